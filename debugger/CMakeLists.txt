@@ -1,0 +1,36 @@
+# One static library a folder. A folder includes only the folders that it links.
+
+function(add_inspector_library folder)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/${folder}/*.cpp)
+  if(NOT sources)
+    add_library(inspector_${folder} INTERFACE)
+    target_link_libraries(inspector_${folder} INTERFACE ${ARGN})
+    return()
+  endif()
+  add_library(inspector_${folder} STATIC ${sources})
+  target_include_directories(inspector_${folder} PUBLIC ${PROJECT_SOURCE_DIR})
+  target_link_libraries(inspector_${folder} PUBLIC ${ARGN})
+  set_target_properties(inspector_${folder} PROPERTIES CXX_VISIBILITY_PRESET hidden)
+endfunction()
+
+add_inspector_library(support fmt::fmt Threads::Threads)
+add_inspector_library(target inspector_support PkgConfig::ELFUTILS PkgConfig::ZSTD)
+add_inspector_library(symbols inspector_target)
+add_inspector_library(heap inspector_symbols)
+add_inspector_library(graph inspector_heap)
+add_inspector_library(naming inspector_graph)
+add_inspector_library(snapshot inspector_naming)
+add_inspector_library(render inspector_naming nlohmann_json::nlohmann_json)
+add_inspector_library(audit inspector_snapshot inspector_render tomlplusplus::tomlplusplus)
+add_inspector_library(commands inspector_audit CLI11::CLI11)
+
+# These touch every word of a heap: unoptimised, a debug build could not open a real one.
+foreach(library inspector_heap inspector_graph)
+  get_target_property(kind ${library} TYPE)
+  if(kind STREQUAL STATIC_LIBRARY)
+    target_compile_options(${library} PRIVATE -O2)
+  endif()
+endforeach()
+
+add_subdirectory_if_present(cli)
+add_subdirectory_if_present(in_process)

@@ -1,0 +1,41 @@
+// Everything known about one stop. Each part is built when first asked for and then kept, so many
+// queries share one index. A front end drops the session when its program runs or is written to.
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "debugger/heap/heap.h"
+#include "debugger/naming/names.h"
+#include "debugger/support/progress.h"
+#include "debugger/symbols/symbols.h"
+#include "debugger/target/target.h"
+
+namespace inspector {
+
+class Session {
+ public:
+  explicit Session(std::unique_ptr<Target> target);
+  // A snapshot: there is no program, so target() and symbols() throw Error.
+  Session(std::shared_ptr<Heap> heap, std::shared_ptr<Names> names);
+  ~Session();
+
+  // Where long work reports from now on; null for nowhere.
+  void report_progress_to(Progress* progress);
+  Progress& progress();
+
+  bool has_target() const;
+  Target& target();
+  Symbols& symbols();
+  const Heap& heap();
+  Names& names();
+
+  // A debugger expression, or else a number or a global's name. Throws Error.
+  Address evaluate(const std::string& expression);
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace inspector

@@ -1,0 +1,154 @@
+// What every heap reader yields: blocks, the references between them, and roots. Nothing past this
+// interface knows which collector, or which snapshot file, is behind it.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "debugger/support/address.h"
+#include "debugger/support/flat_array.h"
+#include "debugger/target/target.h"
+
+namespace inspector {
+
+// Allocated blocks are numbered densely from 0 in address order. Free cells have no id.
+using BlockId = std::uint32_t;
+inline constexpr BlockId kNoBlock = ~BlockId{0};
+
+// Which of a block's words the collector follows.
+enum class Scanning : std::uint8_t { kConservative, kAllPointers, kLayout, kNone, kAllWeak };
+
+struct Block {
+  Address address = 0;
+  std::uint64_t size = 0;
+  std::uint32_t zone = 0;  // Index into Heap::zones().
+  std::uint32_t retain_count = 0;
+  std::uint64_t local_to = 0;  // The OS id of the thread that it is local to, or 0.
+  Scanning scanning = Scanning::kConservative;
+  bool finalized = false;  // It has a finalizer: an "object".
+  bool large = false;
+  bool young = false;
+  bool tracked = false;    // By collection checking.
+  bool condemned = false;  // Already judged dead; it waits for its finalizer.
+};
+
+enum class ReferenceKind : std::uint8_t {
+  kConservative,  // A word that looks like a pointer.
+  kExact,         // A slot that the collector was told is a pointer.
+  kAssociation,   // `offset` is the key.
+  kWeak,          // Keeps nothing alive, and is not an edge of the graph.
+};
+
+struct Reference {
+  BlockId from = kNoBlock;
+  BlockId to = kNoBlock;
+  std::uint64_t offset = 0;  // Of the slot in `from`.
+  Address value = 0;         // May point into the middle of `to`.
+  ReferenceKind kind = ReferenceKind::kConservative;
+};
+
+enum class RootKind : std::uint8_t {
+  kGlobal,
+  kStack,
+  kRegister,
+  kThreadStorage,
+  kRetained,
+  kAssociation,
+  kFinalizer,
+};
+
+struct Root {
+  RootKind kind = RootKind::kGlobal;
+  bool exact = false;  // A registered slot rather than a word that looks like a pointer.
+  BlockId block = kNoBlock;
+  Address slot = 0;  // Where the pointer is; an association's owner; else 0.
+  Address value = 0;
+  std::uint64_t thread = 0;  // OS id, for stacks, registers and thread storage.
+  // A register's name, or a few words such as "uncollectable". Lives as long as the heap.
+  std::string_view detail;
+};
+
+struct WeakSlot {
+  Address slot = 0;
+  Address value = 0;
+  bool has_callback = false;
+};
+
+struct Figure {
+  std::string key;  // As in JSON: "full_collections". One that ends in "_bytes" is a size.
+  std::uint64_t value = 0;
+};
+
+struct Zone {
+  std::string name;
+  std::string mode;   // "plain", "barriered", "Boehm GC 8.2".
+  std::string phase;  // "idle", "marking", ...
+  std::vector<Figure> figures;
+};
+
+// A type that the program told its collector about.
+struct RegisteredType {
+  std::string name;       // Qualified and demangled.
+  bool is_array = false;  // The block holds a run of them.
+};
+
+// A thread as its collector sees it.
+struct HeapThread {
+  std::uint64_t os_id = 0;
+  bool scanned = false;  // False for the collector's own and for unregistered threads.
+  bool belongs_to_collector = false;
+  AddressRange stack;                     // All of it; empty if unknown.
+  std::vector<AddressRange> live_stacks;  // The parts in use, red zone included.
+  // Set if the collector has parked it: the registers that it was interrupted with.
+  std::vector<Register> interrupted_registers;
+};
+
+class Heap {
+ public:
+  virtual ~Heap() = default;
+
+  virtual std::string collector_name() const = 0;  // "libauto", "Boehm GC".
+  virtual const std::vector<Zone>& zones() const = 0;
+
+  virtual BlockId block_count() const = 0;
+  virtual Block block(BlockId id) const = 0;
+  // The block that covers an address, or kNoBlock.
+  virtual BlockId find(Address address) const = 0;
+  // The fast way to every block's size: fills `sizes` for the blocks from `first` on.
+  virtual void sizes(BlockId first, std::span<std::uint64_t> sizes) const = 0;
+
+  // The bulk path that builds the graph. For each block from `first` on, appends the blocks that it
+  // keeps alive to `targets`, one entry a strong reference, and stores how many in `counts`.
+  virtual void scan(BlockId first, std::span<std::uint32_t> counts,
+                    FlatArray<BlockId>& targets) const = 0;
+  // Whether scan() may run on several threads at once.
+  virtual bool scans_in_parallel() const = 0;
+  // The same references as scan() in the same order, in full, and then the block's weak ones.
+  virtual std::vector<Reference> references_from(BlockId id) const = 0;
+
+  virtual std::span<const Root> roots() const = 0;
+  virtual std::vector<WeakSlot> weak_slots() const { return {}; }
+  virtual std::vector<HeapThread> threads() const { return {}; }
+
+  // Why "no path found" proves nothing here: missing memory, a half-done update, roots that only
+  // code can find. While there is one, no block is called unreachable and no audit passes.
+  virtual std::vector<std::string> blind_spots() const = 0;
+  virtual std::vector<std::string> warnings() const { return {}; }
+
+  // Which collection will free a block that nothing reaches: "the next full collection".
+  virtual std::string freed_by(BlockId id) const = 0;
+  // What an address in the collector's memory is, if no block covers it: "a free 32-byte cell".
+  virtual std::optional<std::string> describe_non_block(Address /*address*/) const { return {}; }
+  // The heap and the collector's tables, which a search of the program's other memory leaves out.
+  virtual std::vector<AddressRange> collector_memory() const { return {}; }
+
+  virtual std::optional<RegisteredType> registered_type(BlockId /*id*/) const { return {}; }
+  // Return addresses, innermost first; empty if the block's allocation was not logged.
+  virtual std::vector<Address> allocation_stack(BlockId /*id*/) const { return {}; }
+};
+
+}  // namespace inspector

@@ -1,0 +1,86 @@
+// The program's own words for what is in a heap: types, fields, variables, allocation sites. They
+// come from debug info or from a snapshot. A wrong name is worse than none: unknown is empty.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "debugger/heap/heap.h"
+#include "debugger/support/progress.h"
+#include "debugger/symbols/symbols.h"
+
+namespace inspector {
+
+using TypeId = std::uint32_t;
+using SiteId = std::uint32_t;
+inline constexpr TypeId kNoType = 0;
+inline constexpr SiteId kNoSite = 0;
+
+enum class Evidence : std::uint8_t { kRegistered, kVtable, kInferred };
+
+struct TypeName {
+  std::string name;                // Short, to show: "Edit*[64]", "vector<Edit*>".
+  std::string qualified_name;      // Of one element, to match: "editor::Edit".
+  std::vector<std::string> bases;  // Qualified; direct and indirect.
+  std::uint64_t size = 0;          // Of one element; 0 if unknown.
+  Evidence evidence = Evidence::kInferred;
+};
+
+enum class Pointerness : std::uint8_t { kUnknown, kPointer, kNotPointer };
+
+struct SlotName {
+  std::string field;  // "undo_stack", "header.next", "[3]", "[3].key".
+  Pointerness pointerness = Pointerness::kUnknown;
+  std::string doubt;  // Why the program may not mean this reference: "is a long, not a pointer".
+  bool container_detail = false;  // A link inside a standard container, which text may fold away.
+};
+
+struct RootName {
+  std::string name;  // "g_editor", "libfoo.so+0x4010", a local variable, a register.
+  SlotName member;   // The slot within that variable.
+  std::string file;  // Where the global is declared, or where the frame stands.
+  int line = 0;
+  std::optional<std::uint32_t> thread_number;
+  std::string thread_name;
+  std::optional<std::uint32_t> frame;
+  std::string function;
+  std::string doubt;  // "stack slot with no variable: may be stale".
+};
+
+struct NamedHop {
+  TypeId type = kNoType;
+  SlotName slot;  // The slot that leads on; empty in the last hop.
+};
+
+class Names {
+ public:
+  virtual ~Names() = default;
+
+  virtual RootName root(const Root& root) = 0;
+  // Names the blocks on one path, at a cost in proportion to its length. `root` is null for a path
+  // between blocks. The result has an entry for `first` and one for each reference's target.
+  virtual std::vector<NamedHop> path(const Root* root, BlockId first,
+                                     std::span<const Reference> references) = 0;
+
+  // These two may infer types for the whole heap, once.
+  virtual TypeId type_of(BlockId block) = 0;
+  virtual SlotName slot(BlockId block, std::uint64_t offset) = 0;
+  // Ids are small and dense; blocks of one type share one.
+  virtual const TypeName& type(TypeId type) = 0;
+  // A type that the program has, whether or not any block is of it.
+  virtual std::optional<TypeName> find_type(std::string_view qualified_name) = 0;
+
+  virtual SiteId site_of(BlockId block) = 0;
+  virtual const std::vector<SourceLocation>& site(SiteId site) = 0;  // Innermost first.
+
+  // Names a slot outside the heap as a root there would be named; nothing if it is in no global,
+  // stack or thread storage.
+  virtual std::optional<RootName> outside_slot(Address slot) = 0;
+};
+
+}  // namespace inspector

@@ -1,0 +1,30 @@
+#include "debugger/support/flat_array.h"
+
+#include <sys/mman.h>
+
+#include <algorithm>
+#include <new>
+
+namespace inspector {
+
+Mapping::~Mapping() {
+  if (data_ != nullptr) munmap(data_, bytes_);
+}
+
+void Mapping::grow(std::size_t at_least_bytes) {
+  constexpr std::size_t kPageBytes = 4096;
+  constexpr std::size_t kHugePageBytes = std::size_t{2} << 20;
+  if (at_least_bytes > std::size_t{1} << 46) throw std::bad_alloc();
+  std::size_t bytes = std::max(at_least_bytes, bytes_ + bytes_ / 2);
+  const std::size_t unit = bytes >= kHugePageBytes ? kHugePageBytes : kPageBytes;
+  bytes = (bytes + unit - 1) / unit * unit;
+  void* data = data_ == nullptr ? mmap(nullptr, bytes, PROT_READ | PROT_WRITE,
+                                       MAP_PRIVATE | MAP_ANONYMOUS, -1, 0)
+                                : mremap(data_, bytes_, bytes, MREMAP_MAYMOVE);
+  if (data == MAP_FAILED) throw std::bad_alloc();
+  if (unit == kHugePageBytes) madvise(data, bytes, MADV_HUGEPAGE);
+  data_ = data;
+  bytes_ = bytes;
+}
+
+}  // namespace inspector

@@ -1,0 +1,95 @@
+// A stopped program, as the rest of the inspector sees it. A Target stands for one stop: when the
+// program runs or is written to, its front end makes a new one.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "debugger/support/address.h"
+#include "debugger/support/error.h"
+
+namespace inspector {
+
+struct Region {
+  AddressRange range;
+  bool readable = false;
+  bool writable = false;
+  bool executable = false;
+  std::string name;  // A file's path, "[heap]", "[stack]", or empty.
+};
+
+struct Module {
+  std::string path;  // Where to open it on this machine.
+  Address base = 0;  // Where its ELF header is mapped.
+  bool is_program = false;
+};
+
+struct Register {
+  std::string name;                  // "rax", "rip", "fs_base"; a vector one by its widest name.
+  std::vector<std::uint64_t> words;  // Low word first.
+};
+
+struct Thread {
+  std::uint32_t number = 0;  // As the debugger numbers it; from 1 in the shell.
+  std::uint64_t os_id = 0;
+  std::string name;
+  std::optional<int> priority;  // The nice value.
+  std::vector<Register> registers;
+
+  std::optional<std::uint64_t> find_register(std::string_view wanted) const {
+    for (const Register& candidate : registers) {
+      if (candidate.name == wanted && !candidate.words.empty()) return candidate.words[0];
+    }
+    return std::nullopt;
+  }
+};
+
+class Target {
+ public:
+  virtual ~Target() = default;
+
+  // "core file app.core", "process 4242".
+  virtual std::string description() const = 0;
+
+  // Copies as many leading bytes as can be read, and returns their count. Read regions, not words.
+  virtual std::size_t read(Address address, std::span<std::byte> into) const = 0;
+  // The bytes in place, valid as long as the target; null where they would have to be copied.
+  virtual const std::byte* view(AddressRange /*range*/) const { return nullptr; }
+  // Whether read() and view() may be called from several threads at once.
+  virtual bool reads_in_parallel() const { return false; }
+
+  virtual const std::vector<Region>& regions() const = 0;  // Sorted by address.
+  virtual const std::vector<Module>& modules() const = 0;
+  virtual const std::vector<Thread>& threads() const = 0;
+
+  // Classes of registers that the program may use and this target cannot read, such as "AVX-512".
+  virtual std::vector<std::string> unreadable_registers() const { return {}; }
+  // What is known to be missing or mismatched: a cut-off core, a rebuilt program.
+  virtual std::vector<std::string> warnings() const { return {}; }
+  // The folder that stands for "/" when looking for debug files; empty for this machine's own.
+  virtual std::string sysroot() const { return {}; }
+
+  // The address that a debugger expression means; throws Error if it does not evaluate. Without a
+  // debugger, nothing: the caller then takes a number or a global's name.
+  virtual std::optional<Address> evaluate(const std::string& /*expression*/) const {
+    return std::nullopt;
+  }
+  // Only `alloc-log on|off` writes.
+  virtual void write(Address /*address*/, std::span<const std::byte> /*bytes*/) {
+    throw Error(description() + " cannot be changed: this needs a live process");
+  }
+
+  template <typename T>
+  std::optional<T> read_value(Address address) const {
+    T value;
+    if (read(address, std::as_writable_bytes(std::span(&value, 1))) != sizeof(T)) return {};
+    return value;
+  }
+};
+
+}  // namespace inspector

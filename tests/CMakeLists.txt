@@ -1,0 +1,41 @@
+# Each folder below with a CMakeLists.txt declares its own tests with these three functions.
+
+include(GoogleTest)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin)
+include_directories(${PROJECT_SOURCE_DIR})
+
+# A GoogleTest program. CTest runs each of its tests in a process of its own.
+function(add_unit_tests name)
+  cmake_parse_arguments(PARSE_ARGV 1 ARG "" "" "SOURCES;LIBRARIES")
+  add_executable(${name} ${ARG_SOURCES})
+  target_link_libraries(${name} PRIVATE ${ARG_LIBRARIES} GTest::gmock GTest::gtest_main)
+  # Debug info and optimisation of test bodies would double the build's time.
+  target_compile_options(${name} PRIVATE -O1 -g1)
+  gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 PROPERTIES TIMEOUT 240)
+endfunction()
+
+# A program for tests to inspect. It has debug info whatever the build type.
+function(add_test_program name)
+  cmake_parse_arguments(PARSE_ARGV 1 ARG "" "" "SOURCES;LIBRARIES;OPTIONS")
+  add_executable(${name} ${ARG_SOURCES})
+  target_link_libraries(${name} PRIVATE ${ARG_LIBRARIES} Threads::Threads)
+  target_compile_options(${name} PRIVATE -O2 -g ${ARG_OPTIONS})
+endfunction()
+
+# Every test_*.py of the calling folder, one CTest test a file.
+function(add_python_tests)
+  file(GLOB files CONFIGURE_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/test_*.py)
+  foreach(file ${files})
+    file(RELATIVE_PATH name ${PROJECT_SOURCE_DIR}/tests ${file})
+    add_test(NAME ${name} COMMAND ${Python_EXECUTABLE} -m pytest -q -p no:cacheprovider ${file})
+    set_tests_properties(${name} PROPERTIES TIMEOUT 600
+      ENVIRONMENT "AUTOGC_BUILD_DIR=${PROJECT_BINARY_DIR};PYTHONDONTWRITEBYTECODE=1")
+  endforeach()
+endfunction()
+
+file(GLOB lists CONFIGURE_DEPENDS */CMakeLists.txt debugger/*/CMakeLists.txt
+     libauto/*/CMakeLists.txt)
+foreach(list ${lists})
+  get_filename_component(folder ${list} DIRECTORY)
+  add_subdirectory(${folder})
+endforeach()
