@@ -1,0 +1,13 @@
+#include "debugger/heap/open_heap.h"
+
+#include "debugger/support/error.h"
+
+namespace inspector {
+
+std::unique_ptr<Heap> open_heap(const Target& target, const Symbols& /*symbols*/,
+                                Progress& /*progress*/) {
+  throw Error("no garbage collector is loaded in " + target.description() +
+              ": it has neither libauto nor Boehm GC (libgc)");
+}
+
+}  // namespace inspector
