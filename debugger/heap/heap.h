@@ -147,6 +147,8 @@ class Heap {
   virtual std::vector<AddressRange> collector_memory() const { return {}; }
 
   virtual std::optional<RegisteredType> registered_type(BlockId /*id*/) const { return {}; }
+  // Every registered type's name, whether or not a block is of it.
+  virtual std::vector<std::string> registered_type_names() const { return {}; }
   // Return addresses, innermost first; empty if the block's allocation was not logged.
   virtual std::vector<Address> allocation_stack(BlockId /*id*/) const { return {}; }
 };

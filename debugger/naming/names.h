@@ -57,6 +57,16 @@ struct NamedHop {
   SlotName slot;  // The slot that leads on; empty in the last hop.
 };
 
+// The names that a program has, whether or not any block bears them now. With it, a rule that
+// matches nothing can be told from one that is misspelt, even on a snapshot.
+struct Vocabulary {
+  std::vector<TypeName> types;         // As find_type() gives them.
+  std::vector<std::string> fields;     // Data members, by their class: "editor::Edit::previous".
+  std::vector<std::string> globals;    // As in RootName::name.
+  std::vector<std::string> functions;  // As in SourceLocation::function; inlined ones too.
+  std::vector<std::string> files;      // As in SourceLocation::file.
+};
+
 class Names {
  public:
   virtual ~Names() = default;
@@ -74,6 +84,8 @@ class Names {
   virtual const TypeName& type(TypeId type) = 0;
   // A type that the program has, whether or not any block is of it.
   virtual std::optional<TypeName> find_type(std::string_view qualified_name) = 0;
+  // Reads all debug info but the system libraries', so it is slow. May repeat a name.
+  virtual Vocabulary vocabulary() { return {}; }
 
   virtual SiteId site_of(BlockId block) = 0;
   virtual const std::vector<SourceLocation>& site(SiteId site) = 0;  // Innermost first.
