@@ -1,0 +1,17 @@
+# Tests that drive the real debuggers. A folder below with a CMakeLists.txt declares its own.
+
+# What harness.py runs.
+add_custom_target(front_ends)
+foreach(target auto autogc autogc_lldb autogc_gdb)
+  if(TARGET ${target})
+    add_dependencies(front_ends ${target})
+  endif()
+endforeach()
+
+add_python_tests()
+
+file(GLOB lists CONFIGURE_DEPENDS */CMakeLists.txt)
+foreach(list ${lists})
+  get_filename_component(folder ${list} DIRECTORY)
+  add_subdirectory(${folder})
+endforeach()

@@ -1,0 +1,48 @@
+"""Runs inside LLDB or GDB and executes the commands that the harness sends, one JSON line each.
+
+The debuggers' own prompts do not say where a command's output ends or whether it failed.
+"""
+
+import json
+import os
+
+
+def serve(execute):
+    descriptor = int(os.environ["AUTOGC_TEST_CHANNEL"])
+    os.set_inheritable(descriptor, False)
+    with open(descriptor, "rb", closefd=False) as requests, open(descriptor, "wb") as replies:
+        for line in requests:
+            replies.write(json.dumps(execute(json.loads(line))).encode() + b"\n")
+            replies.flush()
+
+
+def serve_gdb():
+    import gdb
+
+    def execute(command):
+        # The text goes to GDB's standard output: to_string would lose it when the command fails.
+        error = None
+        try:
+            gdb.execute(command)
+        except gdb.error as failure:
+            error = str(failure)
+        except KeyboardInterrupt:
+            error = "interrupted"
+        gdb.flush()
+        return {"text": None, "error": error}
+
+    serve(execute)
+
+
+def serve_lldb(debugger):
+    import lldb
+
+    debugger.SetAsync(False)
+
+    def execute(command):
+        result = lldb.SBCommandReturnObject()
+        debugger.GetCommandInterpreter().HandleCommand(command, result)
+        error = None if result.Succeeded() else result.GetError() or ""
+        return {"text": result.GetOutput() or "", "error": error}
+
+    serve(execute)
