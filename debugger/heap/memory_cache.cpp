@@ -1,0 +1,88 @@
+#include "debugger/heap/memory_cache.h"
+
+#include <algorithm>
+
+namespace inspector {
+namespace {
+
+constexpr std::uint64_t kPageBytes = 4096;
+
+std::vector<Region>::const_iterator first_region_ending_after(const Target& target,
+                                                              Address address) {
+  return std::partition_point(target.regions().begin(), target.regions().end(),
+                              [&](const Region& region) { return region.range.end <= address; });
+}
+
+}  // namespace
+
+bool MemoryCache::fill(Chunk& chunk, AddressRange range) {
+  chunk.range = {};
+  if (range.empty()) return false;
+  const std::byte* in_place = target_.view(range);
+  if (in_place != nullptr && reinterpret_cast<std::uintptr_t>(in_place) % kWordBytes == 0) {
+    chunk.words = reinterpret_cast<const std::uint64_t*>(in_place);
+    chunk.range = range;
+    return true;
+  }
+  chunk.copy.resize(range.size() / kWordBytes);
+  const std::size_t bytes =
+      target_.read(range.begin, std::as_writable_bytes(std::span(chunk.copy)));
+  chunk.words = chunk.copy.data();
+  chunk.range = {range.begin, range.begin + bytes / kWordBytes * kWordBytes};
+  return !chunk.range.empty();
+}
+
+std::span<const std::uint64_t> MemoryCache::leading_words(AddressRange range) {
+  Chunk& chunk = chunks_[(range.begin >> __builtin_ctzll(chunk_bytes_)) % chunks_.size()];
+  if (!chunk.range.contains(range.begin)) {
+    const Address start = range.begin & ~(chunk_bytes_ - 1);
+    const Address page = std::max(start, range.begin & ~(kPageBytes - 1));
+    fill(chunk, {start, start + chunk_bytes_});
+    // A hole earlier in the chunk ends the read before the wanted word.
+    if (!chunk.range.contains(range.begin) && page != start) {
+      fill(chunk, {page, start + chunk_bytes_});
+    }
+    if (!chunk.range.contains(range.begin)) return {};
+  }
+  return {chunk.words + (range.begin - chunk.range.begin) / kWordBytes,
+          (std::min(range.end, chunk.range.end) - range.begin) / kWordBytes};
+}
+
+bool MemoryCache::read(Address address, std::span<std::byte> into) {
+  while (!into.empty()) {
+    const std::uint64_t skipped = address % kWordBytes;
+    const AddressRange range{address - skipped, (address + into.size() + 7) & ~(kWordBytes - 1)};
+    if (range.empty()) return false;
+    const std::span<const std::byte> bytes = std::as_bytes(leading_words(range));
+    if (bytes.empty()) return false;
+    const std::size_t count = std::min(into.size(), bytes.size() - skipped);
+    std::memcpy(into.data(), bytes.data() + skipped, count);
+    into = into.subspan(count);
+    address += count;
+  }
+  return true;
+}
+
+Address MemoryCache::after_gap(Address unreadable) const {
+  const auto region = first_region_ending_after(target_, unreadable);
+  if (region == target_.regions().end()) return ~Address{0};
+  const Address next = region->range.contains(unreadable) ? region->range.end : region->range.begin;
+  return std::max(next & ~(kWordBytes - 1), unreadable + kWordBytes);
+}
+
+const Region* region_containing(const Target& target, Address address) {
+  const auto region = first_region_ending_after(target, address);
+  return region != target.regions().end() && region->range.contains(address) ? &*region : nullptr;
+}
+
+bool is_present(const Target& target, AddressRange range) {
+  for (Address next = range.begin; next < range.end;) {
+    const Region* region = region_containing(target, next);
+    if (region == nullptr) return false;
+    next = std::min(region->range.end, range.end);
+    if (!target.read_value<std::byte>(next - 1)) return false;
+  }
+  return true;
+}
+
+}  // namespace inspector

@@ -1,0 +1,119 @@
+#include "debugger/heap/root_finder.h"
+
+#include <elf.h>
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cstring>
+
+namespace inspector {
+namespace {
+
+std::vector<AddressRange> merged(std::vector<AddressRange> ranges) {
+  std::sort(ranges.begin(), ranges.end(),
+            [](AddressRange a, AddressRange b) { return a.begin < b.begin; });
+  std::vector<AddressRange> result;
+  for (const AddressRange range : ranges) {
+    if (range.empty()) continue;
+    if (!result.empty() && range.begin <= result.back().end) {
+      result.back().end = std::max(result.back().end, range.end);
+    } else {
+      result.push_back(range);
+    }
+  }
+  return result;
+}
+
+}  // namespace
+
+void RootFinder::add_value(Address slot, Address value, const Root& like, const Resolve& resolve) {
+  const BlockId block = value == 0 ? kNoBlock : resolve(value);
+  if (block == kNoBlock) return;
+  Root& root = roots_.emplace_back(like);
+  root.block = block;
+  root.slot = slot;
+  root.value = value;
+}
+
+void RootFinder::add_range(AddressRange range, const Root& like, const Resolve& resolve) {
+  const auto add = [&](Address slot, Address value) { add_value(slot, value, like, resolve); };
+  if (memory_.for_each_word(range, add)) return;
+  for (Gap& gap : gaps_) {
+    if (gap.kind != like.kind) continue;
+    ++gap.count;
+    return;
+  }
+  gaps_.push_back({like.kind, range, like.thread, 1});
+}
+
+void RootFinder::add_registers(std::uint64_t os_id, std::span<const Register> registers,
+                               const Resolve& resolve) {
+  for (const Register& held : registers) {
+    const Root like{.kind = RootKind::kRegister, .thread = os_id, .detail = held.name};
+    for (auto word = held.words.begin(); word != held.words.end(); ++word) {
+      // A pointer broadcast to every lane is still one root.
+      if (std::find(held.words.begin(), word, *word) == word) add_value(0, *word, like, resolve);
+    }
+  }
+}
+
+std::vector<std::string> RootFinder::blind_spots() const {
+  std::vector<std::string> reasons;
+  for (const Gap& gap : gaps_) {
+    std::string what = "the global data";
+    if (gap.kind == RootKind::kStack) what = fmt::format("the stack of thread id {}", gap.thread);
+    if (gap.kind == RootKind::kThreadStorage) {
+      what = fmt::format("the thread storage of thread id {}", gap.thread);
+    }
+    reasons.push_back(
+        fmt::format("part of {} at {} is missing{}", what, hex(gap.first.begin),
+                    gap.count > 1 ? fmt::format(", and {} more like it", gap.count - 1) : ""));
+  }
+  return reasons;
+}
+
+ModuleSegments read_segments(const Target& target, const Module& module) {
+  constexpr std::uint16_t kMostHeaders = 256;
+  const auto header = target.read_value<Elf64_Ehdr>(module.base);
+  if (!header || std::memcmp(header->e_ident, ELFMAG, SELFMAG) != 0 ||
+      header->e_phentsize != sizeof(Elf64_Phdr) || header->e_phnum > kMostHeaders) {
+    return {};
+  }
+  std::vector<Elf64_Phdr> headers(header->e_phnum);
+  const std::span<std::byte> bytes = std::as_writable_bytes(std::span(headers));
+  if (target.read(module.base + header->e_phoff, bytes) != bytes.size()) return {};
+
+  ModuleSegments segments{.readable = true};
+  std::vector<AddressRange> read_only;
+  const auto first = std::find_if(headers.begin(), headers.end(),
+                                  [](const Elf64_Phdr& entry) { return entry.p_type == PT_LOAD; });
+  if (first == headers.end()) return {};
+  const Address bias = module.base - (first->p_vaddr - first->p_offset);
+  for (const Elf64_Phdr& entry : headers) {
+    const AddressRange range{bias + entry.p_vaddr, bias + entry.p_vaddr + entry.p_memsz};
+    if (entry.p_type == PT_GNU_RELRO) read_only.push_back(range);
+    if (entry.p_type != PT_LOAD) continue;
+    if ((entry.p_flags & PF_X) != 0) segments.code.push_back(range);
+    if ((entry.p_flags & PF_W) != 0) segments.data.push_back(range);
+  }
+  segments.data = subtract_ranges(std::move(segments.data), std::move(read_only));
+  return segments;
+}
+
+std::vector<AddressRange> subtract_ranges(std::vector<AddressRange> ranges,
+                                          std::vector<AddressRange> holes) {
+  holes = merged(std::move(holes));
+  std::vector<AddressRange> result;
+  for (AddressRange rest : merged(std::move(ranges))) {
+    auto hole = std::partition_point(holes.begin(), holes.end(),
+                                     [&](AddressRange one) { return one.end <= rest.begin; });
+    for (; hole != holes.end() && hole->begin < rest.end; ++hole) {
+      if (hole->begin > rest.begin) result.push_back({rest.begin, hole->begin});
+      rest.begin = hole->end;
+    }
+    if (!rest.empty()) result.push_back(rest);
+  }
+  return result;
+}
+
+}  // namespace inspector

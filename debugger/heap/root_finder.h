@@ -1,0 +1,60 @@
+// Turns the places that a collector scans (ranges, stacks, registers, single slots) into Roots.
+#pragma once
+
+#include <functional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "debugger/heap/heap.h"
+#include "debugger/heap/memory_cache.h"
+
+namespace inspector {
+
+// The bytes below the stack pointer that a function may use without moving it.
+inline constexpr std::uint64_t kRedZoneBytes = 128;
+
+class RootFinder {
+ public:
+  // The block that a word keeps alive, or kNoBlock.
+  using Resolve = std::function<BlockId(Address)>;
+
+  RootFinder(const Target& target, std::vector<Root>& roots) : memory_(target), roots_(roots) {}
+
+  // Each new root is a copy of `like` with its block, slot and value filled in.
+  void add_range(AddressRange range, const Root& like, const Resolve& resolve);
+  void add_value(Address slot, Address value, const Root& like, const Resolve& resolve);
+  // The roots refer to the registers' names, which must outlive them.
+  void add_registers(std::uint64_t os_id, std::span<const Register> registers,
+                     const Resolve& resolve);
+
+  // One blind spot for each kind of root that lay in memory which could not be read.
+  std::vector<std::string> blind_spots() const;
+
+ private:
+  struct Gap {
+    RootKind kind;
+    AddressRange first;
+    std::uint64_t thread;
+    std::uint64_t count;
+  };
+
+  MemoryCache memory_;
+  std::vector<Root>& roots_;
+  std::vector<Gap> gaps_;
+};
+
+// What a module's program headers say is mapped. All empty if they cannot be read.
+struct ModuleSegments {
+  bool readable = false;
+  std::vector<AddressRange> code;
+  std::vector<AddressRange> data;  // Writable, less what is read-only after relocation.
+};
+
+ModuleSegments read_segments(const Target& target, const Module& module);
+
+// The parts of `ranges` outside every hole: sorted, and with no address twice.
+std::vector<AddressRange> subtract_ranges(std::vector<AddressRange> ranges,
+                                          std::vector<AddressRange> holes);
+
+}  // namespace inspector
