@@ -1,0 +1,110 @@
+// The layout of each named record. One list of members serves both directions, so writer and reader
+// cannot drift apart. A change to any list needs a new kVersion.
+#include "debugger/snapshot/encoding.h"
+
+#include <fmt/core.h>
+
+#include <concepts>
+#include <limits>
+#include <tuple>
+#include <type_traits>
+
+namespace inspector::snapshot {
+namespace {
+
+template <typename T, typename Record>
+concept Is = std::same_as<std::remove_const_t<T>, Record>;
+
+auto members(Is<SnapshotOrigin> auto& r) { return std::tie(r.source, r.checkpoint); }
+auto members(Is<Figure> auto& r) { return std::tie(r.key, r.value); }
+auto members(Is<Zone> auto& r) { return std::tie(r.name, r.mode, r.phase, r.figures); }
+auto members(Is<SourceLocation> auto& r) { return std::tie(r.function, r.file, r.line); }
+auto members(Is<SlotPattern> auto& r) { return std::tie(r.name, r.index_at); }
+auto members(Is<TypeName> auto& r) {
+  return std::tie(r.name, r.qualified_name, r.bases, r.size, r.evidence);
+}
+auto members(Is<SlotName> auto& r) {
+  return std::tie(r.field, r.pointerness, r.doubt, r.container_detail);
+}
+auto members(Is<RootName> auto& r) {
+  return std::tie(r.name, r.member, r.file, r.line, r.thread_number, r.thread_name, r.frame,
+                  r.function, r.doubt);
+}
+auto members(Is<Vocabulary> auto& r) {
+  return std::tie(r.types, r.fields, r.globals, r.functions, r.files);
+}
+auto members(Is<Tables> auto& r) {
+  return std::tie(r.origin, r.collector, r.zones, r.blind_spots, r.warnings, r.types, r.sites,
+                  r.slots, r.fates, r.vocabulary);
+}
+
+constexpr auto largest(Evidence) { return Evidence::kInferred; }
+constexpr auto largest(Pointerness) { return Pointerness::kNotPointer; }
+template <std::integral T>
+constexpr T largest(T) {
+  return std::numeric_limits<T>::max();
+}
+
+template <typename T>
+concept Number = std::integral<T> || std::is_enum_v<T>;
+template <typename T>
+concept List = std::same_as<T, std::vector<typename T::value_type>>;
+template <typename T>
+concept Optional = std::same_as<T, std::optional<typename T::value_type>>;
+
+template <typename T>
+void put(Encoder& out, const T& value) {
+  if constexpr (std::signed_integral<T>) {
+    out.number(value < 0 ? 0 : value);
+  } else if constexpr (Number<T>) {
+    out.number(static_cast<std::uint64_t>(value));
+  } else if constexpr (std::same_as<T, std::string>) {
+    out.text(value);
+  } else if constexpr (Optional<T>) {
+    put(out, value.has_value());
+    if (value) put(out, *value);
+  } else if constexpr (List<T>) {
+    out.count("entries in a table", value.size(), kMaxListEntries);
+    for (const auto& entry : value) put(out, entry);
+  } else {
+    std::apply([&](const auto&... member) { (put(out, member), ...); }, members(value));
+  }
+}
+
+template <typename T>
+void get(Decoder& in, T& value) {
+  if constexpr (Number<T>) {
+    const std::uint64_t number = in.number();
+    if (number > static_cast<std::uint64_t>(largest(T{}))) fail_damaged("a number is out of range");
+    value = static_cast<T>(number);
+  } else if constexpr (std::same_as<T, std::string>) {
+    value = in.text();
+  } else if constexpr (Optional<T>) {
+    value.reset();
+    if (in.below(2, "a flag") != 0) get(in, value.emplace());
+  } else if constexpr (List<T>) {
+    // Grown as entries are read, not from the count that the file claims.
+    for (auto left = in.count("entries in a table", kMaxListEntries); left > 0; --left) {
+      get(in, value.emplace_back());
+    }
+  } else {
+    std::apply([&](auto&... member) { (get(in, member), ...); }, members(value));
+  }
+}
+
+}  // namespace
+
+void fail_damaged(std::string_view what) {
+  throw Error(fmt::format("the snapshot is damaged: {}", what));
+}
+
+void fail_past_limit(std::string_view what, std::uint64_t count, std::uint64_t limit) {
+  throw Error(fmt::format("the snapshot has {} {}, and the limit is {}", count, what, limit));
+}
+
+void encode(Encoder& out, const Tables& tables) { put(out, tables); }
+void decode(Decoder& in, Tables& tables) { get(in, tables); }
+void encode(Encoder& out, const RootName& name) { put(out, name); }
+void decode(Decoder& in, RootName& name) { get(in, name); }
+
+}  // namespace inspector::snapshot

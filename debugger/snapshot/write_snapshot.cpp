@@ -1,0 +1,227 @@
+// Turns a heap and its names into a snapshot. It asks only for the graph and for names, never for
+// memory or registers, which is what keeps a program's data out of the file.
+#include <algorithm>
+#include <charconv>
+#include <string>
+#include <tuple>
+#include <unordered_map>
+
+#include "debugger/snapshot/container.h"
+#include "debugger/snapshot/encoding.h"
+#include "debugger/snapshot/snapshot.h"
+#include "debugger/support/output_file.h"
+
+namespace inspector {
+namespace snapshot {
+namespace {
+
+// Takes the first "[123]" out of the field, and returns the 123.
+std::uint64_t take_index(SlotPattern& pattern) {
+  std::string& field = pattern.name.field;
+  const std::size_t open = field.find('[');
+  if (open >= kMaxStringBytes) return 0;
+  const char* digits = field.c_str() + open + 1;
+  std::uint64_t index = 0;
+  const auto [end, error] = std::from_chars(digits, field.c_str() + field.size(), index);
+  if (error != std::errc() || *end != ']' || (*digits == '0' && end - digits > 1)) return 0;
+  field.erase(open + 1, end - digits);
+  pattern.index_at = open + 1;
+  return index;
+}
+
+template <typename T, typename Key>
+void sort_and_drop_repeats(std::vector<T>& list, Key key) {
+  std::stable_sort(list.begin(), list.end(), [&](auto& a, auto& b) { return key(a) < key(b); });
+  list.erase(
+      std::unique(list.begin(), list.end(), [&](auto& a, auto& b) { return key(a) == key(b); }),
+      list.end());
+}
+
+Vocabulary sorted_vocabulary(Names& names) {
+  Vocabulary words = names.vocabulary();
+  sort_and_drop_repeats(words.types, [](const TypeName& type) {
+    return std::tie(type.qualified_name, type.size, type.evidence);
+  });
+  for (auto* list : {&words.fields, &words.globals, &words.functions, &words.files}) {
+    sort_and_drop_repeats(*list, [](const std::string& word) { return std::string_view(word); });
+  }
+  return words;
+}
+
+class Writer {
+ public:
+  Writer(const Heap& heap, Names& names, Progress& progress)
+      : heap_(heap), names_(names), progress_(progress) {
+    tables_.types.emplace_back();
+    tables_.sites.emplace_back();
+    slot_id({});
+  }
+
+  void write(OutputFile& file, const SnapshotOrigin& origin) {
+    body_.count("blocks", heap_.block_count(), kMaxBlocks);
+    for (BlockId id = 0; id < heap_.block_count(); ++id) put_block(id);
+    if (references_ > kMaxReferences) fail_past_limit("references", references_, kMaxReferences);
+    put_roots();
+    put_weak_slots();
+
+    tables_.origin = origin;
+    tables_.collector = heap_.collector_name();
+    tables_.zones = heap_.zones();
+    tables_.blind_spots = heap_.blind_spots();
+    tables_.warnings = heap_.warnings();
+    tables_.vocabulary = sorted_vocabulary(names_);
+    for (const std::string& name : heap_.registered_type_names()) {
+      if (auto type = names_.find_type(name)) tables_.vocabulary.types.push_back(std::move(*type));
+    }
+    Encoder head;
+    encode(head, tables_);
+    const std::span<const std::byte> parts[] = {head.bytes(), body_.bytes()};
+    pack(file, parts, progress_);
+  }
+
+ private:
+  void tick(BlockId id) {
+    if (++ticks_ % 4096 != 0) return;
+    progress_.step("writing the snapshot", static_cast<double>(id) / (heap_.block_count() + 1.0));
+  }
+
+  void put_block(BlockId id) {
+    tick(id);
+    const Block block = heap_.block(id);
+    if (block.address < previous_end_) {
+      throw Error("the heap is damaged: block " + hex(block.address) + " overlaps another");
+    }
+    body_.number(block.address - previous_end_);
+    body_.number(block.size);
+    previous_end_ = block.address + block.size;
+
+    const bool has_owners = block.zone != 0 || block.retain_count != 0 || block.local_to != 0;
+    const auto flag = [](bool set, BlockFlag bit) { return set ? bit : std::uint64_t{0}; };
+    body_.number(static_cast<std::uint64_t>(block.scanning) | flag(block.finalized, kFinalized) |
+                 flag(block.young, kYoung) | flag(has_owners, kHasOwners) |
+                 flag(block.large, kLarge) | flag(block.tracked, kTracked) |
+                 flag(block.condemned, kCondemned));
+    if (has_owners) {
+      body_.number(block.zone);
+      body_.number(block.retain_count);
+      body_.number(block.local_to);
+    }
+    body_.number(type_id(names_.type_of(id)));
+    body_.number(site_id(names_.site_of(id)));
+    body_.number(fate_id(heap_.freed_by(id)));
+
+    std::vector<Reference> references = heap_.references_from(id);
+    std::erase_if(references, [](const Reference& each) { return each.to == kNoBlock; });
+    body_.number(references.size());
+    references_ += references.size();
+    for (const Reference& reference : references) put_reference(id, reference);
+  }
+
+  void put_reference(BlockId from, const Reference& reference) {
+    tick(from);
+    SlotPattern pattern;
+    if (reference.kind != ReferenceKind::kAssociation) {
+      pattern.name = names_.slot(from, reference.offset);
+    }
+    const std::uint64_t index = take_index(pattern);
+    const std::uint64_t inside = reference.value - heap_.block(reference.to).address;
+
+    // Neighbours tend to point at neighbours, so the distance is short and repeats.
+    const std::uint64_t to = reference.to;
+    body_.number(to >= from ? (to - from) * 2 : (from - to) * 2 - 1);
+    body_.number(reference.offset);
+    body_.number(slot_id(pattern) << kSlotShift | (inside != 0 ? kPointsInside : 0) |
+                 static_cast<std::uint64_t>(reference.kind));
+    if (inside != 0) body_.number(inside);
+    if (pattern.index_at) body_.number(index);
+  }
+
+  void put_roots() {
+    body_.count("roots", heap_.roots().size(), kMaxRoots);
+    for (const Root& root : heap_.roots()) {
+      tick(heap_.block_count());
+      body_.number(static_cast<std::uint64_t>(root.kind));
+      body_.number(root.exact ? 1 : 0);
+      body_.number(root.block);
+      body_.number(root.slot);
+      body_.number(root.value);
+      body_.number(root.thread);
+      body_.text(root.detail);
+      encode(body_, names_.root(root));
+    }
+  }
+
+  void put_weak_slots() {
+    const std::vector<WeakSlot> slots = heap_.weak_slots();
+    body_.count("weak slots", slots.size(), kMaxRoots);
+    for (const WeakSlot& slot : slots) {
+      tick(heap_.block_count());
+      body_.number(slot.slot);
+      body_.number(slot.value);
+      body_.number(slot.has_callback ? 1 : 0);
+      const auto name =
+          heap_.find(slot.slot) == kNoBlock ? names_.outside_slot(slot.slot) : std::nullopt;
+      body_.number(name ? 1 : 0);
+      if (name) encode(body_, *name);
+    }
+  }
+
+  std::uint64_t type_id(TypeId type) {
+    if (type == kNoType) return 0;
+    const auto [entry, added] = type_ids_.try_emplace(type, tables_.types.size());
+    if (added) tables_.types.push_back(names_.type(type));
+    return entry->second;
+  }
+
+  std::uint64_t site_id(SiteId site) {
+    if (site == kNoSite) return 0;
+    const auto [entry, added] = site_ids_.try_emplace(site, tables_.sites.size());
+    if (added) tables_.sites.push_back(names_.site(site));
+    return entry->second;
+  }
+
+  std::uint64_t fate_id(const std::string& fate) {
+    const auto [entry, added] = fate_ids_.try_emplace(fate, tables_.fates.size());
+    if (added) tables_.fates.push_back(fate);
+    return entry->second;
+  }
+
+  std::uint64_t slot_id(const SlotPattern& pattern) {
+    const SlotName& name = pattern.name;
+    key_ = name.field;
+    key_ += '\0';
+    key_ += name.doubt;
+    key_ += static_cast<char>(name.pointerness);
+    key_ += static_cast<char>(name.container_detail);
+    key_ += static_cast<char>(pattern.index_at.has_value());
+    const auto [entry, added] = slot_ids_.try_emplace(key_, tables_.slots.size());
+    if (added) tables_.slots.push_back(pattern);
+    return entry->second;
+  }
+
+  const Heap& heap_;
+  Names& names_;
+  Progress& progress_;
+  Tables tables_;
+  Encoder body_;  // Blocks, roots and weak slots: they fill the tables, which go before them.
+  Address previous_end_ = 0;
+  std::uint64_t references_ = 0;
+  std::uint64_t ticks_ = 0;
+  std::unordered_map<TypeId, std::uint64_t> type_ids_;
+  std::unordered_map<SiteId, std::uint64_t> site_ids_;
+  std::unordered_map<std::string, std::uint64_t> fate_ids_;
+  std::unordered_map<std::string, std::uint64_t> slot_ids_;
+  std::string key_;
+};
+
+}  // namespace
+}  // namespace snapshot
+
+std::uint64_t write_snapshot(const std::string& path, const Heap& heap, Names& names,
+                             const SnapshotOrigin& origin, Progress& progress) {
+  OutputFile file(path);
+  snapshot::Writer(heap, names, progress).write(file, origin);
+  return file.commit();
+}
+
+}  // namespace inspector

@@ -1,0 +1,72 @@
+// Writes beside the destination, so that the rename stays within one file system.
+#include "debugger/support/output_file.h"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <climits>
+#include <cstdio>
+#include <cstdlib>
+#include <cstring>
+#include <utility>
+
+#include "debugger/support/error.h"
+
+namespace inspector {
+
+OutputFile::OutputFile(std::string path) : path_(std::move(path)), destination_(path_) {
+  if (path_.empty()) throw Error("cannot write a file with an empty name");
+  struct stat status = {};
+  if (stat(path_.c_str(), &status) == 0 && !S_ISREG(status.st_mode)) {
+    descriptor_ = open(path_.c_str(), O_WRONLY | O_CLOEXEC);
+    if (descriptor_ < 0) fail();
+    return;
+  }
+  if (char resolved[PATH_MAX]; realpath(path_.c_str(), resolved) != nullptr) {
+    destination_ = resolved;
+  }
+  for (unsigned attempt = 0; descriptor_ < 0; ++attempt) {
+    temporary_ = fmt::format("{}.{}-{}.tmp", destination_, getpid(), attempt);
+    descriptor_ = open(temporary_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    if (descriptor_ < 0 && errno != EEXIST) fail();
+  }
+}
+
+OutputFile::~OutputFile() {
+  if (descriptor_ >= 0) close(descriptor_);
+  if (!temporary_.empty()) unlink(temporary_.c_str());
+}
+
+void OutputFile::write(std::string_view bytes) {
+  constexpr std::size_t kBufferBytes = 1 << 18;
+  buffer_ += bytes;
+  bytes_ += bytes.size();
+  if (buffer_.size() >= kBufferBytes) flush();
+}
+
+std::uint64_t OutputFile::commit() {
+  flush();
+  if (!temporary_.empty() && fdatasync(descriptor_) != 0) fail();
+  if (close(std::exchange(descriptor_, -1)) != 0) fail();
+  if (!temporary_.empty() && std::rename(temporary_.c_str(), destination_.c_str()) != 0) fail();
+  temporary_.clear();
+  return bytes_;
+}
+
+void OutputFile::flush() {
+  for (std::string_view rest = buffer_; !rest.empty();) {
+    const ssize_t written = ::write(descriptor_, rest.data(), rest.size());
+    if (written < 0 && errno != EINTR) fail();
+    if (written > 0) rest.remove_prefix(written);
+  }
+  buffer_.clear();
+}
+
+void OutputFile::fail() const {
+  throw Error(fmt::format("cannot write {}: {}", path_, std::strerror(errno)));
+}
+
+}  // namespace inspector
