@@ -27,6 +27,7 @@ struct Module {
   std::string path;  // Where to open it on this machine.
   Address base = 0;  // Where its ELF header is mapped.
   bool is_program = false;
+  bool file_matches = true;  // False if `path` is missing or another build: do not use that file.
 };
 
 struct Register {

@@ -1,0 +1,43 @@
+// Turns the x86-64 register images that Linux hands out (ptrace, core notes, signal frames) into
+// named registers.
+#pragma once
+
+#include <sys/user.h>
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "debugger/target/target.h"
+
+namespace inspector {
+
+// Where each component lies in an uncompacted XSAVE image; 0 for one that the processor lacks.
+// Intel and AMD place them differently.
+struct XsaveLayout {
+  std::uint32_t ymm_high = 0;
+  std::uint32_t masks = 0;
+  std::uint32_t zmm_high = 0;
+  std::uint32_t zmm_16_to_31 = 0;
+  std::uint32_t r16_to_r31 = 0;
+
+  // Records component `number` of the processor's manual, if it is one that can hold a pointer.
+  void place(std::uint32_t number, std::uint32_t offset);
+
+  static XsaveLayout of_this_machine();
+  // For an image from ptrace, a core or a signal frame, made on a machine that is not known.
+  static XsaveLayout guess(std::span<const std::byte> image);
+};
+
+// From ptrace or NT_PRSTATUS; with fs_base and gs_base.
+std::vector<Register> general_registers(const user_regs_struct& saved);
+// From a signal context's `gregs`, which have no fs_base.
+std::vector<Register> general_registers(std::span<const std::uint64_t> gregs);
+
+// Appends vector, mask and APX registers, and the MMX ones that are not zero. `image` is an XSAVE
+// image or a 512-byte FXSAVE one; components that lie past its end are left out.
+void append_vector_registers(std::span<const std::byte> image, const XsaveLayout& layout,
+                             std::vector<Register>& registers);
+
+}  // namespace inspector
