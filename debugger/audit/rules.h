@@ -1,0 +1,73 @@
+// What a rule file says. A rule chooses reachable blocks and sets limits on them.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace inspector {
+
+inline constexpr std::string_view kExitCheckpoint = "exit";
+
+// A block must meet every condition that is set.
+struct Selection {
+  std::string type;          // Qualified; derived classes count.
+  std::string site;          // A function, a file or "file:line" in the allocation's call stack.
+  std::string held_through;  // A global, or "Type::field".
+  bool retained = false;
+  bool tracked = false;
+
+  bool chooses_all() const {
+    return type.empty() && site.empty() && held_through.empty() && !retained && !tracked;
+  }
+};
+
+// A known leak. With `held_through` it covers only the blocks that nothing else holds.
+struct Allowance {
+  int line = 0;
+  std::string reason;
+  Selection selection;
+  std::vector<std::string> rules;          // Empty for all.
+  std::optional<std::uint64_t> max_count;  // It covers no more blocks than this.
+};
+
+enum class Verification : std::uint8_t { kNone, kProblems, kHintsToo };
+
+struct Rule {
+  int line = 0;
+  std::string name;
+  std::vector<std::string> at;  // Empty for everywhere.
+  Selection selection;
+  std::vector<std::string> ignore;  // As for --ignore.
+  bool allow_untyped = false;
+
+  std::optional<std::uint64_t> max_count;
+  std::optional<std::uint64_t> max_bytes;
+  std::optional<std::uint64_t> max_retained_bytes;
+  std::optional<std::uint64_t> max_count_growth;
+  std::optional<std::uint64_t> max_bytes_growth;
+  Verification verify = Verification::kNone;
+
+  // Growth is measured from one of these.
+  std::string since;     // A checkpoint.
+  std::string baseline;  // A snapshot's path, already resolved against the rule file's folder.
+
+  bool limits_growth() const { return max_count_growth || max_bytes_growth; }
+  bool limits_blocks() const {
+    return max_count || max_bytes || max_retained_bytes || limits_growth();
+  }
+};
+
+struct RuleFile {
+  std::string path;
+  std::vector<Rule> rules;
+  std::vector<Allowance> allowances;
+};
+
+// Both throw Error as "PATH:LINE: what is wrong".
+RuleFile read_rules(const std::string& path);
+RuleFile parse_rules(std::string_view text, const std::string& path);
+
+}  // namespace inspector
