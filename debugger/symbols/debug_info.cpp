@@ -1,0 +1,271 @@
+#include "debugger/symbols/debug_info.h"
+
+#include <algorithm>
+
+#include "debugger/symbols/source_names.h"
+
+namespace inspector {
+namespace {
+
+constexpr std::uint32_t kNoParent = ~0U;
+// Damaged DWARF can nest without end, or refer in a circle.
+constexpr std::size_t kMaxDepth = 256;
+
+bool is_named_type_tag(int tag) {
+  return is_aggregate_tag(tag) || tag == DW_TAG_enumeration_type || tag == DW_TAG_typedef;
+}
+
+bool is_scope_tag(int tag) {
+  return is_aggregate_tag(tag) || tag == DW_TAG_namespace || tag == DW_TAG_subprogram ||
+         tag == DW_TAG_lexical_block;
+}
+
+// With split DWARF the module holds a skeleton, and the entries are in a .dwo file.
+Die full_unit(Die unit) {
+  std::uint8_t kind = 0;
+  Die split{};
+  dwarf_cu_info(unit.cu, nullptr, &kind, nullptr, &split, nullptr, nullptr, nullptr);
+  return kind == DW_UT_skeleton && split.addr != nullptr ? split : unit;
+}
+
+std::vector<Die> all_units(Dwarf* dwarf) {
+  std::vector<Die> units;
+  Die die;
+  for (Dwarf_CU* unit = nullptr;
+       dwarf_get_units(dwarf, unit, &unit, nullptr, nullptr, &die, nullptr) == 0;) {
+    if (die.addr != nullptr) units.push_back(die);
+  }
+  return units;
+}
+
+// The operand of an operation that pushes a constant or an address.
+std::optional<std::uint64_t> constant_of(Dwarf_Attribute& location, const Dwarf_Op& operation) {
+  Dwarf_Attribute indexed;
+  std::uint64_t value = 0;
+  switch (operation.atom) {
+    case DW_OP_addr:
+    case DW_OP_const4u:
+    case DW_OP_const8u:
+      return operation.number;
+    case DW_OP_addrx:
+    case DW_OP_GNU_addr_index:
+    case DW_OP_constx:
+    case DW_OP_GNU_const_index:
+      if (dwarf_getlocation_attr(&location, &operation, &indexed) != 0) return std::nullopt;
+      if (dwarf_formaddr(&indexed, &value) == 0 || dwarf_formudata(&indexed, &value) == 0) {
+        return value;
+      }
+      return std::nullopt;
+    default:
+      return std::nullopt;
+  }
+}
+
+}  // namespace
+
+std::unique_ptr<DebugInfo> DebugInfo::open(const ElfFile& file, Address bias,
+                                           const Heartbeat& heartbeat) {
+  Dwarf* dwarf = dwarf_begin_elf(file.elf(), DWARF_C_READ, nullptr);
+  if (dwarf == nullptr) return nullptr;
+  return std::unique_ptr<DebugInfo>(new DebugInfo(dwarf, bias, heartbeat));
+}
+
+DebugInfo::~DebugInfo() { dwarf_end(dwarf_); }
+
+void DebugInfo::add_ranges(Die die, Die owner, std::vector<CodeRange>& ranges) {
+  Dwarf_Addr base = 0;
+  AddressRange range;
+  for (ptrdiff_t at = 0; (at = dwarf_ranges(&die, at, &base, &range.begin, &range.end)) > 0;) {
+    // Code that the linker discarded is left at address 0 or 1.
+    if (range.begin > 1 && !range.empty()) ranges.push_back({range, owner});
+  }
+}
+
+std::optional<Die> DebugInfo::covering(const std::vector<CodeRange>& ranges, Address linked_pc) {
+  const auto after = std::partition_point(ranges.begin(), ranges.end(), [&](const CodeRange& code) {
+    return code.range.begin <= linked_pc;
+  });
+  if (after == ranges.begin() || !after[-1].range.contains(linked_pc)) return std::nullopt;
+  return after[-1].die;
+}
+
+DebugInfo::Unit DebugInfo::read_unit(Die root) {
+  Unit unit;
+  std::vector<Unit::Entry> pending;  // For each open scope, its next child.
+  Die first;
+  if (dwarf_child(&root, &first) == 0) pending.push_back({first, kNoParent});
+  while (!pending.empty()) {
+    Unit::Entry entry = pending.back();
+    if (dwarf_siblingof(&entry.die, &pending.back().die) != 0) pending.pop_back();
+    const int tag = tag_of(entry.die);
+    unit.has_types |= tag == DW_TAG_base_type || tag == DW_TAG_pointer_type ||
+                      tag == DW_TAG_imported_unit || is_named_type_tag(tag);
+    const bool is_static_member = tag == DW_TAG_member && is_declaration(entry.die);
+    if (!is_scope_tag(tag) && !is_named_type_tag(tag) && tag != DW_TAG_variable &&
+        !is_static_member) {
+      continue;
+    }
+    if (tag == DW_TAG_subprogram) add_ranges(entry.die, entry.die, unit.functions);
+    if (tag == DW_TAG_typedef) {
+      const auto type = referred_to(entry.die, DW_AT_type);
+      if (type && name_of(*type).empty()) unit.typedefs_of_unnamed.emplace(type->addr, entry.die);
+    }
+    if (is_scope_tag(tag) && pending.size() < kMaxDepth && dwarf_child(&entry.die, &first) == 0) {
+      pending.push_back({first, static_cast<std::uint32_t>(unit.entries.size())});
+    }
+    unit.entries.push_back(entry);
+  }
+  std::sort(unit.functions.begin(), unit.functions.end(),
+            [](const CodeRange& a, const CodeRange& b) { return a.range.begin < b.range.begin; });
+  return unit;
+}
+
+const DebugInfo::Unit& DebugInfo::unit_of(Die die) {
+  if (const auto known = units_.find(die.cu); known != units_.end()) return known->second;
+  Die root;
+  const bool found = dwarf_diecu(&die, &root, nullptr, nullptr) != nullptr;
+  return units_[die.cu] = found ? read_unit(root) : Unit();
+}
+
+// Clang writes no .debug_aranges, which is all that dwarf_addrdie() looks at.
+std::optional<Die> DebugInfo::unit_at(Address pc) {
+  if (!unit_ranges_) {
+    std::vector<CodeRange> ranges;
+    for (const Die& unit : all_units(dwarf_)) add_ranges(unit, unit, ranges);
+    std::sort(ranges.begin(), ranges.end(),
+              [](const CodeRange& a, const CodeRange& b) { return a.range.begin < b.range.begin; });
+    unit_ranges_ = std::move(ranges);
+  }
+  return covering(*unit_ranges_, pc - bias_);
+}
+
+std::vector<Die> DebugInfo::scopes_at(Address pc) {
+  std::vector<Die> scopes;
+  const auto unit = unit_at(pc);
+  if (!unit) return scopes;
+  std::optional<Die> scope = covering(unit_of(full_unit(*unit)).functions, pc - bias_);
+  while (scope && scopes.size() < kMaxDepth) {
+    scopes.push_back(*scope);
+    scope.reset();
+    for (Die& child : children_of(scopes.back())) {
+      const int tag = tag_of(child);
+      if (tag != DW_TAG_lexical_block && tag != DW_TAG_inlined_subroutine) continue;
+      if (dwarf_haspc(&child, pc - bias_) > 0) scope = child;
+    }
+  }
+  return scopes;
+}
+
+std::vector<SourceLocation> DebugInfo::source_locations(Address pc) {
+  auto unit = unit_at(pc);
+  if (!unit) return {};
+  SourceLocation location;
+  if (Dwarf_Line* line = dwarf_getsrc_die(&*unit, pc - bias_)) {
+    const char* file = dwarf_linesrc(line, nullptr, nullptr);
+    if (file != nullptr) location.file = file;
+    dwarf_lineno(line, &location.line);
+  }
+  const std::vector<Die> scopes = scopes_at(pc);
+  if (scopes.empty()) return {location};
+  std::vector<SourceLocation> locations;
+  for (auto scope = scopes.rbegin(); scope != scopes.rend(); ++scope) {
+    if (tag_of(*scope) == DW_TAG_lexical_block) continue;
+    location.function = qualified_name(*scope);
+    locations.push_back(location);
+    location.file = file_of(*scope, DW_AT_call_file);
+    location.line = static_cast<int>(number_of(*scope, DW_AT_call_line).value_or(0));
+  }
+  return locations;
+}
+
+bool DebugInfo::describes_variables(Die die) {
+  // After link-time optimisation the types are in the unit that the code came from.
+  return unit_of(referred_to(die, DW_AT_abstract_origin).value_or(die)).has_types;
+}
+
+std::optional<Die> DebugInfo::parent_of(Die die) {
+  // A definition stands at the top of its unit; its declaration stands in its scope.
+  for (std::size_t depth = 0; depth < kMaxDepth; ++depth) {
+    auto origin = referred_to(die, DW_AT_specification);
+    if (!origin) origin = referred_to(die, DW_AT_abstract_origin);
+    if (!origin) break;
+    die = *origin;
+  }
+  const auto& entries = unit_of(die).entries;
+  const auto entry = std::partition_point(
+      entries.begin(), entries.end(), [&](const auto& other) { return other.die.addr < die.addr; });
+  if (entry == entries.end() || entry->die.addr != die.addr || entry->parent == kNoParent)
+    return {};
+  return entries[entry->parent].die;
+}
+
+std::string DebugInfo::qualified_name(Die die) {
+  std::string name(name_of(die));
+  if (name.empty()) return name;
+  for (std::size_t depth = 0; depth < kMaxDepth; ++depth) {
+    const auto parent = parent_of(die);
+    if (!parent) break;
+    die = *parent;
+    if (tag_of(die) == DW_TAG_subprogram || tag_of(die) == DW_TAG_lexical_block) break;
+    const std::string_view scope = name_of(die);
+    if (!scope.empty() && scope != "__cxx11") name.insert(0, std::string(scope) + "::");
+  }
+  return name;
+}
+
+std::optional<Die> DebugInfo::naming_typedef(Die type) {
+  const auto& typedefs = unit_of(type).typedefs_of_unnamed;
+  const auto found = typedefs.find(type.addr);
+  return found != typedefs.end() ? std::optional(found->second) : std::nullopt;
+}
+
+// An optimiser may split a static struct into one object a member, each a piece of the location.
+void DebugInfo::index_variable(Die die, Index& index) const {
+  Dwarf_Attribute location;
+  Dwarf_Op* operations = nullptr;
+  std::size_t count = 0;
+  if (dwarf_attr(&die, DW_AT_location, &location) == nullptr) return;
+  if (dwarf_getlocation(&location, &operations, &count) != 0) return;
+  std::uint64_t offset = 0;
+  for (std::size_t first = 0, end = 0; first < count; first = ++end) {
+    while (end < count && operations[end].atom != DW_OP_piece) ++end;
+    const std::uint64_t size = end < count ? operations[end].number : 0;
+    const auto value = end > first ? constant_of(location, operations[first]) : std::nullopt;
+    const int last = end > first ? operations[end - 1].atom : 0;
+    if (value && end == first + 1 && *value != 0) {
+      index.globals.push_back({die, *value + bias_, offset, size});
+    } else if (value && end == first + 2 &&
+               (last == DW_OP_form_tls_address || last == DW_OP_GNU_push_tls_address)) {
+      index.thread_locals.push_back({die, *value, offset, size});
+    }
+    offset += size;
+  }
+}
+
+const DebugInfo::Index& DebugInfo::index() {
+  if (index_) return *index_;
+  Index index;
+  const std::vector<Die> units = all_units(dwarf_);
+  for (std::size_t done = 0; done < units.size(); ++done) {
+    if (heartbeat_) heartbeat_(static_cast<double>(done) / static_cast<double>(units.size()));
+    // The unit's own index is not kept: few of a large program's units are ever asked about.
+    for (const Unit::Entry& entry : read_unit(full_unit(units[done])).entries) {
+      const int tag = tag_of(entry.die);
+      if (tag == DW_TAG_variable) index_variable(entry.die, index);
+      if (!is_named_type_tag(tag) || is_declaration(entry.die)) continue;
+      const std::string_view name = name_of(entry.die);
+      if (!name.empty()) index.types[name.substr(0, name.find('<'))].push_back(entry.die);
+    }
+  }
+  for (auto* variables : {&index.globals, &index.thread_locals}) {
+    std::stable_sort(variables->begin(), variables->end(),
+                     [](const auto& a, const auto& b) { return a.address < b.address; });
+  }
+  return index_.emplace(std::move(index));
+}
+
+const std::vector<StaticVariable>& DebugInfo::globals() { return index().globals; }
+const std::vector<StaticVariable>& DebugInfo::thread_locals() { return index().thread_locals; }
+const DebugInfo::TypeIndex& DebugInfo::types() { return index().types; }
+
+}  // namespace inspector

@@ -1,0 +1,27 @@
+// Small questions about one DWARF entry. All follow its specification and abstract origin.
+#pragma once
+
+#include <dwarf.h>
+#include <elfutils/libdw.h>
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace inspector {
+
+using Die = Dwarf_Die;
+
+int tag_of(Die die);
+std::string_view name_of(Die die);  // Empty if it has none.
+std::optional<Die> referred_to(Die die, int attribute);
+std::optional<std::uint64_t> number_of(Die die, int attribute);
+bool is_declaration(Die die);
+bool is_aggregate_tag(int tag);
+std::vector<Die> children_of(Die die);
+// The file that a DW_AT_decl_file or DW_AT_call_file names; empty if unknown.
+std::string file_of(Die die, int attribute);
+
+}  // namespace inspector

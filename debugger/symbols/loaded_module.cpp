@@ -1,0 +1,240 @@
+#include "debugger/symbols/loaded_module.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cstring>
+#include <utility>
+
+#include "debugger/symbols/source_names.h"
+
+namespace inspector {
+namespace {
+
+constexpr std::size_t kMaxSegments = 256;
+constexpr std::uint64_t kMaxNoteBytes = 4096;
+constexpr std::uint64_t kMaxVdsoBytes = 64 << 10;
+constexpr const char* kVdsoName = "[vdso]";
+
+std::uint64_t padded(std::uint64_t bytes, std::uint64_t unit) {
+  return (bytes + unit - 1) / unit * unit;
+}
+
+std::string find_build_id(std::string_view notes, std::uint64_t alignment) {
+  Elf64_Nhdr note;
+  while (notes.size() >= sizeof(note)) {
+    std::memcpy(&note, notes.data(), sizeof(note));
+    const std::uint64_t contents = padded(sizeof(note) + note.n_namesz, alignment);
+    if (contents + note.n_descsz > notes.size()) break;
+    if (note.n_type == NT_GNU_BUILD_ID && notes.substr(sizeof(note)).starts_with("GNU")) {
+      return std::string(notes.substr(contents, note.n_descsz));
+    }
+    notes.remove_prefix(std::min(notes.size(), padded(contents + note.n_descsz, alignment)));
+  }
+  return {};
+}
+
+bool same_layout(const std::vector<Elf64_Phdr>& a, const std::vector<Elf64_Phdr>& b) {
+  return std::equal(a.begin(), a.end(), b.begin(), b.end(),
+                    [](const Elf64_Phdr& one, const Elf64_Phdr& other) {
+                      return one.p_type != PT_LOAD ||
+                             (one.p_vaddr == other.p_vaddr && one.p_memsz == other.p_memsz);
+                    });
+}
+
+}  // namespace
+
+LoadedModule::LoadedModule(const Target& target, Module module, const Heartbeat& heartbeat)
+    : target_(target), heartbeat_(heartbeat), module_(std::move(module)) {
+  layout_.name = module_.path.substr(module_.path.rfind('/') + 1);
+  layout_.is_program = module_.is_program;
+  read_segments_from_memory();
+  if (segments_.empty()) {
+    open_files();
+    if (file_ != nullptr) segments_ = file_->segments();
+  }
+  lay_out();
+}
+
+LoadedModule::~LoadedModule() {
+  if (exception_frames_.value_or(nullptr) != nullptr) dwarf_cfi_end(*exception_frames_);
+}
+
+void LoadedModule::read_segments_from_memory() {
+  const auto header = target_.read_value<Elf64_Ehdr>(module_.base);
+  if (!header || std::memcmp(header->e_ident, ELFMAG, SELFMAG) != 0) return;
+  if (header->e_phentsize != sizeof(Elf64_Phdr) || header->e_phnum > kMaxSegments) return;
+  segments_.resize(header->e_phnum);
+  const auto bytes = std::as_writable_bytes(std::span(segments_));
+  if (target_.read(module_.base + header->e_phoff, bytes) != bytes.size()) segments_.clear();
+}
+
+void LoadedModule::lay_out() {
+  layout_.range = {module_.base, module_.base};
+  const Elf64_Phdr* first = segment(PT_LOAD);
+  if (first == nullptr) return;
+  bias_ = module_.base - (first->p_vaddr - first->p_offset);
+  for (const Elf64_Phdr& header : segments_) {
+    if (header.p_type == PT_TLS) layout_.thread_storage_bytes = header.p_memsz;
+    if (header.p_type != PT_LOAD) continue;
+    const AddressRange range{bias_ + header.p_vaddr, bias_ + header.p_vaddr + header.p_memsz};
+    if (range.empty()) continue;
+    layout_.range.end = std::max(layout_.range.end, range.end);
+    if ((header.p_flags & PF_X) != 0) layout_.code.push_back(range);
+    if ((header.p_flags & PF_W) != 0) layout_.writable.push_back(range);
+  }
+}
+
+const Elf64_Phdr* LoadedModule::segment(std::uint32_t type) const {
+  for (const Elf64_Phdr& header : segments_) {
+    if (header.p_type == type) return &header;
+  }
+  return nullptr;
+}
+
+std::string LoadedModule::name_with_offset(Address address) const {
+  return fmt::format("{}+{:#x}", name(), address - module_.base);
+}
+
+bool LoadedModule::is_runtime() const {
+  for (const char* prefix : {"libc.so", "libm.so", "ld-linux", "libpthread.so", "libdl.so",
+                             "libgcc_s.so", "libstdc++.so", "libauto.so", "libauto_inspect.so"}) {
+    if (name().starts_with(prefix)) return true;
+  }
+  return false;
+}
+
+std::string LoadedModule::build_id_in_memory() const {
+  for (const Elf64_Phdr& header : segments_) {
+    if (header.p_type != PT_NOTE) continue;
+    std::string notes(std::min(header.p_memsz, kMaxNoteBytes), '\0');
+    notes.resize(target_.read(bias_ + header.p_vaddr, std::as_writable_bytes(std::span(notes))));
+    std::string id = find_build_id(notes, header.p_align == 8 ? 8 : 4);
+    if (!id.empty()) return id;
+  }
+  return {};
+}
+
+std::unique_ptr<ElfFile> LoadedModule::open_own_file(const std::string& loaded_id) {
+  if (name() == kVdsoName || name().starts_with("linux-vdso")) {
+    std::vector<char> image(kMaxVdsoBytes);
+    image.resize(target_.read(module_.base, std::as_writable_bytes(std::span(image))));
+    return ElfFile::from_bytes(std::move(image));
+  }
+  if (!module_.file_matches) return nullptr;  // The target warns of it.
+  auto file = ElfFile::open(module_.path);
+  if (file == nullptr) {
+    problem_ = fmt::format("{} is missing or unreadable, so its names are not known", module_.path);
+    return nullptr;
+  }
+  const bool matches = loaded_id.empty()
+                           ? segments_.empty() || same_layout(segments_, file->segments())
+                           : file->build_id() == loaded_id;
+  if (matches) return file;
+  problem_ = fmt::format("{} is not the build that the program loaded, so its names are not used",
+                         module_.path);
+  return nullptr;
+}
+
+void LoadedModule::open_files() {
+  if (std::exchange(opened_files_, true)) return;
+  const std::string loaded_id = build_id_in_memory();
+  file_ = open_own_file(loaded_id);
+  if (file_ == nullptr) {
+    debug_file_ = open_debug_file_by_id(loaded_id, target_.sysroot());
+    if (debug_file_ != nullptr) problem_.clear();
+  } else if (!file_->has_section(".debug_info")) {
+    debug_file_ = file_->open_debug_file(target_.sysroot());
+  }
+}
+
+SymbolTable& LoadedModule::symbols() {
+  if (symbols_) return *symbols_;
+  open_files();
+  SymbolTable& table = symbols_.emplace();
+  if (file_ != nullptr) table.add_from_file(*file_);
+  if (debug_file_ != nullptr) table.add_from_file(*debug_file_);
+  const Elf64_Phdr* dynamic = segment(PT_DYNAMIC);
+  if (dynamic != nullptr && (file_ == nullptr || !file_->has_section(".dynsym"))) {
+    const Address start = bias_ + dynamic->p_vaddr;
+    table.add_from_memory(target_, {start, start + dynamic->p_memsz}, layout_.range, bias_);
+  }
+  return table;
+}
+
+DebugInfo* LoadedModule::debug_info() {
+  if (!debug_info_) {
+    open_files();
+    const ElfFile* file = debug_file_ != nullptr ? debug_file_.get() : file_.get();
+    debug_info_ = file != nullptr ? DebugInfo::open(*file, bias_, heartbeat_) : nullptr;
+  }
+  return debug_info_->get();
+}
+
+Dwarf_Frame* LoadedModule::frame_rules(Address pc) {
+  if (!exception_frames_) {
+    open_files();
+    exception_frames_ = file_ != nullptr ? dwarf_getcfi_elf(file_->elf()) : nullptr;
+  }
+  Dwarf_Frame* rules = nullptr;
+  if (dwarf_cfi_addrframe(*exception_frames_, pc - bias_, &rules) == 0) return rules;
+  DebugInfo* info = debug_info();
+  if (info == nullptr) return nullptr;
+  return dwarf_cfi_addrframe(dwarf_getcfi(info->dwarf()), pc - bias_, &rules) == 0 ? rules
+                                                                                   : nullptr;
+}
+
+const std::vector<std::unique_ptr<LoadedModule>>& ModuleSet::all() {
+  if (listed_) return modules_;
+  std::vector<std::unique_ptr<LoadedModule>> modules;
+  for (const Module& module : target_.modules()) {
+    modules.insert(module.is_program ? modules.begin() : modules.end(),
+                   std::make_unique<LoadedModule>(target_, module, heartbeat_));
+  }
+  modules_ = std::move(modules);
+  for (const auto& module : modules_) by_address_.push_back(module.get());
+  std::sort(by_address_.begin(), by_address_.end(), [](LoadedModule* a, LoadedModule* b) {
+    return a->layout().range.begin < b->layout().range.begin;
+  });
+  listed_ = true;
+  return modules_;
+}
+
+LoadedModule* ModuleSet::at(Address address) {
+  all();
+  const auto after = std::partition_point(
+      by_address_.begin(), by_address_.end(),
+      [&](LoadedModule* module) { return module->layout().range.begin <= address; });
+  if (after == by_address_.begin()) return nullptr;
+  return after[-1]->layout().range.contains(address) ? after[-1] : nullptr;
+}
+
+LoadedModule* ModuleSet::with_code_at(Address pc) {
+  if (LoadedModule* module = at(pc)) return module;
+  if (vdso_ == nullptr) {
+    for (const Region& region : target_.regions()) {
+      if (!region.range.contains(pc) || region.range.size() > kMaxVdsoBytes) continue;
+      auto image = std::make_unique<LoadedModule>(target_, Module{kVdsoName, region.range.begin},
+                                                  heartbeat_);
+      if (image->layout().range.contains(pc)) vdso_ = std::move(image);
+    }
+  }
+  return vdso_ != nullptr && vdso_->layout().range.contains(pc) ? vdso_.get() : nullptr;
+}
+
+std::vector<SourceLocation> ModuleSet::source_locations(Address pc, bool is_return_address) {
+  // A return address may already belong to the next line, or the next function.
+  const Address inside = is_return_address ? pc - 1 : pc;
+  LoadedModule* module = with_code_at(inside);
+  if (module == nullptr) return {{hex(pc)}};
+  std::vector<SourceLocation> locations;
+  if (DebugInfo* info = module->debug_info()) locations = info->source_locations(inside);
+  if (locations.empty()) locations.emplace_back();
+  if (std::string& function = locations.back().function; function.empty()) {
+    const ElfSymbol* symbol = module->symbols().containing(inside - module->bias());
+    function = symbol != nullptr ? source_name(symbol->name) : module->name_with_offset(pc);
+  }
+  return locations;
+}
+
+}  // namespace inspector
