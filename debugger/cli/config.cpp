@@ -1,0 +1,57 @@
+// `autogc config`: prints where a part is, for init files and build scripts.
+#include <array>
+
+#include "debugger/cli/installation.h"
+#include "debugger/cli/subcommand.h"
+#include "debugger/cli/terminal.h"
+
+namespace inspector {
+
+extern const Subcommand kConfigSubcommand;
+
+namespace {
+
+struct Choice {
+  const char* option;
+  Part part;
+  const char* help;
+};
+
+constexpr std::array<Choice, 4> kChoices{{
+    {"--lldb-plugin", Part::kLldbPlugin, "The file for LLDB's `plugin load`"},
+    {"--gdb-script", Part::kGdbScript, "The file for GDB's `source`"},
+    {"--drop-in-dir", Part::kDropInDir, "The folder of libgc.so.1, for LD_LIBRARY_PATH"},
+    {"--python-path", Part::kPythonPath, "The folder of the autogc package, for PYTHONPATH"},
+}};
+
+Part part_for(const std::string& option) {
+  for (const Choice& choice : kChoices) {
+    if (option == choice.option) return choice.part;
+  }
+  throw Error("config has no option " + option + "; see `autogc config --help`");
+}
+
+int run_config(Words words) {
+  if (asks_for_help(words)) return print_help(kConfigSubcommand);
+  if (words.empty()) {
+    throw Error("say which path: --lldb-plugin, --gdb-script, --drop-in-dir or --python-path");
+  }
+  std::string text;
+  for (const std::string& word : words) text += path_of(part_for(word)) + "\n";
+  print_output(text);
+  return 0;
+}
+
+std::vector<OptionSummary> summarize_choices() {
+  std::vector<OptionSummary> options;
+  for (const Choice& choice : kChoices) options.push_back({choice.option, "", choice.help});
+  return options;
+}
+
+}  // namespace
+
+const Subcommand kConfigSubcommand{
+    "config",   "OPTION...", "Print where a part of autogc is installed",
+    run_config, nullptr,     summarize_choices()};
+
+}  // namespace inspector

@@ -1,0 +1,55 @@
+#include "debugger/cli/help.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "debugger/cli/inspect.h"
+#include "debugger/cli/subcommand.h"
+
+namespace inspector {
+
+std::string list_options(std::span<const OptionSummary> options) {
+  const auto label = [](const OptionSummary& option) {
+    return option.value.empty() ? option.name : option.name + " " + option.value;
+  };
+  std::size_t width = 0;
+  for (const OptionSummary& option : options) width = std::max(width, label(option).size());
+  std::string text;
+  for (const OptionSummary& option : options) {
+    text += fmt::format("  {:{}}  {}\n", label(option), width, option.help);
+  }
+  return text;
+}
+
+std::string top_level_help() {
+  std::vector<OptionSummary> questions;
+  for (const CommandSummary& command : describe_commands("autogc")) {
+    questions.push_back({command.name, "", command.brief});
+  }
+  std::vector<OptionSummary> tools;
+  for (const Subcommand* subcommand : subcommands()) {
+    tools.push_back({subcommand->name, subcommand->arguments, subcommand->brief});
+  }
+  return fmt::format(
+      "autogc answers questions about a garbage-collected heap: libauto's or Boehm GC's.\n"
+      "\n"
+      "Usage: autogc COMMAND [ARGS...] --core FILE | --pid N | --snapshot FILE\n"
+      "\n"
+      "Commands (`gc COMMAND` in LLDB and GDB):\n{}"
+      "\n"
+      "What to inspect:\n{}"
+      "\n"
+      "Tools:\n{}"
+      "\n"
+      "Examples:\n"
+      "  autogc top --pid 4242                   what keeps the most memory alive\n"
+      "  autogc roots g_document --core core     why that block is alive\n"
+      "  autogc roots --help                     a command's options, with an example\n"
+      "\n"
+      "Exit status: 0 answered or passed; 1 an audit or verify found something; 2 could not "
+      "answer.\n",
+      list_options(questions), list_options(source_options()), list_options(tools));
+}
+
+}  // namespace inspector

@@ -1,0 +1,15 @@
+// The autogc program's help, made from the definitions of its commands.
+#pragma once
+
+#include <span>
+#include <string>
+
+#include "debugger/commands/run_command.h"
+
+namespace inspector {
+
+std::string top_level_help();
+// An indented line for each, with the descriptions in one column.
+std::string list_options(std::span<const OptionSummary> options);
+
+}  // namespace inspector

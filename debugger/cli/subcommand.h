@@ -1,0 +1,36 @@
+// What the autogc program does besides questions about a heap. To add one, write a file that
+// defines a Subcommand, and name it in subcommands.cpp.
+#pragma once
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "debugger/commands/run_command.h"
+
+namespace inspector {
+
+using Words = std::span<const std::string>;
+
+struct Subcommand {
+  const char* name;
+  const char* arguments;  // As in a usage line: "-- PROGRAM [ARGS...]".
+  const char* brief;
+  // Gets the words after the name and returns the exit status. An Error that it throws is printed,
+  // with status 2.
+  int (*run)(Words words);
+  // Set where a heap command has the same name: whether these words are for the subcommand.
+  bool (*claims)(Words words) = nullptr;
+  std::vector<OptionSummary> options = {};  // For help and completion.
+};
+
+std::span<const Subcommand* const> subcommands();
+
+// Whether --help or -h comes before any "--".
+bool asks_for_help(Words words);
+// Prints the usage line, the brief and the options, and returns status 0.
+int print_help(const Subcommand& subcommand);
+// Replaces this process by a program found on PATH. Throws Error if it cannot.
+[[noreturn]] void exec_program(Words command_line);
+
+}  // namespace inspector

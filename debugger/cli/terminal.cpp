@@ -1,0 +1,113 @@
+#include "debugger/cli/terminal.h"
+
+#include <fmt/core.h>
+#include <sys/time.h>
+#include <unistd.h>
+
+#include <atomic>
+#include <cerrno>
+#include <cstdlib>
+#include <cstring>
+#include <string>
+
+#include "debugger/commands/run_command.h"
+
+namespace inspector {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr std::string_view kEraseLine = "\r\x1b[K";
+
+std::atomic<bool> g_interrupted = false;
+
+bool write_all(int file, std::string_view text) {
+  while (!text.empty()) {
+    const ssize_t count = write(file, text.data(), text.size());
+    if (count < 0 && errno != EINTR) return false;
+    if (count > 0) text.remove_prefix(static_cast<std::size_t>(count));
+  }
+  return true;
+}
+
+bool is_capable_terminal(int file) {
+  const char* kind = std::getenv("TERM");
+  return isatty(file) != 0 && (kind == nullptr || std::strcmp(kind, "dumb") != 0);
+}
+
+void set_alarm(suseconds_t microseconds) {
+  const itimerval timer{{0, 0}, {0, microseconds}};
+  setitimer(ITIMER_REAL, &timer, nullptr);
+}
+
+// Safe at any point: the kernel lets go of a traced process when its tracer ends.
+void give_up(int /*signal*/) {
+  write_all(STDERR_FILENO, "\nautogc: error: interrupted\n");
+  _exit(static_cast<int>(Status::kCouldNotAnswer));
+}
+
+void note_interrupt(int /*signal*/) {
+  if (!g_interrupted.exchange(true)) set_alarm(800'000);
+}
+
+void handle(int signal, void (*handler)(int)) {
+  struct sigaction action {};
+  action.sa_handler = handler;
+  action.sa_flags = SA_RESTART;
+  sigaction(signal, &action, nullptr);
+}
+
+}  // namespace
+
+void print_output(std::string_view text) {
+  if (!write_all(STDOUT_FILENO, text)) {
+    throw Error(fmt::format("cannot write the output: {}", std::strerror(errno)));
+  }
+}
+
+void print_error(std::string_view message) {
+  std::string line = "autogc: error: ";
+  for (const char letter : message) {
+    const auto code = static_cast<unsigned char>(letter);
+    line += code < 0x20 || code == 0x7f ? fmt::format("\\x{:02x}", code) : std::string(1, letter);
+  }
+  write_all(STDERR_FILENO, line + "\n");
+}
+
+bool output_takes_colour() {
+  const char* refusal = std::getenv("NO_COLOR");
+  return is_capable_terminal(STDOUT_FILENO) && (refusal == nullptr || *refusal == '\0');
+}
+
+TerminalProgress::TerminalProgress()
+    : on_terminal_(is_capable_terminal(STDERR_FILENO)),
+      next_showing_(std::chrono::steady_clock::now() + 300ms) {
+  g_interrupted = false;
+  sigaction(SIGINT, nullptr, &earlier_interrupt_);
+  sigaction(SIGALRM, nullptr, &earlier_alarm_);
+  // A shell starts its background jobs with Ctrl-C ignored.
+  if (earlier_interrupt_.sa_handler == SIG_IGN) return;
+  handle(SIGALRM, give_up);
+  handle(SIGINT, note_interrupt);
+}
+
+TerminalProgress::~TerminalProgress() {
+  sigaction(SIGINT, &earlier_interrupt_, nullptr);
+  if (g_interrupted) set_alarm(0);
+  sigaction(SIGALRM, &earlier_alarm_, nullptr);
+  if (line_is_shown_) write_all(STDERR_FILENO, kEraseLine);
+}
+
+bool TerminalProgress::interrupted() { return g_interrupted; }
+
+void TerminalProgress::show(std::string_view phase, double fraction_done) {
+  if (!on_terminal_) return;
+  const auto now = std::chrono::steady_clock::now();
+  if (now < next_showing_) return;
+  next_showing_ = now + 100ms;
+  line_is_shown_ = true;
+  write_all(STDERR_FILENO,
+            fmt::format("{}{}: {}%", kEraseLine, phase, static_cast<int>(fraction_done * 100)));
+}
+
+}  // namespace inspector
