@@ -4,6 +4,7 @@
 
 #include <memory>
 #include <string>
+#include <vector>
 
 #include "debugger/heap/heap.h"
 #include "debugger/naming/names.h"
@@ -12,6 +13,10 @@
 #include "debugger/target/target.h"
 
 namespace inspector {
+
+class Dominators;
+class Graph;
+class Reachability;
 
 class Session {
  public:
@@ -22,6 +27,7 @@ class Session {
 
   // Where long work reports from now on; null for nowhere.
   void report_progress_to(Progress* progress);
+  // The same object for the session's life, so a part may keep it.
   Progress& progress();
 
   bool has_target() const;
@@ -29,6 +35,13 @@ class Session {
   Symbols& symbols();
   const Heap& heap();
   Names& names();
+  const Graph& graph();
+  const Reachability& reachability();
+  const Dominators& dominators();
+  bool has_dominators() const;
+
+  // From the parts that have been opened.
+  std::vector<std::string> warnings() const;
 
   // A debugger expression, or else a number or a global's name. Throws Error.
   Address evaluate(const std::string& expression);

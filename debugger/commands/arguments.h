@@ -1,0 +1,27 @@
+// Splits a command's words into options and operands. Only a word such as --name is an option, so
+// an expression may hold "-" and "->"; after "--" every word is an operand.
+#pragma once
+
+#include <span>
+#include <string>
+#include <utility>
+#include <vector>
+
+namespace inspector {
+
+struct Option {
+  std::string name;   // "--max-paths"
+  std::string value;  // As help shows it; empty for a flag. "N" is a count, "BYTES" a size.
+  std::string help;   // In lower case, with the default: "show at most N paths (10)".
+  bool repeats = false;
+};
+
+struct Arguments {
+  std::vector<std::pair<std::string, std::string>> options;  // Name and value, in order.
+  std::vector<std::string> operands;
+};
+
+// Throws Error for an unknown option, a missing value, or one given twice that does not repeat.
+Arguments parse_arguments(std::span<const Option> options, std::span<const std::string> words);
+
+}  // namespace inspector

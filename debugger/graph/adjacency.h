@@ -1,0 +1,33 @@
+// The edges of a graph in compressed rows: for each block, its neighbours side by side.
+#pragma once
+
+#include <cstdint>
+#include <span>
+
+#include "debugger/heap/heap.h"
+#include "debugger/support/flat_array.h"
+#include "debugger/support/progress.h"
+
+namespace inspector {
+
+using EdgeIndex = std::uint32_t;
+inline constexpr std::uint64_t kMaxEdges = ~EdgeIndex{0};
+
+// A neighbour is listed once for each slot, so it may repeat.
+struct Adjacency {
+  FlatArray<EdgeIndex> starts;  // One for each block, and one for the end.
+  FlatArray<BlockId> neighbours;
+
+  BlockId block_count() const { return static_cast<BlockId>(starts.size() - 1); }
+  std::span<const BlockId> of(BlockId block) const {
+    return {neighbours.data() + starts[block], neighbours.data() + starts[block + 1]};
+  }
+};
+
+// What each block keeps alive. Starts threads only if the heap scans in parallel.
+Adjacency scan_references(const Heap& heap, Progress& progress);
+
+// The same edges turned round, each row in ascending order.
+Adjacency transpose(const Adjacency& edges, bool use_threads, Progress& progress);
+
+}  // namespace inspector

@@ -1,0 +1,162 @@
+// Semi-NCA (Georgiadis, 2005): semidominators as in Lengauer and Tarjan's algorithm, then each
+// dominator as the nearest common ancestor of a block's parent and its semidominator.
+#include "debugger/graph/dominators.h"
+
+#include <algorithm>
+
+#include "debugger/graph/block_set.h"
+
+namespace inspector {
+namespace {
+
+using Place = std::uint32_t;
+constexpr std::size_t kStepEvery = 1 << 16;
+constexpr std::size_t kAhead = 16;
+
+// Numbers the reachable blocks depth first, and returns the place of each one's parent.
+FlatArray<Place> walk(const Graph& graph, FlatArray<BlockId>& block_at, Progress& progress) {
+  struct Pending {
+    BlockId block;
+    Place parent;
+  };
+  const Adjacency& edges = graph.forward();
+  BlockSet seen(graph.block_count());
+  FlatArray<Pending> stack;
+  FlatArray<Place> parent;
+  block_at.reserve(std::size_t{graph.block_count()} + 1);
+  parent.reserve(std::size_t{graph.block_count()} + 1);
+  block_at.push_back(kNoBlock);
+  parent.push_back(0);
+  for (const Root& root : graph.roots()) stack.push_back({root.block, 0});
+  while (!stack.empty()) {
+    const Pending next = stack.back();
+    stack.pop_back();
+    if (!seen.insert(next.block)) continue;
+    const auto place = static_cast<Place>(block_at.size());
+    if (place % kStepEvery == 0) progress.step("walking", double(place) / graph.block_count());
+    block_at.push_back(next.block);
+    parent.push_back(next.parent);
+    for (const BlockId child : edges.of(next.block)) {
+      if (seen.contains(child)) continue;
+      __builtin_prefetch(&edges.starts[child]);
+      stack.push_back({child, place});
+    }
+  }
+  return parent;
+}
+
+// The walk's tree, linked from the last place back, with paths compressed as they are asked about.
+class Forest {
+ public:
+  explicit Forest(const FlatArray<Place>& parent) : nodes_(parent.size()) {}
+
+  void link(Place place, Place parent, Place semi) { nodes_[place] = {parent, semi}; }
+  void prefetch(Place place) const { __builtin_prefetch(&nodes_[place]); }
+
+  // The lowest semidominator on the way up from `place` through the places after `current`.
+  Place lowest_semi(Place place, Place current) {
+    while (nodes_[place].ancestor > current) {
+      trail_.push_back(place);
+      place = nodes_[place].ancestor;
+    }
+    Node above = nodes_[place];
+    for (; !trail_.empty(); trail_.pop_back()) {
+      Node& node = nodes_[trail_.back()];
+      node = above = {above.ancestor, std::min(above.semi, node.semi)};
+    }
+    return above.semi;
+  }
+
+ private:
+  struct Node {
+    Place ancestor;
+    Place semi;
+  };
+  FlatArray<Node> nodes_;
+  FlatArray<Place> trail_;
+};
+
+FlatArray<Place> find_semidominators(const Graph& graph, const FlatArray<Place>& place_of,
+                                     const FlatArray<BlockId>& block_at,
+                                     const FlatArray<Place>& parent, Progress& progress) {
+  const Adjacency& referrers = graph.reverse(progress);
+  BlockSet rooted(parent.size());
+  for (const Root& root : graph.roots()) rooted.insert(place_of[root.block]);
+  Forest forest(parent);
+  FlatArray<Place> semis(parent.size());
+  const auto few_referrers = [&](Place place) {
+    const std::span<const BlockId> row = referrers.of(block_at[place]);
+    return row.first(std::min<std::size_t>(row.size(), 4));
+  };
+  for (auto place = static_cast<Place>(parent.size() - 1); place > 0; --place) {
+    if (place % kStepEvery == 0) {
+      progress.step("finding dominators", 1 - double(place) / double(parent.size()));
+    }
+    if (place > 4 * kAhead) {  // Each load needs the one before it, so they start in stages.
+      __builtin_prefetch(&referrers.starts[block_at[place - 4 * kAhead]]);
+      __builtin_prefetch(referrers.of(block_at[place - 3 * kAhead]).data());
+      for (const BlockId from : few_referrers(place - 2 * kAhead)) {
+        __builtin_prefetch(&place_of[from]);
+      }
+      for (const BlockId from : few_referrers(place - kAhead)) forest.prefetch(place_of[from]);
+    }
+    Place semi = rooted.contains(place) ? 0 : parent[place];
+    for (const BlockId referrer : referrers.of(block_at[place])) {
+      const Place from = place_of[referrer];
+      if (from == 0) continue;  // Garbage keeps nothing alive.
+      semi = std::min(semi, from <= place ? from : forest.lowest_semi(from, place));
+    }
+    semis[place] = semi;
+    forest.link(place, parent[place], semi);
+  }
+  return semis;
+}
+
+// Turns the walk's tree into the dominator tree, in place.
+void find_dominators(FlatArray<Place>& parent, const FlatArray<Place>& semis, Progress& progress) {
+  for (Place place = 1; place < parent.size(); ++place) {
+    if (place % 4096 == 0) progress.step("linking dominators", double(place) / parent.size());
+    Place dominator = parent[place];
+    while (dominator > semis[place]) dominator = parent[dominator];
+    parent[place] = dominator;
+  }
+}
+
+}  // namespace
+
+Dominators::Dominators(const Graph& graph, Progress& progress) : place_(graph.block_count()) {
+  dominator_ = walk(graph, block_at_, progress);
+  const std::size_t places = block_at_.size();
+  for (Place place = 1; place < places; ++place) place_[block_at_[place]] = place;
+  find_dominators(dominator_, find_semidominators(graph, place_, block_at_, dominator_, progress),
+                  progress);
+
+  bytes_.resize(places);
+  blocks_.resize(places);
+  FlatArray<std::uint64_t> sizes(kStepEvery);
+  for (std::size_t first = 0; first < graph.block_count(); first += kStepEvery) {
+    progress.step("adding up sizes", double(first) / graph.block_count());
+    const std::size_t count = std::min(kStepEvery, graph.block_count() - first);
+    graph.heap().sizes(static_cast<BlockId>(first), {sizes.data(), count});
+    for (std::size_t i = 0; i < count; ++i) bytes_[place_[first + i]] = sizes[i];
+  }
+  bytes_[0] = 0;  // The unreachable blocks wrote theirs here.
+  for (std::size_t place = places - 1; place > 0; --place) {
+    bytes_[dominator_[place]] += bytes_[place];
+    blocks_[dominator_[place]] += ++blocks_[place];
+  }
+}
+
+Adjacency Dominators::children(Progress& progress) const {
+  const auto top = static_cast<BlockId>(place_.size());
+  Adjacency upwards;
+  upwards.starts.resize(std::size_t{top} + 2);
+  for (BlockId block = 0; block < top; ++block) {
+    if (reachable(block)) upwards.neighbours.push_back(std::min(dominator(block), top));
+    upwards.starts[block + 1] = static_cast<EdgeIndex>(upwards.neighbours.size());
+  }
+  upwards.starts[std::size_t{top} + 1] = upwards.starts[top];
+  return transpose(upwards, false, progress);
+}
+
+}  // namespace inspector

@@ -1,0 +1,51 @@
+// What each block keeps alive. A block dominates another if every path from a root to the other
+// passes through it; its retained size is its own and that of all it dominates.
+#pragma once
+
+#include <cstdint>
+#include <span>
+
+#include "debugger/graph/graph.h"
+
+namespace inspector {
+
+class Dominators {
+ public:
+  Dominators(const Graph& graph, Progress& progress);
+
+  bool reachable(BlockId block) const { return place_[block] != 0; }
+  // The reachable blocks. Each comes after its dominator.
+  std::span<const BlockId> order() const { return {block_at_.data() + 1, block_at_.size() - 1}; }
+  // The nearest one; kNoBlock if no block dominates it, or if it is unreachable.
+  BlockId dominator(BlockId block) const { return block_at_[dominator_[place_[block]]]; }
+
+  // Both count the block itself, and are 0 for an unreachable one.
+  std::uint64_t retained_bytes(BlockId block) const {
+    return reachable(block) ? bytes_[place_[block]] : 0;
+  }
+  std::uint32_t retained_blocks(BlockId block) const {
+    return reachable(block) ? blocks_[place_[block]] : 0;
+  }
+  std::uint64_t reachable_bytes() const { return bytes_[0]; }
+
+  // The dominator tree: for each block those that it dominates immediately. The extra row
+  // numbered block_count() has the blocks that no block dominates.
+  Adjacency children(Progress& progress) const;
+
+  // The same facts by position in order(), for a pass over all of them that stays in cache.
+  static constexpr std::uint32_t kNoPosition = ~std::uint32_t{0};
+  std::uint32_t dominator_position(std::uint32_t position) const {
+    return dominator_[position + 1] - 1;
+  }
+  std::uint64_t retained_bytes_at(std::uint32_t position) const { return bytes_[position + 1]; }
+
+ private:
+  // A block's place is its number in a depth-first walk. Place 0 stands for all the roots.
+  FlatArray<std::uint32_t> place_;  // By block; the rest are by place.
+  FlatArray<BlockId> block_at_;
+  FlatArray<std::uint32_t> dominator_;
+  FlatArray<std::uint64_t> bytes_;
+  FlatArray<std::uint32_t> blocks_;
+};
+
+}  // namespace inspector

@@ -1,0 +1,58 @@
+// The index that every search runs on: who keeps whom alive, and the roots. To ask "what if these
+// were not there", make a second graph with without() and run the same searches on that.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "debugger/graph/adjacency.h"
+#include "debugger/heap/heap.h"
+#include "debugger/support/progress.h"
+
+namespace inspector {
+
+// An empty function ignores nothing.
+struct Filter {
+  std::function<bool(const Root&)> ignores_root;
+  // Asked about every strong reference in the heap, so it costs far more than ignoring roots.
+  std::function<bool(const Reference&)> ignores_reference;
+
+  bool empty() const { return !ignores_root && !ignores_reference; }
+};
+
+// For one thread at a time. The heap, and whatever a filter refers to, must outlive it.
+class Graph {
+ public:
+  Graph(const Heap& heap, Progress& progress);
+
+  // Shares this graph's edges if only roots are ignored.
+  Graph without(const Filter& filter, Progress& progress) const;
+
+  const Heap& heap() const { return *heap_; }
+  BlockId block_count() const { return forward().block_count(); }
+  std::span<const Root> roots() const;
+
+  const Adjacency& forward() const { return edges_->forward; }
+  // Built on first use.
+  const Adjacency& reverse(Progress& progress) const;
+
+  // The slots behind the edges: strong, and not ignored.
+  std::vector<Reference> references_from(BlockId block) const;
+  // The slot that best shows why `from` keeps `to` alive. Throws Error if there is none.
+  Reference reference_between(BlockId from, BlockId to) const;
+
+ private:
+  struct Edges {
+    Adjacency forward;
+    Adjacency reverse;  // Without rows until it is needed.
+    std::function<bool(const Reference&)> ignores;
+  };
+
+  const Heap* heap_;
+  std::shared_ptr<Edges> edges_;
+  std::shared_ptr<const std::vector<Root>> kept_roots_;  // Null for all of the heap's.
+};
+
+}  // namespace inspector

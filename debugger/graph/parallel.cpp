@@ -1,0 +1,71 @@
+#include "debugger/graph/parallel.h"
+
+#include <sched.h>
+#include <signal.h>
+
+#include <algorithm>
+#include <atomic>
+#include <exception>
+#include <system_error>
+#include <thread>
+#include <vector>
+
+namespace inspector {
+namespace {
+
+// A debugger expects its signals on its own threads, and a new thread inherits this mask.
+class SignalsBlocked {
+ public:
+  SignalsBlocked() {
+    sigset_t all;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before_);
+  }
+  ~SignalsBlocked() { pthread_sigmask(SIG_SETMASK, &before_, nullptr); }
+
+ private:
+  sigset_t before_{};
+};
+
+}  // namespace
+
+unsigned useful_thread_count() {
+  constexpr int kMost = 8;  // The work is bound by memory, not by arithmetic.
+  cpu_set_t allowed;
+  if (sched_getaffinity(0, sizeof allowed, &allowed) != 0) return 1;
+  return static_cast<unsigned>(std::clamp(CPU_COUNT(&allowed), 1, kMost));
+}
+
+void for_each_piece(std::size_t piece_count, unsigned thread_count, Progress& progress,
+                    std::string_view phase, const std::function<void(std::size_t)>& work) {
+  std::atomic<std::size_t> next = 0;
+  std::atomic<bool> failed = false;
+  std::exception_ptr failure;  // Written by whoever sets `failed`; read after the joins.
+  const auto take_pieces = [&](bool is_caller) {
+    try {
+      for (std::size_t piece = 0; !failed && (piece = next++) < piece_count;) {
+        if (is_caller) progress.step(phase, double(piece) / double(piece_count));
+        work(piece);
+      }
+    } catch (...) {
+      if (!failed.exchange(true)) failure = std::current_exception();
+    }
+  };
+  {
+    std::vector<std::jthread> helpers;
+    if (thread_count > 1 && piece_count > 1) {
+      const SignalsBlocked blocked;
+      try {
+        while (helpers.size() + 1 < std::min<std::size_t>(thread_count, piece_count)) {
+          helpers.emplace_back(take_pieces, false);
+        }
+      } catch (const std::system_error&) {
+        // The threads that did start, or the caller alone, do all the work.
+      }
+    }
+    take_pieces(true);
+  }
+  if (failure) std::rethrow_exception(failure);
+}
+
+}  // namespace inspector

@@ -1,0 +1,169 @@
+#include "debugger/graph/paths.h"
+
+#include <algorithm>
+#include <tuple>
+
+namespace inspector {
+namespace {
+
+constexpr std::size_t kStepEvery = 1 << 16;
+
+// Of two roots that are equally near, the one that a person can act on comes first.
+int rank(RootKind kind) {
+  switch (kind) {
+    case RootKind::kGlobal:
+      return 0;
+    case RootKind::kStack:
+      return 2;
+    case RootKind::kRegister:
+      return 3;
+    default:
+      return 1;
+  }
+}
+
+// The rows of the blocks that wait in a queue are fetched in two steps, ahead of their turn.
+inline void prefetch_rows(const Adjacency& edges, const FlatArray<BlockId>& queue,
+                          std::size_t head) {
+  constexpr std::size_t kAhead = 16;
+  if (head + 2 * kAhead >= queue.size()) return;
+  __builtin_prefetch(&edges.starts[queue[head + 2 * kAhead]]);
+  __builtin_prefetch(edges.neighbours.data() + edges.starts[queue[head + kAhead]]);
+}
+
+}  // namespace
+
+// A block is white until `seen` has it, gray while it waits in order_ at or past `head`, and then
+// black.
+RootSearch::RootSearch(const Graph& graph, BlockId target, Progress& progress)
+    : roots_(graph.roots()) {
+  const Adjacency& referrers = graph.reverse(progress);
+  BlockSet rooted(graph.block_count());
+  std::size_t rooted_left = 0;
+  for (const Root& root : roots_) rooted_left += rooted.insert(root.block) ? 1 : 0;
+
+  struct Hit {
+    BlockId block;
+    std::uint32_t place;
+    std::uint32_t length;
+  };
+  FlatArray<Hit> hits;
+  BlockSet seen(graph.block_count());
+  seen.insert(target);
+  order_.push_back(target);
+  found_from_.push_back(0);
+  std::uint32_t length = 1;
+  std::size_t level_end = 1;
+  for (std::uint32_t head = 0; head < order_.size(); ++head) {
+    if (head % kStepEvery == 0) progress.step("searching", double(head) / graph.block_count());
+    if (head == level_end) {
+      ++length;
+      level_end = order_.size();
+    }
+    const BlockId block = order_[head];
+    if (rooted.contains(block)) {
+      hits.push_back({block, head, length});
+      if (--rooted_left == 0) break;
+    }
+    prefetch_rows(referrers, order_, head);
+    for (const BlockId referrer : referrers.of(block)) {
+      if (!seen.insert(referrer)) continue;
+      order_.push_back(referrer);
+      found_from_.push_back(head);
+    }
+  }
+
+  const auto by_block = [](const Hit& a, const Hit& b) { return a.block < b.block; };
+  std::sort(hits.begin(), hits.end(), by_block);
+  for (std::uint32_t index = 0; index < roots_.size(); ++index) {
+    if (!seen.contains(roots_[index].block)) continue;
+    const Hit* hit = std::lower_bound(hits.begin(), hits.end(), Hit{roots_[index].block}, by_block);
+    found_.push_back({index, hit->place, hit->length});
+  }
+  std::sort(found_.begin(), found_.end(), [this](const Found& a, const Found& b) {
+    return std::tuple(a.length, rank(roots_[a.root].kind), a.root) <
+           std::tuple(b.length, rank(roots_[b.root].kind), b.root);
+  });
+}
+
+Path RootSearch::path(std::size_t number) const {
+  Path path = path_from_visited(found_[number].place);
+  path.root = root(number);
+  return path;
+}
+
+Path RootSearch::path_from_visited(std::size_t place) const {
+  Path path;
+  for (; place != 0; place = found_from_[place]) path.blocks.push_back(order_[place]);
+  path.blocks.push_back(order_[0]);
+  return path;
+}
+
+Reachability::Reachability(const Graph& graph, Progress& progress)
+    : roots_(graph.roots()),
+      reached_(graph.block_count()),
+      rooted_(graph.block_count()),
+      link_(graph.block_count()) {
+  order_.reserve(graph.block_count());
+  for (int wanted = 0; wanted <= rank(RootKind::kRegister); ++wanted) {
+    for (std::uint32_t index = 0; index < roots_.size(); ++index) {
+      const BlockId block = roots_[index].block;
+      if (rank(roots_[index].kind) != wanted || !reached_.insert(block)) continue;
+      rooted_.insert(block);
+      link_[block] = index;
+      order_.push_back(block);
+    }
+  }
+  const Adjacency& edges = graph.forward();
+  for (std::size_t head = 0; head < order_.size(); ++head) {
+    if (head % kStepEvery == 0) progress.step("marking", double(head) / graph.block_count());
+    prefetch_rows(edges, order_, head);
+    const BlockId block = order_[head];
+    for (const BlockId next : edges.of(block)) {
+      if (!reached_.insert(next)) continue;
+      link_[next] = block;
+      order_.push_back(next);
+    }
+  }
+}
+
+Path Reachability::path(BlockId block) const {
+  Path path;
+  for (; !rooted_.contains(block); block = link_[block]) path.blocks.push_back(block);
+  path.blocks.push_back(block);
+  path.root = roots_[link_[block]];
+  std::reverse(path.blocks.begin(), path.blocks.end());
+  return path;
+}
+
+std::optional<Path> shortest_path(const Graph& graph, BlockId from, BlockId to,
+                                  Progress& progress) {
+  const Adjacency& edges = graph.forward();
+  BlockSet seen(graph.block_count());
+  FlatArray<BlockId> order;
+  FlatArray<std::uint32_t> found_from;
+  seen.insert(from);
+  order.push_back(from);
+  found_from.push_back(0);
+  for (std::uint32_t head = 0; head < order.size(); ++head) {
+    if (head % kStepEvery == 0) progress.step("searching", double(head) / graph.block_count());
+    prefetch_rows(edges, order, head);
+    for (const BlockId next : edges.of(order[head])) {
+      if (next == to) {
+        Path path{.blocks = {to}};
+        for (std::uint32_t place = head; place != 0; place = found_from[place]) {
+          path.blocks.push_back(order[place]);
+        }
+        path.blocks.push_back(from);
+        std::reverse(path.blocks.begin(), path.blocks.end());
+        return path;
+      }
+      if (!seen.insert(next)) continue;
+      order.push_back(next);
+      found_from.push_back(head);
+    }
+  }
+  return std::nullopt;
+}
+
+}  // namespace inspector

@@ -1,0 +1,79 @@
+// Breadth-first searches: back from one block to its roots, and out from all roots to every block.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "debugger/graph/block_set.h"
+#include "debugger/graph/graph.h"
+
+namespace inspector {
+
+struct Path {
+  std::optional<Root> root;     // Not set for a path between blocks.
+  std::vector<BlockId> blocks;  // From the root's block to the target, both included.
+};
+
+// Why one block is alive: every root that reaches it, with a shortest path from each.
+class RootSearch {
+ public:
+  RootSearch(const Graph& graph, BlockId target, Progress& progress);
+
+  // Root slots that reach the target. They are numbered from 0, shortest path first.
+  std::size_t root_count() const { return found_.size(); }
+  const Root& root(std::size_t number) const { return roots_[found_[number].root]; }
+  std::uint32_t length(std::size_t number) const { return found_[number].length; }
+  Path path(std::size_t number) const;
+
+  // The target and the blocks that lead to it, nearest first. It has all of them if there is no
+  // root; otherwise the search may have ended early, with every root found.
+  std::span<const BlockId> visited() const { return {order_.data(), order_.size()}; }
+  // The way from visited()[place] to the target.
+  Path path_from_visited(std::size_t place) const;
+
+ private:
+  struct Found {
+    std::uint32_t root;
+    std::uint32_t place;
+    std::uint32_t length;
+  };
+
+  std::span<const Root> roots_;
+  FlatArray<BlockId> order_;
+  FlatArray<std::uint32_t> found_from_;  // For each place in order_, the place one hop nearer.
+  FlatArray<Found> found_;
+};
+
+// Which blocks are alive, and for each a shortest path from whichever root is nearest. Of roots
+// that are equally near, globals are preferred to stacks and registers.
+class Reachability {
+ public:
+  Reachability(const Graph& graph, Progress& progress);
+
+  bool reachable(BlockId block) const { return reached_.contains(block); }
+  // The reachable blocks, nearest to a root first; a block comes after its parent.
+  std::span<const BlockId> order() const { return {order_.data(), order_.size()}; }
+
+  // These three are for reachable blocks only.
+  // The block before this one on its path; kNoBlock if a root holds it directly.
+  BlockId parent(BlockId block) const { return rooted_.contains(block) ? kNoBlock : link_[block]; }
+  // The root that holds it directly, or null.
+  const Root* root_of(BlockId block) const {
+    return rooted_.contains(block) ? &roots_[link_[block]] : nullptr;
+  }
+  Path path(BlockId block) const;
+
+ private:
+  std::span<const Root> roots_;
+  BlockSet reached_;
+  BlockSet rooted_;
+  FlatArray<BlockId> order_;
+  FlatArray<std::uint32_t> link_;  // A block's parent; for a rooted one, an index into roots_.
+};
+
+// A shortest way from one block to another. From a block to itself, that is the shortest cycle.
+std::optional<Path> shortest_path(const Graph& graph, BlockId from, BlockId to, Progress& progress);
+
+}  // namespace inspector

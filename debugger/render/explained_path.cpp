@@ -1,0 +1,273 @@
+#include "debugger/render/explained_path.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <tuple>
+
+namespace inspector {
+namespace {
+
+// Of a longer path only the ends are named.
+constexpr std::size_t kMostNamedHops = 250'000;
+constexpr std::size_t kNamedAtEachEnd = 1'000;
+constexpr std::size_t kLongestPeriod = 4;
+
+// The hops that have names: all of them, or those before and after a gap.
+struct NamedPath {
+  std::vector<BlockId> blocks;
+  std::vector<Reference> references;  // One fewer.
+  std::vector<NamedHop> names;
+  std::size_t gap_after = 0;
+  std::uint64_t gap = 0;
+};
+
+// Whether hops `first` to `last` are one link of a list over and over. Then what is known of the
+// type at the start of the run also holds at its end.
+bool is_uniform_run(const Graph& graph, const Path& path, std::size_t first, std::size_t last,
+                    Progress& progress) {
+  const auto shape = [&](std::size_t i) {
+    const Reference link = graph.reference_between(path.blocks[i], path.blocks[i + 1]);
+    const Block next = graph.heap().block(link.to);
+    return std::tuple(link.offset, link.value - next.address, next.size);
+  };
+  const auto model = shape(first);
+  for (std::size_t i = first + 1; i <= last; ++i) {
+    if (i % 4096 == 0) progress.step("following the path", double(i) / double(last));
+    if (shape(i) != model) return false;
+  }
+  return true;
+}
+
+NamedPath name_path(const Graph& graph, Names& names, const Path& path, std::size_t max_hops,
+                    Progress& progress) {
+  NamedPath named;
+  const std::size_t length = path.blocks.size();
+  const std::size_t each_end = std::max(kNamedAtEachEnd, max_hops / 2 + 1);
+  if (length > kMostNamedHops && length / 2 > each_end) {
+    named.gap_after = each_end - 1;
+    named.gap = length - 2 * each_end;
+  }
+  for (std::size_t i = 0; i < length; i += i == named.gap_after ? named.gap + 1 : 1) {
+    if (i % 4096 == 0) progress.step("following the path", double(i) / double(length));
+    named.blocks.push_back(path.blocks[i]);
+    if (i + 1 == length) break;
+    named.references.push_back(graph.reference_between(path.blocks[i], path.blocks[i + 1]));
+  }
+
+  const Root* root = path.root ? &*path.root : nullptr;
+  const std::span<const Reference> all = named.references;
+  if (named.gap == 0) {
+    named.names = names.path(root, named.blocks[0], all);
+  } else if (is_uniform_run(graph, path, each_end / 2, length - each_end, progress)) {
+    Reference& bridge = named.references[named.gap_after];
+    bridge.value -= graph.heap().block(bridge.to).address;
+    bridge.to = named.blocks[each_end];
+    bridge.value += graph.heap().block(bridge.to).address;
+    named.names = names.path(root, named.blocks[0], all);
+  } else {
+    named.names = names.path(root, named.blocks[0], all.first(each_end));
+    named.names.resize(each_end);
+    for (NamedHop& hop : names.path(nullptr, named.blocks[each_end], all.subspan(each_end))) {
+      named.names.push_back(std::move(hop));
+    }
+  }
+  named.names.resize(named.blocks.size());
+  return named;
+}
+
+// A line before it has labels, which only the few that are shown need.
+struct Step {
+  std::size_t hop = 0;
+  std::uint64_t covered = 1;  // Hops from this one to the next step's.
+  std::uint64_t inner_blocks = 0;
+  std::uint64_t repeats = 1;
+  std::uint32_t period = 1;
+  std::uint64_t omitted_after = 0;
+};
+
+class Folder {
+ public:
+  Folder(const Heap& heap, const NamedPath& path) : heap_(heap), path_(path) {}
+
+  // A container's own links are put down to the field that owns the container.
+  std::vector<Step> steps(bool hide_containers) const {
+    std::vector<Step> steps;
+    for (std::size_t hop = 0; hop < path_.blocks.size(); ++hop) {
+      const SlotName& slot = path_.names[hop].slot;
+      const bool is_inner = hide_containers && slot.container_detail && slot.doubt.empty() &&
+                            !steps.empty() && steps.back().omitted_after == 0 &&
+                            hop + 1 < path_.blocks.size();
+      if (is_inner) {
+        ++steps.back().covered;
+        ++steps.back().inner_blocks;
+      } else {
+        steps.push_back({.hop = hop});
+      }
+      if (hop == path_.gap_after) steps.back().omitted_after = path_.gap;
+    }
+    return steps;
+  }
+
+  std::vector<Step> fold_runs(const std::vector<Step>& steps) const {
+    std::vector<Step> folded;
+    for (std::size_t first = 0; first < steps.size();) {
+      std::size_t period = 1;
+      std::size_t repeats = 1;
+      for (std::size_t tried = 1; tried <= kLongestPeriod; ++tried) {
+        std::size_t end = first + tried;
+        while (end < steps.size() && alike(steps[end - tried], steps[end])) ++end;
+        const std::size_t found = (end - first) / tried;
+        if (found >= 3 && found * tried > repeats * period) {
+          period = tried;
+          repeats = found;
+        }
+      }
+      folded.insert(folded.end(), &steps[first], &steps[first] + period);
+      Step& last = folded.back();
+      last.repeats = repeats;
+      last.period = static_cast<std::uint32_t>(period);
+      for (std::size_t i = period; i < period * repeats; ++i) {
+        last.covered += steps[first + i].covered;
+        last.omitted_after += steps[first + i].omitted_after;
+      }
+      first += period * repeats;
+    }
+    return folded;
+  }
+
+ private:
+  bool alike(const Step& earlier, const Step& later) const {
+    if (later.hop == path_.references.size() || earlier.omitted_after != 0) return false;
+    const NamedHop& a = path_.names[earlier.hop];
+    const NamedHop& b = path_.names[later.hop];
+    const Reference& from_a = path_.references[earlier.hop];
+    const Reference& from_b = path_.references[later.hop];
+    return a.type == b.type && from_a.offset == from_b.offset && from_a.kind == from_b.kind &&
+           a.slot.doubt == b.slot.doubt &&
+           (a.type != kNoType || heap_.block(from_a.from).size == heap_.block(from_b.from).size);
+  }
+
+  const Heap& heap_;
+  const NamedPath& path_;
+};
+
+// Drops the middle, and notes on the step before it how many hops went.
+void shorten(std::vector<Step>& steps, std::size_t most) {
+  most = std::max<std::size_t>(most, 2);
+  if (steps.size() <= most) return;
+  std::size_t head = most / 2;
+  std::size_t tail = steps.size() - (most - head);
+  // A run of several lines stays whole or goes whole.
+  for (std::size_t last = 0; last < steps.size(); ++last) {
+    const std::size_t first = last + 1 - steps[last].period;
+    if (first < head && head <= last) head = last + 1;
+    if (first < tail && tail <= last) tail = first;
+  }
+  if (head >= tail) return;
+  for (std::size_t i = head; i < tail; ++i) {
+    steps[head - 1].omitted_after += steps[i].covered + steps[i].omitted_after;
+  }
+  steps.erase(steps.begin() + std::ptrdiff_t(head), steps.begin() + std::ptrdiff_t(tail));
+}
+
+}  // namespace
+
+ExplainedPath explain_path(const Graph& graph, Names& names, const Path& path, Progress& progress,
+                           const PathLimits& limits) {
+  const Heap& heap = graph.heap();
+  const NamedPath named = name_path(graph, names, path, limits.max_hops, progress);
+  const auto label = [&](const Step& step) {
+    Hop hop{label_block(heap, names, named.blocks[step.hop], named.names[step.hop].type)};
+    if (step.hop < named.references.size()) {
+      hop.slot = label_slot(heap, named.references[step.hop], named.names[step.hop].slot);
+    }
+    hop.omitted_after = step.omitted_after;
+    return hop;
+  };
+
+  ExplainedPath explained{.length = path.blocks.size()};
+  if (path.root) {
+    explained.root = label_root(heap, names, *path.root);
+    if (!explained.root->doubt().empty()) explained.doubt = explained.root->text().plain();
+  }
+  for (std::size_t i = 0; i < named.references.size() && explained.doubt.empty(); ++i) {
+    if (named.names[i].slot.doubt.empty()) continue;
+    const Hop hop = label({.hop = i});
+    explained.doubt =
+        fmt::format("{}{} {}", hop.block.type, hop.slot->title(), named.names[i].slot.doubt);
+  }
+
+  const Folder folder(heap, named);
+  std::vector<Step> steps = folder.steps(false);
+  shorten(steps, limits.max_hops);
+  for (const Step& step : steps) explained.hops.push_back(label(step));
+
+  steps = folder.steps(limits.fold);
+  if (limits.fold) steps = folder.fold_runs(steps);
+  shorten(steps, limits.max_lines);
+  for (const Step& step : steps) {
+    explained.lines.push_back({label(step), step.repeats, step.period, step.inner_blocks});
+  }
+  return explained;
+}
+
+Text remarks(const PathLine& line) {
+  Text text;
+  const auto add = [&](const std::string& remark, Style style) {
+    text += Text(text.empty() ? "" : "  ") + Text(remark, style);
+  };
+  if (line.inner_blocks != 0) {
+    add(fmt::format("(through {})", counted(line.inner_blocks, "container block")), Style::kFaint);
+  }
+  if (line.repeats > 1) {
+    const std::string lines = line.period > 1 ? fmt::format("these {} lines ", line.period) : "";
+    add(fmt::format("({}x {})", lines, format_count(line.repeats)), Style::kBold);
+  }
+  if (line.hop.slot && !line.hop.slot->name.doubt.empty()) {
+    add(line.hop.slot->name.doubt, Style::kWarning);
+  }
+  return text;
+}
+
+void write_hops(TextWriter& text, const ExplainedPath& path, std::size_t indent) {
+  Table table;
+  for (const PathLine& line : path.lines) {
+    const Hop& hop = line.hop;
+    Text slot(hop.slot ? hop.slot->title() : "", Style::kName);
+    if (const Text more = remarks(line); !more.empty()) slot += "  " + more;
+    table.add({{hop.block.title(), Style::kType}, address_text(hop.block.address), slot});
+    if (hop.omitted_after != 0) {
+      table.add(
+          {{fmt::format("... {}; --max-hops shows more", counted(hop.omitted_after, "more hop")),
+            Style::kFaint}});
+    }
+  }
+  text.table(table, indent);
+}
+
+void write_path(TextWriter& text, const ExplainedPath& path, std::string_view lead,
+                std::size_t indent) {
+  if (path.root) text.line(Text(lead, Style::kBold) + path.root->text(), indent);
+  write_hops(text, path, indent + lead.size() + 2);
+}
+
+void write_path_fields(JsonWriter& json, const ExplainedPath& path) {
+  if (path.root) {
+    json.object("root", [&] { path.root->write_fields(json); });
+  } else {
+    json.field("root", nullptr);
+  }
+  json.field("length", path.length).name("doubt", path.doubt);
+  json.objects("hops", path.hops, [&](const Hop& hop) {
+    hop.block.write_fields(json);
+    if (hop.slot) {
+      hop.slot->write_fields(json);
+    } else {
+      json.field("offset", nullptr).field("field", nullptr);
+    }
+    if (hop.omitted_after != 0) json.field("hops_omitted", hop.omitted_after);
+  });
+}
+
+}  // namespace inspector
