@@ -1,0 +1,341 @@
+#include "debugger/heap/boehm/boehm_heap.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "debugger/heap/boehm/block_table.h"
+#include "debugger/heap/boehm/descriptors.h"
+#include "debugger/heap/boehm/finalization.h"
+#include "debugger/heap/boehm/library.h"
+#include "debugger/heap/boehm/thread_records.h"
+#include "debugger/heap/memory_cache.h"
+#include "debugger/heap/root_finder.h"
+
+namespace inspector::boehm {
+namespace {
+
+class BoehmHeap final : public Heap {
+ public:
+  BoehmHeap(const Target& target, const Symbols& symbols, const Symbol& arrays, Progress& progress)
+      : library_(target, symbols, arrays), blocks_(library_, progress), descriptors_(library_) {
+    note_missing_pages();
+    const std::vector<ThreadRecord> records = find_thread_records(library_, blocks_);
+    remove_free_cells(records, progress);
+    blocks_.number_blocks();
+    finalization_ = read_finalization(library_, blocks_);
+    threads_ = match_threads(library_, records);
+    progress.step("finding roots", 0);
+    find_roots(records);
+    note_roots_from_code();
+    describe_zone();
+  }
+
+  std::string collector_name() const override { return "Boehm GC"; }
+  const std::vector<Zone>& zones() const override { return zones_; }
+  BlockId block_count() const override { return blocks_.count(); }
+  BlockId find(Address address) const override { return blocks_.find(address); }
+  bool scans_in_parallel() const override { return library_.target.reads_in_parallel(); }
+  std::span<const Root> roots() const override { return roots_; }
+  std::vector<WeakSlot> weak_slots() const override { return finalization_.links; }
+  std::vector<std::string> blind_spots() const override { return library_.blind_spots; }
+
+  Block block(BlockId id) const override {
+    const Span& span = blocks_.span_of(id);
+    const bool condemned = finalization_.awaiting_finalizer.contains(id);
+    return {.address = span.cell_address(span.allocated.nth(id - span.first_id)),
+            .size = span.cell_bytes,
+            .retain_count = is_uncollectable(span.kind) ? 1U : 0U,
+            .scanning = descriptors_.scanning(span.descriptor),
+            .finalized = condemned || finalization_.finalizable.contains(id),
+            .large = span.large(),
+            .condemned = condemned};
+  }
+
+  void sizes(BlockId first, std::span<std::uint64_t> sizes) const override {
+    std::size_t next = 0;
+    for_each_block(first, sizes.size(),
+                   [&](const Span& span, Address) { sizes[next++] = span.cell_bytes; });
+  }
+
+  void scan(BlockId first, std::span<std::uint32_t> counts,
+            FlatArray<BlockId>& targets) const override {
+    MemoryCache memory(library_.target);
+    std::vector<AddressRange> runs;
+    std::size_t next = 0;
+    for_each_block(first, counts.size(), [&](const Span& span, Address address) {
+      const std::size_t before = targets.size();
+      for_each_reference(span, address, memory, runs,
+                         [&](Address, Address, BlockId to) { targets.push_back(to); });
+      counts[next++] = targets.size() - before;
+    });
+  }
+
+  std::vector<Reference> references_from(BlockId id) const override {
+    const Span& span = blocks_.span_of(id);
+    const Address address = blocks_.address_of(id);
+    MemoryCache memory(library_.target, span.large() ? 64 << 10 : 512);
+    std::vector<AddressRange> runs;
+    std::vector<Reference> references;
+    // A layout marks the words that may be pointers, so even these are not exact.
+    for_each_reference(span, address, memory, runs, [&](Address slot, Address value, BlockId to) {
+      references.push_back({id, to, slot - address, value, ReferenceKind::kConservative});
+    });
+    const std::vector<WeakSlot>& links = finalization_.links;
+    auto link = std::partition_point(links.begin(), links.end(),
+                                     [&](const WeakSlot& one) { return one.slot < address; });
+    for (; link != links.end() && link->slot < address + span.cell_bytes; ++link) {
+      const BlockId to = blocks_.find(link->value);
+      if (to == kNoBlock) continue;
+      references.push_back({id, to, link->slot - address, link->value, ReferenceKind::kWeak});
+    }
+    return references;
+  }
+
+  std::vector<HeapThread> threads() const override {
+    std::vector<HeapThread> result;
+    for (const KnownThread& known : threads_) result.push_back(known.thread);
+    return result;
+  }
+
+  std::vector<std::string> warnings() const override {
+    if (blocks_.includes_dead_cells()) {
+      return {
+          "Boehm GC was stopped while collecting: dead cells that wait to be swept are counted "
+          "as blocks"};
+    }
+    if (library_.interrupted) {
+      return {
+          "a thread is stopped inside Boehm GC: cells that it is handing out may be counted as "
+          "blocks"};
+    }
+    return {};
+  }
+
+  std::string freed_by(BlockId id) const override {
+    if (finalization_.finalizable.contains(id)) return "the first collection after its finalizer";
+    return finalization_.finalizable.empty()
+               ? "the next collection"
+               : "the next collection, or a later one if a finalizer can still see it";
+  }
+
+  std::optional<std::string> describe_non_block(Address address) const override {
+    return blocks_.describe_non_block(address);
+  }
+
+  std::vector<AddressRange> collector_memory() const override {
+    std::vector<AddressRange> ranges = blocks_.extents();
+    ranges.push_back(library_.arrays);
+    ranges.insert(ranges.end(), library_.scratch.begin(), library_.scratch.end());
+    for (const KnownThread& known : threads_) {
+      if (known.thread.belongs_to_collector) ranges.push_back(known.thread.stack);
+    }
+    return subtract_ranges(std::move(ranges), {});
+  }
+
+  std::optional<RegisteredType> registered_type(BlockId id) const override {
+    const auto found = finalization_.own_blocks.find(id);
+    if (found == finalization_.own_blocks.end()) return {};
+    return RegisteredType{std::string(found->second)};
+  }
+
+ private:
+  template <typename Visit>
+  void for_each_block(BlockId first, std::size_t count, Visit visit) const {
+    if (count == 0) return;
+    const Span* span = &blocks_.span_of(first);
+    for (unsigned cell = span->allocated.nth(first - span->first_id); count > 0; ++span, cell = 0) {
+      for (const unsigned end = span->cell_count(); cell < end && count > 0; ++cell) {
+        if (!span->allocated.contains(cell)) continue;
+        visit(*span, span->cell_address(cell));
+        --count;
+      }
+    }
+  }
+
+  template <typename Visit>
+  void for_each_reference(const Span& span, Address address, MemoryCache& memory,
+                          std::vector<AddressRange>& runs, Visit visit) const {
+    const auto follow = [&](Address slot, Address value) {
+      const BlockId to = blocks_.resolve(value);
+      if (to != kNoBlock) visit(slot, value, to);
+    };
+    if (tag_of(span.descriptor) == DescriptorTag::kLength) {
+      memory.for_each_word({address, address + std::min(span.descriptor, span.cell_bytes)}, follow);
+      return;
+    }
+    descriptors_.scanned_words({address, address + span.cell_bytes}, span.descriptor, memory, runs);
+    for (const AddressRange run : runs) memory.for_each_word(run, follow);
+  }
+
+  void note_missing_pages() {
+    std::vector<AddressRange> used;
+    for (const Span& span : blocks_.spans()) used.push_back(span.range());
+    for (const AddressRange run : subtract_ranges(std::move(used), {})) {
+      if (is_present(library_.target, run)) continue;
+      library_.blind_spots.push_back(fmt::format("part of the heap at {} is missing from {}",
+                                                 hex(run.begin), library_.target.description()));
+      return;
+    }
+  }
+
+  void remove_free_cells(const std::vector<ThreadRecord>& records, Progress& progress) {
+    MemoryCache memory(library_.target, kPageBytes);
+    for (unsigned kind = 0; kind < library_.kinds.size(); ++kind) {
+      progress.step("reading free lists", double(kind) / double(library_.kinds.size()));
+      for (std::size_t granules = 1; granules < kFreeListsPerKind; ++granules) {
+        const Address head = library_.kinds[kind].free_lists + granules * kWordBytes;
+        blocks_.remove_free_list(memory.word(head).value_or(0), kind, memory);
+      }
+    }
+    for (const ThreadRecord& record : records) {
+      if (record.finished) continue;
+      for (const ThreadFreeList& list : record.free_lists) {
+        blocks_.remove_free_list(list.head, list.kind, memory);
+      }
+    }
+  }
+
+  std::vector<AddressRange> global_data() {
+    std::vector<AddressRange> ranges = library_.added_roots;
+    if (library_.scans_modules) {
+      for (const Module& module : library_.target.modules()) {
+        const ModuleSegments segments = read_segments(library_.target, module);
+        ranges.insert(ranges.end(), segments.data.begin(), segments.data.end());
+        if (segments.readable) continue;
+        library_.blind_spots.push_back("the global data of " + module.path + " cannot be found");
+      }
+    }
+    return subtract_ranges(std::move(ranges), library_.exclusions);
+  }
+
+  void find_roots(const std::vector<ThreadRecord>& records) {
+    RootFinder finder(library_.target, roots_);
+    const RootFinder::Resolve in_data = [&](Address value) { return blocks_.resolve(value); };
+    const RootFinder::Resolve on_stack = [&](Address value) {
+      return blocks_.resolve_on_stack(value);
+    };
+    const std::vector<AddressRange> globals = global_data();
+    for (const AddressRange range : globals) finder.add_range(range, {}, in_data);
+    for (const KnownThread& known : threads_) {
+      const std::uint64_t os_id = known.thread.os_id;
+      for (const AddressRange range : known.thread.live_stacks) {
+        finder.add_range(range, {.kind = RootKind::kStack, .thread = os_id}, on_stack);
+      }
+      if (known.scans_registers) finder.add_registers(os_id, known.in_target->registers, on_stack);
+    }
+    for (const ThreadRecord& record : records) {
+      finalization_.own_blocks.emplace(blocks_.find(record.address), "GC_thread");
+      if (any_contains(globals, record.slot) || blocks_.find(record.slot) != kNoBlock) continue;
+      finder.add_value(record.slot, record.address, {.exact = true}, in_data);
+    }
+    add_library_roots(finder, in_data);
+    add_roots_by_kind();
+    for (std::string& gap : finder.blind_spots()) library_.blind_spots.push_back(std::move(gap));
+  }
+
+  // What the library marks by hand, since it leaves its own tables out of the global data.
+  void add_library_roots(RootFinder& finder, const RootFinder::Resolve& resolve) {
+    const auto add = [&](Address value, RootKind kind, std::string_view detail) {
+      finder.add_value(0, value, {.kind = kind, .exact = true, .detail = detail}, resolve);
+    };
+    add(library_.finalizers.buckets, RootKind::kFinalizer, "Boehm GC's table of finalizers");
+    add(library_.finalizer_queue, RootKind::kFinalizer, "waiting for its finalizer");
+    add(library_.short_links.buckets, RootKind::kRetained, "Boehm GC's disappearing links");
+    add(library_.long_links.buckets, RootKind::kRetained, "Boehm GC's disappearing links");
+    add(library_.extended_descriptors, RootKind::kRetained, "Boehm GC's type descriptors");
+    for (const Kind& kind : library_.kinds) {
+      add(kind.free_lists, RootKind::kRetained, "Boehm GC's free lists");
+    }
+    const Address toggles = library_.toggle_references;
+    const BlockId array = blocks_.find(toggles);
+    if (array == kNoBlock || library_.toggle_reference_count == 0) return;
+    add(toggles, RootKind::kRetained, "Boehm GC's toggle references");
+    const std::uint64_t count =
+        std::min(library_.toggle_reference_count, blocks_.span_of(array).cell_bytes / kWordBytes);
+    // A weak one is complemented, and so points to nothing.
+    finder.add_range({toggles, toggles + count * kWordBytes},
+                     {.kind = RootKind::kRetained, .exact = true, .detail = "toggle reference"},
+                     resolve);
+  }
+
+  void add_roots_by_kind() {
+    MemoryCache memory(library_.target);
+    std::vector<AddressRange> runs;
+    for (const Span& span : blocks_.spans()) {
+      if (!is_uncollectable(span.kind) && !span.marks_from_dead_cells) continue;
+      BlockId id = span.first_id;
+      for_each_block(id, span.allocated.count(), [&](const Span&, Address address) {
+        if (is_uncollectable(span.kind)) {
+          roots_.push_back({RootKind::kRetained, true, id++, 0, address, 0, "uncollectable"});
+          return;
+        }
+        for_each_reference(span, address, memory, runs,
+                           [&](Address slot, Address value, BlockId to) {
+                             roots_.push_back({RootKind::kFinalizer, false, to, slot, value, 0,
+                                               "kept for a disclaim procedure"});
+                           });
+      });
+    }
+  }
+
+  std::string function_name(Address address) const {
+    const std::optional<Symbol> symbol = library_.symbols.containing(address);
+    if (symbol) return symbol->name;
+    const Region* region = region_containing(library_.target, address);
+    if (region == nullptr || region->name.empty()) return hex(address);
+    return "in " + region->name.substr(region->name.rfind('/') + 1);
+  }
+
+  void note_roots_from_code() {
+    if (library_.root_callback != 0) {
+      library_.blind_spots.push_back(fmt::format(
+          "the program gives Boehm GC roots from a callback ({}), which cannot be run here",
+          function_name(library_.root_callback)));
+    }
+    for (const Span& span : blocks_.spans()) {
+      if (!descriptors_.may_call_program(span.descriptor) || span.allocated.count() == 0) continue;
+      library_.blind_spots.push_back(
+          fmt::format("the program marks some blocks with a mark procedure ({}), which cannot be "
+                      "run here",
+                      function_name(descriptors_.program_procedure(span.descriptor))));
+      return;
+    }
+  }
+
+  // The first five figures are those of GC_get_heap_usage_safe().
+  void describe_zone() {
+    const std::uint64_t since = library_.bytes_allocated_since_collection;
+    zones_.push_back(
+        {.name = library_.file_name,
+         .mode = library_.all_interior_pointers ? "Boehm GC" : "Boehm GC, no interior pointers",
+         .phase = library_.marking ? "marking" : "idle",
+         .figures = {{"heap_bytes", library_.heap_bytes - blocks_.unmapped_bytes()},
+                     {"free_page_bytes", blocks_.free_bytes()},
+                     {"unmapped_bytes", blocks_.unmapped_bytes()},
+                     {"allocated_since_collection_bytes", since},
+                     {"allocated_bytes", library_.bytes_allocated_before_collection + since},
+                     {"live_at_last_collection_bytes", library_.bytes_live_at_collection},
+                     {"full_collections", library_.collections},
+                     {"finalizers", library_.finalizers.entries},
+                     {"disappearing_links", finalization_.links.size()}}});
+  }
+
+  Library library_;
+  BlockTable blocks_;
+  Descriptors descriptors_;
+  Finalization finalization_;
+  std::vector<KnownThread> threads_;
+  std::vector<Root> roots_;
+  std::vector<Zone> zones_;
+};
+
+}  // namespace
+
+std::unique_ptr<Heap> open_heap(const Target& target, const Symbols& symbols, Progress& progress) {
+  const std::optional<Symbol> arrays = symbols.find("GC_arrays");
+  if (!arrays) return nullptr;
+  return std::make_unique<BoehmHeap>(target, symbols, *arrays, progress);
+}
+
+}  // namespace inspector::boehm

@@ -1,0 +1,283 @@
+#include "debugger/heap/boehm/library.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <unordered_map>
+
+#include "debugger/heap/memory_cache.h"
+
+namespace inspector::boehm {
+namespace {
+
+constexpr std::uint64_t kTopIndexEntries = 2048;
+constexpr std::uint64_t kRootBuckets = 64;
+constexpr std::uint64_t kFreeListsBytes = kFreeListsPerKind * kWordBytes;
+constexpr std::uint64_t kMostArraysBytes = 64 << 20;
+constexpr std::uint16_t kMostKinds = 64;
+
+}  // namespace
+
+bool any_contains(const std::vector<AddressRange>& ranges, Address address) {
+  return std::any_of(ranges.begin(), ranges.end(),
+                     [&](AddressRange range) { return range.contains(address); });
+}
+
+Library::Library(const Target& stopped, const Symbols& names, const Symbol& symbol)
+    : target(stopped),
+      symbols(names),
+      file_name(symbol.module),
+      arrays{symbol.address, symbol.address + symbol.size} {
+  if (symbol.size < 2 * kTopIndexEntries * kWordBytes || symbol.size > kMostArraysBytes) {
+    refuse(fmt::format("GC_arrays has {} bytes", symbol.size));
+  }
+  words_.resize(symbol.size / kWordBytes);
+  const std::span<std::byte> bytes = std::as_writable_bytes(std::span(words_));
+  if (target.read(arrays.begin, bytes) != bytes.size()) {
+    throw Error(fmt::format("Boehm GC's tables at {} are missing from {}", hex(arrays.begin),
+                            target.description()));
+  }
+  read_top_index();
+  find_module();
+  notice_interrupted_threads();
+
+  all_interior_pointers = exported<std::int32_t>("GC_all_interior_pointers") != 0;
+  scans_modules = exported<std::int32_t>("GC_no_dls") == 0;
+  collections = exported<std::uint64_t>("GC_gc_no");
+  main_stack_end = exported<Address>("GC_stackbottom");
+  const auto callback = exported<Address>("GC_push_other_roots");
+  root_callback = owns_code(callback) ? 0 : callback;
+
+  const auto free_lists = exported<Address>("GC_objfreelist_ptr");
+  if (exported<Address>("GC_aobjfreelist_ptr") != free_lists + kFreeListsBytes ||
+      exported<Address>("GC_auobjfreelist_ptr") != free_lists + 3 * kFreeListsBytes) {
+    refuse("its free lists are not those of 4 KiB blocks and 16-byte granules");
+  }
+  read_counters();
+  read_offset_tables(free_lists);
+  read_kinds(free_lists);
+  read_fields_before(free_lists);
+}
+
+void Library::refuse(const std::string& why) const {
+  throw Error(fmt::format(
+      "cannot confirm the layout of Boehm GC in {}: {}; either its memory is damaged, or it is not "
+      "version 8.2 built with threads",
+      file_name, why));
+}
+
+void Library::mismatch(const std::string& what) {
+  if (!interrupted && !marking) refuse(what);
+  blind_spots.push_back("Boehm GC was stopped in the middle of an update: " + what);
+}
+
+bool Library::owns_code(Address address) const {
+  if (!code_.empty()) return any_contains(code_, address);
+  const std::optional<Symbol> function = symbols.containing(address);
+  return function && function->name.starts_with("GC_");
+}
+
+template <typename T>
+T Library::exported(const char* name) const {
+  const std::optional<Symbol> symbol = symbols.find(name);
+  if (!symbol) refuse(fmt::format("it does not export {}", name));
+  const std::optional<T> value = target.read_value<T>(symbol->address);
+  if (!value) throw Error(fmt::format("{} is missing from {}", name, target.description()));
+  return *value;
+}
+
+std::uint64_t Library::at(Address address) const {
+  const std::uint64_t index = (address - arrays.begin) / kWordBytes;
+  if (index >= words_.size()) refuse("a field that should be in GC_arrays lies outside it");
+  return words_[index];
+}
+
+void Library::find_module() {
+  const Module* nearest = nullptr;
+  for (const Module& module : target.modules()) {
+    if (module.base <= arrays.begin && (nearest == nullptr || module.base > nearest->base)) {
+      nearest = &module;
+    }
+  }
+  ModuleSegments segments = nearest ? read_segments(target, *nearest) : ModuleSegments{};
+  if (!any_contains(segments.data, arrays.begin)) refuse("its program headers cannot be read");
+  data = subtract_ranges(std::move(segments.data), {arrays});
+  if (!nearest->is_program) code_ = std::move(segments.code);
+}
+
+void Library::notice_interrupted_threads() {
+  // A breakpoint on a function lands this far in at most, before it has done anything.
+  constexpr std::uint64_t kPrologueBytes = 8;
+  for (const Thread& thread : target.threads()) {
+    const Address instruction = thread.find_register("rip").value_or(0);
+    if (owns_code(instruction)) {
+      const std::optional<Symbol> function = symbols.containing(instruction);
+      interrupted |= !function || instruction - function->address > kPrologueBytes;
+    } else if (const auto top =
+                   target.read_value<Address>(thread.find_register("rsp").value_or(0))) {
+      interrupted |= owns_code(*top);  // In a leaf that the library called, such as memset.
+    }
+  }
+}
+
+// The top index ends the structure. Most of its entries point to one shared, empty second level.
+void Library::read_top_index() {
+  const std::span<const std::uint64_t> top = std::span(words_).last(kTopIndexEntries);
+  std::unordered_map<Address, std::size_t> uses;
+  for (const Address entry : top) ++uses[entry];
+  const auto commonest = std::max_element(
+      uses.begin(), uses.end(), [](const auto& a, const auto& b) { return a.second < b.second; });
+  if (commonest->first == 0 && words_[0] == 0) {
+    throw Error("Boehm GC is loaded in " + target.description() +
+                " but has not started: stop after the program's first allocation");
+  }
+  // A heap of 8 GiB can use every entry; the chains then end at the empty level.
+  constexpr std::uint64_t kHashLinkOffset = 1024 * kWordBytes + 24;
+  empty_index = commonest->first;
+  for (int hops = 0; commonest->second == 1 && hops < 4096; ++hops) {
+    const Address next = target.read_value<Address>(empty_index + kHashLinkOffset).value_or(0);
+    if (next == 0) break;
+    empty_index = next;
+  }
+  if (uses.contains(0)) refuse("GC_arrays does not end with the index of block headers");
+  std::copy_if(top.begin(), top.end(), std::back_inserter(index_chains),
+               [&](Address entry) { return entry != empty_index; });
+}
+
+// The counters open the structure. The marker's state follows the size of its stack, which equals
+// the distance between two earlier fields.
+void Library::read_counters() {
+  constexpr std::size_t kMarkStack = 18, kMarkStackLimit = 19, kScannedInUse = 21;
+  constexpr std::size_t kUnscannedInUse = 22, kLastCandidate = 34;
+  heap_bytes = words_[0];
+  bytes_allocated_before_collection = words_[6];
+  bytes_allocated_since_collection = words_[8];
+  bytes_live_at_collection = words_[kScannedInUse] + words_[kUnscannedInUse];
+
+  const auto end = words_.begin() + kLastCandidate;
+  const auto empty = std::find(words_.begin() + kUnscannedInUse, end, empty_index);
+  const auto size = std::find(empty, end, (words_[kMarkStackLimit] - words_[kMarkStack]) / 16);
+  if (size == end || *size == 0) return mismatch("the marker's state is not where it should be");
+  marking = static_cast<std::uint32_t>(size[1]) != 0;
+  scratch.push_back({words_[kMarkStack], words_[kMarkStackLimit]});
+  constexpr std::uint64_t kLocalMarkStackBytes = 64 << 10;
+  const bool marks_in_parallel = size - empty == 4;
+  if (marks_in_parallel && empty[2] != 0) {
+    scratch.push_back({empty[2], empty[2] + kLocalMarkStackBytes});
+  }
+}
+
+// After the free lists come the table of sizes, a map for each size, and the valid offsets.
+void Library::read_offset_tables(Address free_lists) {
+  const Address sizes = free_lists + 4 * kFreeListsBytes;
+  if (at(sizes) != 1 || at(sizes + 24 * kWordBytes) != 2) {
+    mismatch("the table of sizes does not follow the free lists");
+  }
+  const Address maps = sizes + (kLargestSmallBytes + 1) * kWordBytes;
+  for (std::size_t i = 0; i < size_maps.size(); ++i) size_maps[i] = at(maps + i * kWordBytes);
+  for (std::uint64_t offset = 0; offset < kPageBytes; ++offset) {
+    const std::uint64_t flag = at(maps + kFreeListsBytes + offset) >> (offset % 8 * 8) & 0xff;
+    if (flag > 1) refuse("the table of displacements is not where it should be");
+    valid_offsets[offset] = flag != 0;
+  }
+  if (!valid_offsets[0]) mismatch("the table of displacements does not allow an object's base");
+}
+
+// The table of kinds is hidden, but its first records point to the exported free lists. The
+// distance between those pointers is the size of a record.
+void Library::read_kinds(Address normal_lists) {
+  MemoryCache memory(target);
+  std::vector<Address> candidates;
+  for (const AddressRange range : data) {
+    memory.for_each_word(range, [&](Address slot, Address value) {
+      if (value == normal_lists + kFreeListsBytes) candidates.push_back(slot);
+    });
+  }
+  for (const Address table : candidates) {
+    for (const std::uint64_t record_bytes : {32, 40, 48}) {
+      if (memory.word(table + record_bytes) != normal_lists ||
+          memory.word(table + 2 * record_bytes) != normal_lists + 2 * kFreeListsBytes) {
+        continue;
+      }
+      for (Address record = table; kinds.size() < kMostKinds; record += record_bytes) {
+        const Kind kind{memory.word(record).value_or(0), memory.word(record + 16).value_or(0)};
+        if (kind.free_lists == 0) break;
+        kinds.push_back(kind);
+      }
+      return;
+    }
+  }
+  refuse("its table of object kinds was not found");
+}
+
+void Library::read_roots(Address root_hash, std::uint32_t root_count,
+                         std::uint64_t exclusion_count) {
+  // The two arrays lie before the top index, with a quarter as many exclusions as roots.
+  // The right capacity is the one at which GC_arrays excludes itself.
+  constexpr std::uint64_t kRootBytes = 32, kExclusionBytes = 16;
+  const Address top_index = arrays.end - kTopIndexEntries * kWordBytes;
+  for (const std::uint64_t capacity : {512, 2048, 128}) {
+    const Address table = top_index - capacity * kExclusionBytes;
+    if (exclusion_count > capacity || !arrays.contains(table)) continue;
+    exclusions.clear();
+    for (Address entry = table; exclusions.size() < exclusion_count; entry += kExclusionBytes) {
+      exclusions.push_back({at(entry), at(entry + kWordBytes)});
+    }
+    if (any_contains(exclusions, arrays.begin)) break;
+  }
+  if (!any_contains(exclusions, arrays.begin)) {
+    mismatch("its table of excluded roots was not found");
+    exclusions = {arrays};
+  }
+
+  std::uint32_t found = 0;
+  for (std::uint64_t bucket = 0; bucket < kRootBuckets; ++bucket) {
+    Address entry = at(root_hash + bucket * kWordBytes);
+    for (; entry != 0 && found <= root_count; entry = at(entry + 16), ++found) {
+      if (!arrays.contains(entry + kRootBytes)) refuse("a root is outside its table of roots");
+      // Temporary entries are the modules as of the last collection; the next lists them anew.
+      const bool temporary = static_cast<std::uint32_t>(at(entry + 24)) != 0;
+      if (!temporary) added_roots.push_back({at(entry), at(entry + kWordBytes)});
+    }
+  }
+  if (found != root_count) mismatch("its roots do not add up to their count");
+}
+
+// Walks backwards from the free lists. The counts read here are checked against their tables.
+void Library::read_fields_before(Address free_lists) {
+  Address cursor = free_lists;
+  const auto previous = [&](std::uint64_t words = 1) { return cursor -= words * kWordBytes; };
+  const auto previous_links = [&] {
+    const Address table = previous(3);
+    return HashTable{at(table), at(table + 8), static_cast<std::uint32_t>(at(table + 16))};
+  };
+
+  const Address root_hash = previous(kRootBuckets);
+  previous();  // The valid offsets modulo a word.
+  const Address procedures = previous(kMarkProcedures);
+  for (std::size_t i = 0; i < kMarkProcedures; ++i) {
+    mark_procedures[i] = at(procedures + i * kWordBytes);
+  }
+  extended_descriptors = at(previous());
+  extended_descriptor_count = at(previous());
+  if (extended_descriptor_count > at(previous())) mismatch("it has too many type descriptors");
+  previous(2);  // Two flags.
+  const std::uint64_t exclusion_count = at(previous());
+  const auto root_count = static_cast<std::uint32_t>(at(previous()) >> 32);
+  constexpr std::uint32_t kMostRoots = 8192;
+  if (root_count > kMostRoots) refuse("its count of roots is not where it should be");
+  read_roots(root_hash, root_count, exclusion_count);
+
+  const std::uint64_t toggle_capacity = at(previous());
+  toggle_reference_count = at(previous());
+  toggle_references = at(previous());
+  if (toggle_reference_count > toggle_capacity) refuse("it has too many toggle references");
+  finalizers.log_size = static_cast<std::uint32_t>(at(previous()));
+  finalizer_queue = at(previous());
+  finalizers.buckets = at(previous());
+  short_links = previous_links();
+  long_links = previous_links();
+  finalizers.entries = at(previous());
+}
+
+}  // namespace inspector::boehm
