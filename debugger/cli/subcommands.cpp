@@ -14,12 +14,14 @@ namespace inspector {
 
 extern const Subcommand kLldbSubcommand;
 extern const Subcommand kGdbSubcommand;
+extern const Subcommand kRunSubcommand;
 extern const Subcommand kConfigSubcommand;
 
 std::span<const Subcommand* const> subcommands() {
   static constexpr std::array kAll{
       &kLldbSubcommand,
       &kGdbSubcommand,
+      &kRunSubcommand,
       &kConfigSubcommand,
   };
   return kAll;

@@ -239,21 +239,24 @@ void BlockTable::index_pages() {
   }
 }
 
-void BlockTable::remove_free_list(Address head, unsigned kind, MemoryCache& memory) {
+std::uint64_t BlockTable::remove_free_list(Address head, unsigned kind, MemoryCache& memory) {
+  std::uint64_t bytes = 0;
   // A link that cannot be read leaves free cells counted as blocks; the missing page is reported.
   for (Address cell = head; cell != 0; cell = memory.word(cell).value_or(0)) {
     const Span* span = span_of_cell(cell);
     if (span == nullptr || span->large() || span->kind != kind || free_list_budget_ == 0) {
-      if (std::exchange(reported_bad_free_list_, true)) return;
+      if (std::exchange(reported_bad_free_list_, true)) break;
       library_.blind_spots.push_back(
           fmt::format("the free list that starts at {} {}: was a freed block written to, or freed "
                       "twice?",
                       hex(head), free_list_budget_ == 0 ? "is circular" : "leads to " + hex(cell)));
-      return;
+      break;
     }
     --free_list_budget_;
     spans_[span - spans_.data()].allocated.remove((cell - span->address) / span->cell_bytes);
+    bytes += span->cell_bytes;
   }
+  return bytes;
 }
 
 void BlockTable::number_blocks() {

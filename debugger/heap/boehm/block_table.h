@@ -58,7 +58,8 @@ class BlockTable {
   BlockTable(Library& library, Progress& progress);
 
   // Building: take every free list's cells out, then number what is left.
-  void remove_free_list(Address head, unsigned kind, MemoryCache& memory);
+  // Returns the bytes on the list.
+  std::uint64_t remove_free_list(Address head, unsigned kind, MemoryCache& memory);
   void number_blocks();
 
   BlockId count() const { return count_; }

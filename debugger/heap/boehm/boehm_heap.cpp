@@ -191,7 +191,7 @@ class BoehmHeap final : public Heap {
     for (const ThreadRecord& record : records) {
       if (record.finished) continue;
       for (const ThreadFreeList& list : record.free_lists) {
-        blocks_.remove_free_list(list.head, list.kind, memory);
+        thread_free_bytes_ += blocks_.remove_free_list(list.head, list.kind, memory);
       }
     }
   }
@@ -246,7 +246,9 @@ class BoehmHeap final : public Heap {
     add(library_.extended_descriptors, RootKind::kRetained, "Boehm GC's type descriptors");
     for (const Kind& kind : library_.kinds) {
       add(kind.free_lists, RootKind::kRetained, "Boehm GC's free lists");
+      finalization_.own_blocks.emplace(blocks_.find(kind.free_lists), "GC_free_lists");
     }
+    finalization_.own_blocks.emplace(blocks_.find(library_.extended_descriptors), "GC_descriptors");
     const Address toggles = library_.toggle_references;
     const BlockId array = blocks_.find(toggles);
     if (array == kNoBlock || library_.toggle_reference_count == 0) return;
@@ -316,6 +318,7 @@ class BoehmHeap final : public Heap {
                      {"allocated_since_collection_bytes", since},
                      {"allocated_bytes", library_.bytes_allocated_before_collection + since},
                      {"live_at_last_collection_bytes", library_.bytes_live_at_collection},
+                     {"thread_free_list_bytes", thread_free_bytes_},
                      {"full_collections", library_.collections},
                      {"finalizers", library_.finalizers.entries},
                      {"disappearing_links", finalization_.links.size()}}});
@@ -328,6 +331,7 @@ class BoehmHeap final : public Heap {
   std::vector<KnownThread> threads_;
   std::vector<Root> roots_;
   std::vector<Zone> zones_;
+  std::uint64_t thread_free_bytes_ = 0;
 };
 
 }  // namespace

@@ -23,7 +23,7 @@ static struct Object {
   size_t words; /* How many may be overwritten, from `first_word` on. */
   size_t first_word;
   int kept;
-}* objects;
+} * objects;
 static int object_count;
 static unsigned seed;
 static FILE* report;
@@ -46,23 +46,44 @@ static void make_kinds(void) {
   long_layout = GC_make_descriptor(bitmap, 136);
   bitmap_kind = GC_new_kind(GC_new_free_list(), (GC_word)0xb << 60 | GC_DS_BITMAP, 0, 1);
   in_object_kind = GC_new_kind(GC_new_free_list(), 8 | GC_DS_PER_OBJECT, 0, 1);
-  in_type_kind =
-      GC_new_kind(GC_new_free_list(), (GC_word)(-8 - GC_INDIR_PER_OBJ_BIAS) | GC_DS_PER_OBJECT, 0, 1);
+  in_type_kind = GC_new_kind(GC_new_free_list(),
+                             (GC_word)(-8 - GC_INDIR_PER_OBJ_BIAS) | GC_DS_PER_OBJECT, 0, 1);
 }
 
 static void allocate_one(void) {
   size_t words = 1 + pick(pick(8) == 0 ? 100 : 8), first_word = 0;
   GC_word* object;
   switch (pick(40)) {
-    case 0: case 1: case 2: object = memset(GC_malloc_atomic(words * 8), 0, words * 8); break;
-    case 3: object = pick(8) == 0 ? GC_malloc_uncollectable(words * 8) : GC_malloc(words * 8); break;
-    case 4: object = memset(GC_malloc_atomic_uncollectable(words * 8), 0, words * 8); break;
-    case 5: object = GC_malloc((words = 260 + pick(1500)) * 8); break;
-    case 6: object = GC_malloc_ignore_off_page((words = 600 + pick(900)) * 8); break;
-    case 7: case 8: object = GC_malloc_explicitly_typed((words = 6) * 8, short_layout); break;
-    case 9: object = GC_malloc_explicitly_typed((words = 136) * 8, long_layout); break;
-    case 10: object = GC_calloc_explicitly_typed((words = 6 * (2 + pick(90))) / 6, 48, short_layout); break;
-    case 11: object = GC_generic_malloc((words = 4) * 8, bitmap_kind); break;
+    case 0:
+    case 1:
+    case 2:
+      object = memset(GC_malloc_atomic(words * 8), 0, words * 8);
+      break;
+    case 3:
+      object = pick(8) == 0 ? GC_malloc_uncollectable(words * 8) : GC_malloc(words * 8);
+      break;
+    case 4:
+      object = memset(GC_malloc_atomic_uncollectable(words * 8), 0, words * 8);
+      break;
+    case 5:
+      object = GC_malloc((words = 260 + pick(1500)) * 8);
+      break;
+    case 6:
+      object = GC_malloc_ignore_off_page((words = 600 + pick(900)) * 8);
+      break;
+    case 7:
+    case 8:
+      object = GC_malloc_explicitly_typed((words = 6) * 8, short_layout);
+      break;
+    case 9:
+      object = GC_malloc_explicitly_typed((words = 136) * 8, long_layout);
+      break;
+    case 10:
+      object = GC_calloc_explicitly_typed((words = 6 * (2 + pick(90))) / 6, 48, short_layout);
+      break;
+    case 11:
+      object = GC_generic_malloc((words = 4) * 8, bitmap_kind);
+      break;
     case 12:
       object = GC_generic_malloc(8 * 8, in_object_kind);
       object[1] = 5 * 8 | GC_DS_LENGTH;
@@ -73,7 +94,8 @@ static void allocate_one(void) {
       object[0] = (GC_word)kTypeWithLayout;
       words = 4, first_word = 1;
       break;
-    default: object = GC_malloc(words * 8);
+    default:
+      object = GC_malloc(words * 8);
   }
   objects[object_count++] = (struct Object){hide(object), words, first_word, 0};
 }
@@ -83,7 +105,9 @@ static void* some_pointer(void) {
   const struct Object* object = &objects[pick(object_count)];
   const size_t bytes = object->words * 8;
   const unsigned how = pick(8);
-  const size_t offset = how == 0 ? pick(bytes) : how == 1 && bytes > kDisplacement ? kDisplacement : 0;
+  const size_t offset = how == 0                            ? pick(bytes)
+                        : how == 1 && bytes > kDisplacement ? kDisplacement
+                                                            : 0;
   return (char*)unhide(object->hidden) + offset;
 }
 

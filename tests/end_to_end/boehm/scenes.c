@@ -1,0 +1,168 @@
+/* Small heaps on Boehm GC whose right answers are known. Usage: scenes SCENE */
+#define _GNU_SOURCE
+#define GC_THREADS
+#include <dlfcn.h>
+#include <gc.h>
+#include <gc/gc_disclaim.h>
+#include <gc/gc_mark.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "tests/programs/stop_here.h"
+
+#define NOINLINE __attribute__((noinline))
+
+struct session {
+  char user[24];
+  struct session* next;
+};
+
+struct server {
+  long port;
+  struct session* sessions;
+};
+
+struct server* g_server;
+void* volatile g_keep;
+static void** outside; /* Malloc memory. */
+
+static void* told(const char* name, void* object) {
+  tell(name, object);
+  return object;
+}
+
+static void ignore(void* object, void* data) { (void)object, (void)data; }
+
+static NOINLINE void add_sessions(int count) {
+  for (int i = 0; i < count; ++i) {
+    struct session* session = GC_NEW(struct session);
+    session->next = g_server->sessions;
+    g_server->sessions = session;
+    if (i == 0) tell("oldest", session);
+  }
+}
+
+static NOINLINE void make_server(void) {
+  g_server = told("server", GC_NEW(struct server));
+  add_sessions(50);
+}
+
+static NOINLINE void make_finalizable(void) {
+  GC_register_finalizer(told("queued", GC_MALLOC(32)), ignore, NULL, NULL, NULL);
+}
+
+static GC_ToggleRefStatus stay_strong(void* object) {
+  (void)object;
+  return GC_TOGGLE_REF_STRONG;
+}
+
+static NOINLINE void make_every_root(void) {
+  void** pinned = told("uncollectable", GC_MALLOC_UNCOLLECTABLE(16));
+  pinned[0] = told("behind_uncollectable", GC_MALLOC(16));
+  g_keep = told("finalizable", GC_MALLOC(16));
+  GC_register_finalizer(g_keep, ignore, told("finalizer_data", GC_MALLOC(16)), NULL, NULL);
+  void** weak_holder = pinned[1] = told("weak_holder", GC_MALLOC_ATOMIC(16));
+  weak_holder[0] = NULL;
+  weak_holder[1] = told("weakly_held", GC_MALLOC(16));
+  GC_general_register_disappearing_link(&weak_holder[1], weak_holder[1]);
+  GC_set_toggleref_func(stay_strong);
+  GC_toggleref_add(told("toggled", GC_MALLOC(16)), 1);
+  static const struct GC_finalizer_closure kClosure = {ignore, NULL};
+  GC_init_finalized_malloc();
+  *(void**)GC_finalized_malloc(16, &kClosure) = told("behind_disclaim", GC_MALLOC(16));
+  outside[0] = told("only_in_malloc", GC_MALLOC(16));
+  GC_FREE(told("freed", GC_MALLOC(720)));
+}
+
+static NOINLINE void make_garbage(void) { tell("garbage", GC_MALLOC(16)); }
+
+static void every_root(void) {
+  GC_set_finalize_on_demand(1);
+  make_finalizable();
+  scrub_stack();
+  GC_gcollect();
+  GC_disable();
+  make_every_root();
+}
+
+static GC_push_other_roots_proc library_roots;
+
+void push_outside(void) {
+  GC_push_all(outside, outside + 1);
+  library_roots();
+}
+
+static NOINLINE void root_callback(void) {
+  outside[0] = told("hidden", GC_MALLOC(16));
+  library_roots = GC_get_push_other_roots();
+  GC_set_push_other_roots(push_outside);
+}
+
+static int stop_while_marking;
+
+struct GC_ms_entry* mark_outside(GC_word* object, struct GC_ms_entry* top,
+                                 struct GC_ms_entry* limit, GC_word argument) {
+  (void)argument;
+  if (stop_while_marking) stop_here();
+  return GC_MARK_AND_PUSH(outside[0], top, limit, (void**)object);
+}
+
+static NOINLINE void mark_procedure(void) {
+  outside[0] = told("hidden", GC_MALLOC(16));
+  const GC_word descriptor = GC_MAKE_PROC(GC_new_proc(mark_outside), 0);
+  g_keep = GC_generic_malloc(16, GC_new_kind(GC_new_free_list(), descriptor, 0, 1));
+}
+
+static void mid_collection(void) {
+  mark_procedure();
+  GC_gcollect();
+  stop_while_marking = 1;
+  GC_gcollect();
+}
+
+static NOINLINE void written_after_free(void) {
+  void** freed = GC_MALLOC(720);
+  GC_FREE(freed);
+  freed[0] = freed;
+}
+
+static void wrong_heap_size(void) { *(GC_word*)dlsym(RTLD_DEFAULT, "GC_arrays") += 4096; }
+
+static NOINLINE uintptr_t make_hidden(void) { return hide(told("in_register", GC_MALLOC(16))); }
+
+/* The two stops show growth. At the first, one block is held by r13 alone. */
+static void leak(void) {
+  const uintptr_t hidden = make_hidden();
+  make_garbage();
+  scrub_stack();
+  register void* held __asm__("r13") = unhide(hidden);
+  __asm__ volatile("" : "+r"(held));
+  stop_here();
+  __asm__ volatile("" : "+r"(held));
+  add_sessions(200);
+}
+
+int main(int argc, char** argv) {
+  static const struct {
+    const char* name;
+    void (*build)(void);
+  } kScenes[] = {{"leak", leak},
+                 {"every-root", every_root},
+                 {"root-callback", root_callback},
+                 {"mark-procedure", mark_procedure},
+                 {"mid-collection", mid_collection},
+                 {"written-after-free", written_after_free},
+                 {"wrong-heap-size", wrong_heap_size}};
+  if (argc != 2) return 2;
+  if (strcmp(argv[1], "not-started") == 0) stop_here();
+  GC_INIT();
+  outside = calloc(1, sizeof *outside);
+  make_server();
+  for (size_t i = 0; i < sizeof kScenes / sizeof *kScenes; ++i) {
+    if (strcmp(argv[1], kScenes[i].name) == 0) kScenes[i].build();
+  }
+  make_garbage();
+  scrub_stack();
+  stop_here();
+  return 0;
+}
