@@ -1,0 +1,229 @@
+#include "debugger/symbols/call_stack.h"
+
+#include <algorithm>
+
+#include "debugger/symbols/loaded_module.h"
+
+namespace inspector {
+namespace {
+
+constexpr std::uint64_t kRedZoneBytes = 128;
+
+std::span<const Dwarf_Op> expression_at(Die die, int attribute, Address linked_pc) {
+  Dwarf_Attribute location;
+  Dwarf_Op* operations = nullptr;
+  std::size_t count = 0;
+  if (dwarf_getlocation_addr(dwarf_attr_integrate(&die, attribute, &location), linked_pc,
+                             &operations, &count, 1) != 1) {
+    return {};
+  }
+  return {operations, count};
+}
+
+// Unoptimised code gives a variable its slot for the whole of its block, but until the program
+// reaches the declaration, the slot holds whatever an earlier call left there.
+bool is_declared_after(Die variable, const SourceLocation& now) {
+  Dwarf_Attribute location;
+  if (dwarf_attr(&variable, DW_AT_location, &location) == nullptr) return false;
+  if (tag_of(variable) != DW_TAG_variable || dwarf_whatform(&location) != DW_FORM_exprloc) {
+    return false;
+  }
+  const std::uint64_t line = number_of(variable, DW_AT_decl_line).value_or(0);
+  return now.line > 0 && line > static_cast<std::uint64_t>(now.line) &&
+         file_of(variable, DW_AT_decl_file) == now.file;
+}
+
+std::vector<Die> variables_of(Die scope) {
+  std::vector<Die> variables;
+  for (const Die& child : children_of(scope)) {
+    const int tag = tag_of(child);
+    if (tag == DW_TAG_variable || tag == DW_TAG_formal_parameter) variables.push_back(child);
+    if (tag != DW_TAG_GNU_formal_parameter_pack) continue;
+    for (const Die& parameter : children_of(child)) variables.push_back(parameter);
+  }
+  return variables;
+}
+
+}  // namespace
+
+const std::vector<SourceLocation>& CodeScopes::locations(const Frame& frame) {
+  const auto known = locations_.find(frame.instruction());
+  if (known != locations_.end()) return known->second;
+  if (frame.is_signal_frame) return locations_[frame.instruction()] = {{"<signal handler called>"}};
+  return locations_[frame.instruction()] =
+             modules_.source_locations(frame.pc, frame.pc_is_return_address);
+}
+
+const CodeScopes::Scope& CodeScopes::scope(const Frame& frame) {
+  const Address pc = frame.instruction();
+  if (const auto known = scopes_.find(pc); known != scopes_.end()) return known->second;
+  LoadedModule* module = modules_.with_code_at(pc);
+  DebugInfo* source = module != nullptr && !frame.is_signal_frame ? module->debug_info() : nullptr;
+  const std::vector<Die> nested = source != nullptr ? source->scopes_at(pc) : std::vector<Die>();
+  if (nested.empty() || !source->describes_variables(nested.front())) return scopes_[pc];
+
+  Scope scope{source, nested.front()};
+  const std::vector<SourceLocation>& lines = locations(frame);
+  std::uint32_t depth = 0;
+  for (const Die& block : nested) {
+    if (tag_of(block) == DW_TAG_inlined_subroutine) ++depth;
+    for (const Die& variable : variables_of(block)) {
+      if (is_declared_after(variable, lines[lines.size() - 1 - depth])) continue;
+      scope.variables.push_back(
+          {variable, &types_.defined(types_.declared_for(*source, variable)), depth});
+    }
+  }
+  return scopes_[pc] = std::move(scope);
+}
+
+CallStack::CallStack(CodeScopes& scopes, const std::vector<Register>& registers)
+    : scopes_(scopes), frames_(unwind(scopes.modules(), registers)) {
+  for (std::size_t frame = 0; frame < frames_.size(); ++frame) {
+    if (!frames_[frame].stack.empty()) by_address_.push_back(frame);
+  }
+  std::sort(by_address_.begin(), by_address_.end(), [&](std::size_t a, std::size_t b) {
+    return frames_[a].stack.begin < frames_[b].stack.begin;
+  });
+}
+
+std::vector<LocalPiece> CallStack::variables(std::size_t index) {
+  const Frame& frame = frames_[index];
+  const CodeScopes::Scope& scope = scopes_.scope(frame);
+  std::vector<LocalPiece> found;
+  if (scope.source == nullptr) return found;
+  const Address pc = frame.instruction() - scope.source->bias();
+  ExpressionContext context{scopes_.modules().target(), &frame.registers};
+  if (!frame.stack.empty()) context.frame_address = frame.stack.end;
+  context.frame_base =
+      evaluate_address(expression_at(scope.function, DW_AT_frame_base, pc), context);
+
+  for (const LocalVariable& variable : scope.variables) {
+    const auto pieces_at = [&](Address at) {
+      return evaluate_location(expression_at(variable.die, DW_AT_location, at), context);
+    };
+    for (Piece piece : pieces_at(pc)) {
+      const Place place = piece.place;
+      if (place.kind == Place::Kind::kRegister) {
+        // Clang lets a variable's range cover the call that clobbers its register. GCC does keep
+        // one in such a register across a call that it knows to spare it: then it is there after.
+        if (frame.pc_is_return_address && !is_kept_across_calls(place.where)) {
+          const std::vector<Piece> after = pieces_at(pc + 1);
+          if (std::none_of(after.begin(), after.end(),
+                           [&](const Piece& later) { return later.place == place; })) {
+            continue;
+          }
+        }
+        if (place.where < frame.homes.size()) {
+          piece.place = frame.homes[place.where];
+        } else if (index != 0) {
+          continue;
+        }
+      }
+      if (piece.size == 0) piece.size = variable.type->size;
+      if (piece.place.kind == Place::Kind::kMemory || piece.place.kind == Place::Kind::kRegister) {
+        found.push_back({&variable, piece});
+      }
+    }
+  }
+  return found;
+}
+
+// Also withdraws `is_vacant` if this frame might have a variable there that cannot be seen.
+bool CallStack::search_frame(std::size_t frame, Place wanted, FramePlace& found) {
+  for (const auto& [variable, piece] : variables(frame)) {
+    if (piece.place.kind != wanted.kind || wanted.where < piece.place.where) continue;
+    const std::uint64_t into = wanted.where - piece.place.where;
+    const bool is_memory = wanted.kind == Place::Kind::kMemory;
+    if (into == 0 || (is_memory && into < piece.size)) {
+      found = {frame, variable, piece.offset + into};
+      return true;
+    }
+    if (is_memory && piece.size == 0 && frame == found.frame) found.is_vacant = false;
+  }
+  return false;
+}
+
+// A register's value is that of every frame from `frame` outward, up to the one that saved it.
+bool CallStack::search_register_owners(std::size_t frame, unsigned number, FramePlace& found) {
+  const Place home = frames_[frame].homes[number];
+  for (std::size_t owner = frame; owner < frames_.size(); ++owner) {
+    if (frames_[owner].homes[number] != home) break;
+    if (search_frame(owner, home, found)) return true;
+    const bool may_use_it = owner == frame || is_kept_across_calls(number);
+    if (may_use_it && scopes_.scope(frames_[owner]).source == nullptr) found.is_vacant = false;
+    if (!may_use_it && owner > frame + 1) break;
+  }
+  return false;
+}
+
+std::optional<std::size_t> CallStack::frame_holding(Address slot) const {
+  if (frames_.empty()) return std::nullopt;
+  const Address top = frames_.front().stack.begin;
+  if (slot < top && top - slot <= kRedZoneBytes) return 0;
+  const auto after = std::partition_point(by_address_.begin(), by_address_.end(), [&](auto frame) {
+    return frames_[frame].stack.begin <= slot;
+  });
+  if (after == by_address_.begin() || !frames_[after[-1]].stack.contains(slot)) return std::nullopt;
+  // The kernel puts a signal's frame below the red zone of the one that it interrupts.
+  const std::size_t frame = after[-1];
+  const bool in_red_zone = frames_[frame].is_signal_frame && frame + 1 < frames_.size() &&
+                           frames_[frame + 1].stack.begin - slot <= kRedZoneBytes;
+  return in_red_zone ? frame + 1 : frame;
+}
+
+std::optional<FramePlace> CallStack::find_slot(Address slot) {
+  const auto frame = frame_holding(slot);
+  if (!frame) return std::nullopt;
+  const Place wanted{Place::Kind::kMemory, slot};
+  FramePlace found{.frame = *frame, .is_vacant = true};
+  if (*frame + 1 < frames_.size()) {
+    const auto& homes = frames_[*frame + 1].homes;
+    const auto saved = std::find(homes.begin(), homes.end(), wanted);
+    if (saved != homes.end()) {
+      search_register_owners(*frame + 1, static_cast<unsigned>(saved - homes.begin()), found);
+      return found;
+    }
+  }
+  // Arguments that did not fit in registers lie in the caller's frame.
+  if (search_frame(*frame, wanted, found) ||
+      (*frame > 0 && search_frame(*frame - 1, wanted, found))) {
+    return found;
+  }
+  if (scopes_.scope(frames_[*frame]).source == nullptr) found.is_vacant = false;
+  return found;
+}
+
+std::optional<FramePlace> CallStack::find_register(unsigned number) {
+  if (frames_.empty()) return std::nullopt;
+  FramePlace found{.is_vacant = scopes_.scope(frames_.front()).source != nullptr};
+  if (number < dwarf_register::kGeneralCount) {
+    search_register_owners(0, number, found);
+  } else {
+    search_frame(0, {Place::Kind::kRegister, number}, found);
+  }
+  return found;
+}
+
+std::uint32_t CallStack::first_number(std::size_t frame) {
+  while (first_numbers_.size() <= frame) {
+    const std::size_t inlined = scopes_.locations(frames_[first_numbers_.size() - 1]).size();
+    first_numbers_.push_back(first_numbers_.back() + static_cast<std::uint32_t>(inlined));
+  }
+  return first_numbers_[frame];
+}
+
+std::uint32_t CallStack::inline_index(const FramePlace& place) {
+  const auto outermost =
+      static_cast<std::uint32_t>(scopes_.locations(frames_[place.frame]).size() - 1);
+  return outermost - (place.variable != nullptr ? place.variable->inline_depth : 0);
+}
+
+std::uint32_t CallStack::number(const FramePlace& place) {
+  return first_number(place.frame) + inline_index(place);
+}
+
+const SourceLocation& CallStack::location(const FramePlace& place) {
+  return scopes_.locations(frames_[place.frame])[inline_index(place)];
+}
+
+}  // namespace inspector

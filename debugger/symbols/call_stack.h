@@ -1,0 +1,83 @@
+// A thread's frames with their variables: whose is this stack slot, or this register?
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <unordered_map>
+#include <vector>
+
+#include "debugger/symbols/symbols.h"
+#include "debugger/symbols/types.h"
+#include "debugger/symbols/unwind.h"
+
+namespace inspector {
+
+struct LocalVariable {
+  Die die;
+  const Type* type = nullptr;
+  std::uint32_t inline_depth = 0;  // 0 in the machine frame's own function.
+};
+
+// What the debug info says about each instruction that a frame is at. All threads share one.
+class CodeScopes {
+ public:
+  struct Scope {
+    DebugInfo* source = nullptr;  // Null unless it describes this code's variables.
+    Die function{};
+    std::vector<LocalVariable> variables;  // Outermost first.
+  };
+
+  CodeScopes(ModuleSet& modules, Types& types) : modules_(modules), types_(types) {}
+  ModuleSet& modules() { return modules_; }
+  const Scope& scope(const Frame& frame);
+  const std::vector<SourceLocation>& locations(const Frame& frame);  // Innermost first.
+
+ private:
+  ModuleSet& modules_;
+  Types& types_;
+  std::unordered_map<Address, Scope> scopes_;
+  std::unordered_map<Address, std::vector<SourceLocation>> locations_;
+};
+
+// A variable, or a part of one, and where it is now.
+struct LocalPiece {
+  const LocalVariable* variable = nullptr;
+  Piece piece;  // Its size is 0 only if the type's is unknown.
+};
+
+struct FramePlace {
+  std::size_t frame = 0;                    // Index of the machine frame.
+  const LocalVariable* variable = nullptr;  // Null if none is known to be there.
+  std::uint64_t offset = 0;                 // In the variable.
+  bool is_vacant = false;                   // The debug info says that no variable is there.
+};
+
+class CallStack {
+ public:
+  CallStack(CodeScopes& scopes, const std::vector<Register>& registers);
+
+  const std::vector<Frame>& frames() const { return frames_; }
+  std::vector<LocalPiece> variables(std::size_t frame);
+
+  // The machine frame that a slot is in. The red zone belongs to the innermost.
+  std::optional<std::size_t> frame_holding(Address slot) const;
+  std::optional<FramePlace> find_slot(Address slot);
+  std::optional<FramePlace> find_register(unsigned number);
+
+  // As debuggers count: from the innermost, inlined calls included.
+  std::uint32_t first_number(std::size_t frame);
+  std::uint32_t number(const FramePlace& place);
+  const SourceLocation& location(const FramePlace& place);
+
+ private:
+  bool search_frame(std::size_t frame, Place wanted, FramePlace& found);
+  bool search_register_owners(std::size_t frame, unsigned number, FramePlace& found);
+  std::uint32_t inline_index(const FramePlace& place);
+
+  CodeScopes& scopes_;
+  std::vector<Frame> frames_;
+  std::vector<std::size_t> by_address_;
+  std::vector<std::uint32_t> first_numbers_{0};
+};
+
+}  // namespace inspector

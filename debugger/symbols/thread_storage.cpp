@@ -1,0 +1,100 @@
+#include "debugger/symbols/thread_storage.h"
+
+#include <link.h>
+
+#include <algorithm>
+#include <cstddef>
+
+#include "debugger/symbols/loaded_module.h"
+
+namespace inspector {
+namespace {
+
+constexpr int kMaxModules = 1 << 14;
+// A key's value follows its sequence number, in a two-level table of 32 by 32.
+constexpr std::uint64_t kKeyBytes = 16;
+constexpr std::uint32_t kKeysPerBlock = 32;
+constexpr std::uint32_t kKeyBlocks = 32;
+// The vector of blocks hangs from the thread's second word, and has its length in entry -1.
+constexpr std::uint64_t kVectorEntryBytes = 16;
+constexpr std::uint64_t kNotAllocated = ~std::uint64_t{0};
+
+}  // namespace
+
+std::optional<std::uint32_t> ThreadStorageBlock::key_at(Address slot) const {
+  const std::uint64_t offset = slot - range.begin;
+  if (module != nullptr || offset % kKeyBytes != kWordBytes) return std::nullopt;
+  return first_key + static_cast<std::uint32_t>(offset / kKeyBytes);
+}
+
+ThreadStorage::ThreadStorage(const Symbols& symbols)
+    : symbols_(symbols),
+      target_(symbols.modules().target()),
+      keys_offset_(field_offset("_thread_db_pthread_specific")) {
+  // The ABI puts the program's own block right below the thread pointer.
+  for (const auto& module : symbols.modules().all()) {
+    const Elf64_Phdr* segment = module->segment(PT_TLS);
+    if (!module->layout().is_program || segment == nullptr) continue;
+    const std::uint64_t alignment = std::max<std::uint64_t>(segment->p_align, 1);
+    const std::uint64_t padding = -(segment->p_vaddr + segment->p_memsz) & (alignment - 1);
+    slots_.push_back({module.get(), segment->p_memsz + padding, 0});
+  }
+  find_libraries();
+}
+
+std::optional<std::uint64_t> ThreadStorage::field_offset(std::string_view descriptor) const {
+  struct Descriptor {
+    std::uint32_t bits, count, offset;
+  };
+  const auto symbol = symbols_.find(descriptor);
+  const auto field = symbol ? target_.read_value<Descriptor>(symbol->address) : std::nullopt;
+  return field ? std::optional<std::uint64_t>(field->offset) : std::nullopt;
+}
+
+void ThreadStorage::find_libraries() {
+  const auto id_field = field_offset("_thread_db_link_map_l_tls_modid");
+  const auto offset_field = field_offset("_thread_db_link_map_l_tls_offset");
+  const auto rendezvous = symbols_.find("_r_debug");
+  if (!id_field || !offset_field || !rendezvous) return;
+  const auto word = [&](Address address) {
+    return target_.read_value<std::uint64_t>(address).value_or(0);
+  };
+  Address entry = word(rendezvous->address + offsetof(r_debug, r_map));
+  for (int seen = 0; entry != 0 && seen < kMaxModules; ++seen) {
+    LoadedModule* module = symbols_.modules().at(word(entry + offsetof(link_map, l_ld)));
+    if (module != nullptr && !module->layout().is_program &&
+        module->layout().thread_storage_bytes != 0) {
+      const auto offset = static_cast<std::int64_t>(word(entry + *offset_field));
+      slots_.push_back({module, static_cast<std::uint64_t>(std::max<std::int64_t>(offset, 0)),
+                        word(entry + *id_field)});
+    }
+    entry = word(entry + offsetof(link_map, l_next));
+  }
+}
+
+std::vector<ThreadStorageBlock> ThreadStorage::blocks(Address thread_pointer) const {
+  const auto word = [&](Address address) {
+    return target_.read_value<std::uint64_t>(address).value_or(0);
+  };
+  std::vector<ThreadStorageBlock> found;
+  if (thread_pointer == 0 || word(thread_pointer) != thread_pointer) return found;
+  const Address vector = word(thread_pointer + kWordBytes);
+  for (const ModuleSlot& slot : slots_) {
+    Address start = 0;
+    if (slot.static_offset != 0) {
+      start = thread_pointer - slot.static_offset;
+    } else if (slot.id != 0 && slot.id <= word(vector - kVectorEntryBytes)) {
+      start = word(vector + slot.id * kVectorEntryBytes);
+    }
+    if (start == 0 || start == kNotAllocated) continue;
+    found.push_back({{start, start + slot.module->layout().thread_storage_bytes}, slot.module});
+  }
+  for (std::uint32_t block = 0; keys_offset_ && block < kKeyBlocks; ++block) {
+    const Address start = word(thread_pointer + *keys_offset_ + block * kWordBytes);
+    if (start == 0) continue;
+    found.push_back({{start, start + kKeysPerBlock * kKeyBytes}, nullptr, block * kKeysPerBlock});
+  }
+  return found;
+}
+
+}  // namespace inspector

@@ -1,0 +1,220 @@
+// Reading types, and finding them by name. Questions about their layout are in type_layout.cpp.
+#include "debugger/symbols/types.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "debugger/symbols/loaded_module.h"
+#include "debugger/symbols/source_names.h"
+
+namespace inspector {
+namespace {
+
+constexpr int kMaxDepth = 64;
+
+// Two C files may each have a `struct node` of their own.
+std::string member_signature(Die aggregate) {
+  std::string signature;
+  for (const Die& child : children_of(aggregate)) {
+    if (tag_of(child) != DW_TAG_member || is_declaration(child)) continue;
+    // The compilers name the vtable pointer differently.
+    if (!name_of(child).starts_with("_vptr")) (signature += ' ') += name_of(child);
+  }
+  return signature;
+}
+
+std::uint64_t element_count(Die subrange) {
+  if (const auto count = number_of(subrange, DW_AT_count)) return *count;
+  const auto last = number_of(subrange, DW_AT_upper_bound);
+  return last ? *last + 1 : 0;
+}
+
+// A dimension goes before those that the element already has: two of "int[3]" is "int[2][3]".
+std::string with_dimension(std::string name, const Type& element, std::uint64_t count) {
+  std::size_t at = name.size();
+  for (const Type* inner = &element; inner->kind == TypeKind::kArray; inner = inner->target) {
+    at = name.rfind('[', at - 1);
+  }
+  return name.insert(at, count != 0 ? fmt::format("[{}]", count) : "[]");
+}
+
+}  // namespace
+
+Types::Types(ModuleSet& modules) : modules_(modules) {
+  opaque_ = &add({TypeKind::kOpaque, "void", "void"});
+}
+
+Type& Types::keep(Type type, const std::string& identity) {
+  type.identity = identities_.emplace(identity, identities_.size()).first->second;
+  return types_.emplace_back(std::move(type));
+}
+
+Type& Types::add(Type type) {
+  const std::string identity = type.qualified_name;
+  return keep(std::move(type), identity);
+}
+
+const Type& Types::pointer_to(const Type& target) {
+  const Type*& pointer = pointers_[&target];
+  if (pointer == nullptr) {
+    pointer = &add({.kind = TypeKind::kPointer,
+                    .name = target.name + '*',
+                    .qualified_name = target.qualified_name + '*',
+                    .size = kWordBytes,
+                    .target = &target});
+  }
+  return *pointer;
+}
+
+const Type& Types::read_referred(DebugInfo& source, Die die, int depth) {
+  const auto type = referred_to(die, DW_AT_type);
+  return type ? read(source, *type, depth + 1) : opaque();
+}
+
+const Type& Types::read(DebugInfo& source, Die die, int depth) {
+  if (const auto known = by_die_.find(die.addr); known != by_die_.end()) return *known->second;
+  if (depth > kMaxDepth) return opaque();
+  const Type& type = read_new(source, die, depth);
+  by_die_[die.addr] = &type;
+  return type;
+}
+
+const Type& Types::read_new(DebugInfo& source, Die die, int depth) {
+  if (const auto in_type_unit = referred_to(die, DW_AT_signature)) {
+    return read(source, *in_type_unit, depth + 1);
+  }
+  switch (tag_of(die)) {
+    case DW_TAG_const_type:
+    case DW_TAG_volatile_type:
+    case DW_TAG_restrict_type:
+    case DW_TAG_atomic_type:
+      return read_referred(source, die, depth);
+    case DW_TAG_typedef: {
+      const Type& meant = read_referred(source, die, depth);
+      if (meant.kind != TypeKind::kScalar) return meant;
+      Type& alias = types_.emplace_back(meant);  // "uintptr_t" says more than "unsigned long".
+      alias.name = name_of(die);
+      return alias;
+    }
+    case DW_TAG_pointer_type:
+    case DW_TAG_reference_type:
+    case DW_TAG_rvalue_reference_type:
+      return pointer_to(read_referred(source, die, depth));
+    case DW_TAG_array_type:
+      return read_array(source, die, depth);
+    case DW_TAG_subroutine_type:
+      return add({TypeKind::kOpaque, "function", "function"});
+    case DW_TAG_base_type:
+    case DW_TAG_enumeration_type:
+    case DW_TAG_structure_type:
+    case DW_TAG_class_type:
+    case DW_TAG_union_type:
+      return read_named(source, die);
+    default:
+      return opaque();
+  }
+}
+
+const Type& Types::read_named(DebugInfo& source, Die die) {
+  const int tag = tag_of(die);
+  Type type{.kind = tag == DW_TAG_union_type ? TypeKind::kUnion
+                    : is_aggregate_tag(tag)  ? TypeKind::kStruct
+                                             : TypeKind::kScalar,
+            .size = number_of(die, DW_AT_byte_size).value_or(0),
+            .source = &source,
+            .die = die};
+  const std::optional<Die> naming = name_of(die).empty() ? source.naming_typedef(die) : die;
+  if (naming) {
+    type.qualified_name = normal_type_name(source.qualified_name(*naming));
+    type.name = short_type_name(type.qualified_name);
+  } else {
+    type.name = type.qualified_name = type.kind == TypeKind::kUnion    ? "(unnamed union)"
+                                      : type.kind == TypeKind::kStruct ? "(unnamed struct)"
+                                                                       : "(unnamed enum)";
+  }
+  type.is_declared_only = type.is_aggregate() && is_declaration(die);
+  if (!type.is_aggregate() || type.is_declared_only) return add(std::move(type));
+  const std::string identity =
+      fmt::format("{} {}{}", type.qualified_name, type.size, member_signature(die));
+  return keep(std::move(type), identity);
+}
+
+const Type& Types::read_array(DebugInfo& source, Die die, int depth) {
+  const Type* element = &defined(read_referred(source, die, depth));
+  const std::vector<Die> dimensions = children_of(die);
+  for (auto dimension = dimensions.rbegin(); dimension != dimensions.rend(); ++dimension) {
+    if (tag_of(*dimension) != DW_TAG_subrange_type) continue;
+    std::uint64_t count = element_count(*dimension);
+    std::uint64_t size = 0;
+    if (__builtin_mul_overflow(count, element->size, &size)) count = size = 0;
+    element = &add({.kind = TypeKind::kArray,
+                    .name = with_dimension(element->name, *element, count),
+                    .qualified_name = with_dimension(element->qualified_name, *element, count),
+                    .size = size,
+                    .target = element,
+                    .count = count});
+  }
+  return *element;
+}
+
+std::vector<const Type*> Types::named_in(DebugInfo& source, const std::string& name,
+                                         bool tags_only) {
+  std::vector<const Type*> found;
+  const auto candidates = source.types().find(bare_name(name));
+  if (candidates == source.types().end()) return found;
+  for (const Die& die : candidates->second) {
+    // In C, `struct node` and a typedef `node` may be different things; the struct comes first.
+    if ((tag_of(die) == DW_TAG_typedef) == tags_only) continue;
+    // The entry's own name is cheap to check; its scopes need its unit's index.
+    if (!name.ends_with(normal_type_name(name_of(die)))) continue;
+    if (normal_type_name(source.qualified_name(die)) != name) continue;
+    const Type& type = tags_only ? of(source, die) : defined(of(source, die));
+    if (std::none_of(found.begin(), found.end(),
+                     [&](const Type* other) { return other->identity == type.identity; })) {
+      found.push_back(&type);
+    }
+  }
+  return found;
+}
+
+std::vector<const Type*> Types::named(std::string_view qualified_name) {
+  std::string name = normal_type_name(qualified_name);
+  for (const std::string_view keyword : {"struct ", "class ", "union ", "enum "}) {
+    if (name.starts_with(keyword)) name.erase(0, keyword.size());
+  }
+  const std::size_t stars = name.size() - (name.find_last_not_of('*') + 1);
+  name.resize(name.size() - stars);
+
+  std::vector<const Type*> found;
+  for (const auto& module : modules_.all()) {
+    if (!found.empty()) break;
+    if (module->is_runtime() || module->debug_info() == nullptr) continue;
+    found = named_in(*module->debug_info(), name, /*tags_only=*/true);
+    if (found.empty()) found = named_in(*module->debug_info(), name, /*tags_only=*/false);
+  }
+  if (name == "void" && stars != 0) found.push_back(&opaque());
+  for (const Type*& type : found) {
+    for (std::size_t star = 0; star < stars; ++star) type = &pointer_to(*type);
+  }
+  return found;
+}
+
+const Type& Types::defined(const Type& type) {
+  if (!type.is_declared_only || type.source == nullptr) return type;
+  if (type.definition != nullptr) return *type.definition;
+  std::vector<const Type*> found = named_in(*type.source, type.qualified_name, /*tags_only=*/true);
+  if (found.empty()) {
+    for (const auto& module : modules_.all()) {
+      DebugInfo* other = module->is_runtime() ? nullptr : module->debug_info();
+      if (other == nullptr || other == type.source) continue;
+      for (const Type* match : named_in(*other, type.qualified_name, /*tags_only=*/true)) {
+        if (found.empty() || found.front()->identity != match->identity) found.push_back(match);
+      }
+    }
+  }
+  type.definition = found.size() == 1 ? found.front() : &type;
+  return *type.definition;
+}
+
+}  // namespace inspector
