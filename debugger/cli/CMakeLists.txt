@@ -5,3 +5,17 @@ add_executable(autogc ${sources})
 target_link_libraries(autogc PRIVATE inspector_commands)
 target_compile_definitions(autogc PRIVATE AUTOGC_VERSION="${PROJECT_VERSION}")
 install(TARGETS autogc RUNTIME DESTINATION bin)
+
+# The program writes its own manual page and completion script, so they cannot fall behind it.
+function(install_output_of_autogc folder name)
+  set(file ${CMAKE_CURRENT_BINARY_DIR}/generated/${name})
+  install(CODE "
+    file(MAKE_DIRECTORY \"${CMAKE_CURRENT_BINARY_DIR}/generated\")
+    execute_process(COMMAND \"$<TARGET_FILE:autogc>\" ${ARGN} OUTPUT_FILE \"${file}\"
+                    COMMAND_ERROR_IS_FATAL ANY)")
+  install(FILES ${file} DESTINATION ${folder})
+endfunction()
+if(NOT CMAKE_CROSSCOMPILING)
+  install_output_of_autogc(share/man/man1 autogc.1 man-page)
+  install_output_of_autogc(share/bash-completion/completions autogc "completion bash")
+endif()

@@ -18,10 +18,10 @@ struct Choice {
 };
 
 constexpr std::array<Choice, 4> kChoices{{
-    {"--lldb-plugin", Part::kLldbPlugin, "The file for LLDB's `plugin load`"},
-    {"--gdb-script", Part::kGdbScript, "The file for GDB's `source`"},
-    {"--drop-in-dir", Part::kDropInDir, "The folder of libgc.so.1, for LD_LIBRARY_PATH"},
-    {"--python-path", Part::kPythonPath, "The folder of the autogc package, for PYTHONPATH"},
+    {"--lldb-plugin", Part::kLldbPlugin, "the file for LLDB's `plugin load`"},
+    {"--gdb-script", Part::kGdbScript, "the file for GDB's `source`"},
+    {"--drop-in-dir", Part::kDropInDir, "the folder of libgc.so.1, for LD_LIBRARY_PATH"},
+    {"--python-path", Part::kPythonPath, "the folder of the autogc package, for PYTHONPATH"},
 }};
 
 Part part_for(const std::string& option) {
@@ -51,7 +51,7 @@ std::vector<OptionSummary> summarize_choices() {
 }  // namespace
 
 const Subcommand kConfigSubcommand{
-    "config",   "OPTION...", "Print where a part of autogc is installed",
+    "config",   "OPTION...", "print where a part of autogc is installed",
     run_config, nullptr,     summarize_choices()};
 
 }  // namespace inspector

@@ -14,7 +14,7 @@ int run_gdb(Words words) {
 
 }  // namespace
 
-extern const Subcommand kGdbSubcommand{"gdb", "[ARGS...]", "Start GDB with the gc commands loaded",
+extern const Subcommand kGdbSubcommand{"gdb", "[ARGS...]", "start GDB with the gc commands loaded",
                                        run_gdb};
 
 }  // namespace inspector

@@ -22,6 +22,21 @@ std::string list_options(std::span<const OptionSummary> options) {
   return text;
 }
 
+std::vector<CommandSummary> describe_shell_commands() {
+  std::vector<CommandSummary> commands = describe_commands("autogc");
+  for (CommandSummary& command : commands) {
+    command.options.insert(command.options.end(), source_options().begin(), source_options().end());
+  }
+  for (const Subcommand* tool : subcommands()) {
+    auto same = std::find_if(commands.begin(), commands.end(), [&](const CommandSummary& command) {
+      return command.name == tool->name;
+    });
+    if (same == commands.end()) same = commands.insert(same, {tool->name, tool->brief});
+    same->options.insert(same->options.end(), tool->options.begin(), tool->options.end());
+  }
+  return commands;
+}
+
 std::string top_level_help() {
   std::vector<OptionSummary> questions;
   for (const CommandSummary& command : describe_commands("autogc")) {
@@ -29,7 +44,7 @@ std::string top_level_help() {
   }
   std::vector<OptionSummary> tools;
   for (const Subcommand* subcommand : subcommands()) {
-    tools.push_back({subcommand->name, subcommand->arguments, subcommand->brief});
+    tools.push_back({subcommand->name, "", subcommand->brief});
   }
   return fmt::format(
       "autogc answers questions about a garbage-collected heap: libauto's or Boehm GC's.\n"

@@ -3,10 +3,14 @@
 
 #include <span>
 #include <string>
+#include <vector>
 
 #include "debugger/commands/run_command.h"
 
 namespace inspector {
+
+// Heap commands and subcommands together, each with every option that it takes in the shell.
+std::vector<CommandSummary> describe_shell_commands();
 
 std::string top_level_help();
 // An indented line for each, with the descriptions in one column.

@@ -98,11 +98,11 @@ CommandOutput answer(const CommandLine& line) {
 
 const std::vector<OptionSummary>& source_options() {
   static const std::vector<OptionSummary> options{
-      {"--core", "FILE", "A core file from the kernel or gcore, plain or compressed with zstd"},
-      {"--exe", "PROGRAM", "The core's program, if it has moved"},
-      {"--sysroot", "FOLDER", "A copy of the files of the machine that wrote the core"},
-      {"--pid", "N", "A running process; it is stopped while it is read, and then goes on"},
-      {"--snapshot", "FILE", "A file that the snapshot command wrote"},
+      {"--core", "FILE", "a core file from the kernel or gcore, plain or compressed with zstd"},
+      {"--exe", "PROGRAM", "the core's program, if it has moved"},
+      {"--sysroot", "FOLDER", "a copy of the files of the machine that wrote the core"},
+      {"--pid", "N", "a running process; it is stopped while it is read, and then goes on"},
+      {"--snapshot", "FILE", "a file that the snapshot command wrote"},
   };
   return options;
 }

@@ -24,6 +24,6 @@ int run_lldb(Words words) {
 }  // namespace
 
 extern const Subcommand kLldbSubcommand{"lldb", "[ARGS...]",
-                                        "Start LLDB with the gc commands loaded", run_lldb};
+                                        "start LLDB with the gc commands loaded", run_lldb};
 
 }  // namespace inspector

@@ -15,7 +15,7 @@ using Words = std::span<const std::string>;
 struct Subcommand {
   const char* name;
   const char* arguments;  // As in a usage line: "-- PROGRAM [ARGS...]".
-  const char* brief;
+  const char* brief;      // In lower case.
   // Gets the words after the name and returns the exit status. An Error that it throws is printed,
   // with status 2.
   int (*run)(Words words);

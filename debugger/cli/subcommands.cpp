@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cctype>
 #include <cerrno>
 #include <cstring>
 
@@ -16,6 +17,9 @@ extern const Subcommand kLldbSubcommand;
 extern const Subcommand kGdbSubcommand;
 extern const Subcommand kRunSubcommand;
 extern const Subcommand kConfigSubcommand;
+extern const Subcommand kDoctorSubcommand;
+extern const Subcommand kCompletionSubcommand;
+extern const Subcommand kManPageSubcommand;
 
 std::span<const Subcommand* const> subcommands() {
   static constexpr std::array kAll{
@@ -23,6 +27,8 @@ std::span<const Subcommand* const> subcommands() {
       &kGdbSubcommand,
       &kRunSubcommand,
       &kConfigSubcommand,
+      &kLldbSubcommand,   &kGdbSubcommand,        &kConfigSubcommand,
+      &kDoctorSubcommand, &kCompletionSubcommand, &kManPageSubcommand,
   };
   return kAll;
 }
@@ -33,8 +39,9 @@ bool asks_for_help(Words words) {
 }
 
 int print_help(const Subcommand& subcommand) {
-  std::string text = fmt::format("{}\nUsage: autogc {} {}\n", subcommand.brief, subcommand.name,
-                                 subcommand.arguments);
+  std::string text =
+      fmt::format("Usage: autogc {} {}\n\n{}{}.\n", subcommand.name, subcommand.arguments,
+                  static_cast<char>(std::toupper(subcommand.brief[0])), subcommand.brief + 1);
   if (!subcommand.options.empty()) text += "\nOptions:\n" + list_options(subcommand.options);
   print_output(text);
   return 0;

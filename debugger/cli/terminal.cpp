@@ -11,6 +11,7 @@
 #include <string>
 
 #include "debugger/commands/run_command.h"
+#include "debugger/render/format.h"
 
 namespace inspector {
 namespace {
@@ -66,12 +67,7 @@ void print_output(std::string_view text) {
 }
 
 void print_error(std::string_view message) {
-  std::string line = "autogc: error: ";
-  for (const char letter : message) {
-    const auto code = static_cast<unsigned char>(letter);
-    line += code < 0x20 || code == 0x7f ? fmt::format("\\x{:02x}", code) : std::string(1, letter);
-  }
-  write_all(STDERR_FILENO, line + "\n");
+  write_all(STDERR_FILENO, "autogc: error: " + printable(message) + "\n");
 }
 
 bool output_takes_colour() {
