@@ -23,11 +23,8 @@ extern const Subcommand kManPageSubcommand;
 
 std::span<const Subcommand* const> subcommands() {
   static constexpr std::array kAll{
-      &kLldbSubcommand,
-      &kGdbSubcommand,
-      &kRunSubcommand,
-      &kConfigSubcommand,
-      &kLldbSubcommand,   &kGdbSubcommand,        &kConfigSubcommand,
+      // In the order in which help lists them.
+      &kLldbSubcommand,   &kGdbSubcommand,        &kRunSubcommand,     &kConfigSubcommand,
       &kDoctorSubcommand, &kCompletionSubcommand, &kManPageSubcommand,
   };
   return kAll;
