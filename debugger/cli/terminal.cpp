@@ -6,7 +6,6 @@
 
 #include <atomic>
 #include <cerrno>
-#include <cstdlib>
 #include <cstring>
 #include <string>
 
@@ -15,10 +14,6 @@
 
 namespace inspector {
 namespace {
-
-using namespace std::chrono_literals;
-
-constexpr std::string_view kEraseLine = "\r\x1b[K";
 
 std::atomic<bool> g_interrupted = false;
 
@@ -29,11 +24,6 @@ bool write_all(int file, std::string_view text) {
     if (count > 0) text.remove_prefix(static_cast<std::size_t>(count));
   }
   return true;
-}
-
-bool is_capable_terminal(int file) {
-  const char* kind = std::getenv("TERM");
-  return isatty(file) != 0 && (kind == nullptr || std::strcmp(kind, "dumb") != 0);
 }
 
 void set_alarm(suseconds_t microseconds) {
@@ -70,14 +60,9 @@ void print_error(std::string_view message) {
   write_all(STDERR_FILENO, "autogc: error: " + printable(message) + "\n");
 }
 
-bool output_takes_colour() {
-  const char* refusal = std::getenv("NO_COLOR");
-  return is_capable_terminal(STDOUT_FILENO) && (refusal == nullptr || *refusal == '\0');
-}
+bool output_takes_colour() { return takes_colour(STDOUT_FILENO); }
 
-TerminalProgress::TerminalProgress()
-    : on_terminal_(is_capable_terminal(STDERR_FILENO)),
-      next_showing_(std::chrono::steady_clock::now() + 300ms) {
+TerminalProgress::TerminalProgress() : ProgressLine(STDERR_FILENO) {
   g_interrupted = false;
   sigaction(SIGINT, nullptr, &earlier_interrupt_);
   sigaction(SIGALRM, nullptr, &earlier_alarm_);
@@ -91,19 +76,8 @@ TerminalProgress::~TerminalProgress() {
   sigaction(SIGINT, &earlier_interrupt_, nullptr);
   if (g_interrupted) set_alarm(0);
   sigaction(SIGALRM, &earlier_alarm_, nullptr);
-  if (line_is_shown_) write_all(STDERR_FILENO, kEraseLine);
 }
 
 bool TerminalProgress::interrupted() { return g_interrupted; }
-
-void TerminalProgress::show(std::string_view phase, double fraction_done) {
-  if (!on_terminal_) return;
-  const auto now = std::chrono::steady_clock::now();
-  if (now < next_showing_) return;
-  next_showing_ = now + 100ms;
-  line_is_shown_ = true;
-  write_all(STDERR_FILENO,
-            fmt::format("{}{}: {}%", kEraseLine, phase, static_cast<int>(fraction_done * 100)));
-}
 
 }  // namespace inspector

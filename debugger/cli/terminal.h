@@ -1,11 +1,10 @@
 // The autogc program's dealings with its terminal: output, colour, progress and Ctrl-C.
 #pragma once
 
-#include <chrono>
 #include <csignal>
 #include <string_view>
 
-#include "debugger/support/progress.h"
+#include "debugger/support/progress_line.h"
 
 namespace inspector {
 
@@ -18,7 +17,7 @@ bool output_takes_colour();
 
 // Shows a line on standard error once work has taken a while, if that is a terminal. While it
 // lives, Ctrl-C interrupts the work; work that does not notice within a second ends the program.
-class TerminalProgress final : public Progress {
+class TerminalProgress final : public ProgressLine {
  public:
   TerminalProgress();
   TerminalProgress(const TerminalProgress&) = delete;
@@ -27,12 +26,8 @@ class TerminalProgress final : public Progress {
 
  protected:
   bool interrupted() override;
-  void show(std::string_view phase, double fraction_done) override;
 
  private:
-  bool on_terminal_;
-  bool line_is_shown_ = false;
-  std::chrono::steady_clock::time_point next_showing_;
   struct sigaction earlier_interrupt_ {};
   struct sigaction earlier_alarm_ {};
 };
