@@ -23,6 +23,7 @@ add_inspector_library(snapshot inspector_naming)
 add_inspector_library(render inspector_naming nlohmann_json::nlohmann_json)
 add_inspector_library(audit inspector_snapshot inspector_render tomlplusplus::tomlplusplus)
 add_inspector_library(commands inspector_audit CLI11::CLI11)
+add_inspector_library(front_end inspector_commands)
 
 # These touch every word of a heap: unoptimised, a debug build could not open a real one.
 foreach(library inspector_heap inspector_graph)

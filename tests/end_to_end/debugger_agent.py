@@ -3,8 +3,23 @@
 The debuggers' own prompts do not say where a command's output ends or whether it failed.
 """
 
+import contextlib
+import io
 import json
 import os
+
+_python_names = {}
+
+
+def run_python(code):
+    """Lets `python CODE` mean the same in both debuggers, and span lines."""
+    error = None
+    with contextlib.redirect_stdout(io.StringIO()) as printed:
+        try:
+            exec(code, _python_names)
+        except Exception as failure:
+            error = f"{type(failure).__name__}: {failure}"
+    return {"text": printed.getvalue(), "error": error}
 
 
 def serve(execute):
@@ -12,12 +27,17 @@ def serve(execute):
     os.set_inheritable(descriptor, False)
     with open(descriptor, "rb", closefd=False) as requests, open(descriptor, "wb") as replies:
         for line in requests:
-            replies.write(json.dumps(execute(json.loads(line))).encode() + b"\n")
+            command = json.loads(line)
+            is_python = command.startswith("python ")
+            reply = run_python(command[len("python ") :]) if is_python else execute(command)
+            replies.write(json.dumps(reply).encode() + b"\n")
             replies.flush()
 
 
 def serve_gdb():
     import gdb
+
+    _python_names["gdb"] = gdb
 
     def execute(command):
         # The text goes to GDB's standard output: to_string would lose it when the command fails.
@@ -37,6 +57,7 @@ def serve_gdb():
 def serve_lldb(debugger):
     import lldb
 
+    _python_names["lldb"] = lldb
     debugger.SetAsync(False)
 
     def execute(command):

@@ -201,7 +201,7 @@ class Debugger(Inspection):
         super().close()
 
     def execute(self, command) -> Answer:
-        """Runs any command of the debugger."""
+        """Runs any command of the debugger, or `python CODE` in either."""
         command = self.fill(command)
         start = self._log.stat().st_size
         try:

@@ -1,0 +1,147 @@
+#include "debugger/front_end/debugged_target.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <unordered_map>
+
+#include "debugger/front_end/indirect_target.h"
+#include "debugger/target/core_file.h"
+#include "debugger/target/local_process.h"
+
+namespace inspector {
+namespace {
+
+pid_t status_number(pid_t id, const std::string& field) {
+  return std::atoi(read_status_field(id, field).c_str());
+}
+
+// A remote program's id may belong to some other process here. Ours is traced by this debugger, or
+// by the server that it started.
+bool is_traced_from_here(pid_t id) {
+  const pid_t tracer = status_number(id, "TracerPid");
+  if (tracer == 0) return false;
+  return status_number(tracer, "Tgid") == getpid() || status_number(tracer, "PPid") == getpid();
+}
+
+std::unique_ptr<Target> open_directly(const Origin& origin, pid_t some_thread) {
+  try {
+    if (!origin.core_file.empty()) {
+      return open_core_file({origin.core_file, origin.program, origin.sysroot});
+    }
+    if (origin.is_live && is_traced_from_here(some_thread)) {
+      return std::make_unique<LocalProcess>(origin.pid);
+    }
+  } catch (const Error&) {
+    // Refused, or a dump that is no ELF core: the debugger can still read it.
+  }
+  return nullptr;
+}
+
+std::vector<std::string> missing_register_classes(const Thread& thread, bool runs_here) {
+  const bool has_zmm = thread.find_register("zmm0").has_value();
+  const bool has_ymm = has_zmm || thread.find_register("ymm0");
+  std::vector<std::string> missing;
+  if (!has_ymm && !thread.find_register("xmm0")) missing.emplace_back("SSE");
+  if (!has_ymm && (!runs_here || __builtin_cpu_supports("avx"))) missing.emplace_back("AVX");
+  if (!has_zmm && (!runs_here || __builtin_cpu_supports("avx512f"))) {
+    missing.emplace_back("AVX-512");
+  }
+  return missing;
+}
+
+class DebuggedTarget final : public Target {
+ public:
+  DebuggedTarget(std::shared_ptr<Debuggee> debuggee, std::vector<Thread> threads,
+                 Evaluator evaluator)
+      : debuggee_(std::move(debuggee)),
+        origin_(debuggee_->origin()),
+        evaluator_(std::move(evaluator)),
+        threads_(std::move(threads)) {
+    if (threads_.empty()) throw Error("the program has no threads");
+    memory_ = open_directly(origin_, static_cast<pid_t>(threads_[0].os_id));
+    const bool is_direct = memory_ != nullptr;
+    if (!is_direct) memory_ = read_through_debugger(debuggee_, origin_);
+
+    if (is_direct && !origin_.is_live) {
+      adopt_threads_of_core();
+      return;
+    }
+    add_names_and_priorities();
+    if (!debuggee_->shows_all_registers()) {
+      unreadable_registers_ = missing_register_classes(threads_[0], is_direct);
+    }
+  }
+
+  std::string description() const override { return memory_->description(); }
+  std::size_t read(Address address, std::span<std::byte> into) const override {
+    return memory_->read(address, into);
+  }
+  const std::byte* view(AddressRange range) const override { return memory_->view(range); }
+  bool reads_in_parallel() const override { return memory_->reads_in_parallel(); }
+  const std::vector<Region>& regions() const override { return memory_->regions(); }
+  const std::vector<Module>& modules() const override { return memory_->modules(); }
+  const std::vector<Thread>& threads() const override { return threads_; }
+  std::vector<std::string> unreadable_registers() const override { return unreadable_registers_; }
+  std::vector<std::string> warnings() const override { return memory_->warnings(); }
+  std::string sysroot() const override { return memory_->sysroot(); }
+  std::optional<Address> evaluate(const std::string& expression) const override {
+    return evaluator_(expression);
+  }
+
+  // Through the debugger, or its cache of the program's memory would go stale.
+  void write(Address address, std::span<const std::byte> bytes) override {
+    if (!origin_.is_live) return Target::write(address, bytes);
+    debuggee_->write(address, bytes);
+  }
+
+ private:
+  static std::unordered_map<std::uint64_t, const Thread*> by_os_id(
+      const std::vector<Thread>& threads) {
+    std::unordered_map<std::uint64_t, const Thread*> index;
+    for (const Thread& thread : threads) index.emplace(thread.os_id, &thread);
+    return index;
+  }
+
+  // The core itself has registers that a debugger may not show.
+  void adopt_threads_of_core() {
+    const auto numbered = by_os_id(threads_);
+    std::vector<Thread> adopted = memory_->threads();
+    for (Thread& thread : adopted) {
+      const auto found = numbered.find(thread.os_id);
+      if (found != numbered.end()) thread.number = found->second->number;
+    }
+    std::stable_sort(adopted.begin(), adopted.end(),
+                     [](const Thread& a, const Thread& b) { return a.number < b.number; });
+    threads_ = std::move(adopted);
+    unreadable_registers_ = memory_->unreadable_registers();
+  }
+
+  void add_names_and_priorities() {
+    const auto local = by_os_id(memory_->threads());
+    for (Thread& thread : threads_) {
+      const auto found = local.find(thread.os_id);
+      if (found == local.end()) continue;
+      thread.priority = found->second->priority;
+      if (thread.name.empty()) thread.name = found->second->name;
+    }
+  }
+
+  std::shared_ptr<Debuggee> debuggee_;
+  Origin origin_;
+  Evaluator evaluator_;
+  std::unique_ptr<Target> memory_;
+  std::vector<Thread> threads_;
+  std::vector<std::string> unreadable_registers_;
+};
+
+}  // namespace
+
+std::unique_ptr<Target> open_debugged_target(std::shared_ptr<Debuggee> debuggee,
+                                             std::vector<Thread> threads, Evaluator evaluator) {
+  return std::make_unique<DebuggedTarget>(std::move(debuggee), std::move(threads),
+                                          std::move(evaluator));
+}
+
+}  // namespace inspector

@@ -1,0 +1,47 @@
+// What a debugger supplies about the program that it has selected. LLDB implements this on the SB
+// API and GDB in Python; all else that the two have in common is in this folder.
+#pragma once
+
+#include <sys/types.h>
+
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "debugger/target/target.h"
+
+namespace inspector {
+
+struct Origin {
+  pid_t pid = 0;  // On whatever machine the program runs or ran.
+  bool is_live = false;
+  std::string core_file;  // Empty for a live process, and where the debugger does not tell.
+  std::string program;
+  std::string sysroot;
+};
+
+// Every call throws Error on failure, and is made on the thread that runs the command.
+class Debuggee {
+ public:
+  virtual ~Debuggee() = default;
+
+  // Differs from the last one once the program has run, its memory was written, or another program
+  // was selected. Cheap. Throws if no program is stopped.
+  virtual std::string stop_token() = 0;
+  virtual Origin origin() = 0;
+  // With their registers. Neither debugger reports every write to one, so these are compared too.
+  virtual std::vector<Thread> threads() = 0;
+  // Whether the debugger shows every register that the processor has.
+  virtual bool shows_all_registers() const = 0;
+  // Nothing leaves it to the inspector: a global without debug info.
+  virtual std::optional<Address> evaluate(const std::string& expression) = 0;
+  virtual void write(Address address, std::span<const std::byte> bytes) = 0;
+
+  // These serve where the program cannot be read directly.
+  virtual bool read_all(Address address, std::span<std::byte> into) = 0;
+  virtual std::vector<Region> regions() = 0;
+  virtual std::vector<Module> modules() = 0;
+};
+
+}  // namespace inspector

@@ -1,0 +1,78 @@
+#include "debugger/front_end/stop_tracker.h"
+
+#include <algorithm>
+
+#include "debugger/commands/session.h"
+#include "debugger/front_end/debugged_target.h"
+
+namespace inspector {
+namespace {
+
+bool same_registers(const std::vector<Thread>& before, const std::vector<Thread>& now) {
+  const auto same_value = [](const Register& a, const Register& b) { return a.words == b.words; };
+  return std::equal(
+      before.begin(), before.end(), now.begin(), now.end(), [&](const Thread& a, const Thread& b) {
+        return a.os_id == b.os_id && std::equal(a.registers.begin(), a.registers.end(),
+                                                b.registers.begin(), b.registers.end(), same_value);
+      });
+}
+
+}  // namespace
+
+CommandOutput StopTracker::run(std::span<const std::string> words, bool colour,
+                               Progress* progress) {
+  const FrontEnd front_end{"gc", colour, progress, [this] { return session(); }};
+  CommandOutput output;
+  is_running_command_ = true;
+  do {  // Each further round knows one more expression's value, so this ends.
+    expression_moved_program_ = false;
+    output = run_command(front_end, words);
+  } while (expression_moved_program_);
+  is_running_command_ = false;
+  values_.clear();
+  if (output.status == Status::kFoundProblems) output.error = "gc " + words[0] + " found problems";
+  return output;
+}
+
+std::shared_ptr<Session> StopTracker::session() {
+  // Taken out, so that no failure below leaves an old session behind.
+  std::shared_ptr<Session> kept = std::move(session_);
+  std::string token = debuggee_->stop_token();
+  std::vector<Thread> threads = debuggee_->threads();
+  if (!kept || token != token_ || !same_registers(threads_, threads)) {
+    kept.reset();  // Two indexes may not fit in memory.
+    kept = std::make_shared<Session>(open_debugged_target(
+        debuggee_, threads, [this](const std::string& text) { return evaluate(text); }));
+    token_ = std::move(token);
+    threads_ = std::move(threads);
+  }
+  session_ = kept;
+  return kept;
+}
+
+bool StopTracker::memory_is_unchanged(const Session& session) {
+  try {
+    return session_.get() == &session && debuggee_->stop_token() == token_;
+  } catch (const Interrupted&) {
+    throw;
+  } catch (const Error&) {
+    return false;  // It runs, or has ended.
+  }
+}
+
+void StopTracker::forget() { session_.reset(); }
+
+std::optional<Address> StopTracker::evaluate(const std::string& expression) {
+  if (expression == "NULL" || expression == "nullptr") return 0;  // Debug info seldom has macros.
+  if (const auto known = values_.find(expression); known != values_.end()) return known->second;
+
+  const std::optional<Address> value = debuggee_->evaluate(expression);
+  if (is_running_command_) values_.emplace(expression, value);
+  if (debuggee_->stop_token() != token_) {
+    expression_moved_program_ = true;
+    throw Error("evaluating `" + expression + "` ran or changed the program");
+  }
+  return value;
+}
+
+}  // namespace inspector

@@ -1,0 +1,38 @@
+"""Adds the gc commands to GDB: `source autogc_gdb.py`.
+
+This file must load in any Python 3, in order to say why the rest does not.
+"""
+
+import os
+import sys
+
+import gdb
+
+
+def _load_autogc() -> None:
+    here = os.path.dirname(os.path.realpath(__file__))
+    # First, so that no other autogc, in a virtual environment say, is taken for ours.
+    for folder in (here, os.path.join(os.path.dirname(here), "python")):
+        if folder not in sys.path:
+            sys.path.insert(0, folder)
+    try:
+        import autogc_commands  # noqa: F401
+        import autogc_signals  # noqa: F401
+    except (ImportError, SyntaxError) as error:
+        complaint = (
+            "the gc commands do not load in this GDB's Python {}.{} ({}); save a core with `gcore`"
+            " and use `autogc COMMAND --core FILE` in a shell"
+        ).format(sys.version_info[0], sys.version_info[1], error)
+
+        # Or else GDB would take `gc roots` for `gcore roots`.
+        class Refusal(gdb.Command):
+            """The gc commands are not available in this GDB."""
+
+            def invoke(self, _argument: str, _from_tty: bool) -> None:
+                raise gdb.GdbError(complaint)
+
+        Refusal("gc", gdb.COMMAND_DATA)
+        gdb.write("autogc: " + complaint + "\n", gdb.STDERR)
+
+
+_load_autogc()

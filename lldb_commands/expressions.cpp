@@ -1,0 +1,109 @@
+#include "lldb_commands/expressions.h"
+
+#include <fmt/core.h>
+#include <lldb/API/SBData.h>
+#include <lldb/API/SBError.h>
+#include <lldb/API/SBExpressionOptions.h>
+#include <lldb/API/SBFrame.h>
+#include <lldb/API/SBTarget.h>
+#include <lldb/API/SBThread.h>
+#include <lldb/API/SBType.h>
+#include <lldb/API/SBValue.h>
+
+#include <algorithm>
+#include <cctype>
+#include <cstring>
+
+#include "debugger/support/error.h"
+
+namespace inspector {
+namespace {
+
+bool succeeded(lldb::SBValue& value) { return value.IsValid() && value.GetError().Success(); }
+
+// `*a.b->c[3]`, and nothing that LLDB's paths read otherwise than C does, such as `a[3-1]`.
+bool is_variable_path(std::string_view text) {
+  if (text.starts_with('*') || text.starts_with('&')) text.remove_prefix(1);
+  while (!text.empty()) {
+    const auto next = static_cast<unsigned char>(text[0]);
+    const bool is_arrow = text.starts_with("->");
+    if (!is_arrow && !std::isalnum(next) && std::strchr("_.[]", next) == nullptr) return false;
+    text.remove_prefix(is_arrow ? 2 : 1);
+  }
+  return true;
+}
+
+// LLDB's report is a compiler's: several lines, with the source quoted and warnings first.
+std::string first_complaint(const char* report) {
+  std::string_view text = report != nullptr ? report : "unknown error";
+  for (const std::string_view lead : {"error: ", "<user expression "}) {
+    if (const auto at = text.find(lead); at != std::string_view::npos) text.remove_prefix(at);
+    if (text.starts_with(lead)) text.remove_prefix(std::min(text.size(), text.find(": ") + 2));
+    if (text.starts_with(lead)) text.remove_prefix(lead.size());
+  }
+  return std::string(text.substr(0, text.find('\n')));
+}
+
+// A path is tried first, since the compiler is slow and allocates memory inside the process.
+lldb::SBValue find_value(lldb::SBProcess& process, const std::string& expression) {
+  lldb::SBFrame frame = process.GetSelectedThread().GetSelectedFrame();
+  lldb::SBValue value;
+  if (is_variable_path(expression)) {
+    value = frame.GetValueForVariablePath(expression.c_str(), lldb::eNoDynamicValues);
+  }
+  if (!succeeded(value) && expression.starts_with('$')) {
+    value = frame.FindRegister(expression.c_str() + 1);
+  }
+  if (succeeded(value)) return value;
+
+  lldb::SBExpressionOptions options;
+  options.SetIgnoreBreakpoints(true);
+  options.SetUnwindOnError(true);
+  options.SetAutoApplyFixIts(false);
+  options.SetSuppressPersistentResult(true);
+  value = frame.EvaluateExpression(expression.c_str(), options);
+  if (succeeded(value)) return value;
+  throw Error(fmt::format("cannot evaluate `{}`: {}", expression,
+                          first_complaint(value.GetError().GetCString())));
+}
+
+bool wraps_pointer(lldb::SBType type) {
+  const std::string_view name = type.GetUnqualifiedType().GetName();
+  return name.starts_with("autogc::Member<") || name.starts_with("autogc::Root<") ||
+         name.starts_with("autogc::Weak<");
+}
+
+}  // namespace
+
+Address evaluate_address(lldb::SBProcess& process, const std::string& expression) {
+  lldb::SBValue value = find_value(process, expression).GetNonSyntheticValue();
+  if (value.GetType().GetCanonicalType().IsReferenceType()) value = value.Dereference();
+  lldb::SBType type = value.GetType().GetCanonicalType();
+
+  lldb::SBError error;
+  Address address = 0;
+  if (wraps_pointer(type)) {
+    address = value.GetData().GetUnsignedInt64(error, 0);
+  } else if (type.IsPointerType() || type.GetBasicType() == lldb::eBasicTypeNullPtr ||
+             (type.GetTypeFlags() & (lldb::eTypeIsInteger | lldb::eTypeIsEnumeration)) != 0) {
+    address = value.GetValueAsUnsigned(error);
+  } else {
+    address = value.GetLoadAddress();
+    if (address == LLDB_INVALID_ADDRESS) {
+      throw Error(fmt::format("`{}` is not a pointer, and has no address", expression));
+    }
+  }
+  if (error.Fail()) {
+    throw Error(
+        fmt::format("cannot evaluate `{}`: {}", expression, first_complaint(error.GetCString())));
+  }
+  return address;
+}
+
+bool may_assign(std::string_view expression) {
+  return expression.find('=') != std::string_view::npos ||
+         expression.find("++") != std::string_view::npos ||
+         expression.find("--") != std::string_view::npos;
+}
+
+}  // namespace inspector

@@ -1,0 +1,175 @@
+#include "lldb_commands/lldb_debuggee.h"
+
+#include <dlfcn.h>
+#include <fmt/core.h>
+#include <lldb/API/SBAddress.h>
+#include <lldb/API/SBData.h>
+#include <lldb/API/SBError.h>
+#include <lldb/API/SBFrame.h>
+#include <lldb/API/SBMemoryRegionInfo.h>
+#include <lldb/API/SBMemoryRegionInfoList.h>
+#include <lldb/API/SBModule.h>
+#include <lldb/API/SBTarget.h>
+#include <lldb/API/SBThread.h>
+
+#include <algorithm>
+#include <climits>
+
+#include "lldb_commands/expressions.h"
+
+namespace inspector {
+namespace {
+
+std::string text_of(const char* text) { return text != nullptr ? text : ""; }
+
+std::string path_of(const lldb::SBFileSpec& file) {
+  char path[PATH_MAX] = "";
+  file.GetPath(path, sizeof path);
+  return path;
+}
+
+// SBProcess::GetCoreFile is newer than LLDB 14, where a reference to it would not load.
+std::string core_file_of(lldb::SBProcess& process) {
+  using GetCoreFile = lldb::SBFileSpec (*)(lldb::SBProcess*);
+  static const auto get_core_file =
+      reinterpret_cast<GetCoreFile>(dlsym(RTLD_DEFAULT, "_ZN4lldb9SBProcess11GetCoreFileEv"));
+  return get_core_file != nullptr ? path_of(get_core_file(&process)) : "";
+}
+
+bool add_register(lldb::SBFrame& frame, const std::string& name, std::vector<Register>& to) {
+  lldb::SBData data = frame.FindRegister(name.c_str()).GetData();
+  std::vector<std::uint64_t> words((data.GetByteSize() + kWordBytes - 1) / kWordBytes);
+  lldb::SBError error;
+  if (words.empty() || data.ReadRawData(error, 0, words.data(), data.GetByteSize()) == 0) {
+    return false;
+  }
+  to.push_back({name == "rflags" ? "eflags" : name, std::move(words)});
+  return true;
+}
+
+void add_numbered_registers(lldb::SBFrame& frame, const std::string& prefix, int first,
+                            std::vector<Register>& to) {
+  for (int number = first; add_register(frame, prefix + std::to_string(number), to);) ++number;
+}
+
+std::vector<Register> registers_of(lldb::SBFrame frame) {
+  std::vector<Register> registers;
+  for (const char* name : {"rax", "rbx", "rcx", "rdx", "rsi", "rdi", "rbp", "rsp"}) {
+    add_register(frame, name, registers);
+  }
+  add_numbered_registers(frame, "r", 8, registers);
+  add_register(frame, "rip", registers);
+  if (!add_register(frame, "rflags", registers)) add_register(frame, "eflags", registers);
+  add_register(frame, "fs_base", registers);
+  add_register(frame, "gs_base", registers);
+  const std::size_t general_count = registers.size();
+  for (const char* prefix : {"zmm", "ymm", "xmm"}) {
+    if (registers.size() == general_count) add_numbered_registers(frame, prefix, 0, registers);
+  }
+  add_numbered_registers(frame, "k", 0, registers);
+  add_numbered_registers(frame, "mm", 0, registers);
+  std::erase_if(registers, [](const Register& each) {
+    return each.name.starts_with("mm") && each.words[0] == 0;
+  });
+  return registers;
+}
+
+}  // namespace
+
+lldb::SBProcess LldbDebuggee::stopped_process() const {
+  lldb::SBProcess process =
+      lldb::SBDebugger::FindDebuggerWithID(debugger_id_).GetSelectedTarget().GetProcess();
+  switch (process.GetState()) {
+    case lldb::eStateStopped:
+    case lldb::eStateCrashed:
+    case lldb::eStateSuspended:
+      return process;
+    case lldb::eStateRunning:
+    case lldb::eStateStepping:
+    case lldb::eStateLaunching:
+    case lldb::eStateAttaching:
+      throw Error("the process is running: stop it first, with `process interrupt`");
+    default:
+      throw Error("there is no process: run the program to a breakpoint, attach, or load a core");
+  }
+}
+
+std::string LldbDebuggee::stop_token() {
+  lldb::SBProcess process = stopped_process();
+  return fmt::format("{} {} {}", process.GetUniqueID(),
+                     process.GetStopID(/*include_expression_stops=*/true), writes_.count(process));
+}
+
+Origin LldbDebuggee::origin() {
+  lldb::SBProcess process = stopped_process();
+  const std::string plugin = text_of(process.GetPluginName());
+  return {.pid = static_cast<pid_t>(process.GetProcessID()),
+          .is_live = plugin != "elf-core" && plugin != "minidump",
+          .core_file = plugin == "elf-core" ? core_file_of(process) : "",
+          .program = path_of(process.GetTarget().GetExecutable())};
+}
+
+std::vector<Thread> LldbDebuggee::threads() {
+  lldb::SBProcess process = stopped_process();
+  std::vector<Thread> threads;
+  for (std::uint32_t i = 0, count = process.GetNumThreads(); i < count; ++i) {
+    lldb::SBThread thread = process.GetThreadAtIndex(i);
+    threads.push_back({.number = thread.GetIndexID(),
+                       .os_id = thread.GetThreadID(),
+                       .name = text_of(thread.GetName()),
+                       .registers = registers_of(thread.GetFrameAtIndex(0))});
+  }
+  return threads;
+}
+
+std::optional<Address> LldbDebuggee::evaluate(const std::string& expression) {
+  lldb::SBProcess process = stopped_process();
+  writes_.count(process);
+  const Address address = evaluate_address(process, expression);
+  // LLDB keeps an expression's operands in scratch memory inside the process, which is no reason
+  // to index the heap again. A call shows in the stop id.
+  if (!may_assign(expression)) writes_.overlook_writes_since_count();
+  return address;
+}
+
+void LldbDebuggee::write(Address address, std::span<const std::byte> bytes) {
+  lldb::SBError error;
+  if (stopped_process().WriteMemory(address, bytes.data(), bytes.size(), error) != bytes.size()) {
+    throw Error(fmt::format("cannot write to {}: {}", hex(address), text_of(error.GetCString())));
+  }
+}
+
+bool LldbDebuggee::read_all(Address address, std::span<std::byte> into) {
+  lldb::SBError error;
+  return stopped_process().ReadMemory(address, into.data(), into.size(), error) == into.size();
+}
+
+std::vector<Region> LldbDebuggee::regions() {
+  lldb::SBMemoryRegionInfoList list = stopped_process().GetMemoryRegions();
+  std::vector<Region> regions;
+  lldb::SBMemoryRegionInfo info;
+  for (std::uint32_t i = 0; list.GetMemoryRegionAtIndex(i, info); ++i) {
+    regions.push_back({{info.GetRegionBase(), info.GetRegionEnd()},
+                       info.IsReadable(),
+                       info.IsWritable(),
+                       info.IsExecutable(),
+                       text_of(info.GetName())});
+  }
+  return regions;
+}
+
+std::vector<Module> LldbDebuggee::modules() {
+  lldb::SBTarget target = stopped_process().GetTarget();
+  const std::string program = path_of(target.GetExecutable());
+  std::vector<Module> modules;
+  for (std::uint32_t i = 0; i < target.GetNumModules(); ++i) {
+    lldb::SBModule module = target.GetModuleAtIndex(i);
+    const std::string path = path_of(module.GetFileSpec());
+    const Address base = module.GetObjectFileHeaderAddress().GetLoadAddress(target);
+    const bool is_vdso = path.starts_with("[") || path.starts_with("linux-vdso");
+    if (base != LLDB_INVALID_ADDRESS && !is_vdso) modules.push_back({path, base, path == program});
+  }
+  return modules;
+}
+
+}  // namespace inspector

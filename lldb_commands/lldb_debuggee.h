@@ -1,0 +1,34 @@
+// The selected target of one LLDB debugger, through the SB API. Like all of the plugin, it calls
+// only what LLDB 14 has.
+#pragma once
+
+#include <lldb/API/SBDebugger.h>
+#include <lldb/API/SBProcess.h>
+
+#include "debugger/front_end/debuggee.h"
+#include "lldb_commands/write_counter.h"
+
+namespace inspector {
+
+class LldbDebuggee final : public Debuggee {
+ public:
+  explicit LldbDebuggee(int debugger_id) : debugger_id_(debugger_id) {}
+
+  std::string stop_token() override;
+  Origin origin() override;
+  std::vector<Thread> threads() override;
+  bool shows_all_registers() const override { return false; }
+  std::optional<Address> evaluate(const std::string& expression) override;
+  void write(Address address, std::span<const std::byte> bytes) override;
+  bool read_all(Address address, std::span<std::byte> into) override;
+  std::vector<Region> regions() override;
+  std::vector<Module> modules() override;
+
+ private:
+  lldb::SBProcess stopped_process() const;
+
+  int debugger_id_;  // An SBDebugger would keep alive the debugger that owns our commands.
+  WriteCounter writes_;
+};
+
+}  // namespace inspector

@@ -1,0 +1,114 @@
+// The plugin's entry point: adds `gc` and its subcommands to LLDB.
+#include <lldb/API/SBCommandInterpreter.h>
+#include <lldb/API/SBCommandReturnObject.h>
+#include <lldb/API/SBDebugger.h>
+
+#include <cctype>
+#include <cstdio>
+#include <map>
+#include <mutex>
+
+#include "debugger/front_end/stop_tracker.h"
+#include "debugger/support/progress_line.h"
+#include "lldb_commands/lldb_debuggee.h"
+#include "lldb_commands/stop_signals.h"
+
+namespace inspector {
+namespace {
+
+// One for each debugger in this process. They are never destroyed: at exit LLDB has already taken
+// apart what their SB objects refer to.
+StopTracker& tracker_of(int debugger_id) {
+  static std::mutex lock;
+  static auto* const trackers = new std::map<int, StopTracker>;
+  const std::lock_guard guard(lock);
+  return trackers->try_emplace(debugger_id, std::make_shared<LldbDebuggee>(debugger_id))
+      .first->second;
+}
+
+int descriptor_of(FILE* file) { return file != nullptr ? fileno(file) : -1; }
+
+class LldbProgress final : public ProgressLine {
+ public:
+  explicit LldbProgress(lldb::SBDebugger& debugger)
+      : ProgressLine(descriptor_of(debugger.GetErrorFileHandle())),
+        interpreter_(debugger.GetCommandInterpreter()) {}
+
+ private:
+  bool interrupted() override { return interpreter_.WasInterrupted(); }
+
+  lldb::SBCommandInterpreter interpreter_;
+};
+
+class GcCommand final : public lldb::SBCommandPluginInterface {
+ public:
+  explicit GcCommand(std::string name) : name_(std::move(name)) {}
+
+  bool DoExecute(lldb::SBDebugger debugger, char** arguments,
+                 lldb::SBCommandReturnObject& result) override {
+    try {
+      return execute(debugger, arguments, result);
+    } catch (const std::exception& error) {  // LLDB is built without exceptions.
+      result.SetError(error.what());
+      return false;
+    }
+  }
+
+ private:
+  bool execute(lldb::SBDebugger& debugger, char** arguments, lldb::SBCommandReturnObject& result) {
+    std::vector<std::string> words{name_};
+    while (arguments != nullptr && *arguments != nullptr) words.emplace_back(*arguments++);
+    const bool colour =
+        debugger.GetUseColor() && takes_colour(descriptor_of(debugger.GetOutputFileHandle()));
+    LldbProgress progress(debugger);
+    const CommandOutput output =
+        tracker_of(static_cast<int>(debugger.GetID())).run(words, colour, &progress);
+
+    if (!output.text.empty()) result.Printf("%s", output.text.c_str());
+    if (output.status == Status::kAnswered) {
+      result.SetStatus(lldb::eReturnStatusSuccessFinishResult);
+      return true;
+    }
+    result.SetError(output.error.c_str());
+    return false;
+  }
+
+  std::string name_;
+};
+
+void add_commands(lldb::SBDebugger& debugger) {
+  lldb::SBCommand gc = debugger.GetCommandInterpreter().AddMultiwordCommand(
+      "gc", "Inspect the heap of a program that uses libauto or Boehm GC.");
+  std::vector<CommandSummary> commands = describe_commands("gc");
+  commands.push_back({"help", "list the commands, or explain one", "Usage: gc help [COMMAND]\n"});
+  for (const CommandSummary& command : commands) {
+    std::string brief = command.brief + ".";
+    brief[0] = static_cast<char>(std::toupper(brief[0]));
+    // LLDB prints the brief and the usage itself.
+    const std::size_t usage_begin = command.help.find(' ') + 1;
+    const std::size_t usage_end = command.help.find('\n');
+    const std::string usage = command.help.substr(usage_begin, usage_end - usage_begin);
+    // LLDB owns the command object. Enter does not repeat the command.
+    gc.AddCommand(command.name.c_str(), new GcCommand(command.name), brief.c_str(), usage.c_str(),
+                  "")
+        .SetHelpLong(command.help.c_str() + usage_end + 1);
+  }
+}
+
+}  // namespace
+}  // namespace inspector
+
+// How the Python package, running inside LLDB, shares the commands' index.
+extern "C" __attribute__((visibility("default"))) void* autogc_lldb_stop_tracker(int debugger_id) {
+  return &inspector::tracker_of(debugger_id);
+}
+
+namespace lldb {
+
+__attribute__((visibility("default"))) bool PluginInitialize(SBDebugger debugger) {
+  inspector::add_commands(debugger);
+  inspector::pass_stop_signals(debugger);
+  return true;
+}
+
+}  // namespace lldb

@@ -1,0 +1,32 @@
+# The Python package `autogc`: its native module, and a copy of its sources beside that.
+
+set(package_dir ${PROJECT_BINARY_DIR}/lib/autogc/python/autogc)
+
+# NO_EXTRAS: link-time optimisation would take longer than all the rest.
+pybind11_add_module(autogc_native MODULE NO_EXTRAS native/bindings.cpp native/heap_queries.cpp
+                    native/opened_heap.cpp)
+set_source_files_properties(native/bindings.cpp PROPERTIES COMPILE_OPTIONS "-O0;-g1")
+target_link_libraries(autogc_native PRIVATE inspector_front_end)
+target_link_options(autogc_native PRIVATE LINKER:--exclude-libs,ALL)
+target_compile_definitions(autogc_native PRIVATE AUTOGC_VERSION="${PROJECT_VERSION}")
+set_target_properties(autogc_native PROPERTIES OUTPUT_NAME _native
+                      LIBRARY_OUTPUT_DIRECTORY ${package_dir})
+install(TARGETS autogc_native LIBRARY DESTINATION lib/autogc/python/autogc)
+
+# A target that copies scripts to `folder` of the build tree. They are installed there too.
+function(add_scripts target folder)
+  set(copies)
+  foreach(script ${ARGN})
+    get_filename_component(name ${script} NAME)
+    set(copy ${PROJECT_BINARY_DIR}/${folder}/${name})
+    add_custom_command(OUTPUT ${copy} DEPENDS ${script}
+                       COMMAND ${CMAKE_COMMAND} -E copy ${script} ${copy} VERBATIM)
+    list(APPEND copies ${copy})
+  endforeach()
+  add_custom_target(${target} ALL DEPENDS ${copies})
+  install(FILES ${ARGN} DESTINATION ${folder})
+endfunction()
+
+file(GLOB scripts CONFIGURE_DEPENDS autogc/*.py autogc/*.pyi autogc/py.typed)
+add_scripts(autogc_python lib/autogc/python/autogc ${scripts})
+add_dependencies(autogc_python autogc_native)

@@ -1,0 +1,261 @@
+"""The program that the surrounding GDB has selected, as debugger/front_end/debuggee.h wants it."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import re
+import threading
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import gdb
+
+from autogc import _native
+from autogc.errors import Error
+
+_WORD_MASK = (1 << 64) - 1
+_GENERAL_REGISTERS = (
+    *("rax", "rbx", "rcx", "rdx", "rsi", "rdi", "rbp", "rsp"),
+    *(f"r{number}" for number in range(8, 16)),
+    *("rip", "eflags", "fs_base", "gs_base"),
+)
+_VECTOR_WORDS = {"zmm": 8, "ymm": 4, "xmm": 2}
+_VALUE_TYPES = (
+    gdb.TYPE_CODE_PTR,
+    gdb.TYPE_CODE_INT,
+    gdb.TYPE_CODE_ENUM,
+    gdb.TYPE_CODE_CHAR,
+    gdb.TYPE_CODE_BOOL,
+)
+
+
+def address_of(value: gdb.Value) -> int:
+    """The value of an integer, a pointer, a Member, Root or Weak; the address of anything else."""
+    if value.type.strip_typedefs().code in (gdb.TYPE_CODE_REF, gdb.TYPE_CODE_RVALUE_REF):
+        value = value.referenced_value()
+    kind = value.type.strip_typedefs()
+    if re.match(r"autogc::(Member|Root|Weak)<", kind.tag or ""):
+        # The first member rather than the first word of memory: a Member may live in a register.
+        while kind.code == gdb.TYPE_CODE_STRUCT:
+            value = value[_first_member(kind)]
+            kind = value.type.strip_typedefs()
+    if kind.code in _VALUE_TYPES:
+        return int(value) & _WORD_MASK
+    if value.address is None:
+        reason = "has been optimized out" if value.is_optimized_out else "has no address"
+        raise gdb.error(f"it is not a pointer, and {reason}")
+    return int(value.address)
+
+
+def _first_member(kind: gdb.Type) -> gdb.Field:
+    at_start = [field for field in kind.fields() if getattr(field, "bitpos", None) == 0]
+    return max(at_start, key=lambda field: int(field.type.sizeof))  # Not an empty base.
+
+
+def _output_of(command: str) -> str:
+    return str(gdb.execute(command, to_string=True))
+
+
+@contextlib.contextmanager
+def _selection_restored() -> Iterator[None]:
+    thread, frame = gdb.selected_thread(), gdb.selected_frame()
+    try:
+        yield
+    finally:
+        if gdb.selected_thread() != thread:
+            thread.switch()
+            frame.select()
+
+
+class _Mapping(NamedTuple):
+    begin: int
+    end: int
+    offset: int
+    rights: str
+    name: str
+
+
+def _mappings() -> list[_Mapping]:
+    # The rights came with GDB 12, and a core's listing has none.
+    line = r"^ *(0x\w+) +(0x\w+) +0x\w+ +(0x\w+) *([-r][-w][-x][ps] )? *(.*)$"
+    return [
+        _Mapping(int(begin, 16), int(end, 16), int(offset, 16), rights or "rwx", name)
+        for begin, end, offset, rights, name in re.findall(
+            line, _output_of("info proc mappings"), re.MULTILINE
+        )
+    ]
+
+
+def _sysroot() -> str:
+    folder = str(gdb.parameter("sysroot") or "")
+    return "" if folder.startswith("target:") else folder.rstrip("/")
+
+
+def _local_path(name: str | None) -> str:
+    return (name or "").removeprefix("target:")
+
+
+def _context_switches(thread: gdb.InferiorThread) -> list[str]:
+    with contextlib.suppress(OSError), open(f"/proc/{thread.ptid[1]}/status", "rb") as status:
+        return re.findall(r"ctxt_switches:\s*(\d+)", status.read().decode("latin-1"))
+    return []
+
+
+class GdbDebuggee:
+    def __init__(self) -> None:
+        self._changes = 0
+        self._shows_all_registers = True
+        self._gdb_thread = threading.get_ident()
+
+    def note_change(self) -> None:
+        self._changes += 1
+
+    def stop_token(self) -> str:
+        if threading.get_ident() != self._gdb_thread:
+            raise Error("GDB may be used only from its own thread")
+        inferior, thread = gdb.selected_inferior(), gdb.selected_thread()
+        if thread is None or not inferior.pid:
+            raise Error(
+                "there is no process: run the program to a breakpoint, attach, or load a core"
+            )
+        try:
+            gdb.newest_frame()
+        except gdb.error:
+            raise Error("the process is running: stop it first, with `interrupt`") from None
+        # From one test of a breakpoint's condition to the next, GDB reports no event.
+        switches = _context_switches(thread) if thread.is_running() else []
+        return f"{inferior.num} {inferior.pid} {self._changes} {switches}"
+
+    def origin(self) -> tuple[int, bool, bytes, bytes, bytes]:
+        inferior = gdb.selected_inferior()
+        core = re.search(r"^Local core dump file:\s+`(.*)', ", _output_of("info target"), re.M)
+        paths = (core[1] if core else "", _local_path(inferior.progspace.filename), _sysroot())
+        core_file, program, sysroot = map(os.fsencode, paths)
+        return inferior.pid, core is None, core_file, program, sysroot
+
+    def threads(self) -> list[tuple[int, int, str, dict[str, list[int]]]]:
+        in_condition = gdb.selected_thread().is_running()
+        self._shows_all_registers = True
+        rows = []
+        with _selection_restored():
+            for thread in sorted(gdb.selected_inferior().threads(), key=lambda t: int(t.num)):
+                if thread != gdb.selected_thread():
+                    thread.switch()
+                try:
+                    frame = gdb.newest_frame()
+                except gdb.error:
+                    cure = (
+                        "to have GDB stop every thread for a breakpoint's condition, give"
+                        " `maint set target-non-stop off` before `run`"
+                        if in_condition
+                        else "stop it first, with `interrupt -a`"
+                    )
+                    raise Error(f"thread {thread.num} is running: {cure}") from None
+                name = ""
+                with contextlib.suppress(UnicodeError):
+                    name = thread.name or ""
+                rows.append((thread.num, thread.ptid[1], name, self._registers(frame)))
+        return rows
+
+    def _registers(self, frame: gdb.Frame) -> dict[str, list[int]]:
+        present = [register.name for register in frame.architecture().registers()]
+        widest = next((prefix for prefix in _VECTOR_WORDS if f"{prefix}0" in present), "xmm")
+        vectors = sorted(
+            (name for name in present if re.fullmatch(widest + r"\d+", name)),
+            key=lambda name: int(name[3:]),
+        )
+        registers = {}
+        for name in (*_GENERAL_REGISTERS, *vectors, *(f"k{number}" for number in range(8))):
+            if name not in present:
+                continue
+            try:
+                value = frame.read_register(name)
+                count = _VECTOR_WORDS.get(name[:3], 1)
+                words = (
+                    [value[f"v{count}_int64"][i] for i in range(count)] if count > 1 else [value]
+                )
+                registers[name] = [int(word) & _WORD_MASK for word in words]
+            except gdb.error:
+                self._shows_all_registers = False
+        # GDB has the MMX registers only as the raw bits of the x87 ones.
+        for number, bits in re.findall(
+            r"st(\d) .*\(raw (0x\w+)\)", _output_of("info registers float")
+        ):
+            if word := int(bits, 16) & _WORD_MASK:
+                registers[f"mm{number}"] = [word]
+        return registers
+
+    def shows_all_registers(self) -> bool:
+        return self._shows_all_registers
+
+    def evaluate(self, expression: str) -> int | None:
+        try:
+            return address_of(gdb.parse_and_eval(expression))
+        except gdb.error as error:
+            if "has unknown type" in str(error) and expression.isidentifier():
+                return None
+            raise Error(f"cannot evaluate `{expression}`: {error}") from None
+
+    def write(self, address: int, data: bytes) -> None:
+        gdb.selected_inferior().write_memory(address, data)
+
+    def read(self, address: int, size: int) -> bytes:
+        try:
+            return bytes(gdb.selected_inferior().read_memory(address, size))
+        except gdb.MemoryError:
+            return b""
+
+    def regions(self) -> list[tuple[int, int, str, str]]:
+        return [(each.begin, each.end, each.rights, each.name) for each in _mappings()]
+
+    def modules(self) -> list[tuple[str, int, bool]]:
+        mappings = [each for each in _mappings() if each.name.startswith("/")]
+        entry = re.search(r"AT_ENTRY .* (0x\w+)", _output_of("info auxv"))
+        entry_point = int(entry[1], 16) if entry else 0
+        program = next((m.name for m in mappings if m.begin <= entry_point < m.end), None)
+        with_code = {each.name for each in mappings if "x" in each.rights}
+        # GDB may have found a library elsewhere than under the sysroot.
+        found = [os.path.realpath(_local_path(objfile.filename)) for objfile in gdb.objfiles()]
+        by_name = {os.path.basename(path): path for path in found}
+
+        modules = {}
+        for each in mappings:
+            if each.name in modules or each.name not in with_code or each.offset != 0:
+                continue
+            path = by_name.get(os.path.basename(each.name), _sysroot() + each.name)
+            if each.name == program:
+                path = _local_path(gdb.current_progspace().filename) or path
+            if self.read(each.begin, 4) == b"\x7fELF":
+                modules[each.name] = (path, each.begin, each.name == program)
+        return list(modules.values())
+
+
+_debuggee = GdbDebuggee()
+_tracker = _native.StopTracker(_debuggee)
+
+
+def _on_change(_event: object) -> None:
+    _debuggee.note_change()
+    _tracker.forget()
+
+
+for _events in (
+    gdb.events.cont,
+    gdb.events.exited,
+    gdb.events.inferior_call,
+    gdb.events.memory_changed,
+    gdb.events.register_changed,
+    gdb.events.new_thread,  # Also when a core is loaded in place of another of the same process.
+    gdb.events.clear_objfiles,
+):
+    _events.connect(_on_change)
+
+
+def tracker() -> _native.StopTracker:
+    thread = gdb.selected_thread()
+    if thread is not None and thread.is_running():
+        _on_change(
+            None
+        )  # In a breakpoint's condition, a remote program shows no sign of having run.
+    return _tracker

@@ -1,0 +1,253 @@
+"""Blocks and what joins them: references, roots and paths."""
+
+from __future__ import annotations
+
+import itertools
+import json
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal, cast
+
+from autogc import _native
+from autogc.errors import Error, StaleError
+
+Status = Literal["reachable", "unreachable", "unknown"]
+ReferenceKind = Literal["conservative", "exact", "association", "weak"]
+RootKind = Literal[
+    "global", "stack", "register", "thread_storage", "retained", "association", "finalizer"
+]
+
+
+@dataclass(frozen=True)
+class Type:
+    """What a block holds."""
+
+    name: str
+    """Short, to show: "Edit*[64]"."""
+    qualified_name: str
+    """Of one element: "editor::Edit"."""
+    bases: tuple[str, ...]
+    inferred: bool
+    """Known only from the type of a pointer to the block."""
+
+    def is_a(self, qualified_name: str) -> bool:
+        """Whether it is that type, or derives from it."""
+        return qualified_name == self.qualified_name or qualified_name in self.bases
+
+    def __repr__(self) -> str:
+        return f"<Type {self.name}{'?' if self.inferred else ''}>"
+
+
+class Block:
+    """An allocated block at one stop. Once that is past, all but `address` raises StaleError."""
+
+    __slots__ = ("_heap", "_id", "_address", "_size")
+
+    def __init__(self, heap: _native.OpenedHeap, row: Sequence[int]) -> None:
+        """Blocks come from a Heap."""
+        self._heap = heap
+        self._id, self._address, self._size = row
+
+    @property
+    def address(self) -> int:
+        return self._address
+
+    @property
+    def size(self) -> int:
+        """In bytes, as the collector rounded it."""
+        self._heap.check()
+        return self._size
+
+    @property
+    def type(self) -> Type | None:
+        found = json.loads(self._heap.block_type(self._id))
+        if found is None:
+            return None
+        return Type(
+            found["name"], found["qualified_name"], tuple(found["bases"]), found["inferred"]
+        )
+
+    @property
+    def site(self) -> str | None:
+        """Where it was allocated, if the allocation log was on."""
+        return cast("str | None", json.loads(self._heap.block_site(self._id)))
+
+    @property
+    def zone(self) -> str:
+        return str(self._fact("zone"))
+
+    @property
+    def retain_count(self) -> int:
+        return int(self._fact("retain_count"))
+
+    @property
+    def is_young(self) -> bool:
+        return bool(self._fact("is_young"))
+
+    @property
+    def is_large(self) -> bool:
+        return bool(self._fact("is_large"))
+
+    @property
+    def local_to(self) -> int | None:
+        """The OS id of the thread that it is local to."""
+        return int(self._fact("local_to")) or None
+
+    @property
+    def status(self) -> Status:
+        """It is "unknown" when no path is found but the heap has blind spots."""
+        return cast(Status, self._heap.block_status(self._id))
+
+    @property
+    def retained_bytes(self) -> int:
+        """Its size and that of all that only it keeps alive; 0 if no root reaches it."""
+        return int(json.loads(self._heap.block_dominance(self._id))["retained_bytes"])
+
+    @property
+    def dominator(self) -> Block | None:
+        """The nearest block that every path from a root to this one passes through."""
+        row = json.loads(self._heap.block_dominance(self._id))["dominator"]
+        return None if row is None else Block(self._heap, row)
+
+    @property
+    def root_count(self) -> int:
+        """How many root slots reach it."""
+        return self._heap.root_count(self._id)
+
+    def references(self) -> Iterator[Reference]:
+        """Its slots that point to blocks, weak ones included."""
+        for row in json.loads(self._heap.references_from(self._id)):
+            self._heap.check()
+            yield Reference(self, Block(self._heap, row["other"]), row["offset"], row["kind"])
+
+    def referrers(self) -> Iterator[Reference]:
+        """The strong slots of blocks that point to it. For roots, see paths()."""
+        for row in json.loads(self._heap.references_to(self._id)):
+            self._heap.check()
+            yield Reference(Block(self._heap, row["other"]), self, row["offset"], row["kind"])
+
+    def paths(self) -> Iterator[Path]:
+        """A shortest path from each root that reaches it, shortest first."""
+        for number in itertools.count():
+            found = json.loads(self._heap.path_from_root(self._id, number))
+            if found is None:
+                return
+            yield Path(self._heap, found)
+
+    def path_to(self, other: Block) -> Path | None:
+        """A shortest path to another block. To itself, that is the shortest cycle."""
+        if other._heap is not self._heap:
+            raise Error("the two blocks come from different Heap objects")
+        found = json.loads(self._heap.path_between(self._id, other._id))
+        return None if found is None else Path(self._heap, found)
+
+    def _fact(self, key: str) -> Any:
+        return json.loads(self._heap.block_facts(self._id))[key]
+
+    def __index__(self) -> int:
+        return self._address
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Block) and (self._heap, self._id) == (other._heap, other._id)
+
+    def __hash__(self) -> int:
+        return hash(self._address)
+
+    def __repr__(self) -> str:
+        try:
+            kind = self.type
+        except StaleError:
+            return f"<Block {self._address:#x}, stale>"
+        name = f"{kind.name}{'?' if kind.inferred else ''} " if kind else ""
+        return f"<Block {name}{self._address:#x}, {self._size} B>"
+
+
+@dataclass(frozen=True, repr=False)
+class Reference:
+    """A slot in one block that points into another."""
+
+    source: Block
+    target: Block
+    offset: int | None
+    """Of the slot in `source`; None for an association."""
+    kind: ReferenceKind
+
+    @property
+    def field(self) -> str | None:
+        """The slot's name in the source: "undo_stack", "[3]"."""
+        if self.offset is None:
+            return None
+        return json.loads(self.source._heap.field_name(self.source._id, self.offset)) or None
+
+    def __repr__(self) -> str:
+        slot = "" if self.offset is None else f"+{self.offset}"
+        return (
+            f"<Reference {self.source.address:#x}{slot} -> {self.target.address:#x}, {self.kind}>"
+        )
+
+
+@dataclass(frozen=True, repr=False)
+class Root:
+    """Where a path starts."""
+
+    kind: RootKind
+    name: str | None
+    """A variable's or a register's."""
+    description: str
+    details: dict[str, Any] = field(compare=False)
+    """All that `gc roots --json` has on it."""
+
+    def __repr__(self) -> str:
+        return f"<Root {self.description}>"
+
+
+@dataclass(frozen=True)
+class Hop:
+    """A block on a path, and its slot that leads on. The last hop has no slot."""
+
+    block: Block
+    offset: int | None
+    field: str | None
+
+
+class Path:
+    """A chain of references. Iterating gives its hops; str() gives it as `gc roots` prints it."""
+
+    def __init__(self, heap: _native.OpenedHeap, found: dict[str, Any]) -> None:
+        """Paths come from a Block."""
+        self._heap = heap
+        self._found = found
+
+    @property
+    def root(self) -> Root | None:
+        """None for a path between blocks."""
+        root = self._checked("root")
+        return None if root is None else Root(root["kind"], root["name"], root["description"], root)
+
+    @property
+    def doubt(self) -> str | None:
+        """Why the program may not mean this path: a stale stack slot, an integer field."""
+        return cast("str | None", self._checked("doubt"))
+
+    def __len__(self) -> int:
+        return len(self._checked("hops"))
+
+    def __getitem__(self, index: int) -> Hop:
+        hop = self._checked("hops")[index]
+        row = (self._found["ids"][index], int(hop["address"], 16), hop["size"])
+        return Hop(Block(self._heap, row), hop["offset"], hop["field"])
+
+    def __iter__(self) -> Iterator[Hop]:
+        return (self[index] for index in range(len(self)))
+
+    def __str__(self) -> str:
+        return str(self._checked("text")).rstrip("\n")
+
+    def __repr__(self) -> str:
+        root, hops = self._found["root"], self._found["hops"]
+        start = root["description"] if root else hops[0]["address"]
+        return f"<Path from {start} to {hops[-1]['address']}, length {len(hops)}>"
+
+    def _checked(self, key: str) -> Any:
+        self._heap.check()
+        return self._found[key]

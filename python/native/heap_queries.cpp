@@ -1,0 +1,154 @@
+#include "python/native/heap_queries.h"
+
+#include <algorithm>
+#include <limits>
+
+#include "debugger/commands/describe_address.h"
+#include "debugger/graph/dominators.h"
+#include "debugger/render/explained_path.h"
+
+namespace inspector {
+namespace {
+
+void write_row(JsonWriter& json, const Heap& heap, BlockId id) {
+  const Block block = heap.block(id);
+  json.value(std::vector<std::uint64_t>{id, block.address, block.size});
+}
+
+std::string reference_rows(const Heap& heap, const std::vector<Reference>& references,
+                           BlockId Reference::*other_end) {
+  JsonWriter json;
+  json.array(references, [&](const Reference& reference) {
+    json.object([&] {
+      write_row(json.key("other"), heap, reference.*other_end);
+      label_slot(heap, reference, {}).write_fields(json);
+    });
+  });
+  return json.str();
+}
+
+}  // namespace
+
+std::string heap_summary(Session& session) {
+  const Heap& heap = session.heap();
+  JsonWriter json;
+  json.object([&] {
+    json.field("source", session.has_target() ? session.target().description() : "a snapshot")
+        .field("collector", heap.collector_name())
+        .field("block_count", heap.block_count())
+        .field("warnings", session.warnings())
+        .field("blind_spots", heap.blind_spots());
+  });
+  return json.str();
+}
+
+std::string list_blocks(Session& session, BlockId first, BlockId count) {
+  const Heap& heap = session.heap();
+  std::vector<BlockId> ids;
+  for (BlockId id = first; id < heap.block_count() && ids.size() < count; ++id) ids.push_back(id);
+  JsonWriter json;
+  return json.array(ids, [&](BlockId id) { write_row(json, heap, id); }).str();
+}
+
+std::string find_block(Session& session, Address address) {
+  JsonWriter json;
+  const BlockId block = session.heap().find(address);
+  if (block == kNoBlock) return json.value(why_no_block(session, address)).str();
+  write_row(json, session.heap(), block);
+  return json.str();
+}
+
+std::string block_facts(Session& session, BlockId block) {
+  const Block facts = session.heap().block(block);
+  JsonWriter json;
+  json.object([&] {
+    json.field("zone", session.heap().zones().at(facts.zone).name)
+        .field("retain_count", facts.retain_count)
+        .field("is_young", facts.young)
+        .field("is_large", facts.large)
+        .field("local_to", facts.local_to);
+  });
+  return json.str();
+}
+
+std::string block_type(Session& session, BlockId block) {
+  const TypeId id = session.names().type_of(block);
+  if (id == kNoType) return "null";
+  const TypeName& type = session.names().type(id);
+  JsonWriter json;
+  json.object([&] {
+    json.field("name", type.name)
+        .field("qualified_name", type.qualified_name)
+        .field("bases", type.bases)
+        .field("inferred", type.evidence == Evidence::kInferred);
+  });
+  return json.str();
+}
+
+std::string block_site(Session& session, BlockId block) {
+  const SiteId site = session.names().site_of(block);
+  if (site == kNoSite || session.names().site(site).empty()) return "null";
+  return JsonWriter().value(describe_location(session.names().site(site).front())).str();
+}
+
+std::string block_status(Session& session, BlockId block) {
+  if (session.reachability().reachable(block)) return "reachable";
+  return session.heap().blind_spots().empty() ? "unreachable" : "unknown";
+}
+
+std::string block_dominance(Session& session, BlockId block) {
+  const Dominators& dominators = session.dominators();
+  JsonWriter json;
+  json.object([&] {
+    json.field("retained_bytes", dominators.retained_bytes(block)).key("dominator");
+    if (const BlockId dominator = dominators.dominator(block); dominator != kNoBlock) {
+      write_row(json, session.heap(), dominator);
+    } else {
+      json.value(nullptr);
+    }
+  });
+  return json.str();
+}
+
+std::string references_from(Session& session, BlockId block) {
+  return reference_rows(session.heap(), session.heap().references_from(block), &Reference::to);
+}
+
+std::string references_to(Session& session, BlockId block) {
+  const Graph& graph = session.graph();
+  const std::span<const BlockId> holders = graph.reverse(session.progress()).of(block);
+  std::vector<Reference> found;
+  for (std::size_t i = 0; i < holders.size(); ++i) {
+    if (i > 0 && holders[i] == holders[i - 1]) continue;
+    session.progress().step("finding referrers", double(i) / double(holders.size()));
+    for (const Reference& reference : graph.references_from(holders[i])) {
+      if (reference.to == block) found.push_back(reference);
+    }
+  }
+  return reference_rows(session.heap(), found, &Reference::from);
+}
+
+std::string field_name(Session& session, BlockId block, std::uint64_t offset) {
+  return JsonWriter().value(session.names().slot(block, offset).field).str();
+}
+
+std::string describe_path(Session& session, const Path& path) {
+  const ExplainedPath explained =
+      explain_path(session.graph(), session.names(), path, session.progress(),
+                   {.max_hops = std::numeric_limits<BlockId>::max()});
+  TextWriter text;
+  write_path(text, explained);
+  JsonWriter json;
+  json.object([&] {
+    write_path_fields(json, explained);
+    json.field("ids", path.blocks).field("text", text.str());
+  });
+  return json.str();
+}
+
+std::string path_between(Session& session, BlockId from, BlockId to) {
+  const std::optional<Path> path = shortest_path(session.graph(), from, to, session.progress());
+  return path ? describe_path(session, *path) : "null";
+}
+
+}  // namespace inspector

@@ -1,0 +1,40 @@
+// What the Python objects ask a session, block by block. Answers are JSON with the commands' keys,
+// which keeps the slow-to-compile bindings small and every name valid text.
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "debugger/commands/session.h"
+#include "debugger/graph/paths.h"
+
+namespace inspector {
+
+// source, collector, block_count, warnings, blind_spots
+std::string heap_summary(Session& session);
+
+// Rows of [id, address, size] for up to `count` blocks from `first` on.
+std::string list_blocks(Session& session, BlockId first, BlockId count);
+// The row of the block that covers an address, or else a string that says what is there.
+std::string find_block(Session& session, Address address);
+
+// zone, retain_count, is_young, is_large, local_to
+std::string block_facts(Session& session, BlockId block);
+// name, qualified_name, bases, inferred; or null.
+std::string block_type(Session& session, BlockId block);
+std::string block_site(Session& session, BlockId block);
+std::string block_status(Session& session, BlockId block);
+// retained_bytes, and the dominator's row or null.
+std::string block_dominance(Session& session, BlockId block);
+
+// For each slot: the row of the block at its other end, offset, kind.
+std::string references_from(Session& session, BlockId block);
+std::string references_to(Session& session, BlockId block);
+std::string field_name(Session& session, BlockId block, std::uint64_t offset);
+
+// As in `gc roots --json`, with every hop, the blocks' "ids", and "text".
+std::string describe_path(Session& session, const Path& path);
+// The same for a shortest path between two blocks, or null.
+std::string path_between(Session& session, BlockId from, BlockId to);
+
+}  // namespace inspector
