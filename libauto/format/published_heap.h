@@ -1,0 +1,96 @@
+// The published format's entry point: the one exported struct from which an inspector finds all
+// else. The collector fills a structure before it links it in, and frees the old one after, so the
+// heap can be read at any instruction.
+#pragma once
+
+#include "libauto/format/arena.h"
+#include "libauto/format/tables.h"
+#include "libauto/format/threads.h"
+
+namespace libauto::format {
+
+inline constexpr char kSymbol[] = "auto_published_heap";
+inline constexpr std::uint64_t kMagic = 0x006f74756162696c;  // "libauto"
+inline constexpr std::uint32_t kVersion = 1;
+inline constexpr std::uint32_t kDefaultStopSignal = 41;  // SIGRTMIN + 7
+
+enum ZoneFlag : std::uint32_t {
+  kPlain = 1,  // Modules' writable segments, and thread storage, are roots too...
+  kChecking = 2,
+  kStress = 4,
+  kNoModuleData = 8,        // ...but with this the segments are not.
+  kHasLayoutCallback = 16,  // As of the last collection: some layouts may not be in `classes`.
+};
+
+enum class Phase : std::uint32_t {
+  kIdle,
+  kPaused,      // The world is stopped for marking; lives and cards are in flux.
+  kMarking,     // Concurrently. Stores enliven, and dirty no cards.
+  kFinalizing,  // The dead cells of unswept spans are still blocks: condemned ones.
+};
+
+struct ZoneRecord {
+  char name[48];
+  std::uint32_t number;  // From 1.
+  std::uint32_t flags;
+  Phase phase;
+  // Raised when marking ends. In a span whose swept_epoch differs, a cell for which
+  // is_unmarked(life, marked_life) holds is dead, and no block.
+  std::uint32_t epoch;
+  std::uint32_t marked_life;
+  std::uint32_t disable_count;
+  // A cycle was given up half way. Ages and cards mean nothing until the next, which is full.
+  std::uint32_t marks_are_stale;
+  std::uint32_t unused;
+
+  Table roots;          // RootEntry
+  Table root_ranges;    // RangeEntry: scanned conservatively.
+  Table fiber_stacks;   // RangeEntry: scanned whole, or from the stack pointer of a thread on it.
+  Table data_segments;  // RangeEntry: not scanned.
+  Table weak_slots;     // WeakEntry
+  Table associations;   // AssociationEntry
+  Table notes;          // BlockNote
+  Table classes;        // ClassEntry
+  Table finalizers;     // FinalizerEntry
+
+  std::uint64_t span_bytes;
+  std::uint64_t heap_limit_bytes;
+  std::uint64_t marked_bytes;  // When the last collection ended.
+  std::uint64_t full_collections;
+  std::uint64_t generational_collections;
+  std::uint64_t local_collections;
+  std::uint64_t longest_pause_nanoseconds;
+};
+
+// `gc alloc-log` writes this in one piece: {0, depth} for on, {kFastPathLimit, 0} for off. An
+// allocation must compare its size with a limit anyway, so a log that is off costs nothing.
+struct LogSwitch {
+  std::uint32_t fast_path_limit;
+  std::uint32_t depth;
+};
+inline constexpr std::uint32_t kFastPathLimit = 1025;
+
+struct PublishedHeap {
+  // These three keep their places in every version, and are valid before any code has run.
+  std::uint64_t magic;
+  std::uint32_t version;
+  std::uint32_t stop_signal;
+
+  LogSwitch log_switch;
+  ArenaRecord arena;              // `base` is written last; 0 until the collector has started.
+  Address zones[kMaxZones];       // ZoneRecord of zone n at n - 1, or 0.
+  Address threads;                // The first ThreadRecord.
+  Address monitors;               // The first MonitorRecord.
+  std::uint64_t stopping_thread;  // OS id of the thread that is stopping the others, or 0.
+  ThreadStorageLayout thread_storage;
+  Table types;  // TypeEntry
+  Table sites;  // SiteEntry
+  // LogPages handed on by their threads, or 0. One may briefly be here and with its thread.
+  Address log_history[kLogHistoryPages];
+  std::uint64_t log_pages_dropped;
+};
+
+static_assert(sizeof(PublishedHeap) == 528 && sizeof(ZoneRecord) == 280 &&
+              sizeof(ThreadRecord) == 192 && sizeof(MonitorRecord) == 104);
+
+}  // namespace libauto::format

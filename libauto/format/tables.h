@@ -1,0 +1,111 @@
+// The published format, part 2: the tables of roots, references, classes and sites.
+#pragma once
+
+#include "libauto/format/arena.h"
+
+namespace libauto::format {
+
+// An array of `count` entries. One whose first word is 0 is unused; that word is written last and
+// cleared first. An entry's number is its index plus 1. Entries about a dead block stay until its
+// finalizer has run.
+struct Table {
+  Address entries;
+  std::uint64_t count;
+};
+
+struct RootEntry {
+  Address slot;
+  std::uint64_t in_module;  // Dropped, by the next collection, once its module is unloaded.
+};
+
+struct RangeEntry {
+  Address begin;
+  Address end;
+};
+
+enum class WeakForm : std::uint32_t {
+  kPlain,    // The slot holds `value`.
+  kNegated,  // It holds -value.
+  kOpaque,   // It holds anything: Boehm's disappearing link.
+};
+
+struct WeakEntry {
+  Address slot;
+  Address value;  // May be interior.
+  Address callback;
+  WeakForm form;
+  std::uint32_t in_module;
+};
+
+struct AssociationEntry {
+  Address owner;  // A block's start, or global data, which makes the entry a root.
+  Address key;
+  Address value;  // May be interior, or no block at all.
+  std::uint64_t in_module;
+};
+
+// What few blocks have.
+struct BlockNote {
+  Address block;  // Or global data, for a hash.
+  std::uint64_t hash;
+  std::uint32_t extra_retains;
+  std::uint32_t tracked;  // 0, or 1 + the collections that it has survived while tracked.
+};
+
+// For scanned objects that are not all pointers, by their first word.
+struct ClassEntry {
+  Address class_word;
+  Address name;  // Strings that end in 0, or 0 for none.
+  Address layout;
+  Address weak_layout;
+  // 1 for a copy of what the layout callbacks said. If they have answered differently for one class
+  // word, the layouts are 0.
+  std::uint64_t from_callback;
+};
+
+enum class FinalizerOrder : std::uint32_t {
+  kUnordered,
+  kOrdered,  // Waits for the finalizers of the blocks that reach it.
+  kOrderedIgnoringSelf,
+};
+
+// `data` is a root. So is `block` once it is due. Until then, all that `block` reaches outlives the
+// collection that finds it dead.
+struct FinalizerEntry {
+  Address block;
+  Address function;  // 0 for an object whose finalization is deferred.
+  Address data;
+  FinalizerOrder order;
+  std::uint32_t due;
+};
+
+struct TypeEntry {
+  Address name;
+  Address finalize;
+  std::uint64_t flags;  // AUTO_TYPE_IS_ARRAY 1, AUTO_TYPE_NAME_IS_MANGLED 2.
+};
+
+inline constexpr std::uint32_t kMaxSiteDepth = 8;
+
+struct SiteEntry {
+  Address frames[kMaxSiteDepth];  // Return addresses, innermost first, then zeros.
+};
+
+struct LogEntry {
+  Address block;
+  std::uint64_t size;  // As requested.
+  std::uint32_t site;
+  std::uint32_t zone;
+};
+
+inline constexpr std::uint32_t kLogPageEntries = 2048;
+inline constexpr std::uint32_t kLogHistoryPages = 32;
+
+struct LogPage {
+  std::uint64_t thread;    // OS id.
+  std::uint64_t sequence;  // Unique, and rises with the time at which a page was begun.
+  std::uint64_t count;     // Raised after the entry is written.
+  LogEntry entries[kLogPageEntries];
+};
+
+}  // namespace libauto::format
