@@ -4,3 +4,16 @@ add_scripts(autogc_gdb lib/autogc/gdb ${CMAKE_CURRENT_SOURCE_DIR}/autogc_gdb.py
             ${CMAKE_CURRENT_SOURCE_DIR}/autogc_commands.py
             ${CMAKE_CURRENT_SOURCE_DIR}/autogc_signals.py)
 add_dependencies(autogc_gdb autogc_python)
+
+# GDB looks for a library's script beside the library, and below its own auto-load folder. It trusts
+# only the latter unasked, and that is also where ldconfig does not trip over it.
+if(TARGET auto)
+  set(auto_load_script ${PROJECT_BINARY_DIR}/lib/$<TARGET_FILE_NAME:auto>-gdb.py)
+  file(GENERATE OUTPUT ${auto_load_script} INPUT ${CMAKE_CURRENT_SOURCE_DIR}/auto_load.py)
+  install(CODE "
+    set(folder \"\${CMAKE_INSTALL_PREFIX}/lib\")
+    if(CMAKE_INSTALL_PREFIX STREQUAL /usr)
+      set(folder /usr/share/gdb/auto-load/usr/lib)
+    endif()
+    file(INSTALL \"${auto_load_script}\" DESTINATION \"\${folder}\")")
+endif()

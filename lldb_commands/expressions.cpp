@@ -67,12 +67,6 @@ lldb::SBValue find_value(lldb::SBProcess& process, const std::string& expression
                           first_complaint(value.GetError().GetCString())));
 }
 
-bool wraps_pointer(lldb::SBType type) {
-  const std::string_view name = type.GetUnqualifiedType().GetName();
-  return name.starts_with("autogc::Member<") || name.starts_with("autogc::Root<") ||
-         name.starts_with("autogc::Weak<");
-}
-
 }  // namespace
 
 Address evaluate_address(lldb::SBProcess& process, const std::string& expression) {
@@ -82,8 +76,13 @@ Address evaluate_address(lldb::SBProcess& process, const std::string& expression
 
   lldb::SBError error;
   Address address = 0;
-  if (wraps_pointer(type)) {
+  const std::string_view name = type.IsValid() ? type.GetUnqualifiedType().GetName() : "";
+  const bool is_class = (type.GetTypeFlags() & lldb::eTypeIsStructUnion) != 0 ||
+                        type.GetTypeClass() == lldb::eTypeClassClass;
+  if (is_class && (name.starts_with("autogc::Member<") || name.starts_with("autogc::Root<"))) {
     address = value.GetData().GetUnsignedInt64(error, 0);
+  } else if (is_class && name.starts_with("autogc::Weak<")) {
+    address = -value.GetData().GetUnsignedInt64(error, 0);  // It hides its pointer so.
   } else if (type.IsPointerType() || type.GetBasicType() == lldb::eBasicTypeNullPtr ||
              (type.GetTypeFlags() & (lldb::eTypeIsInteger | lldb::eTypeIsEnumeration)) != 0) {
     address = value.GetValueAsUnsigned(error);

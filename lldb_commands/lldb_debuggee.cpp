@@ -83,7 +83,9 @@ lldb::SBProcess LldbDebuggee::stopped_process() const {
     case lldb::eStateStopped:
     case lldb::eStateCrashed:
     case lldb::eStateSuspended:
-      return process;
+      // The state lags behind a resume, until LLDB has handled the event. Frames do not.
+      if (process.GetThreadAtIndex(0).GetFrameAtIndex(0).IsValid()) return process;
+      [[fallthrough]];
     case lldb::eStateRunning:
     case lldb::eStateStepping:
     case lldb::eStateLaunching:

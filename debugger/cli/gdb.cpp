@@ -1,13 +1,22 @@
 // `autogc gdb`: starts GDB with the commands loaded.
+#include "debugger/cli/child_process.h"
 #include "debugger/cli/installation.h"
 #include "debugger/cli/subcommand.h"
+#include "debugger/support/error.h"
 
 namespace inspector {
 namespace {
 
 int run_gdb(Words words) {
+  const std::string gdb = find_gdb();
+  // Such a GDB would read the script as its own commands, and take `gc` for `gcore`.
+  if (output_of({gdb, "--configuration"}).find("--without-python\n") != std::string::npos) {
+    throw Error(gdb +
+                " was built without Python, which the gc commands need; install one with it,"
+                " or save a core with `gcore` and use `autogc COMMAND --core FILE`");
+  }
   // "source" takes the rest of its line as the file's name, spaces and all.
-  std::vector<std::string> line{find_gdb(), "-iex", "source " + path_of(Part::kGdbScript)};
+  std::vector<std::string> line{gdb, "-iex", "source " + path_of(Part::kGdbScript)};
   line.insert(line.end(), words.begin(), words.end());
   exec_program(line);
 }

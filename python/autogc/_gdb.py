@@ -35,13 +35,14 @@ def address_of(value: gdb.Value) -> int:
     if value.type.strip_typedefs().code in (gdb.TYPE_CODE_REF, gdb.TYPE_CODE_RVALUE_REF):
         value = value.referenced_value()
     kind = value.type.strip_typedefs()
+    sign = -1 if (kind.tag or "").startswith("autogc::Weak<") else 1  # It hides its pointer so.
     if re.match(r"autogc::(Member|Root|Weak)<", kind.tag or ""):
         # The first member rather than the first word of memory: a Member may live in a register.
         while kind.code == gdb.TYPE_CODE_STRUCT:
             value = value[_first_member(kind)]
             kind = value.type.strip_typedefs()
     if kind.code in _VALUE_TYPES:
-        return int(value) & _WORD_MASK
+        return (sign * int(value)) & _WORD_MASK
     if value.address is None:
         reason = "has been optimized out" if value.is_optimized_out else "has no address"
         raise gdb.error(f"it is not a pointer, and {reason}")

@@ -295,6 +295,8 @@ void bind_debuggers(py::module_& module) {
   });
   module.def("takes_colour", takes_colour);
   module.def("usual_stop_signals", usual_stop_signals);
+  module.def("published_stop_signal", published_stop_signal);
+  module.attr("PUBLISHED_HEADER_BYTES") = kPublishedHeaderBytes;
 }
 
 }  // namespace

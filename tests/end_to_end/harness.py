@@ -170,7 +170,7 @@ class Debugger(Inspection):
 
     def __init__(self, *, commands=True, env=None):
         super().__init__()
-        self._stdout = self.folder / "program-stdout"
+        self.stdout_path = self.folder / "program-stdout"
         self._stderr = self.folder / "program-stderr"
         self._forget_output()
         self._log = self.folder / "debugger-output"
@@ -239,10 +239,10 @@ class Debugger(Inspection):
     @property
     def output(self):
         """What the program has written to its standard output, and then to standard error."""
-        return "".join(path.read_text(errors="replace") for path in (self._stdout, self._stderr))
+        return "".join(path.read_text(errors="replace") for path in (self.stdout_path, self._stderr))
 
     def _forget_output(self):
-        self._stdout.write_text("")
+        self.stdout_path.write_text("")
         self._stderr.write_text("")
 
     def resume(self):
@@ -270,7 +270,7 @@ class Lldb(Debugger):
     def start(self, program, args=(), *, env=None, stop_at="stop_here", stdin=os.devnull):
         self._forget_output()
         self.do(f'target create "{program}"', f"breakpoint set --name {stop_at}")
-        words = ["-i", stdin, "-o", self._stdout, "-e", self._stderr]
+        words = ["-i", stdin, "-o", self.stdout_path, "-e", self._stderr]
         for name, value in (env or {}).items():
             words += ["-E", f"{name}={value}"]
         words += ["--", *args] if args else []
@@ -294,7 +294,7 @@ class Gdb(Debugger):
         self.do(f'file "{program}"', f"break {stop_at}")
         if env:  # Unlike "set environment", this spares the shell that GDB starts the program with.
             self.do("set exec-wrapper env " + shlex.join(f"{k}={v}" for k, v in env.items()))
-        redirections = f"<'{stdin}' >'{self._stdout}' 2>'{self._stderr}'"
+        redirections = f"<'{stdin}' >'{self.stdout_path}' 2>'{self._stderr}'"
         self._expect_breakpoint(self.do(f"run {shlex.join(map(str, args))} {redirections}"))
 
     def load_core(self, core, program):
