@@ -1,0 +1,16 @@
+// The C++ API of libauto. It needs C++17, and works without RTTI or exceptions.
+//
+//   struct Node { autogc::Member<Node> next; };
+//   autogc::Root<Node> head = autogc::make<Node>();
+//   head->next = autogc::make<Node>();
+//
+// Hold a block with a plain pointer on the stack, a Member in another block, and a Root elsewhere.
+#pragma once
+
+#include "autogc/allocator.h"
+#include "autogc/array.h"
+#include "autogc/make.h"
+#include "autogc/member.h"
+#include "autogc/root.h"
+#include "autogc/weak.h"
+#include "autogc/zone.h"
