@@ -1,0 +1,76 @@
+#include "debugger/render/block_groups.h"
+
+#include <fmt/core.h>
+
+#include "debugger/render/format.h"
+#include "debugger/render/labels.h"
+
+namespace inspector {
+
+std::string without_indexes(std::string_view name) {
+  std::string result;
+  for (std::size_t i = 0; i < name.size(); ++i) {
+    result += name[i];
+    if (name[i] != '[') continue;
+    const std::size_t end = name.find_first_not_of("0123456789", i + 1);
+    if (end != std::string_view::npos && name[end] == ']') i = end - 1;
+  }
+  return result;
+}
+
+BlockGroups::BlockGroups(const Heap& heap, Names& names) : heap_(heap), names_(names) { named(""); }
+
+GroupId BlockGroups::named(const std::string& name) {
+  if (const auto known = ids_.find(name); known != ids_.end()) return known->second;
+  const auto id = static_cast<GroupId>(names_by_id_.size());
+  ids_.emplace(names_by_id_.emplace_back(name), id);
+  return id;
+}
+
+GroupId BlockGroups::of_block(BlockId block) {
+  if (const TypeId type = names_.type_of(block); type != kNoType) {
+    if (type >= by_type_.size()) by_type_.resize(type + 1);
+    if (by_type_[type] == 0) by_type_[type] = named(without_indexes(names_.type(type).name));
+    return by_type_[type];
+  }
+  std::uint64_t size = 0;
+  heap_.sizes(block, {&size, 1});
+  const SiteId site = names_.site_of(block);
+  GroupId& group = by_size_and_site_[{size, site}];
+  if (group == 0) {
+    const bool has_site = site != kNoSite && !names_.site(site).empty();
+    group = named(fmt::format("({}{}{})", format_bytes(size), has_site ? " from " : "",
+                              has_site ? names_.site(site).front().function : ""));
+  }
+  return group;
+}
+
+GroupId BlockGroups::of_root(const Root& root) {
+  if (root.kind == RootKind::kRetained) return named("(retained)");
+  if (root.kind == RootKind::kFinalizer) return named("(kept for a finalizer)");
+  const RootLabel label = label_root(heap_, names_, root);
+  if (root.kind == RootKind::kStack || root.kind == RootKind::kRegister) {
+    const std::string& function = label.name.function;
+    return named(function.empty() ? "(stacks)" : fmt::format("(stack of {})", function));
+  }
+  if (!label.name.name.empty()) return named(without_indexes(label.variable()));
+  return named(root.kind == RootKind::kGlobal          ? "(unnamed global)"
+               : root.kind == RootKind::kThreadStorage ? "(thread storage)"
+                                                       : "(association)");
+}
+
+GroupTree::NodeId GroupTree::child(NodeId parent, GroupId link, GroupId group) {
+  constexpr std::size_t kMaxNodes = 200'000;
+  if (parent != kTop && nodes_[parent].group == group) return parent;
+  const Step step = {parent, link, group};
+  if (const auto known = children_.find(step); known != children_.end()) return known->second;
+  for (NodeId above = parent; above != kTop; above = nodes_[above].parent) {
+    if (nodes_[above].link == link && nodes_[above].group == group) return above;
+  }
+  const std::uint32_t depth = nodes_[parent].depth + 1;
+  if (parent != kTop && (depth > max_depth_ || nodes_.size() >= kMaxNodes)) return parent;
+  nodes_.push_back({parent, link, group, depth});
+  return children_[step] = static_cast<NodeId>(nodes_.size() - 1);
+}
+
+}  // namespace inspector

@@ -1,0 +1,71 @@
+#include "debugger/render/folded_stacks.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+
+#include "debugger/render/block_groups.h"
+#include "debugger/render/format.h"
+#include "debugger/render/labels.h"
+
+namespace inspector {
+namespace {
+
+using Stacks = std::map<std::string, std::uint64_t>;
+
+// The format has no way to quote its separator.
+std::string frame(std::string_view name) {
+  std::string text = printable(name);
+  std::replace(text.begin(), text.end(), ';', ',');
+  return text;
+}
+
+void write_stacks(OutputFile& file, const Stacks& stacks) {
+  for (const auto& [stack, bytes] : stacks) file.write(fmt::format("{} {}\n", stack, bytes));
+}
+
+}  // namespace
+
+void write_folded_retention(OutputFile& file, std::span<const RetentionNode> tree) {
+  Stacks stacks;
+  for (const RetentionNode& node : tree) {
+    if (node.own_bytes == 0) continue;
+    std::string stack = frame(node.label);
+    for (std::uint32_t above = node.parent; above != 0; above = tree[above].parent) {
+      stack.insert(0, frame(tree[above].label) + ';');
+    }
+    stacks[stack] += node.own_bytes;
+  }
+  write_stacks(file, stacks);
+}
+
+void write_folded_sites(OutputFile& file, const Heap& heap, const Reachability& reachability,
+                        Names& names, Progress& progress) {
+  BlockGroups groups(heap, names);
+  std::map<std::pair<SiteId, GroupId>, std::uint64_t> totals;
+  for (BlockId block = 0; block < heap.block_count(); ++block) {
+    if (block % 16384 == 0) progress.step("grouping", double(block) / heap.block_count());
+    if (!reachability.reachable(block)) continue;
+    totals[{names.site_of(block), groups.of_block(block)}] += heap.block(block).size;
+  }
+  if (!totals.empty() && totals.rbegin()->first.first == kNoSite) {
+    throw Error("no block has an allocation site: run the program with AUTO_ALLOC_LOG=1");
+  }
+
+  Stacks stacks;
+  for (const auto& [key, bytes] : totals) {
+    std::string stack = frame(groups.name(key.second));
+    if (key.first == kNoSite) {
+      stack.insert(0, "(no site);");
+    } else {
+      for (const SourceLocation& call : names.site(key.first)) {
+        stack.insert(0, frame(describe_location(call)) + ';');
+      }
+    }
+    stacks[stack] += bytes;
+  }
+  write_stacks(file, stacks);
+}
+
+}  // namespace inspector
