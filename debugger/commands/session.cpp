@@ -147,7 +147,9 @@ Address Session::evaluate(const std::string& expression) {
   if (wants_address) return symbol->address;
   const auto value = target().read_value<Address>(symbol->address);
   if (!value) throw Error(fmt::format("{} at {} cannot be read", expression, hex(symbol->address)));
-  // A Root or a Weak starts with its pointer. Any other large global stands for its address.
+  // A Root starts with its pointer, and a Weak with its pointer negated. Any other large global
+  // stands for its address.
+  if (heap().find(-*value) != kNoBlock) return -*value;
   const bool holds_pointer =
       symbol->size == kWordBytes || (symbol->size > kWordBytes && heap().find(*value) != kNoBlock);
   return holds_pointer ? *value : symbol->address;

@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <span>
+#include <vector>
 
 #include "debugger/graph/graph.h"
 
@@ -34,10 +35,16 @@ class Dominators {
 
   // The same facts by position in order(), for a pass over all of them that stays in cache.
   static constexpr std::uint32_t kNoPosition = ~std::uint32_t{0};
+  std::uint32_t position(BlockId block) const { return place_[block] - 1; }
   std::uint32_t dominator_position(std::uint32_t position) const {
     return dominator_[position + 1] - 1;
   }
   std::uint64_t retained_bytes_at(std::uint32_t position) const { return bytes_[position + 1]; }
+
+  // For each group of blocks, the bytes that its members retain, with none counted twice.
+  // `group_of` has a number below `group_count` for every block.
+  std::vector<std::uint64_t> retained_by_group(std::span<const std::uint32_t> group_of,
+                                               std::size_t group_count) const;
 
  private:
   // A block's place is its number in a depth-first walk. Place 0 stands for all the roots.

@@ -31,6 +31,71 @@ inline void prefetch_rows(const Adjacency& edges, const FlatArray<BlockId>& queu
   __builtin_prefetch(edges.neighbours.data() + edges.starts[queue[head + kAhead]]);
 }
 
+// One end of a search from both ends.
+class Frontier {
+ public:
+  explicit Frontier(const Adjacency& edges) : edges_(edges), seen_(edges.block_count()) {}
+
+  void start_at(BlockId block) { add(block, kStart); }
+  bool has_seen(BlockId block) const { return seen_.contains(block); }
+  std::size_t width() const { return order_.size() - head_; }
+
+  // Goes one level further. Returns the first block that the other end has seen too, or kNoBlock.
+  BlockId advance(const Frontier& other, Progress& progress) {
+    for (const std::size_t end = order_.size(); head_ < end; ++head_) {
+      if (head_ % kStepEvery == 0) progress.step("searching", double(head_) / edges_.block_count());
+      prefetch_rows(edges_, order_, head_);
+      for (const BlockId next : edges_.of(order_[head_])) {
+        if (add(next, head_) && other.has_seen(next)) return next;
+      }
+    }
+    return kNoBlock;
+  }
+
+  // Appends a block that it has seen, and the way back from there to a start.
+  void trace(BlockId block, std::vector<BlockId>& blocks) const {
+    auto place = static_cast<std::uint32_t>(order_.size() - 1);
+    while (order_[place] != block) --place;
+    for (; place != kStart; place = found_from_[place]) blocks.push_back(order_[place]);
+  }
+
+ private:
+  static constexpr std::uint32_t kStart = ~std::uint32_t{0};
+
+  bool add(BlockId block, std::uint32_t found_from) {
+    if (!seen_.insert(block)) return false;
+    order_.push_back(block);
+    found_from_.push_back(found_from);
+    return true;
+  }
+
+  const Adjacency& edges_;
+  BlockSet seen_;
+  FlatArray<BlockId> order_;
+  FlatArray<std::uint32_t> found_from_;
+  std::uint32_t head_ = 0;
+};
+
+// The blocks of a shortest path from one of the starts to `target`; none if there is no path.
+std::vector<BlockId> meet(const Graph& graph, Frontier& outwards, BlockId target,
+                          Progress& progress) {
+  if (outwards.has_seen(target)) return {target};
+  Frontier backwards(graph.reverse(progress));
+  backwards.start_at(target);
+  BlockId middle = kNoBlock;
+  while (middle == kNoBlock) {
+    if (outwards.width() == 0 || backwards.width() == 0) return {};
+    middle = outwards.width() < backwards.width() ? outwards.advance(backwards, progress)
+                                                  : backwards.advance(outwards, progress);
+  }
+  std::vector<BlockId> blocks;
+  outwards.trace(middle, blocks);
+  std::reverse(blocks.begin(), blocks.end());
+  blocks.pop_back();
+  backwards.trace(middle, blocks);
+  return blocks;
+}
+
 }  // namespace
 
 // A block is white until `seen` has it, gray while it waits in order_ at or past `head`, and then
@@ -136,34 +201,31 @@ Path Reachability::path(BlockId block) const {
   return path;
 }
 
-std::optional<Path> shortest_path(const Graph& graph, BlockId from, BlockId to,
-                                  Progress& progress) {
-  const Adjacency& edges = graph.forward();
-  BlockSet seen(graph.block_count());
-  FlatArray<BlockId> order;
-  FlatArray<std::uint32_t> found_from;
-  seen.insert(from);
-  order.push_back(from);
-  found_from.push_back(0);
-  for (std::uint32_t head = 0; head < order.size(); ++head) {
-    if (head % kStepEvery == 0) progress.step("searching", double(head) / graph.block_count());
-    prefetch_rows(edges, order, head);
-    for (const BlockId next : edges.of(order[head])) {
-      if (next == to) {
-        Path path{.blocks = {to}};
-        for (std::uint32_t place = head; place != 0; place = found_from[place]) {
-          path.blocks.push_back(order[place]);
-        }
-        path.blocks.push_back(from);
-        std::reverse(path.blocks.begin(), path.blocks.end());
-        return path;
-      }
-      if (!seen.insert(next)) continue;
-      order.push_back(next);
-      found_from.push_back(head);
+std::optional<Path> nearest_path(const Graph& graph, std::span<const Root> roots, BlockId target,
+                                 Progress& progress) {
+  Frontier outwards(graph.forward());
+  for (int wanted = 0; wanted <= rank(RootKind::kRegister); ++wanted) {
+    for (const Root& root : roots) {
+      if (rank(root.kind) == wanted) outwards.start_at(root.block);
     }
   }
-  return std::nullopt;
+  Path path{.blocks = meet(graph, outwards, target, progress)};
+  if (path.blocks.empty()) return std::nullopt;
+  for (const Root& root : roots) {
+    if (root.block != path.blocks.front()) continue;
+    if (!path.root || rank(root.kind) < rank(path.root->kind)) path.root = root;
+  }
+  return path;
+}
+
+std::optional<Path> shortest_path(const Graph& graph, BlockId from, BlockId to,
+                                  Progress& progress) {
+  Frontier outwards(graph.forward());
+  for (const BlockId next : graph.forward().of(from)) outwards.start_at(next);
+  Path path{.blocks = meet(graph, outwards, to, progress)};
+  if (path.blocks.empty()) return std::nullopt;
+  path.blocks.insert(path.blocks.begin(), from);
+  return path;
 }
 
 }  // namespace inspector

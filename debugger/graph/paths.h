@@ -73,6 +73,11 @@ class Reachability {
   FlatArray<std::uint32_t> link_;  // A block's parent; for a rooted one, an index into roots_.
 };
 
+// A shortest path from any of `roots`. It searches from both ends, so it visits far fewer blocks
+// than the classes above.
+std::optional<Path> nearest_path(const Graph& graph, std::span<const Root> roots, BlockId target,
+                                 Progress& progress);
+
 // A shortest way from one block to another. From a block to itself, that is the shortest cycle.
 std::optional<Path> shortest_path(const Graph& graph, BlockId from, BlockId to, Progress& progress);
 

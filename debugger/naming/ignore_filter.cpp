@@ -54,6 +54,12 @@ unsigned kinds_called(const std::string& word) {
 
 }  // namespace
 
+bool goes_by(const TypeName& type, std::string_view name) {
+  return type.name == name || is_called(type.qualified_name, name) ||
+         std::any_of(type.bases.begin(), type.bases.end(),
+                     [&](const std::string& base) { return is_called(base, name); });
+}
+
 struct IgnoreFilter::State {
   Names& names;
   unsigned kinds = 0;
@@ -97,11 +103,7 @@ struct IgnoreFilter::State {
   bool is_of_type(BlockId block, const std::string& wanted) {
     if (wanted.empty()) return true;
     const TypeId id = names.type_of(block);
-    if (id == kNoType) return false;
-    const TypeName& type = names.type(id);
-    return type.name == wanted || is_called(type.qualified_name, wanted) ||
-           std::any_of(type.bases.begin(), type.bases.end(),
-                       [&](const std::string& base) { return is_called(base, wanted); });
+    return id != kNoType && goes_by(names.type(id), wanted);
   }
 };
 

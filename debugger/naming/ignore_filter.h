@@ -11,6 +11,10 @@
 
 namespace inspector {
 
+// Whether a person who writes `name` means this type: by its short or its qualified name, or as one
+// of its bases.
+bool goes_by(const TypeName& type, std::string_view name);
+
 // A word is one of:
 //   stacks          stacks and registers
 //   registers, globals, thread-storage, retained     every root of that kind

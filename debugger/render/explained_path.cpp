@@ -22,25 +22,42 @@ struct NamedPath {
   std::uint64_t gap = 0;
 };
 
-// Whether hops `first` to `last` are one link of a list over and over. Then what is known of the
-// type at the start of the run also holds at its end.
-bool is_uniform_run(const Graph& graph, const Path& path, std::size_t first, std::size_t last,
+// Whether the blocks are joined by one link of a list over and over. Then what is known of the type
+// at the start of the run also holds at its end. `known` is such a run, and becomes this one.
+bool is_uniform_run(const Graph& graph, std::span<const BlockId> run, std::vector<BlockId>& known,
                     Progress& progress) {
   const auto shape = [&](std::size_t i) {
-    const Reference link = graph.reference_between(path.blocks[i], path.blocks[i + 1]);
+    const Reference link = graph.reference_between(run[i], run[i + 1]);
     const Block next = graph.heap().block(link.to);
     return std::tuple(link.offset, link.value - next.address, next.size);
   };
-  const auto model = shape(first);
-  for (std::size_t i = first + 1; i <= last; ++i) {
-    if (i % 4096 == 0) progress.step("following the path", double(i) / double(last));
+  const auto model = shape(run.size() - 2);
+  const auto unchecked = static_cast<std::size_t>(
+      run.rend() - std::mismatch(run.rbegin(), run.rend(), known.rbegin(), known.rend()).first);
+  for (std::size_t i = 0; i < std::min(unchecked, run.size() - 1); ++i) {
+    if (i % 4096 == 0) progress.step("following the path", double(i) / double(unchecked));
     if (shape(i) != model) return false;
   }
+  if (unchecked != 0) known.assign(run.begin(), run.end());
   return true;
 }
 
+// A stale word or a void* says nothing about a type, but the rest of the heap may.
+void fill_in_from_other_paths(Names& names, NamedPath& path) {
+  for (std::size_t i = 0; i < path.blocks.size(); ++i) {
+    NamedHop& hop = path.names[i];
+    if (hop.type != kNoType) continue;
+    hop.type = names.type_of(path.blocks[i]);
+    const bool has_slot =
+        i < path.references.size() && path.references[i].kind != ReferenceKind::kAssociation;
+    if (hop.type != kNoType && has_slot) {
+      hop.slot = names.slot(path.blocks[i], path.references[i].offset);
+    }
+  }
+}
+
 NamedPath name_path(const Graph& graph, Names& names, const Path& path, std::size_t max_hops,
-                    Progress& progress) {
+                    std::vector<BlockId>& uniform_run, Progress& progress) {
   NamedPath named;
   const std::size_t length = path.blocks.size();
   const std::size_t each_end = std::max(kNamedAtEachEnd, max_hops / 2 + 1);
@@ -59,7 +76,8 @@ NamedPath name_path(const Graph& graph, Names& names, const Path& path, std::siz
   const std::span<const Reference> all = named.references;
   if (named.gap == 0) {
     named.names = names.path(root, named.blocks[0], all);
-  } else if (is_uniform_run(graph, path, each_end / 2, length - each_end, progress)) {
+  } else if (is_uniform_run(graph, std::span(path.blocks).subspan(each_end / 2, length - each_end),
+                            uniform_run, progress)) {
     Reference& bridge = named.references[named.gap_after];
     bridge.value -= graph.heap().block(bridge.to).address;
     bridge.to = named.blocks[each_end];
@@ -73,6 +91,7 @@ NamedPath name_path(const Graph& graph, Names& names, const Path& path, std::siz
     }
   }
   named.names.resize(named.blocks.size());
+  if (graph.block_count() <= kSmallHeapBlocks) fill_in_from_other_paths(names, named);
   return named;
 }
 
@@ -175,10 +194,15 @@ void shorten(std::vector<Step>& steps, std::size_t most) {
 
 ExplainedPath explain_path(const Graph& graph, Names& names, const Path& path, Progress& progress,
                            const PathLimits& limits) {
-  const Heap& heap = graph.heap();
-  const NamedPath named = name_path(graph, names, path, limits.max_hops, progress);
+  return PathExplainer(graph, names, progress, limits).explain(path);
+}
+
+ExplainedPath PathExplainer::explain(const Path& path) {
+  const Heap& heap = graph_.heap();
+  const NamedPath named =
+      name_path(graph_, names_, path, limits_.max_hops, uniform_run_, progress_);
   const auto label = [&](const Step& step) {
-    Hop hop{label_block(heap, names, named.blocks[step.hop], named.names[step.hop].type)};
+    Hop hop{label_block(heap, names_, named.blocks[step.hop], named.names[step.hop].type)};
     if (step.hop < named.references.size()) {
       hop.slot = label_slot(heap, named.references[step.hop], named.names[step.hop].slot);
     }
@@ -188,7 +212,7 @@ ExplainedPath explain_path(const Graph& graph, Names& names, const Path& path, P
 
   ExplainedPath explained{.length = path.blocks.size()};
   if (path.root) {
-    explained.root = label_root(heap, names, *path.root);
+    explained.root = label_root(heap, names_, *path.root);
     if (!explained.root->doubt().empty()) explained.doubt = explained.root->text().plain();
   }
   for (std::size_t i = 0; i < named.references.size() && explained.doubt.empty(); ++i) {
@@ -200,12 +224,12 @@ ExplainedPath explain_path(const Graph& graph, Names& names, const Path& path, P
 
   const Folder folder(heap, named);
   std::vector<Step> steps = folder.steps(false);
-  shorten(steps, limits.max_hops);
+  shorten(steps, limits_.max_hops);
   for (const Step& step : steps) explained.hops.push_back(label(step));
 
-  steps = folder.steps(limits.fold);
-  if (limits.fold) steps = folder.fold_runs(steps);
-  shorten(steps, limits.max_lines);
+  steps = folder.steps(limits_.fold);
+  if (limits_.fold) steps = folder.fold_runs(steps);
+  shorten(steps, limits_.max_lines);
   for (const Step& step : steps) {
     explained.lines.push_back({label(step), step.repeats, step.period, step.inner_blocks});
   }
@@ -227,6 +251,7 @@ Text remarks(const PathLine& line) {
   if (line.hop.slot && !line.hop.slot->name.doubt.empty()) {
     add(line.hop.slot->name.doubt, Style::kWarning);
   }
+  if (!line.note.empty()) add("<- " + line.note, Style::kBold);
   return text;
 }
 
@@ -235,7 +260,7 @@ void write_hops(TextWriter& text, const ExplainedPath& path, std::size_t indent)
   for (const PathLine& line : path.lines) {
     const Hop& hop = line.hop;
     Text slot(hop.slot ? hop.slot->title() : "", Style::kName);
-    if (const Text more = remarks(line); !more.empty()) slot += "  " + more;
+    if (const Text more = remarks(line); !more.empty()) slot += slot.empty() ? more : "  " + more;
     table.add({{hop.block.title(), Style::kType}, address_text(hop.block.address), slot});
     if (hop.omitted_after != 0) {
       table.add(

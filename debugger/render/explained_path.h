@@ -26,6 +26,7 @@ struct PathLine {
   std::uint64_t repeats = 1;
   std::uint32_t period = 1;        // The run is of this many lines, ending with this one.
   std::uint64_t inner_blocks = 0;  // Of a container, passed through after this hop.
+  std::string note;                // A remark of the caller's.
 };
 
 struct ExplainedPath {
@@ -46,6 +47,22 @@ struct PathLimits {
 
 ExplainedPath explain_path(const Graph& graph, Names& names, const Path& path, Progress& progress,
                            const PathLimits& limits = {});
+
+// The same for several paths to one block, which may share millions of hops.
+class PathExplainer {
+ public:
+  PathExplainer(const Graph& graph, Names& names, Progress& progress, const PathLimits& limits)
+      : graph_(graph), names_(names), progress_(progress), limits_(limits) {}
+
+  ExplainedPath explain(const Path& path);
+
+ private:
+  const Graph& graph_;
+  Names& names_;
+  Progress& progress_;
+  PathLimits limits_;
+  std::vector<BlockId> uniform_run_;  // The last one that was checked.
+};
 
 // The root on a line that starts with `lead` ("1. "), and the hops below it.
 void write_path(TextWriter& text, const ExplainedPath& path, std::string_view lead = {},

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "debugger/render/block_groups.h"
+
 namespace inspector {
 namespace {
 
@@ -71,6 +73,15 @@ std::string describe_location(const SourceLocation& location) {
   return fmt::format("{} at {}", as_call(location.function), line);
 }
 
+std::string short_location(const SourceLocation& location) {
+  return location.file.empty() ? location.function : format_line(location.file, location.line);
+}
+
+void write_location_fields(JsonWriter& json, const SourceLocation& location) {
+  json.name("function", location.function).name("file", location.file);
+  json.field("line", location.line > 0 ? std::optional(location.line) : std::nullopt);
+}
+
 std::string BlockLabel::title() const {
   if (!type.empty()) return inferred ? type + "?" : type;
   if (site.empty()) return fmt::format("<{}>", format_bytes(size));
@@ -93,9 +104,7 @@ BlockLabel label_block(const Heap& heap, Names& names, BlockId block, TypeId typ
     label.inferred = name.evidence == Evidence::kInferred;
   } else if (const SiteId site = names.site_of(block);
              site != kNoSite && !names.site(site).empty()) {
-    const SourceLocation& location = names.site(site).front();
-    label.site =
-        location.file.empty() ? location.function : format_line(location.file, location.line);
+    label.site = short_location(names.site(site).front());
   }
   return label;
 }
@@ -107,6 +116,13 @@ BlockLabel label_block(const Heap& heap, Names& names, BlockId block) {
 std::string SlotLabel::title() const {
   if (kind == ReferenceKind::kAssociation) return "association " + hex(offset);
   return name.field.empty() ? fmt::format("+{}", offset) : as_member(name.field);
+}
+
+std::string SlotLabel::merged_title() const {
+  constexpr std::uint64_t kLargestStruct = 128;
+  const bool is_element =
+      kind != ReferenceKind::kAssociation && name.field.empty() && offset >= kLargestStruct;
+  return is_element ? "+..." : without_indexes(title());
 }
 
 void SlotLabel::write_fields(JsonWriter& json) const {

@@ -12,8 +12,15 @@
 
 namespace inspector {
 
+// Up to this many blocks, work over the whole heap is too quick to notice, and is done unasked.
+inline constexpr BlockId kSmallHeapBlocks = 300'000;
+
 // "open_document() at editor.cpp:88"
 std::string describe_location(const SourceLocation& location);
+// "editor.cpp:88", or the function if there is no line.
+std::string short_location(const SourceLocation& location);
+// function, file, line
+void write_location_fields(JsonWriter& json, const SourceLocation& location);
 
 struct BlockLabel {
   BlockId id = kNoBlock;
@@ -43,6 +50,8 @@ struct SlotLabel {
 
   // ".undo_stack", "[3]", "+24", "association 0x5610".
   std::string title() const;
+  // The same for any element of an array: "[].key". Far into a block of no known type, "+...".
+  std::string merged_title() const;
   // offset, field, kind, and where they apply key, target_offset and doubt
   void write_fields(JsonWriter& json) const;
 };

@@ -1,0 +1,126 @@
+// block: what an address is.
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "debugger/commands/common/block_facts.h"
+#include "debugger/commands/common/namer.h"
+#include "debugger/commands/common/options.h"
+#include "debugger/commands/describe_address.h"
+
+namespace inspector {
+namespace {
+
+const char* describe_scanning(Scanning scanning) {
+  constexpr const char* kWords[] = {"every word, conservatively", "every word, as a pointer",
+                                    "the words that its layout names", "not at all",
+                                    "not at all: every word is weak"};
+  return kWords[static_cast<std::size_t>(scanning)];
+}
+
+struct BlockResult : Result {
+  Address address = 0;
+  std::optional<BlockFacts> facts;
+  std::string description;  // If it is in no block.
+  bool is_weak_slot = false;
+  std::optional<RootLabel> root;
+  std::optional<BlockLabel> held;  // By `root`.
+
+  void write_text(TextWriter& text) const override {
+    if (facts) return write_block(text);
+    Text line = address_text(address) + " is not a block: it is " + description;
+    if (root) line += ", a root slot that holds " + held->text();
+    text.line(is_weak_slot ? line + ", a weak slot" : line);
+  }
+
+  void write_block(TextWriter& text) const {
+    const Block& block = facts->block;
+    BlockFacts headline = *facts;
+    headline.site.clear();
+    headline.write_headline(text);
+    Table table;
+    const auto add = [&](const char* name, const Text& value) {
+      if (!value.empty()) table.add({{name, Style::kFaint}, value});
+    };
+    if (address != block.address) {
+      add("address", address_text(address) + fmt::format(" is at +{}", address - block.address));
+    }
+    add("size", counted(block.size, "byte") + (block.large ? ", a large block" : ""));
+    add("type", facts->label.type.empty() ? "not known"
+                : facts->label.inferred   ? facts->label.type + ", inferred from debug info"
+                                          : facts->label.type);
+    add("scanned", describe_scanning(block.scanning));
+    add("finalizer", block.finalized ? "yes" : "no");
+    add("retain count", format_count(block.retain_count));
+    if (facts->has_age) {
+      add("age", block.young ? "young" : "old");
+      add("local to", block.local_to == 0 ? "no thread" : facts->local_thread);
+    }
+    add("zone", facts->zone);
+    if (root) add("root slot", "holds " + held->text());
+    if (is_weak_slot) add("weak slot", "at " + address_text(address));
+    for (const SourceLocation& location : facts->site) {
+      add(&location == facts->site.data() ? "allocated in" : "called from",
+          describe_location(location));
+    }
+    text.table(table, 2);
+  }
+
+  void write_json(JsonWriter& json) const override {
+    json.address("address", address);
+    if (facts) {
+      json.object("block", [&] { facts->write_fields(json); });
+      json.field("offset", address - facts->block.address);
+    } else {
+      json.field("block", nullptr).field("offset", nullptr);
+    }
+    json.name("description", description).field("is_root", root.has_value());
+    json.field("is_weak_slot", is_weak_slot);
+    if (!root) return;
+    json.object("root", [&] { root->write_fields(json); });
+    json.object("holds", [&] { held->write_fields(json); });
+  }
+};
+
+std::unique_ptr<Result> run(Request& request) {
+  auto result = std::make_unique<BlockResult>();
+  const Address address = result->address = request.address();
+  Session& session = request.session();
+  const Heap& heap = session.heap();
+  Namer namer(session);
+  if (address == 0 || heap.find(address) != kNoBlock) {
+    result->facts = gather_facts(session, namer.block(request.block_at(address)));
+    if (wants_retained_sizes(request)) result->facts->add_retained_size(session.dominators());
+  } else {
+    result->description = describe_address(session, address);
+    for (const std::string& spot : heap.blind_spots()) {
+      result->warnings.push_back("a block may have been missed: " + spot);
+    }
+  }
+  for (const Root& root : heap.roots()) {
+    if (root.slot != address || root.kind == RootKind::kAssociation) continue;
+    result->root = label_root(heap, session.names(), root);
+    result->held = namer.block(root.block);
+    break;
+  }
+  const std::vector<WeakSlot> weak = heap.weak_slots();
+  result->is_weak_slot = std::any_of(weak.begin(), weak.end(),
+                                     [&](const WeakSlot& slot) { return slot.slot == address; });
+  return result;
+}
+
+}  // namespace
+
+Command block_command() {
+  return {.name = "block",
+          .operands = "ADDR",
+          .brief = "what an address is",
+          .description =
+              "For a block: its size, kind, type, age, retain count, thread and allocation site. "
+              "For any other address: where it is, and whether it is a root slot.",
+          .example = "block doc",
+          .options = {sizes_option()},
+          .run = run};
+}
+
+}  // namespace inspector

@@ -1,0 +1,48 @@
+#include "debugger/commands/common/namer.h"
+
+#include "debugger/graph/paths.h"
+
+namespace inspector {
+namespace {
+
+constexpr std::size_t kMostPaths = 100;
+constexpr std::size_t kLongestPath = 10'000;
+
+}  // namespace
+
+std::optional<NamedHop> Namer::along_path(BlockId id, const Reference* onward) {
+  if (session_.heap().block_count() <= kSmallHeapBlocks || !session_.has_target() ||
+      paths_taken_++ >= kMostPaths) {
+    return std::nullopt;
+  }
+  const Graph& graph = session_.graph();
+  const Path path =
+      nearest_path(graph, graph.roots(), id, session_.progress()).value_or(Path{.blocks = {id}});
+  if (path.blocks.size() > kLongestPath) {
+    paths_taken_ = kMostPaths;
+    return std::nullopt;
+  }
+  std::vector<Reference> references;
+  for (std::size_t i = 1; i < path.blocks.size(); ++i) {
+    references.push_back(graph.reference_between(path.blocks[i - 1], path.blocks[i]));
+  }
+  if (onward != nullptr) references.push_back(*onward);
+  return session_.names()
+      .path(path.root ? &*path.root : nullptr, path.blocks[0], references)
+      .at(path.blocks.size() - 1);
+}
+
+BlockLabel Namer::block(BlockId id) {
+  const std::optional<NamedHop> hop = along_path(id, nullptr);
+  Names& names = session_.names();
+  return label_block(session_.heap(), names, id, hop ? hop->type : names.type_of(id));
+}
+
+SlotLabel Namer::slot(const Reference& reference) {
+  if (const auto hop = along_path(reference.from, &reference)) {
+    return label_slot(session_.heap(), reference, hop->slot);
+  }
+  return label_slot(session_.heap(), session_.names(), reference);
+}
+
+}  // namespace inspector

@@ -1,0 +1,21 @@
+// Options that several commands share, each with the function that reads it.
+#pragma once
+
+#include "debugger/commands/command.h"
+#include "debugger/render/explained_path.h"
+
+namespace inspector {
+
+Option limit_option(std::string_view things);
+std::uint64_t read_limit(const Request& request);
+
+Option max_hops_option();
+PathLimits read_path_limits(const Request& request);
+
+Option ignore_option();  // Read by View.
+
+Option sizes_option();
+// Asked for, or in text so cheap that it would be a pity to leave them out.
+bool wants_retained_sizes(Request& request);
+
+}  // namespace inspector

@@ -1,0 +1,135 @@
+// stats: each zone's size, its collector's phase and its counters.
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+
+#include "debugger/commands/command.h"
+#include "debugger/render/labels.h"
+
+namespace inspector {
+namespace {
+
+struct ZoneStats {
+  std::uint32_t number = 0;
+  Zone zone;
+  std::uint64_t blocks = 0;
+  std::uint64_t bytes = 0;
+  std::array<std::uint64_t, static_cast<std::size_t>(RootKind::kFinalizer) + 1> roots = {};
+};
+
+std::string spaced(std::string_view key) {
+  std::string words(key);
+  std::replace(words.begin(), words.end(), '_', ' ');
+  return words;
+}
+
+std::vector<Text> figure_cells(const Figure& figure) {
+  const std::string_view key = figure.key;
+  if (key.ends_with("_bytes")) {
+    return {spaced(key.substr(0, key.size() - 6)), format_bytes(figure.value)};
+  }
+  if (key.ends_with("_ns")) {
+    return {spaced(key.substr(0, key.size() - 3)),
+            fmt::format("{:.2f} ms", static_cast<double>(figure.value) / 1e6)};
+  }
+  return {spaced(key), format_count(figure.value)};
+}
+
+struct StatsResult : Result {
+  std::string collector;
+  std::string source;
+  std::vector<ZoneStats> zones;
+  std::uint64_t blocks = 0;
+  std::uint64_t bytes = 0;
+
+  void write_text(TextWriter& text) const override {
+    text.line({fmt::format("{} in {}: {}, {}", collector, source, counted(blocks, "block"),
+                           format_bytes(bytes)),
+               Style::kBold});
+    for (const ZoneStats& stats : zones) {
+      const Zone& zone = stats.zone;
+      text.gap();
+      text.line(fmt::format("zone {} ", stats.number) +
+                Text(fmt::format("\"{}\"", zone.name), Style::kName) +
+                fmt::format(": {}, {}, {}, {}", zone.mode, zone.phase,
+                            counted(stats.blocks, "block"), format_bytes(stats.bytes)));
+      std::string roots;
+      for (std::size_t kind = 0; kind < stats.roots.size(); ++kind) {
+        if (stats.roots[kind] == 0) continue;
+        roots += fmt::format("{}{} {}", roots.empty() ? "" : ", ", format_count(stats.roots[kind]),
+                             spaced(root_kind_name(static_cast<RootKind>(kind))));
+      }
+      text.line("roots: " + (roots.empty() ? "none" : roots), 2);
+
+      Table table{{{}, {"", Align::kRight}, {}, {"", Align::kRight}}};
+      const std::size_t rows = (zone.figures.size() + 1) / 2;
+      for (std::size_t row = 0; row < rows; ++row) {
+        table.add(figure_cells(zone.figures[row]));
+        if (row + rows >= zone.figures.size()) continue;
+        const std::vector<Text> beside = figure_cells(zone.figures[row + rows]);
+        table.rows.back().insert(table.rows.back().end(), {"    " + beside[0], beside[1]});
+      }
+      text.table(table, 2);
+    }
+  }
+
+  void write_json(JsonWriter& json) const override {
+    json.field("collector", collector).field("blocks", blocks).field("bytes", bytes);
+    json.objects("zones", zones, [&](const ZoneStats& stats) {
+      json.field("number", stats.number).field("name", stats.zone.name);
+      json.field("mode", stats.zone.mode).field("phase", stats.zone.phase);
+      json.field("blocks", stats.blocks).field("bytes", stats.bytes);
+      json.object("roots", [&] {
+        for (std::size_t kind = 0; kind < stats.roots.size(); ++kind) {
+          json.field(root_kind_name(static_cast<RootKind>(kind)), stats.roots[kind]);
+        }
+      });
+      json.object("figures", [&] {
+        for (const Figure& figure : stats.zone.figures) json.field(figure.key, figure.value);
+      });
+    });
+  }
+};
+
+std::unique_ptr<Result> run(Request& request) {
+  Session& session = request.session();
+  const Heap& heap = session.heap();
+  auto result = std::make_unique<StatsResult>();
+  result->collector = heap.collector_name();
+  result->source = session.has_target() ? session.target().description() : "a snapshot";
+  std::vector<ZoneStats>& zones = result->zones;
+  for (const Zone& zone : heap.zones()) {
+    zones.push_back({static_cast<std::uint32_t>(zones.size()), zone});
+  }
+  for (BlockId id = 0, count = heap.block_count(); id < count; ++id) {
+    if (id % 16384 == 0) session.progress().step("counting blocks", double(id) / count);
+    const Block block = heap.block(id);
+    ++zones.at(block.zone).blocks;
+    zones[block.zone].bytes += block.size;
+  }
+  for (const Root& root : heap.roots()) {
+    ++zones.at(heap.block(root.block).zone).roots.at(static_cast<std::size_t>(root.kind));
+  }
+  if (const auto wanted = request.zone()) zones = {zones[*wanted]};
+  for (const ZoneStats& stats : zones) {
+    result->blocks += stats.blocks;
+    result->bytes += stats.bytes;
+  }
+  for (const std::string& spot : heap.blind_spots()) {
+    result->warnings.push_back("these counts may fall short: " + spot);
+  }
+  return result;
+}
+
+}  // namespace
+
+Command stats_command() {
+  return {.name = "stats",
+          .brief = "each zone's size, collector phase and counters",
+          .description = "Blocks and bytes include garbage that no collection has found yet.",
+          .example = "stats",
+          .run = run};
+}
+
+}  // namespace inspector

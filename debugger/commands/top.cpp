@@ -1,0 +1,144 @@
+// top: what keeps the most alive, and where it accumulates.
+#include <fmt/core.h>
+
+#include "debugger/commands/common/drawing.h"
+#include "debugger/commands/common/options.h"
+#include "debugger/commands/common/top_holders.h"
+
+namespace inspector {
+namespace {
+
+constexpr std::uint64_t kHoldersInText = 5;
+constexpr std::uint64_t kHoldersInJson = 20;
+constexpr std::size_t kLinesInPath = 6;
+
+std::string describe_share(const TypeShare& share) {
+  return fmt::format("{} x {} ({})", format_count(share.count), share.type.title(),
+                     format_bytes(share.bytes));
+}
+
+Text describe_holder(const TopHolder& holder) {
+  if (holder.variable) return holder.variable->text();
+  if (holder.top_blocks == 1) return holder.largest.text() + ", which several variables reach";
+  return counted(holder.top_blocks, "block") + " like " + holder.largest.text() +
+         ", which several variables reach";
+}
+
+struct TopResult : DrawableResult {
+  TopHolders top;
+  std::vector<std::string> ignored;
+
+  std::string weight(const TopHolder& holder) const {
+    return fmt::format("{} ({})", format_bytes(holder.retained_bytes),
+                       format_share(holder.retained_bytes, top.reachable_bytes));
+  }
+
+  void write_text(TextWriter& text) const override {
+    text.line(Text(fmt::format("{} reachable in {}", format_bytes(top.reachable_bytes),
+                               counted(top.reachable_blocks, "block")),
+                   Style::kBold) +
+              ignoring_clause(ignored));
+    if (top.count != 0) text.gap();
+    std::size_t number = 0;
+    for (const TopHolder& holder : top.largest) {
+      const std::string lead = fmt::format("{}. ", ++number);
+      text.line(Text(lead + weight(holder), Style::kBold) + "  " + describe_holder(holder));
+      ExplainedPath path = holder.path;
+      if (holder.is_spread) {
+        path.lines.back().note = fmt::format("the largest of {}", format_count(holder.top_blocks));
+      } else if (holder.retained_blocks > 1) {
+        path.lines.back().note = format_bytes(holder.accumulated_bytes) + " accumulates here";
+      }
+      // The heading has the variable, but not the part of it that leads on.
+      if (!holder.variable || !path.root->name.member.field.empty()) {
+        text.line("from " + (holder.variable ? Text(path.root->variable(), Style::kName)
+                                             : path.root->text()),
+                  lead.size());
+      }
+      write_hops(text, path, lead.size() + 2);
+      if (holder.retained_blocks == 1) continue;
+      std::string contents;
+      for (const TypeShare& share : holder.contents) {
+        contents += (contents.empty() ? "holds " : ", ") + describe_share(share);
+      }
+      text.line(contents, lead.size());
+    }
+    text.omitted(top.count - top.largest.size(), "holder", "--limit");
+  }
+
+  void write_json(JsonWriter& json) const override {
+    json.field("reachable_bytes", top.reachable_bytes)
+        .field("reachable_blocks", top.reachable_blocks);
+    json.field("ignored", ignored).field("count", top.count);
+    json.objects("holders", top.largest, [&](const TopHolder& holder) {
+      if (holder.variable) {
+        json.object("root", [&] { holder.variable->write_fields(json); });
+      } else {
+        json.field("root", nullptr);
+      }
+      json.field("retained_bytes", holder.retained_bytes);
+      json.field("retained_blocks", holder.retained_blocks).field("top_blocks", holder.top_blocks);
+      json.object("block", [&] { holder.largest.write_fields(json); });
+      if (holder.is_spread) {
+        json.field("accumulates_in", nullptr);
+      } else {
+        json.object("accumulates_in", [&] {
+          holder.path.target().write_fields(json);
+          json.field("retained_bytes", holder.accumulated_bytes);
+        });
+      }
+      json.object("path", [&] { write_path_fields(json, holder.path); });
+      json.objects("contents", holder.contents, [&](const TypeShare& share) {
+        share.type.write_fields(json);
+        json.field("count", share.count).field("bytes", share.bytes);
+      });
+    });
+  }
+
+  void draw(Diagram& diagram) const override {
+    std::size_t number = 0;
+    for (const TopHolder& holder : top.largest) {
+      const std::string end = diagram.add_path(
+          holder.path, fmt::format("keeps {} alive", format_bytes(holder.accumulated_bytes)));
+      if (holder.retained_blocks == 1) continue;
+      std::vector<std::string> lines = {weight(holder)};
+      for (const TypeShare& share : holder.contents) lines.push_back(describe_share(share));
+      const std::string key = fmt::format("contents {}", ++number);
+      diagram.add_node(key, NodeRole::kSummary, lines);
+      diagram.add_edge(
+          end, key,
+          holder.is_spread ? "with " + format_count(holder.top_blocks - 1) + " more" : "");
+    }
+  }
+};
+
+std::unique_ptr<Result> run(Request& request) {
+  const std::uint64_t limit =
+      request.number("--limit", request.has("--json") ? kHoldersInJson : kHoldersInText);
+  PathLimits path_limits = read_path_limits(request);
+  if (!request.has("--max-hops")) path_limits.max_lines = kLinesInPath;
+  auto result = std::make_unique<TopResult>();
+  View view(request, *result);
+  result->ignored = view.ignored();
+  result->top = find_top_holders(view, request.zone(), limit, path_limits);
+  Certainty{view.heap().blind_spots()}.add_warnings(*result);
+  return draw_if_asked(request, std::move(result));
+}
+
+}  // namespace
+
+Command top_command() {
+  return {.name = "top",
+          .brief = "what keeps the most alive, and where it accumulates",
+          .description =
+              "Each variable is charged with what no other variable reaches. Stacks and registers "
+              "are charged only with what nothing else reaches.",
+          .example = "top --limit 3",
+          .options = with_drawing_options(
+              {{"--limit", "N", "show at most N holders, or all (5; 20 in JSON)"},
+               ignore_option(),
+               max_hops_option()}),
+          .run = run};
+}
+
+}  // namespace inspector

@@ -1,0 +1,77 @@
+#include "debugger/graph/holdings.h"
+
+#include "debugger/graph/block_set.h"
+
+namespace inspector {
+namespace {
+
+constexpr OwnerId kNoOwnerYet = kSeveralOwners - 1;
+
+bool is_transient(const Root& root) {
+  return root.kind == RootKind::kStack || root.kind == RootKind::kRegister;
+}
+
+// For each holding, the holdings that its blocks refer to. An edge from outside a holding can only
+// end at its top block.
+Adjacency link_holdings(const Graph& graph, const Dominators& dominators, const Holdings& holdings,
+                        Progress& progress) {
+  const Adjacency& referrers = graph.reverse(progress);
+  Adjacency inwards;
+  inwards.starts.resize(holdings.all.size() + 1);
+  for (std::size_t index = 0; index < holdings.all.size(); ++index) {
+    if (index % 4096 == 0) progress.step("finding owners", double(index) / holdings.all.size());
+    for (const BlockId referrer : referrers.of(holdings.all[index].block)) {
+      if (!dominators.reachable(referrer)) continue;
+      const std::uint32_t from = holdings.at_position[dominators.position(referrer)];
+      if (from != index) inwards.neighbours.push_back(from);
+    }
+    inwards.starts[index + 1] = static_cast<EdgeIndex>(inwards.neighbours.size());
+  }
+  return transpose(inwards, false, progress);
+}
+
+}  // namespace
+
+Holdings find_holdings(const Graph& graph, const Dominators& dominators,
+                       std::span<const OwnerId> owner_of_root, Progress& progress) {
+  Holdings holdings;
+  const std::span<const BlockId> order = dominators.order();
+  holdings.at_position.resize(order.size());
+  for (std::uint32_t position = 0; position < order.size(); ++position) {
+    const std::uint32_t above = dominators.dominator_position(position);
+    if (above == Dominators::kNoPosition) {
+      holdings.at_position[position] = static_cast<std::uint32_t>(holdings.all.size());
+      holdings.all.push_back({order[position], kNoOwnerYet});
+    } else {
+      holdings.at_position[position] = holdings.at_position[above];
+    }
+  }
+
+  // An owner changes at most twice, from none to one to several, so this is linear.
+  const Adjacency links = link_holdings(graph, dominators, holdings, progress);
+  BlockSet settled(holdings.all.size());
+  FlatArray<std::uint32_t> changed;
+  const auto offer = [&](std::uint32_t index, OwnerId owner) {
+    OwnerId& present = holdings.all[index].owner;
+    if (settled.contains(index) || present == owner || present == kSeveralOwners) return;
+    present = present == kNoOwnerYet ? owner : kSeveralOwners;
+    changed.push_back(index);
+  };
+  for (const bool transient : {false, true}) {
+    for (std::size_t i = 0; i < graph.roots().size(); ++i) {
+      const Root& root = graph.roots()[i];
+      if (is_transient(root) != transient) continue;
+      offer(holdings.at_position[dominators.position(root.block)], owner_of_root[i]);
+    }
+    for (std::size_t head = 0; head < changed.size(); ++head) {
+      if (head % 4096 == 0) progress.step("finding owners", double(head) / changed.size());
+      const std::uint32_t index = changed[head];
+      for (const std::uint32_t next : links.of(index)) offer(next, holdings.all[index].owner);
+    }
+    for (const std::uint32_t index : changed) settled.insert(index);
+    changed.clear();
+  }
+  return holdings;
+}
+
+}  // namespace inspector

@@ -1,0 +1,16 @@
+// Finds what glibc's malloc holds as free. A pointer left behind there is no use of a block.
+#pragma once
+
+#include <vector>
+
+#include "debugger/support/progress.h"
+#include "debugger/target/target.h"
+
+namespace inspector {
+
+// The free parts of `range`, in order; none unless it is a whole malloc heap whose chunks add up.
+// Chunks in fast bins look exactly like used ones, and are missed.
+std::vector<AddressRange> free_malloc_chunks(const Target& target, AddressRange range,
+                                             Progress& progress);
+
+}  // namespace inspector

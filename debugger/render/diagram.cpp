@@ -1,0 +1,190 @@
+#include "debugger/render/diagram.h"
+
+#include <fmt/core.h>
+#include <spawn.h>
+#include <sys/mman.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <cstring>
+
+#include "debugger/support/output_file.h"
+
+namespace inspector {
+namespace {
+
+// Labels are Graphviz's HTML-like ones. There too a backslash starts an escape, such as \N.
+std::string escaped(std::string_view text) {
+  std::string result;
+  for (const char c : printable(text)) {
+    if (std::strchr("&<>\"[]", c) != nullptr) {
+      result += fmt::format("&#{};", int{c});
+    } else {
+      result.append(c == '\\' ? 2 : 1, c);
+    }
+  }
+  return result;
+}
+
+// A root's description is long; its commas and its colon are good places to break it.
+std::vector<std::string> broken(std::string_view text) {
+  constexpr std::size_t kWidth = 44;
+  std::vector<std::string> lines;
+  while (text.size() > kWidth) {
+    std::size_t end = std::string_view::npos;
+    for (const char* joint : {", ", ": ", ") "}) {
+      const std::size_t found = text.rfind(joint, kWidth);
+      if (found != std::string_view::npos && (end == std::string_view::npos || found > end)) {
+        end = found;
+      }
+    }
+    if (end == std::string_view::npos) break;
+    lines.emplace_back(text.substr(0, end + 1));
+    text.remove_prefix(end + 2);
+  }
+  lines.emplace_back(text);
+  return lines;
+}
+
+const char* look_of(NodeRole role) {
+  constexpr const char* kLooks[] = {
+      R"(fillcolor="#f4f6f8")", R"(fillcolor="#dcebfb", color="#3b76b5")",
+      R"(fillcolor="#fff4d6", color="#b58500", style="rounded,filled,dashed")",
+      R"(fillcolor="#fde3df", color="#c0392b", penwidth=2)",
+      R"(fillcolor="white", style="rounded,filled,dotted")"};
+  return kLooks[static_cast<std::size_t>(role)];
+}
+
+// A file in memory, so that neither side of the exchange with dot can block on a full pipe.
+class MemoryFile {
+ public:
+  MemoryFile() : descriptor_(memfd_create("autogc-diagram", MFD_CLOEXEC)) {
+    if (descriptor_ < 0) throw Error(fmt::format("cannot run dot: {}", std::strerror(errno)));
+  }
+  MemoryFile(const MemoryFile&) = delete;
+  ~MemoryFile() { close(descriptor_); }
+
+  int descriptor() const { return descriptor_; }
+  void write(const std::string& text) const {
+    if (pwrite(descriptor_, text.data(), text.size(), 0) != static_cast<ssize_t>(text.size())) {
+      throw Error("cannot pass the diagram to dot");
+    }
+  }
+  std::string read() const {
+    std::string text(static_cast<std::size_t>(std::max(lseek(descriptor_, 0, SEEK_END), 0L)), '\0');
+    text.resize(
+        static_cast<std::size_t>(std::max(pread(descriptor_, text.data(), text.size(), 0), 0L)));
+    return text;
+  }
+
+ private:
+  int descriptor_;
+};
+
+std::string run_dot(const std::string& source) {
+  const MemoryFile streams[3];
+  streams[STDIN_FILENO].write(source);
+  posix_spawn_file_actions_t actions;
+  posix_spawn_file_actions_init(&actions);
+  for (int stream = 0; stream < 3; ++stream) {
+    posix_spawn_file_actions_adddup2(&actions, streams[stream].descriptor(), stream);
+  }
+  char program[] = "dot";
+  char format[] = "-Tsvg";
+  char* const arguments[] = {program, format, nullptr};
+  pid_t child = 0;
+  const int failure = posix_spawnp(&child, program, &actions, nullptr, arguments, environ);
+  posix_spawn_file_actions_destroy(&actions);
+  if (failure != 0) {
+    throw Error(fmt::format("--svg needs dot, from the graphviz package ({}); --dot does not",
+                            std::strerror(failure)));
+  }
+  // A debugger may reap the child before we do, so it is judged by what it wrote.
+  while (waitpid(child, nullptr, 0) < 0 && errno == EINTR) {
+  }
+  std::string svg = streams[STDOUT_FILENO].read();
+  if (svg.find("</svg>") == std::string::npos) {
+    throw Error("Graphviz's dot failed: " + streams[STDERR_FILENO].read());
+  }
+  return svg;
+}
+
+}  // namespace
+
+std::size_t Diagram::number_of(const std::string& key) {
+  return numbers_.try_emplace(key, numbers_.size()).first->second;
+}
+
+void Diagram::add_node(const std::string& key, NodeRole role,
+                       const std::vector<std::string>& lines) {
+  if (!declared_.insert(key).second) return;
+  std::string label;
+  for (const std::string& line : lines) {
+    if (line.empty()) continue;
+    label += label.empty() ? fmt::format("<b>{}</b>", escaped(line))
+                           : fmt::format(R"(<br/><font point-size="10">{}</font>)", escaped(line));
+  }
+  body_ += fmt::format("  n{} [label=<{}>, {}];\n", number_of(key), label, look_of(role));
+}
+
+void Diagram::add_root(const std::string& key, const RootLabel& root) {
+  add_node(key, root.doubt().empty() ? NodeRole::kRoot : NodeRole::kDoubtfulRoot,
+           broken(root.text().plain()));
+}
+
+void Diagram::add_edge(const std::string& from, const std::string& to, const std::string& label,
+                       bool dashed) {
+  const std::size_t tail = number_of(from);
+  const std::string edge =
+      fmt::format("  n{} -> n{} [label=< {} >{}];\n", tail, number_of(to), escaped(label),
+                  dashed ? R"(, style=dashed, color="#b58500")" : "");
+  if (declared_.insert(edge).second) body_ += edge;
+}
+
+std::string Diagram::add_path(const ExplainedPath& path, const std::string& target_note) {
+  std::string previous;
+  std::string label;
+  bool dashed = false;
+  if (path.root) {
+    dashed = !path.root->doubt().empty();
+    previous = "root " + path.root->text().plain();
+    add_root(previous, *path.root);
+  }
+  for (const PathLine& line : path.lines) {
+    const BlockLabel& block = line.hop.block;
+    const std::string key = hex(block.address);
+    const bool is_target = block.address == path.target().address;
+    add_node(key, is_target ? NodeRole::kTarget : NodeRole::kBlock,
+             {block.title(), fmt::format("{}, {}", key, format_bytes(block.size)),
+              is_target ? target_note : ""});
+    if (!previous.empty()) add_edge(previous, key, label, dashed);
+    previous = key;
+    if (!line.hop.slot) continue;
+    label = fmt::format("{} {}", line.hop.slot->title(), remarks(line).plain());
+    if (line.hop.omitted_after != 0) {
+      label += fmt::format(" and {}", counted(line.hop.omitted_after, "more hop"));
+    }
+    dashed = !line.hop.slot->name.doubt.empty();
+  }
+  return previous;
+}
+
+std::string Diagram::dot() const {
+  return R"(digraph heap {
+  graph [nodesep=0.4, ranksep=0.3, pad=0.2];
+  node [shape=box, style="rounded,filled", color="#7b8794", fontname="Helvetica", fontsize=12,
+        margin="0.2,0.08"];
+  edge [color="#52606d", fontname="Helvetica", fontsize=11, arrowsize=0.8];
+)" + body_ +
+         "}\n";
+}
+
+void Diagram::write_svg(const std::string& file) const {
+  OutputFile output(file);
+  output.write(run_dot(dot()));
+  output.commit();
+}
+
+}  // namespace inspector

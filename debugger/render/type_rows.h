@@ -1,0 +1,65 @@
+// Sorts blocks into the rows of a table by type: arrays of any length together, and blocks without
+// a type by their allocation site, or failing that by their size.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "debugger/render/block_groups.h"
+#include "debugger/render/labels.h"
+
+namespace inspector {
+
+struct TypeRow {
+  std::string type;  // Empty if unknown.
+  std::string qualified_name;
+  bool inferred = false;   // For any of its blocks.
+  std::string site;        // Only without a type.
+  std::uint64_t size = 0;  // Only without a type or a site.
+
+  std::string title() const;
+  // type, qualified_name, type_inferred, site, size
+  void write_fields(JsonWriter& json) const;
+};
+
+// Ids are dense, and handed out as groups are first met.
+class TypeRows {
+ public:
+  explicit TypeRows(Names& names) : names_(names) {}
+
+  GroupId of(BlockId block, std::uint64_t size);
+  // The group of every block.
+  FlatArray<GroupId> of_all(const Heap& heap, Progress& progress);
+
+  std::size_t size() const { return groups_.size(); }
+  const TypeRow& operator[](GroupId group) const { return groups_[group]; }
+
+ private:
+  GroupId intern(const TypeRow& group);
+
+  Names& names_;
+  std::vector<TypeRow> groups_;
+  std::map<std::string, GroupId> by_name_;
+  std::vector<GroupId> by_type_;
+  std::unordered_map<SiteId, GroupId> by_site_;
+  std::unordered_map<std::uint64_t, GroupId> by_size_;
+};
+
+// Calls visit(block, size) for every block, in order.
+template <typename Visit>
+void for_each_size(const Heap& heap, Progress& progress, Visit visit) {
+  constexpr std::size_t kBatch = 1 << 14;
+  FlatArray<std::uint64_t> sizes(kBatch);
+  const std::size_t blocks = heap.block_count();
+  for (std::size_t first = 0; first < blocks; first += kBatch) {
+    progress.step("going through the blocks", double(first) / double(blocks));
+    const std::size_t count = blocks - first < kBatch ? blocks - first : kBatch;
+    heap.sizes(static_cast<BlockId>(first), {sizes.data(), count});
+    for (std::size_t i = 0; i < count; ++i) visit(static_cast<BlockId>(first + i), sizes[i]);
+  }
+}
+
+}  // namespace inspector
