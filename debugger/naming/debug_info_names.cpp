@@ -1,49 +1,247 @@
 #include "debugger/naming/debug_info_names.h"
 
+#include <algorithm>
+#include <set>
+
+#include "debugger/naming/inference.h"
+#include "debugger/naming/sites.h"
+#include "debugger/symbols/loaded_module.h"
+#include "debugger/symbols/source_names.h"
+
 namespace inspector {
 namespace {
 
+// Up to this size a path's types come from all the evidence in the heap, which costs little. In a
+// larger heap they come from the path alone, unless the whole has already been inferred.
+constexpr BlockId kMostBlocksInferredForPath = 200'000;
+
+// The collector was told that this slot is a pointer, whatever its declared type.
+void trust(SlotName& name) {
+  if (name.pointerness == Pointerness::kNotPointer) name.doubt.clear();
+}
+
 class DebugInfoNames final : public Names {
  public:
-  DebugInfoNames(const Target& target, const Symbols& symbols)
-      : target_(target), symbols_(symbols) {}
+  DebugInfoNames(const Target& target, const Symbols& symbols, const Heap& heap, Progress& progress)
+      : symbols_(symbols),
+        heap_(heap),
+        progress_(progress),
+        types_(symbols.modules()),
+        shapes_(target, heap, types_),
+        declared_(target, symbols, heap, types_, shapes_),
+        variables_(target, symbols, heap, types_),
+        outside_(target, symbols, heap, shapes_, variables_, progress),
+        holders_(heap, shapes_, variables_, outside_),
+        inference_(heap, shapes_, declared_, holders_, outside_, progress),
+        sites_(symbols) {
+    symbols.modules().set_heartbeat(
+        [&progress](double done) { progress.step("reading debug info", done); });
+  }
+  ~DebugInfoNames() override { symbols_.modules().set_heartbeat(nullptr); }
 
   RootName root(const Root& root) override {
     RootName name;
-    name.name = root.kind == RootKind::kGlobal ? symbols_.describe(root.slot) : root.detail;
-    for (const Thread& thread : target_.threads()) {
-      if (thread.os_id != root.thread) continue;
-      name.thread_number = thread.number;
-      name.thread_name = thread.name;
+    if (root.kind != RootKind::kRetained && root.kind != RootKind::kFinalizer) {
+      name = name_holder(root, /*may_search_heap=*/root.exact).value_or(RootName());
+    }
+    if (root.exact || root.kind == RootKind::kAssociation) {
+      name.doubt.clear();
+      trust(name.member);
+    }
+    if (root.thread != 0) variables_.name_thread(root.thread, name);
+    return name;
+  }
+
+  std::vector<NamedHop> path(const Root* root, BlockId first,
+                             std::span<const Reference> references) override {
+    const bool knows_all =
+        inference_.is_done() || heap_.block_count() <= kMostBlocksInferredForPath;
+    const auto shape_given = [&](BlockId block, Link link, Address slot, Address value) {
+      if (knows_all) return inference_.shape_of(block);
+      const Block facts = heap_.block(block);
+      const AddressRange range{facts.address, facts.address + facts.size};
+      return shapes_.merge(declared_.of(block), shapes_.implied(link, slot, value, range));
+    };
+    ShapeId shape = root != nullptr && !knows_all
+                        ? shape_given(first, holders_.link(*root).link, root->slot, root->value)
+                        : shape_given(first, {}, 0, 0);
+    std::vector<NamedHop> hops;
+    hops.reserve(references.size() + 1);
+    for (const Reference& reference : references) {
+      if (hops.size() % 4096 == 4095) {
+        progress_.step("naming the path", double(hops.size()) / double(references.size()));
+      }
+      NamedHop& hop = hops.emplace_back(NamedHop{shapes_.type_id(shape)});
+      const Address slot = heap_.block(reference.from).address + reference.offset;
+      Link link;
+      if (reference.kind != ReferenceKind::kAssociation) {
+        link = shapes_.link(shape, reference.offset);
+        hop.slot = shapes_.slot(shape, reference.offset);
+        if (reference.kind != ReferenceKind::kConservative) trust(hop.slot);
+        shapes_.check_vector_end(link, slot, heap_.block(reference.to).address, hop.slot);
+      }
+      shape = shape_given(reference.to, link, slot, reference.value);
+    }
+    hops.push_back({shapes_.type_id(shape)});
+    return hops;
+  }
+
+  TypeId type_of(BlockId block) override { return shapes_.type_id(shape_of(block)); }
+
+  SlotName slot(BlockId block, std::uint64_t offset) override {
+    const ShapeId shape = shape_of(block);
+    SlotName name = shapes_.slot(shape, offset);
+    if (name.pointerness == Pointerness::kNotPointer) {
+      const Scanning scanning = heap_.block(block).scanning;
+      if (scanning == Scanning::kLayout || scanning == Scanning::kAllPointers) trust(name);
+    } else if (const Link link = shapes_.link(shape, offset); link.is_vector()) {
+      const Address slot = heap_.block(block).address + offset;
+      const Address value = symbols_.modules().target().read_value<Address>(slot).value_or(0);
+      if (const BlockId held = heap_.find(value); held != kNoBlock) {
+        shapes_.check_vector_end(link, slot, heap_.block(held).address, name);
+      }
     }
     return name;
   }
-  std::vector<NamedHop> path(const Root*, BlockId, std::span<const Reference> references) override {
-    return std::vector<NamedHop>(references.size() + 1);
+
+  const TypeName& type(TypeId type) override { return shapes_.type(type); }
+
+  std::optional<TypeName> find_type(std::string_view qualified_name) override {
+    const std::vector<const Type*> found = types_.named(qualified_name);
+    if (!found.empty()) return describe(*found.front());
+    const std::string name = normal_type_name(qualified_name);
+    if (registered_names().contains(name)) return name_only(name, Evidence::kRegistered);
+    if (symbols_.find("vtable for " + name)) return name_only(name, Evidence::kVtable);
+    return std::nullopt;
   }
-  TypeId type_of(BlockId) override { return kNoType; }
-  SlotName slot(BlockId, std::uint64_t) override { return {}; }
-  const TypeName& type(TypeId) override { return no_type_; }
-  std::optional<TypeName> find_type(std::string_view) override { return {}; }
-  SiteId site_of(BlockId) override { return kNoSite; }
-  const std::vector<SourceLocation>& site(SiteId) override { return no_site_; }
+
+  Vocabulary vocabulary() override {
+    Vocabulary words;
+    std::set<std::uint32_t> seen;
+    for (const auto& module : symbols_.modules().all()) {
+      if (module->is_runtime()) continue;
+      if (DebugInfo* source = module->debug_info()) add_debug_info(*source, seen, words);
+      for (const ElfSymbol& symbol : module->symbols().all()) {
+        constexpr std::string_view kVtable = "vtable for ";
+        const std::string name = source_name(symbol.name);
+        (symbol.is_function ? words.functions : words.globals).push_back(name);
+        if (!name.starts_with(kVtable)) continue;
+        const std::string type = without_enclosing_function(name.substr(kVtable.size()));
+        if (types_.named(type).empty()) words.types.push_back(name_only(type, Evidence::kVtable));
+      }
+    }
+    for (const std::string& name : registered_names()) words.types.push_back(*find_type(name));
+    return words;
+  }
+
+  SiteId site_of(BlockId block) override { return sites_.find(heap_.allocation_stack(block)); }
+  const std::vector<SourceLocation>& site(SiteId site) override { return sites_[site]; }
+
   std::optional<RootName> outside_slot(Address slot) override {
-    if (symbols_.module_at(slot) == nullptr) return {};
-    return RootName{symbols_.describe(slot)};
+    return name_holder({.slot = slot}, /*may_search_heap=*/true);
   }
 
  private:
-  const Target& target_;
+  // Nothing else can change what a block was registered as, so the heap need not be inferred.
+  ShapeId shape_of(BlockId block) {
+    if (!inference_.is_done()) {
+      const ShapeId declared = declared_.of(block);
+      const Shape& shape = shapes_[declared];
+      if (shape.evidence == Evidence::kRegistered && shape.label == nullptr && shape.count == 0) {
+        return declared;
+      }
+    }
+    return inference_.shape_of(block);
+  }
+
+  std::optional<RootName> name_holder(const Root& root, bool may_search_heap) {
+    const auto shape = [&](BlockId block) { return shape_of(block); };
+    auto name = holders_.name(root, shape);
+    if (name || !may_search_heap || root.slot == 0) return name;
+    // A block may own malloc memory, as one with a plain std::vector does.
+    for (; next_owner_ < heap_.block_count() && !outside_.is_exhausted(); ++next_owner_) {
+      if (outside_.find(root.slot) != nullptr) break;
+      if (next_owner_ % 4096 == 0) {
+        progress_.step("looking for an owner", double(next_owner_) / heap_.block_count());
+      }
+      const ShapeId owner = shape_of(next_owner_);
+      const Type* element = shapes_[owner].element;
+      if (element == nullptr || element->kind == TypeKind::kScalar) continue;
+      const Block block = heap_.block(next_owner_);
+      outside_.walk_from_block({block.address, block.address + block.size}, owner);
+    }
+    return holders_.name(root, shape);
+  }
+
+  const std::set<std::string>& registered_names() {
+    if (!registered_names_) {
+      std::set<std::string> names;
+      for (const std::string& name : heap_.registered_type_names()) {
+        names.insert(without_enclosing_function(name));
+      }
+      registered_names_ = std::move(names);
+    }
+    return *registered_names_;
+  }
+
+  static TypeName name_only(const std::string& name, Evidence evidence) {
+    return {.name = short_type_name(name), .qualified_name = name, .evidence = evidence};
+  }
+
+  TypeName describe(const Type& type) {
+    const Evidence evidence = registered_names().contains(type.qualified_name)
+                                  ? Evidence::kRegistered
+                              : types_.is_polymorphic(type) ? Evidence::kVtable
+                                                            : Evidence::kInferred;
+    return shapes_.describe(type, evidence);
+  }
+
+  void add_debug_info(DebugInfo& source, std::set<std::uint32_t>& seen, Vocabulary& words) {
+    for (const auto& [name, dies] : source.types()) {
+      // The standard library's private classes are most of a C++ program's types.
+      if (name.starts_with("__")) continue;
+      progress_.step("reading debug info", 1);
+      for (const Die& die : dies) {
+        if (tag_of(die) == DW_TAG_enumeration_type) continue;
+        const Type& type = types_.of(source, die);
+        if (!type.is_aggregate() || type.is_declared_only) continue;
+        if (type.qualified_name.starts_with("std::_") || !seen.insert(type.identity).second)
+          continue;
+        words.types.push_back(describe(type));
+        for (const Field& field : types_.fields(type)) {
+          if (field.name.empty()) continue;
+          words.fields.push_back(type.qualified_name + "::" + std::string(field.name));
+        }
+      }
+    }
+    for (const auto* variables : {&source.globals(), &source.thread_locals()}) {
+      for (const StaticVariable& variable : *variables) {
+        words.globals.push_back(source.qualified_name(variable.die));
+      }
+    }
+    source.list_code(words.functions, words.files);
+  }
+
   const Symbols& symbols_;
-  TypeName no_type_;
-  std::vector<SourceLocation> no_site_;
+  const Heap& heap_;
+  Progress& progress_;
+  Types types_;
+  Shapes shapes_;
+  DeclaredShapes declared_;
+  Variables variables_;
+  OutsideMemory outside_;
+  Holders holders_;
+  Inference inference_;
+  Sites sites_;
+  BlockId next_owner_ = 0;  // The first block from which outside memory has not been walked.
+  std::optional<std::set<std::string>> registered_names_;
 };
 
 }  // namespace
 
 std::unique_ptr<Names> name_from_debug_info(const Target& target, const Symbols& symbols,
-                                            const Heap& /*heap*/, Progress& /*progress*/) {
-  return std::make_unique<DebugInfoNames>(target, symbols);
+                                            const Heap& heap, Progress& progress) {
+  return std::make_unique<DebugInfoNames>(target, symbols, heap, progress);
 }
 
 }  // namespace inspector

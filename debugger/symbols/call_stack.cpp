@@ -22,15 +22,16 @@ std::span<const Dwarf_Op> expression_at(Die die, int attribute, Address linked_p
 
 // Unoptimised code gives a variable its slot for the whole of its block, but until the program
 // reaches the declaration, the slot holds whatever an earlier call left there.
-bool is_declared_after(Die variable, const SourceLocation& now) {
+// Returns the line from which it is set; 0 if its location says so itself.
+int first_line_set(Die variable, const SourceLocation& now) {
   Dwarf_Attribute location;
-  if (dwarf_attr(&variable, DW_AT_location, &location) == nullptr) return false;
-  if (tag_of(variable) != DW_TAG_variable || dwarf_whatform(&location) != DW_FORM_exprloc) {
-    return false;
+  if (tag_of(variable) != DW_TAG_variable || now.line <= 0 ||
+      dwarf_attr(&variable, DW_AT_location, &location) == nullptr ||
+      dwarf_whatform(&location) != DW_FORM_exprloc ||
+      file_of(variable, DW_AT_decl_file) != now.file) {
+    return 0;
   }
-  const std::uint64_t line = number_of(variable, DW_AT_decl_line).value_or(0);
-  return now.line > 0 && line > static_cast<std::uint64_t>(now.line) &&
-         file_of(variable, DW_AT_decl_file) == now.file;
+  return static_cast<int>(number_of(variable, DW_AT_decl_line).value_or(0));
 }
 
 std::vector<Die> variables_of(Die scope) {
@@ -68,9 +69,11 @@ const CodeScopes::Scope& CodeScopes::scope(const Frame& frame) {
   for (const Die& block : nested) {
     if (tag_of(block) == DW_TAG_inlined_subroutine) ++depth;
     for (const Die& variable : variables_of(block)) {
-      if (is_declared_after(variable, lines[lines.size() - 1 - depth])) continue;
-      scope.variables.push_back(
-          {variable, &types_.defined(types_.declared_for(*source, variable)), depth});
+      const SourceLocation& now = lines[lines.size() - 1 - depth];
+      const int first_line = first_line_set(variable, now);
+      if (first_line > now.line) continue;
+      scope.variables.push_back({variable, &types_.defined(types_.declared_for(*source, variable)),
+                                 depth, first_line != 0 && first_line == now.line});
     }
   }
   return scopes_[pc] = std::move(scope);

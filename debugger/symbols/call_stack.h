@@ -16,6 +16,8 @@ struct LocalVariable {
   Die die;
   const Type* type = nullptr;
   std::uint32_t inline_depth = 0;  // 0 in the machine frame's own function.
+  // The frame is on the line that declares it, so it may not have its value yet.
+  bool may_be_unset = false;
 };
 
 // What the debug info says about each instruction that a frame is at. All threads share one.

@@ -208,7 +208,7 @@ std::string DebugInfo::qualified_name(Die die) {
     die = *parent;
     if (tag_of(die) == DW_TAG_subprogram || tag_of(die) == DW_TAG_lexical_block) break;
     const std::string_view scope = name_of(die);
-    if (!scope.empty() && scope != "__cxx11") name.insert(0, std::string(scope) + "::");
+    if (!scope.empty()) name.insert(0, std::string(scope) + "::");
   }
   return name;
 }
@@ -262,6 +262,22 @@ const DebugInfo::Index& DebugInfo::index() {
                      [](const auto& a, const auto& b) { return a.address < b.address; });
   }
   return index_.emplace(std::move(index));
+}
+
+void DebugInfo::list_code(std::vector<std::string>& functions, std::vector<std::string>& files) {
+  for (Die unit : all_units(dwarf_)) {
+    if (heartbeat_) heartbeat_(1);
+    for (const Unit::Entry& entry : unit_of(full_unit(unit)).entries) {
+      if (tag_of(entry.die) != DW_TAG_subprogram || is_declaration(entry.die)) continue;
+      functions.push_back(qualified_name(entry.die));
+    }
+    Dwarf_Files* table = nullptr;
+    std::size_t count = 0;
+    if (dwarf_getsrcfiles(&unit, &table, &count) != 0) continue;
+    for (std::size_t file = 0; file < count; ++file) {
+      if (const char* path = dwarf_filesrc(table, file, nullptr, nullptr)) files.emplace_back(path);
+    }
+  }
 }
 
 const std::vector<StaticVariable>& DebugInfo::globals() { return index().globals; }

@@ -54,6 +54,8 @@ class DebugInfo {
   // The definitions of structs, classes, unions, enums and typedefs, by bare_name().
   using TypeIndex = std::unordered_map<std::string_view, std::vector<Die>>;
   const TypeIndex& types();
+  // Appends every function that has code, inlined or not, and every source file.
+  void list_code(std::vector<std::string>& functions, std::vector<std::string>& files);
 
  private:
   struct CodeRange {

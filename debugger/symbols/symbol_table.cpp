@@ -70,8 +70,8 @@ void SymbolTable::add(const Elf64_Sym& symbol, const char* name) {
   const int type = ELF64_ST_TYPE(symbol.st_info);
   if (type == STT_SECTION || type == STT_FILE) return;
   (type == STT_TLS ? thread_locals_ : symbols_)
-      .push_back(
-          {name, symbol.st_value, symbol.st_size, ELF64_ST_BIND(symbol.st_info) != STB_LOCAL});
+      .push_back({name, symbol.st_value, symbol.st_size, ELF64_ST_BIND(symbol.st_info) != STB_LOCAL,
+                  type == STT_FUNC});
 }
 
 void SymbolTable::add_from_file(const ElfFile& file) {

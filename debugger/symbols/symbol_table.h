@@ -18,6 +18,7 @@ struct ElfSymbol {
   std::uint64_t value = 0;
   std::uint64_t size = 0;
   bool is_global = false;
+  bool is_function = false;
 };
 
 class SymbolTable {
@@ -28,6 +29,7 @@ class SymbolTable {
   void add_from_memory(const Target& target, AddressRange dynamic_section, AddressRange module,
                        Address bias);
 
+  const std::vector<ElfSymbol>& all() const { return symbols_; }
   const ElfSymbol* find(std::string_view name) const;
   const ElfSymbol* containing(std::uint64_t value);
   const ElfSymbol* thread_local_containing(std::uint64_t offset) const;

@@ -203,6 +203,15 @@ std::vector<const Type*> Types::named(std::string_view qualified_name) {
 const Type& Types::defined(const Type& type) {
   if (!type.is_declared_only || type.source == nullptr) return type;
   if (type.definition != nullptr) return *type.definition;
+  // Clang leaves std::string's definition to libstdc++, whose debug info few machines have.
+  if (type.name == "string" && type.source->qualified_name(type.die).starts_with("std::__cxx11")) {
+    constexpr std::uint64_t kStringBytes = 32;
+    Type& string = add({TypeKind::kStruct, type.name, type.qualified_name, kStringBytes});
+    string.fields = {
+        {"", 0, &pointer_to(add({TypeKind::kScalar, "char", "char", 1}))},
+        {"", kWordBytes, &add({TypeKind::kOpaque, "", "", kStringBytes - kWordBytes})}};
+    return *(type.definition = &string);
+  }
   std::vector<const Type*> found = named_in(*type.source, type.qualified_name, /*tags_only=*/true);
   if (found.empty()) {
     for (const auto& module : modules_.all()) {

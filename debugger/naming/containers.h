@@ -1,0 +1,62 @@
+// What the private pointers of libstdc++'s containers point to. Their declared types say little: a
+// list's is `_List_node_base*`. So each kind of node is described here, around its element's type.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string_view>
+#include <unordered_map>
+
+#include "debugger/symbols/types.h"
+
+namespace inspector {
+
+// What a slot says about the memory that it points to the start of.
+struct Link {
+  enum class Kind : std::uint8_t {
+    kNone,
+    kPointer,  // To one `target`, or to a run of them.
+    kRun,      // To as many as fit.
+    kNode,     // To one node, or back to the container itself.
+    // The three consecutive words of a vector.
+    kVectorBegin,
+    kVectorEnd,
+    kVectorCapacity,
+  };
+  Kind kind = Kind::kNone;
+  const Type* target = nullptr;
+
+  bool is_vector() const { return kind >= Kind::kVectorBegin; }
+  // How far this slot is from its vector's first.
+  std::uint64_t vector_offset() const {
+    return (static_cast<unsigned>(kind) - static_cast<unsigned>(Kind::kVectorBegin)) * kWordBytes;
+  }
+};
+
+// Whether a type is the standard library's or our C++ API's, whose members are not the user's.
+bool is_library_type(const Type& type);
+
+class Containers {
+ public:
+  explicit Containers(Types& types) : types_(types) {}
+
+  // Whether this is the class that holds a container's pointers, such as `std::_Rb_tree`.
+  static bool is_core(const Type& type);
+  // The meaning of the pointer `member` inside `core`, itself inside the public class `container`.
+  Link link(const Type& container, const Type& core, std::string_view member);
+  // The meaning of a pointer type that was made here, which is a link inside a container.
+  std::optional<Link> inner_link(const Type& pointer) const;
+  bool is_node(const Type& type) const { return nodes_.contains(type.identity); }
+
+ private:
+  const Type* node(const Type& container, const Type& core, const Type& element);
+  const Type& inner_pointer(const Type& container, std::string_view role, Link link);
+
+  Types& types_;
+  std::unordered_map<const Type*, const Type*> node_of_core_;
+  std::map<std::pair<const Type*, std::string_view>, const Type*> pointers_;
+  std::unordered_map<const Type*, Link> inner_links_;
+  std::unordered_map<std::uint32_t, const Type*> nodes_;  // By identity.
+};
+
+}  // namespace inspector

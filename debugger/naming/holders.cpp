@@ -1,0 +1,117 @@
+#include "debugger/naming/holders.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+namespace inspector {
+namespace {
+
+constexpr std::size_t kMostSteps = 8;
+
+bool has_slot(const Root& root) {
+  return root.kind == RootKind::kGlobal || root.kind == RootKind::kStack ||
+         root.kind == RootKind::kThreadStorage;
+}
+
+// `steps` are last first. A run of one step is written once, and a long way loses its middle.
+std::string join_steps(const std::vector<std::string>& steps) {
+  std::vector<std::string> runs;
+  for (auto step = steps.rbegin(); step != steps.rend();) {
+    const auto end = std::find_if(step, steps.rend(), [&](auto& other) { return other != *step; });
+    if (end - step > 2) {
+      runs.push_back(fmt::format("{}(x{})", *step, end - step));
+    } else {
+      runs.insert(runs.end(), step, end);
+    }
+    step = end;
+  }
+  if (runs.size() > kMostSteps) {
+    runs.erase(runs.begin() + kMostSteps / 2, runs.end() - kMostSteps / 2);
+    runs.insert(runs.begin() + kMostSteps / 2, "->...");
+  }
+  std::string way;
+  for (const std::string& run : runs) way += run;
+  return way;
+}
+
+}  // namespace
+
+Holders::RootLink Holders::link(const Root& root) {
+  if (!has_slot(root) && root.kind != RootKind::kRegister) return {};
+  if (const auto variable = variables_.find(root, Variables::Want::kType)) {
+    if (variable->type == nullptr || variable->may_be_unset) return {};
+    return {shapes_.slots().link(*variable->type, variable->offset), variable->is_local};
+  }
+  if (root.slot == 0) return {};
+  outside_.walk_from_variables();
+  const OutsideMemory::Object* object = outside_.find(root.slot);
+  if (object == nullptr) return {};
+  return {shapes_.link(object->shape, root.slot - object->range.begin)};
+}
+
+std::optional<RootName> Holders::name_variable(const Root& root) {
+  auto variable = variables_.find(root, Variables::Want::kTypeAndName);
+  if (!variable) return std::nullopt;
+  if (variable->type != nullptr) {
+    SlotName& member = variable->name.member;
+    member = shapes_.slots().name(*variable->type, variable->offset);
+    if (root.block != kNoBlock) {
+      shapes_.check_vector_end(shapes_.slots().link(*variable->type, variable->offset), root.slot,
+                               heap_.block(root.block).address, member);
+    }
+  }
+  return std::move(variable->name);
+}
+
+// As the program would write it after the pointer to `object`.
+std::string Holders::step_through(const OutsideMemory::Object& object, Address slot) {
+  const Shape& shape = shapes_[object.shape];
+  const std::uint64_t offset = slot - object.range.begin;
+  const SlotName name = shapes_.slot(object.shape, offset);
+  if (name.container_detail) return {};
+  if (shapes_.slots().is_node(*shape.element)) {
+    constexpr std::string_view kValue = "value";
+    return "[...]" +
+           (name.field.starts_with(kValue) ? name.field.substr(kValue.size()) : '.' + name.field);
+  }
+  if (name.field.starts_with('[')) return name.field;
+  if (!name.field.empty()) return "->" + name.field;
+  return offset == 0 ? "[0]" : fmt::format("+{}", offset);
+}
+
+std::optional<RootName> Holders::name(const Root& root,
+                                      const std::function<ShapeId(BlockId)>& shape_of) {
+  if (auto name = name_variable(root)) return name;
+  if (root.slot == 0) return std::nullopt;
+  outside_.walk_from_variables();
+  const OutsideMemory::Object* object = outside_.find(root.slot);
+  if (object == nullptr) return std::nullopt;
+  SlotName member = shapes_.slot(object->shape, root.slot - object->range.begin);
+
+  // Each object was found from an earlier one, but one that overlaps it can close a circle.
+  constexpr std::size_t kLongestWay = 1 << 20;
+  std::vector<std::string> steps;
+  Root holder = root;
+  std::optional<RootName> origin;
+  while (object != nullptr && !origin && steps.size() < kLongestWay) {
+    steps.push_back(step_through(*object, holder.slot));
+    holder = object->holder;
+    origin = name_variable(holder);
+    object = outside_.find(holder.slot);
+  }
+  if (const BlockId owner = heap_.find(holder.slot); !origin && owner != kNoBlock) {
+    const ShapeId shape = shape_of(owner);
+    const Address start = heap_.block(owner).address;
+    origin = {fmt::format("(*({}*){})", shapes_.type(shapes_.type_id(shape)).name, hex(start)),
+              shapes_.slot(shape, holder.slot - start)};
+  }
+  if (!origin) return std::nullopt;
+  std::erase(steps, "");
+  member.field = origin->member.field + join_steps(steps);
+  member.container_detail = false;
+  origin->member = std::move(member);
+  return origin;
+}
+
+}  // namespace inspector

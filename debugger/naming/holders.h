@@ -1,0 +1,36 @@
+// Names a slot outside the heap, root or not, and tells what it points to: a variable's slot by the
+// variable, and one in malloc memory by the way there, "g_registry->handlers[3]".
+#pragma once
+
+#include <functional>
+#include <optional>
+
+#include "debugger/naming/outside_memory.h"
+
+namespace inspector {
+
+class Holders {
+ public:
+  Holders(const Heap& heap, Shapes& shapes, Variables& variables, OutsideMemory& outside)
+      : heap_(heap), shapes_(shapes), variables_(variables), outside_(outside) {}
+
+  struct RootLink {
+    Link link;
+    bool is_local = false;
+  };
+  RootLink link(const Root& root);
+
+  // `shape_of` is asked only about a block from which the outside memory has been walked.
+  std::optional<RootName> name(const Root& root, const std::function<ShapeId(BlockId)>& shape_of);
+
+ private:
+  std::optional<RootName> name_variable(const Root& root);
+  std::string step_through(const OutsideMemory::Object& object, Address slot);
+
+  const Heap& heap_;
+  Shapes& shapes_;
+  Variables& variables_;
+  OutsideMemory& outside_;
+};
+
+}  // namespace inspector

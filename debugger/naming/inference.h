@@ -1,0 +1,65 @@
+// Types for a whole heap. They spread outward from the evidence, strongest first:
+//
+//   1. registered types, vtables, and typed globals;
+//   2. local variables, which may refine the above but never dispute it;
+//   3. only for blocks still untyped, pointers that the collector does not see and that may dangle.
+//
+// A block on which equal evidence disagrees gets no type, and gives none to what it points to.
+#pragma once
+
+#include <utility>
+#include <vector>
+
+#include "debugger/naming/declared_shapes.h"
+#include "debugger/naming/holders.h"
+
+namespace inspector {
+
+class Inference {
+ public:
+  Inference(const Heap& heap, Shapes& shapes, DeclaredShapes& declared, Holders& holders,
+            OutsideMemory& outside, Progress& progress)
+      : heap_(heap),
+        shapes_(shapes),
+        declared_(declared),
+        holders_(holders),
+        outside_(outside),
+        progress_(progress) {}
+
+  bool is_done() const { return stage_ >= Tier::kLocal; }
+  ShapeId shape_of(BlockId block);
+
+ private:
+  enum class Tier : std::uint8_t { kNone, kStrong, kLocal, kUnscanned };
+  struct Belief {
+    ShapeId shape : 29;
+    std::uint32_t tier : 2;
+    std::uint32_t has_spread : 1;
+  };
+  struct Correction {
+    BlockId block;
+    Belief belief;
+  };
+
+  void infer_from_roots();
+  void infer_from_unscanned_memory();
+  void run_pass();
+  void claim(Link link, Address slot, Address value, BlockId block);
+  void spread();
+
+  const Heap& heap_;
+  Shapes& shapes_;
+  DeclaredShapes& declared_;
+  Holders& holders_;
+  OutsideMemory& outside_;
+  Progress& progress_;
+
+  Tier stage_ = Tier::kNone;  // The last that is complete.
+  Tier tier_ = Tier::kNone;   // The one at work.
+  FlatArray<Belief> beliefs_;
+  FlatArray<BlockId> queue_;
+  // Beliefs that changed after they had spread. The next pass starts from them.
+  std::vector<Correction> corrections_;
+};
+
+}  // namespace inspector

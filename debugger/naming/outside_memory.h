@@ -1,0 +1,60 @@
+// Gives names and types to memory that is neither a block nor a variable, mostly malloc's, by
+// following typed pointers to it. The walk is bounded, and made only when such a slot is asked
+// about.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <vector>
+
+#include "debugger/naming/shapes.h"
+#include "debugger/naming/variables.h"
+
+namespace inspector {
+
+class OutsideMemory {
+ public:
+  struct Object {
+    AddressRange range;
+    ShapeId shape = kNoShape;
+    Root holder;  // The slot or register through which it was found.
+  };
+  // A typed pointer into the heap from a variable or an object.
+  struct HeapPointer {
+    Link link;
+    Address slot = 0;
+    Address value = 0;
+  };
+
+  OutsideMemory(const Target& target, const Symbols& symbols, const Heap& heap, Shapes& shapes,
+                Variables& variables, Progress& progress);
+
+  void walk_from_variables();
+  void walk_from_block(AddressRange block, ShapeId shape);
+  bool is_exhausted() const { return words_left_ == 0; }
+
+  const Object* find(Address slot) const;
+  const std::vector<HeapPointer>& heap_pointers() const { return heap_pointers_; }
+
+ private:
+  void scan(Root place, std::uint64_t size, ShapeId shape, std::uint64_t offset);
+  void follow(Link link, const Root& holder);
+  void finish_walk();
+  std::optional<std::uint64_t> malloc_size(Address address);
+
+  const Target& target_;
+  const Symbols& symbols_;
+  const Heap& heap_;
+  Shapes& shapes_;
+  Variables& variables_;
+  Progress& progress_;
+  MemoryCache memory_;
+  bool walked_from_variables_ = false;
+  std::uint64_t words_left_;
+  std::map<Address, Object> objects_;
+  std::vector<const Object*> pending_;
+  std::size_t next_pending_ = 0;
+  std::vector<HeapPointer> heap_pointers_;
+};
+
+}  // namespace inspector

@@ -1,0 +1,236 @@
+#include "debugger/naming/shapes.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+namespace inspector {
+namespace {
+
+constexpr std::uint64_t kPageBytes = 4096;
+constexpr std::uint64_t kMostBytesChecked = 1024;
+
+// Whether an allocator could have rounded `asked` up to `given`, with a byte of padding.
+bool could_be_rounding(std::uint64_t asked, std::uint64_t given) {
+  if (given < asked) return false;
+  const std::uint64_t step = given % kPageBytes == 0 && asked >= kPageBytes / 2 ? kPageBytes : 16;
+  return given - asked <= std::max(step, asked / 4);
+}
+
+bool is_byte(const Type& type) { return type.kind == TypeKind::kScalar && type.size == 1; }
+
+// C programs point at anything with char* and void**, and at a struct's first member with that
+// member's type. So these give way to a struct without a dispute.
+int specificity(const Type& type) {
+  if (is_byte(type)) return 0;
+  if (type.kind == TypeKind::kPointer && type.target->kind == TypeKind::kOpaque) return 1;
+  return type.is_aggregate() ? 3 : 2;
+}
+
+}  // namespace
+
+Shapes::Shapes(const Target& target, const Heap& heap, Types& types)
+    : target_(target),
+      heap_(heap),
+      types_(types),
+      slots_(types),
+      memory_(target, kPageBytes),
+      shapes_(kDisputedShape + 1),
+      type_names_(1) {}
+
+ShapeId Shapes::add(const Shape& shape) {
+  const auto [entry, is_new] = ids_.try_emplace(shape, static_cast<ShapeId>(shapes_.size()));
+  if (is_new) shapes_.push_back({shape});
+  return entry->second;
+}
+
+AddressRange Shapes::vector_buffer(Link link, Address slot) {
+  if (slot == 0) return {};
+  const auto words = memory_.value<std::array<Address, 3>>(slot - link.vector_offset());
+  if (!words) return {};
+  const auto [begin, end, capacity] = *words;
+  const std::uint64_t size = link.target->size;
+  const bool is_sound = begin <= end && end <= capacity && (end - begin) % size == 0 &&
+                        (capacity - begin) % size == 0;
+  return is_sound ? AddressRange{begin, capacity} : AddressRange();
+}
+
+void Shapes::check_vector_end(Link link, Address slot, Address block, SlotName& name) {
+  if (!link.is_vector()) return;
+  const AddressRange buffer = vector_buffer(link, slot);
+  if (!buffer.empty() && buffer.end == block) name.doubt = "points just past the end of its vector";
+}
+
+ShapeId Shapes::implied(Link link, Address slot, Address value, AddressRange memory) {
+  if (link.kind == Link::Kind::kNone) return kNoShape;
+  const Type& target = types_.defined(*link.target);
+  if (target.size > memory.size()) return kNoShape;
+  if (link.is_vector()) {
+    const AddressRange buffer = vector_buffer(link, slot);
+    if (!buffer.empty()) {
+      if (buffer.begin != memory.begin || buffer.end > memory.end) return kNoShape;
+      const Address end = memory_.word(slot - link.vector_offset() + kWordBytes).value_or(0);
+      return add({.element = &target,
+                  .count = buffer.size() / target.size,
+                  .in_use = (end - buffer.begin) / target.size});
+    }
+    // An optimiser may keep the three words apart.
+    if (link.kind != Link::Kind::kVectorBegin) return kNoShape;
+  }
+  // A pointer into the middle says nothing of the whole.
+  if (value != memory.begin) return kNoShape;
+  if (link.kind == Link::Kind::kPointer) return implied_by_pointer(target, memory);
+  if (link.kind == Link::Kind::kNode) return add({.element = &target});
+  return add({.element = &target, .count = memory.size() / target.size});
+}
+
+ShapeId Shapes::implied_by_pointer(const Type& target, AddressRange memory) {
+  if (target.size == 0 || memory.size() < 2 * target.size) return add({.element = &target});
+  const Shape run{.element = &target, .count = memory.size() / target.size};
+  if (target.is_aggregate()) {
+    return is_run_of_structs(target, memory) ? add(run) : add({.element = &target});
+  }
+  return words_fit(target, memory) ? add(run) : kNoShape;
+}
+
+// A block with room for several is an array, or a larger struct that starts with this one.
+bool Shapes::is_run_of_structs(const Type& element, AddressRange memory) {
+  if (could_be_rounding(element.size, memory.size())) {
+    bool rest_is_zero = true;
+    memory_.for_each_word({memory.begin + element.size, memory.end},
+                          [&](Address, std::uint64_t word) { rest_is_zero &= word == 0; });
+    if (rest_is_zero) return false;
+  }
+  if (types_.has_flexible_tail(element)) return false;
+  if (!could_be_rounding(memory.size() - memory.size() % element.size, memory.size())) return false;
+  for (const Type* larger : types_.extensions_of(element)) {
+    if (larger->size <= element.size || larger->size > memory.size()) continue;
+    if (could_be_rounding(larger->size, memory.size()) || types_.has_flexible_tail(*larger)) {
+      return false;
+    }
+  }
+  if (types_.is_polymorphic(element) &&
+      memory_.word(memory.begin) != memory_.word(memory.begin + element.size)) {
+    return false;
+  }
+  return words_fit(element, memory);
+}
+
+// Reads the start of a supposed array: its pointers must be addresses, and its numbers no blocks.
+bool Shapes::words_fit(const Type& element, AddressRange memory) {
+  // One stray word in a long array is the very leak that is being looked for.
+  constexpr std::uint64_t kLongArray = 16;
+  const bool is_long = !is_byte(element) && memory.size() / element.size >= kLongArray;
+  const std::uint64_t bytes = std::min(memory.size(), kMostBytesChecked + element.size);
+  int strays = 0;
+  bool has_bad_pointer = false;
+  memory_.for_each_word({memory.begin, memory.begin + bytes}, [&](Address slot, Address word) {
+    const std::uint64_t offset = slot - memory.begin;
+    if (word == 0 || (element.is_aggregate() && offset < element.size)) return;
+    const Pointerness declared = element.kind == TypeKind::kScalar ? Pointerness::kNotPointer
+                                 : element.kind == TypeKind::kPointer
+                                     ? Pointerness::kPointer
+                                     : slots_.name(element, offset % element.size).pointerness;
+    if (declared == Pointerness::kPointer) {
+      has_bad_pointer |=
+          region_containing(target_, word) == nullptr && heap_.find(word) == kNoBlock;
+    } else if (declared == Pointerness::kNotPointer) {
+      strays += heap_.find(word) != kNoBlock ? 1 : 0;
+    }
+  });
+  return !has_bad_pointer && strays <= (is_long ? 1 : 0);
+}
+
+std::optional<Shape> Shapes::merge_inferred(const Shape& held, const Shape& claimed) {
+  if (held.element == nullptr) return claimed;
+  const Type& known = *held.element;
+  const Type& other = *claimed.element;
+  if (known.identity == other.identity) {
+    const bool says_more = held.in_use == Shape::kAllInUse &&
+                           (claimed.in_use != Shape::kAllInUse || held.count < claimed.count);
+    return says_more ? claimed : held;
+  }
+  // The last node of a list points back at the list, which may be the start of its owner.
+  if (slots_.is_node(other)) return held;
+  if (specificity(known) != specificity(other)) {
+    return specificity(known) > specificity(other) ? held : claimed;
+  }
+  if (is_byte(known) || types_.starts_with(known, other)) return held;
+  if (types_.starts_with(other, known)) return claimed;
+  return std::nullopt;
+}
+
+ShapeId Shapes::merge(ShapeId held_id, ShapeId claimed_id) {
+  if (held_id == kNoShape) return claimed_id;
+  if (claimed_id == kNoShape || claimed_id == held_id || held_id == kDisputedShape) return held_id;
+  ShapeId& result = merged_[{held_id, claimed_id}];
+  if (result != kNoShape) return result;
+
+  const Shape& held = (*this)[held_id];
+  std::optional<Shape> merged = merge_inferred(held, (*this)[claimed_id]);
+  if (held.evidence == Evidence::kInferred) return result = merged ? add(*merged) : kDisputedShape;
+  if (!merged) return result = held_id;
+  if (held.label != nullptr) {
+    // The name stands, and the pointer supplies the fields.
+    if (!merged->element->is_aggregate()) return result = held_id;
+    return result = add({merged->element, held.label, 0, Shape::kAllInUse, held.evidence});
+  }
+  const bool is_same_type = merged->element->identity == held.element->identity;
+  if (held.evidence == Evidence::kRegistered && (!is_same_type || held.count == 0)) {
+    return result = held_id;
+  }
+  // A vtable at the start of a block may be that of a first member.
+  if (is_same_type) merged->evidence = held.evidence;
+  return result = add(*merged);
+}
+
+Link Shapes::link(ShapeId id, std::uint64_t offset) {
+  const Shape& shape = (*this)[id];
+  if (shape.element == nullptr) return {};
+  if (shape.count == 0) return slots_.link(*shape.element, offset);
+  const std::uint64_t size = shape.element->size;
+  return offset / size < shape.count ? slots_.link(*shape.element, offset % size) : Link();
+}
+
+SlotName Shapes::slot(ShapeId id, std::uint64_t offset) {
+  const Shape& shape = (*this)[id];
+  if (shape.element == nullptr) return {};
+  if (shape.count == 0) return slots_.name(*shape.element, offset);
+  const std::uint64_t index = offset / shape.element->size;
+  if (index >= shape.count) return {};
+  SlotName name;
+  if (!is_byte(*shape.element)) name = slots_.name(*shape.element, offset % shape.element->size);
+  const bool needs_dot = !name.field.empty() && name.field.front() != '[';
+  name.field = fmt::format("[{}]{}{}", index, needs_dot ? "." : "", name.field);
+  if (index >= shape.in_use) {
+    name.doubt = fmt::format("is unused capacity of a vector of size {}", shape.in_use);
+  }
+  return name;
+}
+
+TypeName Shapes::describe(const Type& type, Evidence evidence) {
+  TypeName name{type.name, type.qualified_name, {}, type.size, evidence};
+  for (const Type* base : types_.bases(type)) name.bases.push_back(base->qualified_name);
+  return name;
+}
+
+TypeId Shapes::type_id(ShapeId id) {
+  Entry& entry = shapes_[id];
+  const Shape& shape = entry.shape;
+  const Type* named = shape.label != nullptr ? shape.label : shape.element;
+  if (entry.type != kNoType || named == nullptr) return entry.type;
+  std::string shown = named->name;
+  if (shape.count != 0) {
+    const std::size_t at = named->kind == TypeKind::kArray ? shown.find('[') : shown.size();
+    shown.insert(at, fmt::format("[{}]", shape.count));
+  }
+  const auto [known, is_new] = type_ids_.try_emplace({named->identity, shown, shape.evidence},
+                                                     static_cast<TypeId>(type_names_.size()));
+  if (is_new) {
+    type_names_.push_back(describe(*named, shape.evidence));
+    type_names_.back().name = shown;
+  }
+  return entry.type = known->second;
+}
+
+}  // namespace inspector

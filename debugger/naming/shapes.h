@@ -1,0 +1,80 @@
+// A shape is all that is believed about one block: its type, how many, how many are in use, and on
+// what evidence. This file turns a typed pointer into a shape, and weighs two against each other.
+#pragma once
+
+#include <cstdint>
+#include <deque>
+#include <map>
+#include <string>
+#include <tuple>
+
+#include "debugger/heap/memory_cache.h"
+#include "debugger/naming/slots.h"
+
+namespace inspector {
+
+using ShapeId = std::uint32_t;
+inline constexpr ShapeId kNoShape = 0;
+inline constexpr ShapeId kDisputedShape = 1;  // The evidence disagrees, so nothing is said.
+
+struct Shape {
+  static constexpr std::uint64_t kAllInUse = ~std::uint64_t{0};
+
+  const Type* element = nullptr;  // Gives the fields; null if only a name is known.
+  const Type* label = nullptr;    // Gives the name, where the program's own has no debug info.
+  std::uint64_t count = 0;        // 0 for a single one.
+  std::uint64_t in_use = kAllInUse;
+  Evidence evidence = Evidence::kInferred;
+
+  auto operator<=>(const Shape&) const = default;
+};
+
+class Shapes {
+ public:
+  Shapes(const Target& target, const Heap& heap, Types& types);
+
+  ShapeId add(const Shape& shape);
+  const Shape& operator[](ShapeId id) const { return shapes_[id].shape; }
+  Slots& slots() { return slots_; }
+
+  // What a slot at `slot` (0 for a register) implies about memory that it points into.
+  ShapeId implied(Link link, Address slot, Address value, AddressRange memory);
+  // A vector's buffer up to its capacity, from any of its three slots; empty if they make no sense.
+  AddressRange vector_buffer(Link link, Address slot);
+  std::uint64_t size_of_one(Link link) { return types_.defined(*link.target).size; }
+  // What to believe, given both.
+  ShapeId merge(ShapeId held, ShapeId claimed);
+
+  Link link(ShapeId id, std::uint64_t offset);
+  SlotName slot(ShapeId id, std::uint64_t offset);
+  // Adds the doubt about a full vector's end pointer, which points at whatever comes next.
+  void check_vector_end(Link link, Address slot, Address block, SlotName& name);
+
+  TypeId type_id(ShapeId id);
+  const TypeName& type(TypeId id) const { return type_names_.at(id); }
+  TypeName describe(const Type& type, Evidence evidence);
+
+ private:
+  struct Entry {
+    Shape shape;
+    TypeId type = kNoType;
+  };
+
+  ShapeId implied_by_pointer(const Type& target, AddressRange memory);
+  bool is_run_of_structs(const Type& element, AddressRange memory);
+  bool words_fit(const Type& element, AddressRange memory);
+  std::optional<Shape> merge_inferred(const Shape& held, const Shape& claimed);
+
+  const Target& target_;
+  const Heap& heap_;
+  Types& types_;
+  Slots slots_;
+  MemoryCache memory_;
+  std::deque<Entry> shapes_;
+  std::map<Shape, ShapeId> ids_;
+  std::map<std::pair<ShapeId, ShapeId>, ShapeId> merged_;
+  std::deque<TypeName> type_names_;
+  std::map<std::tuple<std::uint32_t, std::string, Evidence>, TypeId> type_ids_;
+};
+
+}  // namespace inspector

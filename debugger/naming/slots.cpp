@@ -1,0 +1,182 @@
+#include "debugger/naming/slots.h"
+
+#include <fmt/core.h>
+
+#include "debugger/symbols/source_names.h"
+
+namespace inspector {
+namespace {
+
+constexpr int kMaxDepth = 64;
+constexpr std::uint64_t kMaxCachedWords = 1 << 13;
+
+void append_member(std::string& field, std::string_view member) {
+  if (!field.empty() && !member.empty()) field += '.';
+  field += member;
+}
+
+std::string not_a_pointer(std::string_view type) {
+  // "a uint64_t", but "an unsigned long".
+  const bool has_vowel =
+      std::string_view("aeioAEIO").find(type.front()) != std::string_view::npos ||
+      type.starts_with("un");
+  return fmt::format("is {} {}, not a pointer", has_vowel ? "an" : "a", type);
+}
+
+// The usual room for an object that is placed by hand.
+bool is_raw_storage(const Type& element) {
+  return element.name == "unsigned char" || element.qualified_name == "std::byte";
+}
+
+// The library's room for one T.
+bool is_buffer_for_argument(const Type& type) {
+  return type.qualified_name.starts_with("__gnu_cxx::__aligned_");
+}
+
+// A pointer to a library's private base class does not tell what the whole is.
+bool is_private_to_library(const Type& type) {
+  return is_library_type(type) && bare_name(type.qualified_name).starts_with('_');
+}
+
+}  // namespace
+
+SlotName Slots::name(const Type& type, std::uint64_t offset) {
+  Descent descent{.wants_name = true};
+  return descend(type, {offset}, descent) ? std::move(descent.name) : SlotName();
+}
+
+Link Slots::link(const Type& type, std::uint64_t offset) {
+  const auto search = [&] {
+    Descent descent;
+    return descend(type, {offset}, descent) ? descent.link : Link();
+  };
+  const std::uint64_t word = offset / kWordBytes;
+  if (offset % kWordBytes != 0 || word >= kMaxCachedWords) return search();
+  if (&type != last_type_) {
+    last_type_ = &type;
+    last_links_ = &links_[&type];
+  }
+  if (word >= last_links_->size()) last_links_->resize(word + 1);
+  std::optional<Link>& known = (*last_links_)[word];
+  if (!known) known = search();
+  return *known;
+}
+
+bool Slots::descend(const Type& declared, Position at, Descent& descent) {
+  if (++at.depth > kMaxDepth) return false;
+  const Type& type = types_.defined(declared);
+  if (type.is_declared_only || type.kind == TypeKind::kOpaque) return true;
+  if (type.kind == TypeKind::kArray) return enter_array(type, at, descent);
+  if (type.kind == TypeKind::kStruct) return enter_struct(type, at, descent);
+  if (type.kind == TypeKind::kUnion) return enter_union(type, at, descent);
+  if (at.offset >= type.size) return false;
+  if (type.kind == TypeKind::kPointer) {
+    if (at.offset == 0) reach_pointer(type, descent);
+  } else {
+    descent.name.pointerness = Pointerness::kNotPointer;
+    if (descent.wants_name && !type.name.empty()) descent.name.doubt = not_a_pointer(type.name);
+  }
+  return true;
+}
+
+void Slots::reach_pointer(const Type& pointer, Descent& descent) {
+  descent.name.pointerness = Pointerness::kPointer;
+  if (const auto inner = containers_.inner_link(pointer)) {
+    descent.link = *inner;
+    descent.name.container_detail = true;
+  } else if (descent.core != nullptr) {
+    descent.link = containers_.link(*descent.container, *descent.core, descent.member);
+  } else if (pointer.target->kind != TypeKind::kOpaque && !is_private_to_library(*pointer.target)) {
+    descent.link = {Link::Kind::kPointer, pointer.target};
+  }
+}
+
+bool Slots::enter_array(const Type& array, Position at, Descent& descent) {
+  const Type& element = *array.target;
+  const bool runs_on = at.is_last && array.count <= 1;
+  if (element.size == 0) return true;
+  if (at.offset >= array.size && !runs_on) return false;
+  if (descent.wants_name) descent.name.field += fmt::format("[{}]", at.offset / element.size);
+  if (element.kind == TypeKind::kScalar && element.size == 1) {
+    if (runs_on || is_raw_storage(element)) return true;
+    descent.name.pointerness = Pointerness::kNotPointer;
+    if (descent.wants_name) descent.name.doubt = not_a_pointer(element.name + " array");
+    return true;
+  }
+  return descend(element, {at.offset % element.size, false, false, at.depth}, descent);
+}
+
+bool Slots::enter_field(const Type& owner, const Field& field, Position at, Descent& descent) {
+  if (field.offset > at.offset) return false;
+  at.offset -= field.offset;
+  at.is_base = field.is_base;
+  const Type& type = types_.defined(*field.type);
+  if (at.offset >= type.size && type.size != 0 && !at.is_last) return false;
+
+  Descent inner = descent;
+  inner.member = field.name;
+  const bool is_hidden = is_library_type(owner) && field.name != "first" && field.name != "second";
+  if (inner.wants_name && !is_hidden) append_member(inner.name.field, field.name);
+  if (!descend(type, at, inner)) return false;
+  descent = std::move(inner);
+  return true;
+}
+
+bool Slots::enter_struct(const Type& type, Position at, Descent& descent) {
+  if (at.offset >= type.size && !(at.is_last && types_.has_flexible_tail(type))) return false;
+  if (is_buffer_for_argument(type)) {
+    const std::vector<const Type*> arguments = types_.template_arguments(type);
+    return arguments.empty() || descend(*arguments.front(), at, descent);
+  }
+  if (!is_library_type(type)) {
+    descent.container = descent.core = nullptr;
+  } else if (descent.core == nullptr) {
+    if (descent.container == nullptr || !is_private_to_library(type)) descent.container = &type;
+    if (Containers::is_core(type)) descent.core = &type;
+  }
+  // From the last: a member may lie in the padding that its base class's size includes.
+  const std::vector<Field>& fields = types_.fields(type);
+  for (std::size_t index = fields.size(); index-- > 0;) {
+    if (fields[index].is_virtual && at.is_base) continue;
+    Position within = at;
+    within.is_last = at.is_last && index + 1 == fields.size();
+    if (enter_field(type, fields[index], within, descent)) return true;
+  }
+  return false;
+}
+
+// Which member is in use cannot be known, so only what all that cover the slot agree on is said.
+bool Slots::enter_union(const Type& type, Position at, Descent& descent) {
+  at.is_last = false;
+  std::vector<Descent> readings;
+  for (const Field& field : types_.fields(type)) {
+    Descent reading = descent;
+    if (enter_field(type, field, at, reading)) readings.push_back(std::move(reading));
+  }
+  if (readings.empty()) return false;
+  Descent agreed = readings.front();
+  const std::string& own_name = descent.name.field;
+  // An anonymous union has only its members' names: "number|object".
+  const bool is_anonymous = descent.member.empty() && type.name.starts_with('(');
+  for (const Descent& other : std::span(readings).subspan(1)) {
+    if (is_anonymous && other.name.field.size() > own_name.size()) {
+      agreed.name.field += '|' + other.name.field.substr(own_name.size() + !own_name.empty());
+    } else {
+      agreed.name.field = own_name;
+    }
+    if (other.name.pointerness != agreed.name.pointerness) {
+      agreed.name.pointerness = Pointerness::kUnknown;
+    }
+    if (other.name.doubt != agreed.name.doubt) {
+      const bool is_doubtful = agreed.name.pointerness == Pointerness::kNotPointer;
+      agreed.name.doubt = is_doubtful ? "is a union with no pointer there" : "";
+    }
+    if (other.link.kind != agreed.link.kind || other.link.target != agreed.link.target) {
+      agreed.link = {};
+    }
+  }
+  descent = std::move(agreed);
+  return true;
+}
+
+}  // namespace inspector
