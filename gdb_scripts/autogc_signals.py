@@ -41,7 +41,8 @@ def _on_new_objfile(_event: object = None) -> None:
     # Until the name is known, setting the breakpoint would print a complaint.
     if not _hooks:
         with contextlib.suppress(gdb.error):
-            gdb.execute(f"info address {_HOOK}", to_string=True)
+            # Not gdb.execute: if that fails here, GDB no longer waits for the program to stop.
+            gdb.parse_and_eval(f"&{_HOOK}")
             _hooks.append(_Hook(_HOOK, internal=True))
 
 
