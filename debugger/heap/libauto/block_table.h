@@ -1,0 +1,140 @@
+// Which cells of the arena are blocks, and the way from an address to a block's id and back. It is
+// built from the cross map, the span records and the cells' states, and never changes afterwards,
+// so any number of threads may use it.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "debugger/heap/heap.h"
+#include "debugger/heap/libauto/collector.h"
+
+namespace inspector::auto_heap {
+
+struct Span {
+  Address address = 0;
+  std::uint64_t cell_bytes = 0;  // The whole span's, for a large block.
+  Address owner = 0;             // A ThreadRecord.
+  std::uint32_t first_page = 0;
+  std::uint32_t page_count = 0;
+  std::uint32_t cell_count = 0;
+  BlockId first_id = 0;
+  std::uint32_t block_count = 0;
+  std::uint32_t first_group = 0;  // In the table's own bitmap.
+  std::uint8_t zone = 0;          // Index into Collector::zones().
+  bool large = false;
+  bool swept = true;
+
+  AddressRange range() const { return {address, address + page_count * format::kPageBytes}; }
+};
+
+// A block with its place and state. One that waits to be finalized has the life kCondemned.
+struct Cell {
+  BlockId id;
+  Address address;
+  const Span* span;
+  std::uint8_t state;
+
+  AddressRange range() const { return {address, address + span->cell_bytes}; }
+  std::uint8_t life() const { return state & format::kLifeMask; }
+  bool is_local() const { return life() == format::kLocal || life() == format::kLocalTraced; }
+  bool is_old() const { return life() == format::kMarkedEven || life() == format::kMarkedOdd; }
+  bool is_condemned() const { return life() == format::kCondemned; }
+};
+
+class BlockTable {
+ public:
+  BlockTable(Collector& collector, Progress& progress);
+
+  BlockId count() const { return static_cast<BlockId>(states_.size()); }
+  const std::vector<Span>& spans() const { return spans_; }
+  const Span* span_covering(Address address) const;
+  Cell cell(BlockId id) const;
+  std::uint8_t state(BlockId id) const { return states_[id]; }
+  bool is_condemned(BlockId id) const {
+    return (states_[id] & format::kLifeMask) == format::kCondemned;
+  }
+  bool has_condemned() const { return has_condemned_; }
+  const std::vector<BlockId>& retained() const { return retained_; }
+
+  // The block that covers an address, in the zones whose indexes are bits of `zones`.
+  BlockId find(Address address, std::uint32_t zones = ~0U) const {
+    const std::uint64_t offset = address - base_;
+    if (offset >= covered_bytes_) return kNoBlock;
+    const Page& page = pages_[offset / format::kPageBytes];
+    if ((zones >> page.zone & 1) == 0) return kNoBlock;
+    const std::uint64_t in_span =
+        offset % format::kPageBytes + page.pages_into_span * format::kPageBytes;
+    const auto index = static_cast<std::uint32_t>(in_span * page.reciprocal >> 32);
+    if (index < page.leading_blocks) return page.first_id + index;
+    const Group& group = groups_[page.first_group + index / kGroupCells];
+    const std::uint32_t bit = 1U << index % kGroupCells;
+    if ((group.blocks & bit) == 0) return kNoBlock;
+    return group.first_id + count_bits(group.blocks & (bit - 1));
+  }
+
+  // The block that a pointer would keep alive. Nothing saves a condemned one.
+  BlockId resolve(Address address, std::uint32_t zones) const {
+    const BlockId id = find(address, zones);
+    return id != kNoBlock && has_condemned_ && is_condemned(id) ? kNoBlock : id;
+  }
+
+  // Calls visit(cell) for `count` blocks from `first` on.
+  template <typename Visit>
+  void for_each(BlockId first, std::size_t count, Visit visit) const {
+    if (count == 0) return;
+    const Cell start = cell(first);
+    const BlockId end = first + static_cast<BlockId>(count);
+    std::uint64_t index = (start.address - start.span->address) / start.span->cell_bytes;
+    BlockId id = first;
+    for (const Span* span = start.span; id < end; ++span, index = 0) {
+      const BlockId span_end = std::min(end, span->first_id + span->block_count);
+      const Group* groups = &groups_[span->first_group];
+      for (; id < span_end; ++index) {
+        if ((groups[index / kGroupCells].blocks >> index % kGroupCells & 1) == 0) continue;
+        visit(Cell{id, span->address + index * span->cell_bytes, span, states_[id]});
+        ++id;
+      }
+    }
+  }
+
+ private:
+  static constexpr std::uint32_t kGroupCells = 32;
+  static constexpr std::uint32_t kIdsForEachHint = 256;
+
+  // All zero for a free page: that leads to the first group, which has no blocks.
+  struct Page {
+    std::uint32_t reciprocal;
+    BlockId first_id;
+    std::uint32_t first_group;
+    std::uint16_t leading_blocks;  // Cells before the span's first gap, which need no bitmap.
+    std::uint8_t pages_into_span;
+    std::uint8_t zone;
+  };
+  struct Group {
+    std::uint32_t blocks;  // A bit for each cell.
+    BlockId first_id;
+  };
+
+  // Baseline x86-64 has no instruction for this, and the compiler's version is a call.
+  static std::uint32_t count_bits(std::uint32_t bits) {
+    bits -= bits >> 1 & 0x55555555;
+    bits = (bits & 0x33333333) + (bits >> 2 & 0x33333333);
+    return ((bits + (bits >> 4)) & 0x0f0f0f0f) * 0x01010101 >> 24;
+  }
+
+  void add_span(Span span, std::span<std::uint8_t> states, Collector& collector);
+  void index_pages(const Span& span);
+
+  Address base_;
+  std::uint64_t covered_bytes_ = 0;
+  FlatArray<Page> pages_;
+  FlatArray<Group> groups_;
+  FlatArray<std::uint8_t> states_;  // By block.
+  std::vector<Span> spans_;
+  std::vector<std::uint32_t> span_hints_;  // The span of every kIdsForEachHint-th block.
+  std::vector<BlockId> retained_;
+  bool has_condemned_ = false;
+};
+
+}  // namespace inspector::auto_heap

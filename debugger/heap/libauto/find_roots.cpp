@@ -1,0 +1,237 @@
+#include "debugger/heap/libauto/find_roots.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "debugger/heap/libauto/scanner.h"
+#include "debugger/heap/root_finder.h"
+
+namespace inspector::auto_heap {
+namespace {
+
+// A slot can be scanned for several reasons: a Root<T> on a stack, a fiber's stack in global data.
+// The first reason stands, and the slot is exact if any reason is.
+void merge_repeated_slots(std::vector<Root>& roots) {
+  std::vector<std::pair<Address, std::size_t>> by_slot;
+  for (std::size_t index = 0; index < roots.size(); ++index) {
+    if (roots[index].slot != 0) by_slot.emplace_back(roots[index].slot, index);
+  }
+  std::sort(by_slot.begin(), by_slot.end());
+  Root* kept = nullptr;
+  for (const auto& [slot, index] : by_slot) {
+    if (kept == nullptr || kept->slot != slot) {
+      kept = &roots[index];
+      continue;
+    }
+    kept->exact |= roots[index].exact;
+    roots[index].block = kNoBlock;
+  }
+  std::erase_if(roots, [](const Root& root) { return root.block == kNoBlock; });
+}
+
+class RootCollector {
+ public:
+  RootCollector(Collector& collector, const Symbols& symbols, const BlockTable& blocks,
+                const Classes& classes, const std::vector<KnownThread>& threads, Progress& progress)
+      : collector_(collector),
+        symbols_(symbols),
+        blocks_(blocks),
+        classes_(classes),
+        threads_(threads),
+        progress_(progress),
+        finder_(collector.target(), roots_) {}
+
+  std::vector<Root> run() {
+    add_threads();
+    for_each_zone([&](const ZoneTables& zone, std::uint32_t bit) { add_fibers(zone, bit); });
+    add_module_data();
+    for_each_zone([&](const ZoneTables& zone, std::uint32_t bit) { add_registered(zone, bit); });
+    merge_repeated_slots(roots_);
+
+    for (const BlockId id : blocks_.retained()) {
+      if (blocks_.is_condemned(id)) continue;
+      roots_.push_back({RootKind::kRetained, true, id, 0, blocks_.cell(id).address});
+    }
+    for_each_zone([&](const ZoneTables& zone, std::uint32_t bit) {
+      add_global_associations(zone, bit);
+      add_finalizers(zone, bit);
+    });
+    for (const KnownThread& known : threads_) add_what_local_garbage_holds(known);
+    for (std::string& gap : finder_.blind_spots()) collector_.note_gap(std::move(gap));
+    return std::move(roots_);
+  }
+
+ private:
+  template <typename Visit>
+  void for_each_zone(Visit visit) const {
+    for (std::size_t index = 0; index < collector_.zones().size(); ++index) {
+      visit(collector_.zones()[index], 1U << index);
+    }
+  }
+
+  std::uint32_t zones_with(std::uint32_t flag, std::uint32_t but_not = 0) const {
+    std::uint32_t bits = 0;
+    for_each_zone([&](const ZoneTables& zone, std::uint32_t bit) {
+      if ((zone.record.flags & (flag | but_not)) == flag) bits |= bit;
+    });
+    return bits;
+  }
+
+  RootFinder::Resolve in_zones(std::uint32_t zones) const {
+    return [this, zones](Address value) { return blocks_.resolve(value, zones); };
+  }
+
+  // In pieces, so that a vast range can be interrupted. A gap ends a damaged one early.
+  void add_range(AddressRange range, const Root& like, std::uint32_t zones) {
+    constexpr std::uint64_t kPieceBytes = 16 << 20;
+    const RootFinder::Resolve resolve = in_zones(zones);
+    for (Address begin = range.begin; begin < range.end;) {
+      progress_.step("finding roots", double(begin - range.begin) / double(range.size()));
+      const Address end =
+          range.end - begin > kPieceBytes ? (begin + kPieceBytes) & ~(kWordBytes - 1) : range.end;
+      finder_.add_range({begin, end}, like, resolve);
+      if (end != range.end && !is_present(collector_.target(), {begin, end})) break;
+      begin = end;
+    }
+  }
+
+  void add_threads() {
+    const std::uint32_t plain = zones_with(format::kPlain);
+    std::optional<ThreadStorage> storage;
+    if (plain != 0) storage.emplace(symbols_);
+    for (const KnownThread& known : threads_) {
+      if (known.zones == 0) continue;
+      const std::uint64_t os_id = known.thread.os_id;
+      finder_.add_registers(os_id, known.registers(), in_zones(known.zones));
+      for (const AddressRange stack : known.thread.live_stacks) {
+        add_range(stack, {.kind = RootKind::kStack, .thread = os_id}, known.zones);
+      }
+      if ((known.zones & plain) == 0) continue;
+      for (const AddressRange range :
+           thread_storage_ranges(collector_, *storage, known.entry->record.pthread)) {
+        add_range(range, {.kind = RootKind::kThreadStorage, .thread = os_id}, known.zones & plain);
+      }
+    }
+  }
+
+  void add_fibers(const ZoneTables& zone, std::uint32_t bit) {
+    for (const format::RangeEntry& entry : zone.fiber_stacks) {
+      const AddressRange stack{entry.begin, entry.end};
+      const bool is_running = std::any_of(threads_.begin(), threads_.end(), [&](const auto& known) {
+        return (known.zones & bit) != 0 && stack.contains(known.stack_pointer);
+      });
+      if (!is_running) add_range(stack, {.kind = RootKind::kStack, .detail = "fiber stack"}, bit);
+    }
+  }
+
+  void add_module_data() {
+    const std::uint32_t zones = zones_with(format::kPlain, format::kNoModuleData);
+    if (zones == 0) return;
+    for (const Module& module : collector_.target().modules()) {
+      const ModuleSegments segments = read_segments(collector_.target(), module);
+      if (!segments.readable) {
+        collector_.note_gap("the global data of " + module.path + " cannot be found");
+      }
+      for (const AddressRange range : segments.data) add_range(range, {}, zones);
+    }
+  }
+
+  // A file that is mapped there may be a module whose headers a damaged core has lost.
+  bool was_unloaded(Address address, bool in_module) const {
+    if (!in_module || symbols_.module_at(address) != nullptr) return false;
+    const Region* region = region_containing(collector_.target(), address);
+    return region == nullptr || !region->writable || !has_unknown_module();
+  }
+
+  bool has_unknown_module() const {
+    const std::vector<Module>& modules = collector_.target().modules();
+    return !collector_.target().warnings().empty() ||
+           std::any_of(modules.begin(), modules.end(), [&](const Module& module) {
+             return symbols_.module_at(module.base) == nullptr;
+           });
+  }
+
+  void add_registered(const ZoneTables& zone, std::uint32_t bit) {
+    for (const format::RangeEntry& range : zone.root_ranges) {
+      add_range({range.begin, range.end}, {}, bit);
+    }
+    const RootFinder::Resolve resolve = in_zones(bit);
+    MemoryCache memory(collector_.target(), 4096);
+    for (const format::RootEntry& entry : zone.roots) {
+      if (was_unloaded(entry.slot, entry.in_module != 0)) continue;
+      if (const std::optional<Address> value = memory.word(entry.slot)) {
+        finder_.add_value(entry.slot, *value, {.exact = true}, resolve);
+      } else {
+        collector_.note_gap(fmt::format("the root slot at {} cannot be read", hex(entry.slot)));
+      }
+    }
+  }
+
+  void add_global_associations(const ZoneTables& zone, std::uint32_t bit) {
+    const format::ArenaRecord& arena = collector_.arena();
+    const AddressRange heap{arena.base, arena.base + arena.reserved_pages * format::kPageBytes};
+    const RootFinder::Resolve resolve = in_zones(bit);
+    for (const format::AssociationEntry& entry : zone.associations) {
+      if (heap.contains(entry.owner) || was_unloaded(entry.owner, entry.in_module != 0)) continue;
+      finder_.add_value(entry.owner, entry.value, {.kind = RootKind::kAssociation, .exact = true},
+                        resolve);
+    }
+  }
+
+  void add_finalizers(const ZoneTables& zone, std::uint32_t bit) {
+    const RootFinder::Resolve resolve = in_zones(bit);
+    const auto add = [&](Address value, std::string_view detail) {
+      finder_.add_value(0, value, {.kind = RootKind::kFinalizer, .exact = true, .detail = detail},
+                        resolve);
+    };
+    for (const format::FinalizerEntry& entry : zone.finalizers) {
+      add(entry.data, "the data of a registered finalizer");
+      if (entry.due != 0) add(entry.block, "waiting for its finalizer");
+    }
+  }
+
+  void add_what_local_garbage_holds(const KnownThread& known) {
+    if (known.entry == nullptr) return;
+    for_each_zone([&](const ZoneTables& zone, std::uint32_t bit) {
+      const Address address = known.entry->record.condemned[zone.record.number - 1];
+      if (address == 0) return;
+      const std::string what = fmt::format("the garbage of thread id {}", known.thread.os_id);
+      const auto table = collector_.target().read_value<format::Table>(address);
+      if (!table) return collector_.note_unreadable(what, address);
+      const RootFinder::Resolve resolve = in_zones(bit);
+      Scanner scanner(collector_.target(), classes_, 0);
+      collector_.read_table<Address>(*table, what, progress_, [&](std::uint64_t, Address block) {
+        const BlockId id = blocks_.find(block, bit);
+        if (id == kNoBlock || !blocks_.is_condemned(id)) return;
+        scanner.for_each_run(blocks_.cell(id), [&](const Run& run) {
+          const Root like{.kind = RootKind::kFinalizer,
+                          .exact = run.exact,
+                          .detail = "referred to by a block that is being finalized"};
+          for (std::size_t i = 0; i < run.words.size(); ++i) {
+            finder_.add_value(run.first_slot + i * kWordBytes, run.words[i], like, resolve);
+          }
+        });
+      });
+    });
+  }
+
+  Collector& collector_;
+  const Symbols& symbols_;
+  const BlockTable& blocks_;
+  const Classes& classes_;
+  const std::vector<KnownThread>& threads_;
+  Progress& progress_;
+  std::vector<Root> roots_;
+  RootFinder finder_;
+};
+
+}  // namespace
+
+std::vector<Root> find_roots(Collector& collector, const Symbols& symbols, const BlockTable& blocks,
+                             const Classes& classes, const std::vector<KnownThread>& threads,
+                             Progress& progress) {
+  return RootCollector(collector, symbols, blocks, classes, threads, progress).run();
+}
+
+}  // namespace inspector::auto_heap

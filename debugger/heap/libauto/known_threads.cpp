@@ -1,0 +1,332 @@
+#include "debugger/heap/libauto/known_threads.h"
+
+#include <fmt/core.h>
+#include <ucontext.h>
+
+#include <algorithm>
+#include <array>
+#include <cstring>
+#include <unordered_map>
+
+#include "debugger/heap/memory_cache.h"
+#include "debugger/heap/root_finder.h"
+#include "debugger/target/registers.h"
+
+namespace inspector::auto_heap {
+namespace {
+
+// How much is taken for a stack whose end nobody knows.
+constexpr std::uint64_t kUsualStackBytes = 8 << 20;
+constexpr std::uint64_t kMostStaticStorageBytes = 1 << 30;
+
+// The start of the ucontext_t that the kernel puts in a signal frame.
+struct ContextHead {
+  std::uint64_t flags;
+  Address link;
+  Address alternate_stack;
+  std::uint32_t alternate_stack_flags;
+  std::uint64_t alternate_stack_bytes;
+  std::array<std::uint64_t, NGREG> general;
+  Address vector_state;
+};
+static_assert(offsetof(ContextHead, vector_state) == offsetof(ucontext_t, uc_mcontext.fpregs));
+
+// An FXSAVE image, whose last bytes say whether an XSAVE image goes on after it.
+std::vector<std::byte> read_vector_state(const Target& target, Address address) {
+  struct Extension {
+    std::uint32_t magic;
+    std::uint32_t frame_bytes;
+    std::uint64_t components;
+    std::uint32_t image_bytes;
+  };
+  constexpr std::uint32_t kExtendedMagic = 0x46505853;
+  constexpr std::uint32_t kLegacyBytes = 512, kExtensionOffset = 464, kMostBytes = 64 << 10;
+  const auto extension = target.read_value<Extension>(address + kExtensionOffset);
+  const bool extended = extension && extension->magic == kExtendedMagic;
+  std::vector<std::byte> image(
+      extended ? std::clamp(extension->image_bytes, kLegacyBytes, kMostBytes) : kLegacyBytes);
+  if (target.read(address, image) != image.size()) image.clear();
+  return image;
+}
+
+std::vector<Register> read_signal_context(const Target& target, Address address) {
+  const auto context = target.read_value<ContextHead>(address);
+  if (!context) return {};
+  std::vector<Register> registers = general_registers(context->general);
+  if (context->vector_state == 0) return registers;
+  const std::vector<std::byte> image = read_vector_state(target, context->vector_state);
+  if (image.empty()) return {};
+  append_vector_registers(image, XsaveLayout::guess(image), registers);
+  return registers;
+}
+
+std::vector<Register> read_saved_registers(const Target& target, Address address) {
+  const auto saved = target.read_value<format::SavedRegisters>(address);
+  if (!saved) return {};
+  return {{"rbx", {saved->rbx}}, {"rbp", {saved->rbp}}, {"rsp", {saved->rsp}},
+          {"r12", {saved->r12}}, {"r13", {saved->r13}}, {"r14", {saved->r14}},
+          {"r15", {saved->r15}}, {"rip", {saved->rip}}};
+}
+
+std::optional<std::uint64_t> value_of(std::span<const Register> registers, std::string_view name) {
+  for (const Register& one : registers) {
+    if (one.name == name && !one.words.empty()) return one.words[0];
+  }
+  return std::nullopt;
+}
+
+// The collector learns of an alternate stack only when it stops the thread, but a thread that runs
+// on one has a signal frame above it, which describes the stack.
+std::optional<AddressRange> alternate_stack_in_use(const Target& target, Address top) {
+  const Region* region = region_containing(target, top);
+  if (region == nullptr) return std::nullopt;
+  MemoryCache memory(target);
+  const Address end = std::min(region->range.end, top + kUsualStackBytes);
+  for (Address at = (top + 15) & ~Address{15}; at + sizeof(ContextHead) <= end; at += 16) {
+    const auto context = memory.value<ContextHead>(at);
+    if (!context) break;
+    const AddressRange stack{context->alternate_stack,
+                             context->alternate_stack + context->alternate_stack_bytes};
+    const bool is_signal_frame = context->flags != 0 && context->flags <= 7 && context->link == 0 &&
+                                 context->vector_state > at &&
+                                 stack.contains(context->vector_state);
+    if (is_signal_frame && stack.contains(top)) return stack;
+  }
+  return std::nullopt;
+}
+
+// The main thread's stack is mapped only as far down as it has been used.
+AddressRange mapped_part(const Target& target, AddressRange stack) {
+  Address begin = stack.end;
+  while (begin > stack.begin) {
+    const Region* region = region_containing(target, begin - 1);
+    if (region == nullptr || !region->readable) break;
+    begin = region->range.begin;
+  }
+  // With none of it there, reading all of it is what reports the loss.
+  return begin == stack.end ? stack : AddressRange{std::max(begin, stack.begin), stack.end};
+}
+
+// AddressSanitizer moves variables to frames in a "fake stack": a header, a table of flags, and an
+// equal share for each size of frame. A frame in use starts with a magic number.
+class FakeStack {
+ public:
+  FakeStack(const Target& target, Address address) : target_(target) {
+    const auto share_log = target.read_value<std::uint64_t>(address + kSizeCount * kWordBytes);
+    if (!share_log || *share_log < 16 || *share_log > 28) return;
+    share_log_ = *share_log;
+    frames_.begin = address + kHeaderBytes + (std::uint64_t{2} << (share_log_ - kSmallestFrameLog));
+    frames_.end = frames_.begin + (kSizeCount << share_log_);
+  }
+
+  bool is_readable() const { return !frames_.empty(); }
+
+  std::optional<AddressRange> frame_at(Address address) const {
+    if (!frames_.contains(address)) return std::nullopt;
+    const std::uint64_t offset = address - frames_.begin;
+    const std::uint64_t bytes = std::uint64_t{1} << (kSmallestFrameLog + (offset >> share_log_));
+    const Address frame = frames_.begin + offset / bytes * bytes;
+    if (target_.read_value<std::uint64_t>(frame) != kFrameMagic) return std::nullopt;
+    return AddressRange{frame + kFrameHeaderBytes, frame + bytes};
+  }
+
+ private:
+  static constexpr std::uint64_t kSizeCount = 11;
+  static constexpr std::uint64_t kSmallestFrameLog = 6;
+  static constexpr std::uint64_t kHeaderBytes = 4096;
+  static constexpr std::uint64_t kFrameHeaderBytes = 32;
+  static constexpr std::uint64_t kFrameMagic = 0x41b58ab3;
+
+  const Target& target_;
+  std::uint64_t share_log_ = 0;
+  AddressRange frames_;
+};
+
+class ThreadFinder {
+ public:
+  explicit ThreadFinder(Collector& collector) : collector_(collector), target_(collector.target()) {
+    for (const ZoneTables& zone : collector.zones()) {
+      for (const format::RangeEntry& stack : zone.fiber_stacks) {
+        fibers_.push_back({stack.begin, stack.end});
+      }
+    }
+  }
+
+  void describe_registered(KnownThread& known) {
+    const format::ThreadRecord& record = known.entry->record;
+    for (std::size_t index = 0; index < collector_.zones().size(); ++index) {
+      if ((record.zone_mask & collector_.zones()[index].bit()) != 0) known.zones |= 1U << index;
+    }
+    known.thread.scanned = known.zones != 0;
+    known.thread.belongs_to_collector = record.role != format::Role::kProgram;
+    known.thread.stack = {record.stack_begin, record.stack_end};
+    if (!find_registers(known)) return;
+    find_live_stacks(known);
+    if (record.fake_stack != 0) add_fake_frames(known);
+  }
+
+  void describe_unregistered(KnownThread& known) const {
+    known.stack_pointer = known.in_target->find_register("rsp").value_or(0);
+    const Region* region = region_containing(target_, known.stack_pointer);
+    if (region == nullptr) return;
+    AddressRange& stack = known.thread.stack = region->range;
+    // glibc puts a thread's storage and descriptor at the top of its stack's mapping.
+    const Address storage = known.in_target->find_register("fs_base").value_or(0) -
+                            collector_.published().thread_storage.static_bytes;
+    if (stack.contains(storage) && storage > known.stack_pointer) stack.end = storage;
+    known.thread.live_stacks = {{std::max(stack.begin, known.stack_pointer - kRedZoneBytes),
+                                 std::min(stack.end, known.stack_pointer + kUsualStackBytes)}};
+  }
+
+ private:
+  // What is not known about a thread matters only if a collection would scan it.
+  void note_gap(const KnownThread& known, std::string_view what) {
+    if (!known.thread.scanned) return;
+    collector_.note_gap(fmt::format("thread id {} {}", known.thread.os_id, what));
+  }
+
+  bool find_registers(KnownThread& known) {
+    const format::ThreadRecord& record = known.entry->record;
+    if (record.saved_registers != 0 || record.signal_context != 0) {
+      std::vector<Register>& registers = known.thread.interrupted_registers;
+      registers = record.saved_registers != 0
+                      ? read_saved_registers(target_, record.saved_registers)
+                      : read_signal_context(target_, record.signal_context);
+      if (registers.empty()) {
+        note_gap(known, "is parked, and its registers are missing from " + target_.description());
+        return false;
+      }
+      registers.push_back({"fs_base", {record.pthread}});
+    }
+    known.stack_pointer = value_of(known.registers(), "rsp").value_or(0);
+    if (known.stack_pointer != 0) return true;
+    note_gap(known, known.in_target == nullptr
+                        ? "is registered with libauto, but is not in " + target_.description()
+                        : "is not parked, and its registers cannot be read");
+    return false;
+  }
+
+  std::optional<AddressRange> other_stack_in_use(const KnownThread& known) const {
+    const Address top = known.stack_pointer;
+    for (const AddressRange fiber : fibers_) {
+      if (fiber.contains(top)) return fiber;
+    }
+    const format::ThreadRecord& record = known.entry->record;
+    const AddressRange alternate{record.alternate_stack_begin, record.alternate_stack_end};
+    if (alternate.contains(top)) return alternate;
+    if (known.thread.stack.contains(top)) return std::nullopt;
+    return alternate_stack_in_use(target_, top);
+  }
+
+  void find_live_stacks(KnownThread& known) {
+    const Address top = known.stack_pointer;
+    const bool has_red_zone = known.entry->record.saved_registers == 0;
+    const auto from_top = [&](AddressRange stack) {
+      return AddressRange{std::max(stack.begin, top - (has_red_zone ? kRedZoneBytes : 0)),
+                          stack.end};
+    };
+    const AddressRange own = mapped_part(target_, known.thread.stack);
+    if (const std::optional<AddressRange> other = other_stack_in_use(known)) {
+      known.thread.live_stacks = {from_top(*other), own};
+    } else if (known.thread.stack.contains(top)) {
+      // After a stack overflow the stack pointer is below what is mapped.
+      known.thread.live_stacks = {from_top(own)};
+    } else if (const Region* region = region_containing(target_, top);
+               region == nullptr || !region->readable) {
+      known.thread.live_stacks = {own};
+      if (top < own.begin && own.begin - top < kUsualStackBytes) return;
+      note_gap(known, "has the stack pointer " + hex(top) + ", where there is no memory");
+    } else {
+      known.thread.live_stacks = {
+          from_top({region->range.begin, std::min(region->range.end, top + kUsualStackBytes)}),
+          own};
+      note_gap(known, "runs on a stack that is not registered: see auto_zone_register_stack");
+    }
+  }
+
+  void add_fake_frames(KnownThread& known) {
+    const FakeStack fake(target_, known.entry->record.fake_stack);
+    if (!fake.is_readable()) return note_gap(known, "has an ASan fake stack that cannot be read");
+    std::vector<AddressRange> frames;
+    const auto follow = [&](Address, Address value) {
+      if (const auto frame = fake.frame_at(value)) frames.push_back(*frame);
+    };
+    MemoryCache memory(target_);
+    for (const AddressRange stack : known.thread.live_stacks) memory.for_each_word(stack, follow);
+    for (const Register& held : known.registers()) {
+      for (const std::uint64_t word : held.words) follow(0, word);
+    }
+    for (const AddressRange frame : subtract_ranges(std::move(frames), {})) {
+      known.thread.live_stacks.push_back(frame);
+    }
+  }
+
+  Collector& collector_;
+  const Target& target_;
+  std::vector<AddressRange> fibers_;
+};
+
+}  // namespace
+
+std::span<const Register> KnownThread::registers() const {
+  if (!thread.interrupted_registers.empty() || in_target == nullptr) {
+    return thread.interrupted_registers;
+  }
+  return in_target->registers;
+}
+
+std::vector<KnownThread> find_threads(Collector& collector, Progress& progress) {
+  std::vector<KnownThread> threads;
+  std::unordered_map<std::uint64_t, std::size_t> by_os_id;
+  std::unordered_map<Address, std::size_t> by_thread_pointer;
+  for (const Thread& thread : collector.target().threads()) {
+    by_os_id.emplace(thread.os_id, threads.size());
+    if (const auto pointer = thread.find_register("fs_base")) {
+      by_thread_pointer.emplace(*pointer, threads.size());
+    }
+    threads.push_back({.thread = {.os_id = thread.os_id}, .in_target = &thread});
+  }
+  // A program in a container knows its threads by other ids than a debugger outside it does.
+  const auto match = [&](const format::ThreadRecord& record) -> KnownThread& {
+    const auto by_pointer = by_thread_pointer.find(record.pthread);
+    const auto by_id = by_os_id.find(record.os_id);
+    const std::size_t index = by_pointer != by_thread_pointer.end() ? by_pointer->second
+                              : by_id != by_os_id.end()             ? by_id->second
+                                                                    : threads.size();
+    if (index < threads.size() && threads[index].entry == nullptr) return threads[index];
+    return threads.emplace_back(KnownThread{.thread = {.os_id = record.os_id}});
+  };
+  for (const ThreadEntry& entry : collector.threads()) match(entry.record).entry = &entry;
+
+  ThreadFinder finder(collector);
+  for (KnownThread& known : threads) {
+    progress.step("reading threads", double(&known - threads.data()) / double(threads.size()));
+    if (known.entry != nullptr) {
+      finder.describe_registered(known);
+    } else {
+      finder.describe_unregistered(known);
+    }
+  }
+  return threads;
+}
+
+std::vector<AddressRange> thread_storage_ranges(const Collector& collector,
+                                                const ThreadStorage& storage, Address pthread) {
+  const format::ThreadStorageLayout& layout = collector.published().thread_storage;
+  std::vector<AddressRange> ranges{
+      {pthread - std::min(layout.static_bytes, kMostStaticStorageBytes), pthread}};
+  for (const ThreadStorageBlock& block : storage.blocks(pthread)) {
+    if (block.module != nullptr) ranges.push_back(block.range);
+  }
+  using KeyBlocks = std::array<Address, 32>;
+  constexpr std::uint64_t kKeyBlockBytes = kWordBytes * 2 * 32;
+  if (layout.specific_offset != 0) {
+    const auto blocks = collector.target().read_value<KeyBlocks>(pthread + layout.specific_offset);
+    for (const Address block : blocks.value_or(KeyBlocks{})) {
+      if (block != 0) ranges.push_back({block, block + kKeyBlockBytes});
+    }
+  }
+  return subtract_ranges(std::move(ranges), {});
+}
+
+}  // namespace inspector::auto_heap

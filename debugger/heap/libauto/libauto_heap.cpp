@@ -1,0 +1,364 @@
+#include "debugger/heap/libauto/libauto_heap.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "debugger/heap/libauto/find_roots.h"
+#include "debugger/heap/root_finder.h"
+
+namespace inspector::auto_heap {
+namespace {
+
+Zone describe_zone(const ZoneTables& zone) {
+  constexpr const char* kPhases[] = {"idle", "paused", "marking", "finalizing"};
+  const format::ZoneRecord& record = zone.record;
+  Zone described{.name = zone.name,
+                 .mode = zone.is_plain() ? "plain" : "barriered",
+                 .phase = kPhases[static_cast<std::size_t>(record.phase)],
+                 .figures = {{"heap_bytes", record.span_bytes},
+                             {"live_at_last_collection_bytes", record.marked_bytes},
+                             {"full_collections", record.full_collections}}};
+  std::vector<Figure>& figures = described.figures;
+  if (!zone.is_plain()) {
+    figures.push_back({"generational_collections", record.generational_collections});
+    figures.push_back({"local_collections", record.local_collections});
+  }
+  figures.push_back({"longest_pause_microseconds", record.longest_pause_nanoseconds / 1000});
+  if (record.heap_limit_bytes != 0)
+    figures.push_back({"heap_limit_bytes", record.heap_limit_bytes});
+  if (record.disable_count != 0) figures.push_back({"disable_count", record.disable_count});
+  return described;
+}
+
+}  // namespace
+
+LibautoHeap::LibautoHeap(const Target& target, const Symbols& symbols, Address published_at,
+                         Progress& progress)
+    : collector_(target, published_at, progress),
+      blocks_(collector_, progress),
+      classes_(collector_, progress),
+      threads_(find_threads(collector_, progress)),
+      roots_(find_roots(collector_, symbols, blocks_, classes_, threads_, progress)),
+      memory_(target, 16 << 10) {
+  for (const ZoneTables& zone : collector_.zones()) zones_.push_back(describe_zone(zone));
+  for (const KnownThread& known : threads_) {
+    if (known.entry != nullptr) threads_by_record_.emplace(known.entry->address, &known);
+  }
+  index_tables();
+  note_missing_pages();
+  note_unknown_layouts(progress);
+}
+
+void LibautoHeap::index_tables() {
+  for (std::size_t index = 0; index < collector_.zones().size(); ++index) {
+    const ZoneTables& zone = collector_.zones()[index];
+    const std::uint32_t bit = 1U << index;
+    for (const format::AssociationEntry& entry : zone.associations) {
+      const BlockId from = blocks_.find(entry.owner, bit);
+      const BlockId to = blocks_.resolve(entry.value, bit);
+      if (from == kNoBlock || to == kNoBlock) continue;
+      associations_.push_back({from, to, entry.key, entry.value, ReferenceKind::kAssociation});
+    }
+    for (const format::WeakEntry& entry : zone.weak_slots) {
+      weak_slots_.push_back({entry.slot, entry.value, entry.callback != 0});
+    }
+    for (const format::BlockNote& note : zone.notes) {
+      if (const BlockId id = blocks_.find(note.block, bit); id != kNoBlock) notes_[id] = note;
+    }
+    for (const format::FinalizerEntry& entry : zone.finalizers) {
+      with_finalizers_.insert(blocks_.find(entry.block, bit));
+    }
+  }
+  std::sort(associations_.begin(), associations_.end(), [](const Reference& a, const Reference& b) {
+    return std::pair(a.from, a.offset) < std::pair(b.from, b.offset);
+  });
+  std::sort(weak_slots_.begin(), weak_slots_.end(),
+            [](const WeakSlot& a, const WeakSlot& b) { return a.slot < b.slot; });
+}
+
+void LibautoHeap::note_missing_pages() {
+  std::vector<AddressRange> used;
+  for (const Span& span : blocks_.spans()) {
+    if (span.block_count != 0) used.push_back(span.range());
+  }
+  for (const AddressRange run : subtract_ranges(std::move(used), {})) {
+    if (is_present(collector_.target(), run)) continue;
+    return collector_.note_gap(fmt::format("part of the heap at {} is missing from {}",
+                                           hex(run.begin), collector_.target().description()));
+  }
+}
+
+// Scanning too much can only make a dead block look alive, so this is no blind spot.
+void LibautoHeap::note_unknown_layouts(Progress& progress) {
+  std::vector<bool> asks_program;
+  for (const ZoneTables& zone : collector_.zones()) {
+    asks_program.push_back((zone.record.flags & format::kHasLayoutCallback) != 0);
+  }
+  Scanner classes = scanner();
+  std::uint64_t unknown = 0;
+  for (const Span& span : blocks_.spans()) {
+    if (!asks_program[span.zone]) continue;
+    progress.step("reading layouts", double(span.first_id) / (double(blocks_.count()) + 1));
+    blocks_.for_each(span.first_id, span.block_count, [&](const Cell& cell) {
+      unknown += (cell.state & format::kTypeMask) == format::kObject && !classes.class_of(cell);
+    });
+  }
+  if (unknown == 0) return;
+  warnings_.push_back(fmt::format(
+      "the collector has yet to ask the program for the layouts of some objects ({}), so all of "
+      "their words are taken for pointers",
+      unknown));
+}
+
+template <typename T>
+std::optional<T> LibautoHeap::cached(Address address) const {
+  const std::lock_guard lock(memory_mutex_);
+  return memory_.value<T>(address);
+}
+
+const KnownThread* LibautoHeap::thread_with_recorded_id(std::uint64_t os_id) const {
+  const KnownThread* unregistered = nullptr;
+  for (const KnownThread& known : threads_) {
+    if (known.entry != nullptr && known.entry->record.os_id == os_id) return &known;
+    if (known.thread.os_id == os_id) unregistered = &known;
+  }
+  return unregistered;
+}
+
+const KnownThread* LibautoHeap::owner_of(const Span& span) const {
+  const auto found = threads_by_record_.find(span.owner);
+  return found == threads_by_record_.end() ? nullptr : found->second;
+}
+
+const Class* LibautoHeap::class_of(const Cell& cell) const {
+  if ((cell.state & format::kObject) == 0 || !classes_.has_classes(cell.span->zone)) return nullptr;
+  return classes_.find(cell.span->zone, cached<Address>(cell.address).value_or(0));
+}
+
+Scanning LibautoHeap::scanning_of(const Cell& cell) const {
+  const bool only_pointers = (cell.state & format::kPointersOnly) != 0;
+  if ((cell.state & format::kUnscanned) != 0) {
+    return only_pointers ? Scanning::kAllWeak : Scanning::kNone;
+  }
+  if (only_pointers) return Scanning::kAllPointers;
+  const Class* known = class_of(cell);
+  return known != nullptr && known->layout ? Scanning::kLayout : Scanning::kConservative;
+}
+
+Block LibautoHeap::block(BlockId id) const {
+  const Cell cell = blocks_.cell(id);
+  const auto found = notes_.find(id);
+  const format::BlockNote note = found == notes_.end() ? format::BlockNote{} : found->second;
+  const KnownThread* owner = cell.is_local() ? owner_of(*cell.span) : nullptr;
+  return {.address = cell.address,
+          .size = cell.span->cell_bytes,
+          .zone = cell.span->zone,
+          .retain_count = (cell.state & format::kRetained) != 0 ? 1 + note.extra_retains : 0,
+          .local_to = owner != nullptr ? owner->thread.os_id : 0,
+          .scanning = scanning_of(cell),
+          .finalized = (cell.state & format::kObject) != 0 || with_finalizers_.contains(id),
+          .large = cell.span->large,
+          .young = cell.is_local() || cell.life() == format::kYoung,
+          .tracked = note.tracked != 0,
+          .condemned = cell.is_condemned()};
+}
+
+void LibautoHeap::sizes(BlockId first, std::span<std::uint64_t> sizes) const {
+  if (sizes.empty()) return;
+  for (const Span* span = blocks_.cell(first).span; !sizes.empty(); ++span) {
+    const std::size_t count =
+        std::min<std::size_t>(sizes.size(), span->first_id + span->block_count - first);
+    std::fill_n(sizes.begin(), count, span->cell_bytes);
+    sizes = sizes.subspan(count);
+    first += count;
+  }
+}
+
+std::span<const Reference> LibautoHeap::associations_from(BlockId id) const {
+  return {std::partition_point(associations_.begin(), associations_.end(),
+                               [&](const Reference& one) { return one.from < id; }),
+          associations_.end()};
+}
+
+void LibautoHeap::note_gap_in_scan(const Scanner& scanner) const {
+  if (scanner.first_gap() != 0) gap_in_scan_ = scanner.first_gap();
+}
+
+void LibautoHeap::scan(BlockId first, std::span<std::uint32_t> counts,
+                       FlatArray<BlockId>& targets) const {
+  if (counts.empty()) return;
+  Scanner words(collector_.target(), classes_, blocks_.cell(first + counts.size() - 1).range().end);
+  std::span<const Reference> associations = associations_from(first);
+  blocks_.for_each(first, counts.size(), [&](const Cell& cell) {
+    const std::size_t before = targets.size();
+    const std::uint32_t zone = 1U << cell.span->zone;
+    words.for_each_run(cell, [&](const Run& run) {
+      targets.reserve(targets.size() + run.words.size());
+      BlockId* next = targets.end();
+      for (const std::uint64_t word : run.words) {
+        const BlockId to = blocks_.find(word, zone);
+        *next = to;
+        next += to != kNoBlock;
+      }
+      if (blocks_.has_condemned() && !cell.is_condemned()) {
+        next = std::remove_if(targets.end(), next,
+                              [&](BlockId to) { return blocks_.is_condemned(to); });
+      }
+      targets.resize(next - targets.data());
+    });
+    for (; !associations.empty() && associations.front().from == cell.id;
+         associations = associations.subspan(1)) {
+      targets.push_back(associations.front().to);
+    }
+    counts[cell.id - first] = static_cast<std::uint32_t>(targets.size() - before);
+  });
+  note_gap_in_scan(words);
+}
+
+std::vector<Reference> LibautoHeap::references_from(BlockId id) const {
+  const Cell cell = blocks_.cell(id);
+  const std::uint32_t zone = 1U << cell.span->zone;
+  std::vector<Reference> references;
+  Scanner words(collector_.target(), classes_, cell.range().end);
+  words.for_each_run(cell, [&](const Run& run) {
+    for (std::size_t i = 0; i < run.words.size(); ++i) {
+      const Address value = run.words[i];
+      const BlockId to =
+          cell.is_condemned() ? blocks_.find(value, zone) : blocks_.resolve(value, zone);
+      if (to == kNoBlock) continue;
+      references.push_back({id, to, run.first_slot - cell.address + i * kWordBytes, value,
+                            run.exact ? ReferenceKind::kExact : ReferenceKind::kConservative});
+    }
+  });
+  note_gap_in_scan(words);
+  for (const Reference& association : associations_from(id)) {
+    if (association.from != id) break;
+    references.push_back(association);
+  }
+  auto weak = std::partition_point(weak_slots_.begin(), weak_slots_.end(),
+                                   [&](const WeakSlot& one) { return one.slot < cell.address; });
+  for (; weak != weak_slots_.end() && weak->slot < cell.range().end; ++weak) {
+    const BlockId to = blocks_.find(weak->value);
+    if (to == kNoBlock) continue;
+    references.push_back({id, to, weak->slot - cell.address, weak->value, ReferenceKind::kWeak});
+  }
+  return references;
+}
+
+std::vector<HeapThread> LibautoHeap::threads() const {
+  std::vector<HeapThread> all;
+  for (const KnownThread& known : threads_) all.push_back(known.thread);
+  return all;
+}
+
+std::vector<std::string> LibautoHeap::blind_spots() const {
+  std::vector<std::string> all = collector_.gaps().lines();
+  for (std::string& line : collector_.damage().lines()) all.push_back(std::move(line));
+  if (all.empty() && gap_in_scan_ != 0) {
+    all.push_back(fmt::format("part of the heap at {} cannot be read", hex(gap_in_scan_)));
+  }
+  return all;
+}
+
+std::vector<std::string> LibautoHeap::warnings() const {
+  std::vector<std::string> all = blind_spots();
+  all.insert(all.end(), warnings_.begin(), warnings_.end());
+  return all;
+}
+
+std::string LibautoHeap::freed_by(BlockId id) const {
+  const Cell cell = blocks_.cell(id);
+  const ZoneTables& zone = collector_.zones()[cell.span->zone];
+  if (cell.is_condemned()) return "the collection that is now running finalizers";
+  if (cell.is_local()) return "its thread's next local collection";
+  if (with_finalizers_.contains(id)) return "the first collection after its finalizer has run";
+  const bool is_tracing =
+      zone.record.phase == format::Phase::kPaused || zone.record.phase == format::Phase::kMarking;
+  if (is_tracing) {
+    return cell.life() == zone.record.marked_life ? "the next full collection after this one"
+                                                  : "this collection, or the next full one";
+  }
+  const char* collection = zone.is_plain() ? "the next collection"
+                           : cell.is_old() || zone.record.marks_are_stale != 0
+                               ? "the next full collection"
+                               : "the next generational collection (a full one, if old garbage "
+                                 "refers to it)";
+  return fmt::format("{}{}", collection,
+                     zone.record.disable_count != 0 ? ", once collections are enabled again" : "");
+}
+
+std::optional<std::string> LibautoHeap::describe_non_block(Address address) const {
+  if (const Span* span = blocks_.span_covering(address)) {
+    const std::string& zone = collector_.zones()[span->zone].name;
+    if (span->large) return fmt::format("in a freed large block of zone \"{}\"", zone);
+    if ((address - span->address) / span->cell_bytes >= span->cell_count) {
+      return fmt::format("in the unused end of a span of zone \"{}\"", zone);
+    }
+    return fmt::format("in a free {}-byte cell of zone \"{}\"", span->cell_bytes, zone);
+  }
+  const format::ArenaRecord& arena = collector_.arena();
+  if (address - arena.base < arena.used_pages * format::kPageBytes) {
+    const bool is_sure = collector_.damage().empty() && collector_.gaps().empty();
+    return is_sure ? "in a free page of the heap"
+                   : "in a page of the heap that is in no known span";
+  }
+  if (address - arena.base < arena.reserved_pages * format::kPageBytes) {
+    return "in the part of the heap that has not been used yet";
+  }
+  if (address - arena.reservation < arena.reservation_bytes) return "in the collector's own tables";
+  return std::nullopt;
+}
+
+std::vector<AddressRange> LibautoHeap::collector_memory() const {
+  const format::ArenaRecord& arena = collector_.arena();
+  std::vector<AddressRange> ranges{
+      {arena.reservation, arena.reservation + arena.reservation_bytes}};
+  for (const KnownThread& known : threads_) {
+    if (known.thread.belongs_to_collector) ranges.push_back(known.thread.stack);
+  }
+  return subtract_ranges(std::move(ranges), {});
+}
+
+std::uint16_t LibautoHeap::annotation(const Cell& cell) const {
+  if ((cell.state & format::kAnnotated) == 0) return 0;
+  const std::uint64_t entry = format::cell_entry(
+      cell.span->first_page, (cell.address - cell.span->address) / cell.span->cell_bytes);
+  return cached<std::uint16_t>(collector_.arena().annotations + entry * 2).value_or(0);
+}
+
+std::optional<RegisteredType> LibautoHeap::registered_type(BlockId id) const {
+  if ((blocks_.state(id) & (format::kAnnotated | format::kObject)) == 0) return std::nullopt;
+  const Cell cell = blocks_.cell(id);
+  if (const RegisteredType* type = classes_.type(annotation(cell) & ~format::kHasSite))
+    return *type;
+  const Class* known = class_of(cell);
+  if (known == nullptr || known->name.empty()) return std::nullopt;
+  return RegisteredType{known->name};
+}
+
+std::uint32_t LibautoHeap::last_site_at(Address address) const {
+  const format::ArenaRecord& arena = collector_.arena();
+  const std::uint64_t offset = address - arena.base;
+  if (arena.block_sites == 0 || offset >= arena.used_pages * format::kPageBytes) return 0;
+  return cached<std::uint32_t>(arena.block_sites + offset / format::kGranuleBytes * 4).value_or(0);
+}
+
+std::vector<Address> LibautoHeap::site_stack(std::uint32_t site) const {
+  const format::Table& sites = collector_.published().sites;
+  if (site == 0 || site > sites.count) return {};
+  const auto entry =
+      cached<format::SiteEntry>(sites.entries + (site - 1) * sizeof(format::SiteEntry));
+  if (!entry) return {};
+  return {std::begin(entry->frames),
+          std::find(std::begin(entry->frames), std::end(entry->frames), 0)};
+}
+
+std::vector<Address> LibautoHeap::allocation_stack(BlockId id) const {
+  if ((blocks_.state(id) & format::kAnnotated) == 0) return {};
+  const Cell cell = blocks_.cell(id);
+  if ((annotation(cell) & format::kHasSite) == 0) return {};
+  return site_stack(last_site_at(cell.address));
+}
+
+}  // namespace inspector::auto_heap

@@ -1,0 +1,96 @@
+// The reader of libauto's own heap. Commands that show the collector's insides ask for this class
+// with as_libauto(); everything else sees only a Heap.
+#pragma once
+
+#include <atomic>
+#include <mutex>
+#include <unordered_map>
+#include <unordered_set>
+
+#include "debugger/heap/heap.h"
+#include "debugger/heap/libauto/block_table.h"
+#include "debugger/heap/libauto/classes.h"
+#include "debugger/heap/libauto/collector.h"
+#include "debugger/heap/libauto/known_threads.h"
+#include "debugger/heap/libauto/scanner.h"
+#include "debugger/heap/memory_cache.h"
+
+namespace inspector::auto_heap {
+
+class LibautoHeap final : public Heap {
+ public:
+  LibautoHeap(const Target& target, const Symbols& symbols, Address published_at,
+              Progress& progress);
+
+  const Collector& collector() const { return collector_; }
+  const BlockTable& blocks() const { return blocks_; }
+  const std::vector<KnownThread>& known_threads() const { return threads_; }
+  // The thread that the collector knows by this OS id, or null.
+  const KnownThread* thread_with_recorded_id(std::uint64_t os_id) const;
+  // The thread that allocates from a span, or null.
+  const KnownThread* owner_of(const Span& span) const;
+  // For walking many blocks in address order.
+  Scanner scanner() const { return {collector_.target(), classes_, ~Address{0}}; }
+  // Empty if there is no such site.
+  std::vector<Address> site_stack(std::uint32_t site) const;
+  // The site of the last logged block that started at an address, or 0.
+  std::uint32_t last_site_at(Address address) const;
+
+  std::string collector_name() const override { return "libauto"; }
+  const std::vector<Zone>& zones() const override { return zones_; }
+  BlockId block_count() const override { return blocks_.count(); }
+  Block block(BlockId id) const override;
+  BlockId find(Address address) const override { return blocks_.find(address); }
+  void sizes(BlockId first, std::span<std::uint64_t> sizes) const override;
+  void scan(BlockId first, std::span<std::uint32_t> counts,
+            FlatArray<BlockId>& targets) const override;
+  bool scans_in_parallel() const override { return collector_.target().reads_in_parallel(); }
+  std::vector<Reference> references_from(BlockId id) const override;
+  std::span<const Root> roots() const override { return roots_; }
+  std::vector<WeakSlot> weak_slots() const override { return weak_slots_; }
+  std::vector<HeapThread> threads() const override;
+  std::vector<std::string> blind_spots() const override;
+  std::vector<std::string> warnings() const override;
+  std::string freed_by(BlockId id) const override;
+  std::optional<std::string> describe_non_block(Address address) const override;
+  std::vector<AddressRange> collector_memory() const override;
+  std::optional<RegisteredType> registered_type(BlockId id) const override;
+  std::vector<std::string> registered_type_names() const override { return classes_.names(); }
+  std::vector<Address> allocation_stack(BlockId id) const override;
+
+ private:
+  void index_tables();
+  void note_missing_pages();
+  void note_unknown_layouts(Progress& progress);
+  void note_gap_in_scan(const Scanner& scanner) const;
+  std::span<const Reference> associations_from(BlockId id) const;
+  const Class* class_of(const Cell& cell) const;
+  Scanning scanning_of(const Cell& cell) const;
+  std::uint16_t annotation(const Cell& cell) const;
+  template <typename T>
+  std::optional<T> cached(Address address) const;
+
+  Collector collector_;
+  BlockTable blocks_;
+  Classes classes_;
+  std::vector<KnownThread> threads_;
+  std::unordered_map<Address, const KnownThread*> threads_by_record_;
+  std::vector<Root> roots_;
+  std::vector<Zone> zones_;
+  std::vector<Reference> associations_;  // Of blocks, by owner.
+  std::vector<WeakSlot> weak_slots_;     // By slot.
+  std::unordered_map<BlockId, format::BlockNote> notes_;
+  std::unordered_set<BlockId> with_finalizers_;
+  std::vector<std::string> warnings_;
+
+  mutable std::atomic<Address> gap_in_scan_ = 0;
+  mutable std::mutex memory_mutex_;
+  mutable MemoryCache memory_;  // For questions about one block.
+};
+
+// Null for another collector's heap, and for a snapshot.
+inline const LibautoHeap* as_libauto(const Heap& heap) {
+  return dynamic_cast<const LibautoHeap*>(&heap);
+}
+
+}  // namespace inspector::auto_heap

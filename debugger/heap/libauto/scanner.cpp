@@ -1,0 +1,23 @@
+#include "debugger/heap/libauto/scanner.h"
+
+namespace inspector::auto_heap {
+
+void Scanner::move_window(AddressRange wanted) {
+  window_ = {wanted.begin, std::max(wanted.end, std::min(limit_, wanted.begin + kWindowBytes))};
+  const std::byte* in_place = target_.view(window_);
+  if (in_place != nullptr && reinterpret_cast<std::uintptr_t>(in_place) % kWordBytes == 0) {
+    window_words_ = reinterpret_cast<const std::uint64_t*>(in_place);
+    return;
+  }
+  copy_.resize(window_.size() / kWordBytes);
+  window_words_ = copy_.data();
+  const std::span<std::byte> bytes = std::as_writable_bytes(std::span(copy_));
+  const std::size_t got = target_.read(window_.begin, bytes);
+  // What lies past the wanted words may be free pages, which need not be there.
+  window_.end = std::max(wanted.end, window_.begin + got / kWordBytes * kWordBytes);
+  if (got >= wanted.size()) return;
+  std::fill_n(bytes.data() + got, wanted.size() - got, std::byte{0});
+  if (first_gap_ == 0) first_gap_ = wanted.begin + got;
+}
+
+}  // namespace inspector::auto_heap
