@@ -1,0 +1,17 @@
+# The programs behind `./dev bench`. The tests run them at small sizes, to check their answers.
+
+add_test_program(bench_measure SOURCES measure.c)
+
+set(interpreter ${PROJECT_SOURCE_DIR}/docs/examples/interpreter)
+set(sources
+  collector/main.cpp collector/allocation.cpp collector/binary_trees.cpp collector/cache.cpp
+  collector/full_collection.cpp collector/gcbench.cpp collector/interpreter.cpp
+  ${interpreter}/builtins.cpp ${interpreter}/evaluate.cpp ${interpreter}/read.cpp
+  ${interpreter}/values.cpp)
+add_test_program(bench_libauto SOURCES ${sources} LIBRARIES auto OPTIONS -g1)
+add_test_program(bench_boehm SOURCES ${sources} LIBRARIES gc OPTIONS -g1)
+target_include_directories(bench_boehm BEFORE PRIVATE boehm_api)
+# As programs are usually built: not as shared-library code.
+set_target_properties(bench_libauto bench_boehm PROPERTIES POSITION_INDEPENDENT_CODE OFF)
+
+add_python_tests()

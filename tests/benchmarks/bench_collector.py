@@ -1,0 +1,112 @@
+"""The collector against Boehm GC. The workloads are in collector/, one source for both."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Callable
+
+from benchmarks.harness import Benchmark, Goal, Sample, Setup
+
+MEMORY_GOAL = 1.25
+# Marker threads do not always pay in a program with one thread, so Boehm runs both ways.
+BOEHM = ("Boehm", "Boehm, one marker")
+
+
+def side(
+    setup: Setup, program: str, *words: str, environment: dict[str, str] | None = None
+) -> Callable[[], Sample]:
+    def run() -> Sample:
+        quick = ["--quick"] if setup.quick else []
+        sample = setup.measure([setup.program(program), *words, *quick], environment)
+        assert isinstance(sample.answer, bytes)
+        own_figures = json.loads(sample.answer)
+        answer = own_figures.pop("answer")
+        return Sample({**sample.figures, **own_figures}, answer)
+
+    return run
+
+
+def against_boehm(
+    setup: Setup,
+    name: str,
+    description: str,
+    words: list[str],
+    goals: dict[str, dict[str, float]],
+) -> Benchmark:
+    """`goals` has, for each kind of zone to run, the highest ratio of each figure."""
+    sides = {
+        zone: side(setup, "bench_libauto", *words, *(["--barriers"] if zone == "barriered" else []))
+        for zone in goals
+    }
+    sides[BOEHM[0]] = side(setup, "bench_boehm", *words, "--parallel-markers")
+    if "--two-threads" not in words:
+        sides[BOEHM[1]] = side(setup, "bench_boehm", *words, environment={"GC_MARKERS": "1"})
+    peers = [peer for peer in BOEHM if peer in sides]
+    return Benchmark(
+        name,
+        description,
+        sides,
+        [
+            Goal(zone, figure, at_most, peers, best_by="wall" if figure == "memory" else figure)
+            for zone, ratios in goals.items()
+            if ratios
+            for figure, at_most in {**ratios, "memory": MEMORY_GOAL}.items()
+        ],
+    )
+
+
+def allocation(setup: Setup) -> Benchmark:
+    words = ("allocation", "--barriers")
+    return Benchmark(
+        "allocation",
+        "200 M short-lived blocks of 32 bytes, and what the allocation log costs",
+        {
+            "barriered": side(setup, "bench_libauto", *words),
+            "log switched off": side(setup, "bench_libauto", *words, "--log-was-on"),
+            "log on": side(setup, "bench_libauto", *words, environment={"AUTO_ALLOC_LOG": "1"}),
+            "plain": side(setup, "bench_libauto", "allocation"),
+            BOEHM[1]: side(setup, "bench_boehm", "allocation", environment={"GC_MARKERS": "1"}),
+        },
+        [Goal("log switched off", "wall", 1.01, ["barriered"])],
+    )
+
+
+def benchmarks(setup: Setup) -> list[Benchmark]:
+    trees = [
+        against_boehm(
+            setup,
+            workload + suffix,
+            f"{description}, {threads}",
+            [workload, *words],
+            {"barriered": {"wall": barriered_goal}, "plain": {"wall": 0.8}},
+        )
+        for workload, description in [
+            ("gcbench", "GCBench, five rounds"),
+            ("binary-trees", "binary-trees of depth 19"),
+        ]
+        for suffix, threads, words, barriered_goal in [
+            ("", "one thread", [], 0.6),
+            ("-2", "two threads", ["--two-threads"], 0.5),
+        ]
+    ]
+    others = [
+        against_boehm(setup, name, description, [name], goals)
+        for name, description, goals in [
+            (
+                "cache",
+                "a hash table with 1 GiB live, replaced three times over",
+                {"barriered": {"pause": 1 / 50, "wall": 0.7}},
+            ),
+            (
+                "full-collection",
+                "one full collection of 10 M live blocks",
+                {"plain": {"collection": 0.5}},
+            ),
+            (
+                "interpreter",
+                "the example interpreter: search, sort and a persistent tree",
+                {"barriered": {"wall": 0.7}, "plain": {}},
+            ),
+        ]
+    ]
+    return [*trees, *others, allocation(setup)]

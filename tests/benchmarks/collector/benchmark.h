@@ -1,0 +1,62 @@
+// What the collector's benchmarks share. Each is compiled twice: on libauto, and on Boehm GC.
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <functional>
+#include <optional>
+
+#include "autogc/autogc.h"
+
+namespace bench {
+
+struct Options {
+  bool barriers = false;
+  bool quick = false;  // Small sizes, to check answers rather than to measure.
+  int threads = 1;
+};
+
+struct Result {
+  std::uint64_t answer = 0;  // The same on every collector.
+  std::optional<double> longest_pause_seconds;
+  std::optional<double> collection_seconds;
+};
+
+Result run_gcbench(const Options& options);
+Result run_binary_trees(const Options& options);
+Result run_cache(const Options& options);
+Result run_full_collection(const Options& options);
+Result run_interpreter(const Options& options);
+Result run_allocation(const Options& options);
+
+// The sum of work(0) ... work(threads - 1). The caller's thread does the first.
+std::uint64_t sum_over_threads(int threads, const std::function<std::uint64_t(int)>& work);
+
+// Ends the run if a benchmark finds its own data damaged.
+void require(bool holds, const char* what);
+
+// A plain zone takes ordinary stores, so there a field is an ordinary pointer.
+template <class T>
+using PlainField = T*;
+template <class T>
+using BarrieredField = autogc::Member<T>;
+
+inline double seconds_now() {
+  return std::chrono::duration<double>(std::chrono::steady_clock::now().time_since_epoch()).count();
+}
+
+// SplitMix64.
+class Random {
+ public:
+  std::uint64_t next() {
+    std::uint64_t bits = state_ += 0x9e3779b97f4a7c15;
+    bits = (bits ^ (bits >> 30)) * 0xbf58476d1ce4e5b9;
+    bits = (bits ^ (bits >> 27)) * 0x94d049bb133111eb;
+    return bits ^ (bits >> 31);
+  }
+
+ private:
+  std::uint64_t state_ = 0;
+};
+
+}  // namespace bench
