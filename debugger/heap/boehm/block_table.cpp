@@ -91,6 +91,15 @@ bool describes_used_pages(const Header& header, Address page, const Library& lib
          header.size_map == library.size_maps[large ? 0 : header.bytes / kGranuleBytes];
 }
 
+void note_header(Address header, Library& library) {
+  const Address page = header & ~(kPageBytes - 1);
+  if (!library.scratch.empty() && library.scratch.back().contains(header + sizeof(Header) - 1) &&
+      library.scratch.back().contains(header)) {
+    return;
+  }
+  library.scratch.push_back({page, std::max(page + kPageBytes, header + sizeof(Header))});
+}
+
 // Stores each span's marks as its allocated cells, and returns the bytes that are marked.
 std::uint64_t read_marks(std::vector<Span>& spans, const std::vector<Address>& headers,
                          Library& library, MemoryCache& memory) {
@@ -174,6 +183,7 @@ void BlockTable::read_headers(Progress& progress) {
         throw Error(fmt::format("the header of Boehm GC's block at {} is missing from {}",
                                 hex(page), library_.target.description()));
       }
+      note_header(level->headers[slot], library_);
       const bool free = (header->flags & kFree) != 0;
       Span span{.address = page, .cell_bytes = header->bytes, .descriptor = header->descriptor};
       const AddressRange range = span.range();
@@ -198,6 +208,11 @@ void BlockTable::read_headers(Progress& progress) {
       spans_.push_back(span);
       header_addresses.push_back(level->headers[slot]);
     }
+  }
+  Address unused = library_.free_headers;
+  for (std::uint64_t most = total_bytes / kPageBytes; unused != 0 && most > 0; --most) {
+    note_header(unused, library_);
+    unused = memory.word(unused).value_or(0);
   }
   if (first_bad_page != 0) {
     library_.mismatch(fmt::format("the header of the block at {} is wrong", hex(first_bad_page)));

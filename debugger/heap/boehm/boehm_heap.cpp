@@ -116,7 +116,7 @@ class BoehmHeap final : public Heap {
     if (finalization_.finalizable.contains(id)) return "the first collection after its finalizer";
     return finalization_.finalizable.empty()
                ? "the next collection"
-               : "the next collection, or a later one if a finalizer can still see it";
+               : "the next collection (later, if a finalizer can reach it)";
   }
 
   std::optional<std::string> describe_non_block(Address address) const override {
@@ -253,6 +253,7 @@ class BoehmHeap final : public Heap {
     const BlockId array = blocks_.find(toggles);
     if (array == kNoBlock || library_.toggle_reference_count == 0) return;
     add(toggles, RootKind::kRetained, "Boehm GC's toggle references");
+    if (blocks_.span_of(array).descriptor != 0) return;  // This version scans the array.
     const std::uint64_t count =
         std::min(library_.toggle_reference_count, blocks_.span_of(array).cell_bytes / kWordBytes);
     // A weak one is complemented, and so points to nothing.
@@ -310,7 +311,7 @@ class BoehmHeap final : public Heap {
     const std::uint64_t since = library_.bytes_allocated_since_collection;
     zones_.push_back(
         {.name = library_.file_name,
-         .mode = library_.all_interior_pointers ? "Boehm GC" : "Boehm GC, no interior pointers",
+         .mode = library_.name + (library_.all_interior_pointers ? "" : ", no interior pointers"),
          .phase = library_.marking ? "marking" : "idle",
          .figures = {{"heap_bytes", library_.heap_bytes - blocks_.unmapped_bytes()},
                      {"free_page_bytes", blocks_.free_bytes()},

@@ -28,6 +28,7 @@ Library::Library(const Target& stopped, const Symbols& names, const Symbol& symb
       symbols(names),
       file_name(symbol.module),
       arrays{symbol.address, symbol.address + symbol.size} {
+  read_version();
   if (symbol.size < 2 * kTopIndexEntries * kWordBytes || symbol.size > kMostArraysBytes) {
     refuse(fmt::format("GC_arrays has {} bytes", symbol.size));
   }
@@ -60,10 +61,10 @@ Library::Library(const Target& stopped, const Symbols& names, const Symbol& symb
 }
 
 void Library::refuse(const std::string& why) const {
-  throw Error(fmt::format(
-      "cannot confirm the layout of Boehm GC in {}: {}; either its memory is damaged, or it is not "
-      "version 8.2 built with threads",
-      file_name, why));
+  throw Error(
+      fmt::format("cannot confirm the layout of {} in {}: {}; either its memory is damaged, or it "
+                  "was built with unusual options",
+                  name, file_name, why));
 }
 
 void Library::mismatch(const std::string& what) {
@@ -78,11 +79,11 @@ bool Library::owns_code(Address address) const {
 }
 
 template <typename T>
-T Library::exported(const char* name) const {
-  const std::optional<Symbol> symbol = symbols.find(name);
-  if (!symbol) refuse(fmt::format("it does not export {}", name));
+T Library::exported(const char* variable) const {
+  const std::optional<Symbol> symbol = symbols.find(variable);
+  if (!symbol) refuse(fmt::format("it does not export {}", variable));
   const std::optional<T> value = target.read_value<T>(symbol->address);
-  if (!value) throw Error(fmt::format("{} is missing from {}", name, target.description()));
+  if (!value) throw Error(fmt::format("{} is missing from {}", variable, target.description()));
   return *value;
 }
 
@@ -90,6 +91,24 @@ std::uint64_t Library::at(Address address) const {
   const std::uint64_t index = (address - arrays.begin) / kWordBytes;
   if (index >= words_.size()) refuse("a field that should be in GC_arrays lies outside it");
   return words_[index];
+}
+
+// GC_get_version() is one instruction that loads a constant, unless it was built unoptimised.
+void Library::read_version() {
+  constexpr std::uint8_t kLoadConstant = 0xb8;
+  const std::optional<Symbol> function = symbols.find("GC_get_version");
+  const auto code =
+      target.read_value<std::array<std::uint8_t, 16>>(function ? function->address : 0);
+  if (!code) return;
+  const auto load = std::find(code->begin(), code->end() - 4, kLoadConstant);
+  if (load == code->end() - 4 || load[4] != 0) return;
+  name += fmt::format(" {}.{}.{}", load[3], load[2], load[1]);
+  if (load[3] != 8 || load[2] != 2) {
+    throw Error(
+        fmt::format("cannot read the heap of {} in {}: only the layout of version 8.2 is "
+                    "confirmed",
+                    name, file_name));
+  }
 }
 
 void Library::find_module() {
@@ -147,9 +166,11 @@ void Library::read_top_index() {
 // The counters open the structure. The marker's state follows the size of its stack, which equals
 // the distance between two earlier fields.
 void Library::read_counters() {
-  constexpr std::size_t kMarkStack = 18, kMarkStackLimit = 19, kScannedInUse = 21;
+  constexpr std::size_t kFreeHeaders = 16, kMarkStack = 18, kMarkStackLimit = 19,
+                        kScannedInUse = 21;
   constexpr std::size_t kUnscannedInUse = 22, kLastCandidate = 34;
   heap_bytes = words_[0];
+  free_headers = words_[kFreeHeaders];
   bytes_allocated_before_collection = words_[6];
   bytes_allocated_since_collection = words_[8];
   bytes_live_at_collection = words_[kScannedInUse] + words_[kUnscannedInUse];
@@ -203,6 +224,8 @@ void Library::read_kinds(Address normal_lists) {
         const Kind kind{memory.word(record).value_or(0), memory.word(record + 16).value_or(0)};
         if (kind.free_lists == 0) break;
         kinds.push_back(kind);
+        const Address sweep_queues = memory.word(record + 8).value_or(0);
+        if (sweep_queues != 0) scratch.push_back({sweep_queues, sweep_queues + kFreeListsBytes});
       }
       return;
     }
@@ -210,37 +233,36 @@ void Library::read_kinds(Address normal_lists) {
   refuse("its table of object kinds was not found");
 }
 
-void Library::read_roots(Address root_hash, std::uint32_t root_count,
-                         std::uint64_t exclusion_count) {
-  // The two arrays lie before the top index, with a quarter as many exclusions as roots.
-  // The right capacity is the one at which GC_arrays excludes itself.
-  constexpr std::uint64_t kRootBytes = 32, kExclusionBytes = 16;
+// The table lies just before the top index. Its capacity is the one at which GC_arrays is found to
+// exclude itself.
+bool Library::read_exclusions(std::uint64_t count) {
+  constexpr std::uint64_t kExclusionBytes = 16;
   const Address top_index = arrays.end - kTopIndexEntries * kWordBytes;
   for (const std::uint64_t capacity : {512, 2048, 128}) {
     const Address table = top_index - capacity * kExclusionBytes;
-    if (exclusion_count > capacity || !arrays.contains(table)) continue;
+    if (count > capacity || !arrays.contains(table)) continue;
     exclusions.clear();
-    for (Address entry = table; exclusions.size() < exclusion_count; entry += kExclusionBytes) {
+    for (Address entry = table; exclusions.size() < count; entry += kExclusionBytes) {
       exclusions.push_back({at(entry), at(entry + kWordBytes)});
     }
-    if (any_contains(exclusions, arrays.begin)) break;
+    if (any_contains(exclusions, arrays.begin)) return true;
   }
-  if (!any_contains(exclusions, arrays.begin)) {
-    mismatch("its table of excluded roots was not found");
-    exclusions = {arrays};
-  }
+  return false;
+}
 
+void Library::read_roots(Address root_hash, std::uint32_t count) {
+  constexpr std::uint32_t kMostRoots = 8192;
+  if (count > kMostRoots) refuse("its count of roots is not where it should be");
   std::uint32_t found = 0;
   for (std::uint64_t bucket = 0; bucket < kRootBuckets; ++bucket) {
     Address entry = at(root_hash + bucket * kWordBytes);
-    for (; entry != 0 && found <= root_count; entry = at(entry + 16), ++found) {
-      if (!arrays.contains(entry + kRootBytes)) refuse("a root is outside its table of roots");
+    for (; entry != 0 && found <= count; entry = at(entry + 16), ++found) {
       // Temporary entries are the modules as of the last collection; the next lists them anew.
       const bool temporary = static_cast<std::uint32_t>(at(entry + 24)) != 0;
       if (!temporary) added_roots.push_back({at(entry), at(entry + kWordBytes)});
     }
   }
-  if (found != root_count) mismatch("its roots do not add up to their count");
+  if (found != count) mismatch("its roots do not add up to their count");
 }
 
 // Walks backwards from the free lists. The counts read here are checked against their tables.
@@ -259,14 +281,16 @@ void Library::read_fields_before(Address free_lists) {
     mark_procedures[i] = at(procedures + i * kWordBytes);
   }
   extended_descriptors = at(previous());
+  // Between here and the count of exclusions are two counts of descriptors and two flags; later
+  // releases of 8.2 have one more word.
+  if (!read_exclusions(at(cursor - 5 * kWordBytes)) &&
+      !read_exclusions(at(previous() - 5 * kWordBytes))) {
+    refuse("its table of excluded roots was not found");
+  }
   extended_descriptor_count = at(previous());
   if (extended_descriptor_count > at(previous())) mismatch("it has too many type descriptors");
-  previous(2);  // Two flags.
-  const std::uint64_t exclusion_count = at(previous());
-  const auto root_count = static_cast<std::uint32_t>(at(previous()) >> 32);
-  constexpr std::uint32_t kMostRoots = 8192;
-  if (root_count > kMostRoots) refuse("its count of roots is not where it should be");
-  read_roots(root_hash, root_count, exclusion_count);
+  previous(3);
+  read_roots(root_hash, static_cast<std::uint32_t>(at(previous()) >> 32));
 
   const std::uint64_t toggle_capacity = at(previous());
   toggle_reference_count = at(previous());

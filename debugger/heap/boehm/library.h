@@ -52,10 +52,12 @@ class Library {
 
   const Target& target;
   const Symbols& symbols;
+  std::string name = "Boehm GC";  // With its version, if that can be read.
   std::string file_name;
   AddressRange arrays;
-  std::vector<AddressRange> data;     // The library's other variables.
-  std::vector<AddressRange> scratch;  // The mark stacks, which are full of stale addresses.
+  std::vector<AddressRange> data;  // The library's other variables.
+  // Mark stacks, headers and queues: full of addresses of blocks, and none of the program's doing.
+  std::vector<AddressRange> scratch;
   std::vector<std::string> blind_spots;
 
   bool marking = false;
@@ -74,6 +76,7 @@ class Library {
 
   std::vector<Address> index_chains;  // The top index, less its empty entries.
   Address empty_index = 0;
+  Address free_headers = 0;
   std::array<Address, kFreeListsPerKind> size_maps{};
   std::vector<Kind> kinds;
   std::array<Address, kMarkProcedures> mark_procedures{};
@@ -91,17 +94,19 @@ class Library {
 
  private:
   template <typename T>
-  T exported(const char* name) const;
+  T exported(const char* variable) const;
   // The word of GC_arrays at an address.
   std::uint64_t at(Address address) const;
 
+  void read_version();
   void find_module();
   void notice_interrupted_threads();
   void read_top_index();
   void read_counters();
   void read_offset_tables(Address free_lists);
   void read_kinds(Address normal_lists);
-  void read_roots(Address root_hash, std::uint32_t root_count, std::uint64_t exclusion_count);
+  bool read_exclusions(std::uint64_t count);
+  void read_roots(Address root_hash, std::uint32_t count);
   void read_fields_before(Address free_lists);
 
   std::vector<std::uint64_t> words_;  // A copy of GC_arrays.

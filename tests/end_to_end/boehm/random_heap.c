@@ -3,13 +3,17 @@
      "allocated ADDRESS SIZE" and "figure NAME VALUE" before the first stop;
      "kept ADDRESS" for what the collection reached from the roots, before the second.
    Usage: random_heap FILE SEED [no-interior] [no-static-roots] */
+#define _GNU_SOURCE
 #define GC_THREADS
+#include <dlfcn.h>
 #include <gc.h>
 #include <gc/gc_mark.h>
 #include <gc/gc_typed.h>
 #include <semaphore.h>
+#include <stddef.h>
 #include <stdlib.h>
 #include <string.h>
+#include <ucontext.h>
 #include <unistd.h>
 
 #include "tests/programs/stop_here.h"
@@ -205,6 +209,14 @@ static void note_marks(GC_EventType event) {
   for (int i = 0; i < object_count; ++i) objects[i].kept = GC_is_marked(unhide(objects[i].hidden));
 }
 
+/* The library saves its registers in a buffer that it does not clear, and then scans it. Addresses
+   left there by its own earlier work would keep blocks that were garbage at the stop. */
+static int (*real_getcontext)(ucontext_t*);
+
+int getcontext(ucontext_t* context) {
+  return real_getcontext(memset(context, 0, offsetof(ucontext_t, __ssp)));
+}
+
 static int has_word(int argc, char** argv, const char* word) {
   for (int i = 3; i < argc; ++i) {
     if (strcmp(argv[i], word) == 0) return 1;
@@ -213,6 +225,7 @@ static int has_word(int argc, char** argv, const char* word) {
 }
 
 static NOINLINE void set_up(int argc, char** argv) {
+  real_getcontext = (int (*)(ucontext_t*))dlsym(RTLD_NEXT, "getcontext");
   report = fopen(argv[1], "w");
   seed = atoi(argv[2]);
   GC_set_all_interior_pointers(!has_word(argc, argv, "no-interior"));

@@ -1,0 +1,34 @@
+"""Debian's own programs, stopped mid-run on stock Boehm GC."""
+
+import pytest
+from end_to_end.harness import built_program, launch
+from workloads.programs import workload
+
+FIGURES = ["heap_bytes", "free_page_bytes", "unmapped_bytes", "allocated_bytes", "full_collections"]
+
+
+@pytest.mark.parametrize(
+    ("name", "front_end"), [("w3m", "lldb"), ("nix", "gdb"), ("poke", "shell"), ("guile", "gdb")]
+)
+def test_totals_agree_and_the_largest_holder_has_a_root(name, front_end, tmp_path):
+    work = workload(name, tmp_path)
+    shim = built_program("boehm_stop_mid_run.so")
+    env = {**work.env, "LD_PRELOAD": str(shim), "STOP_AFTER": "12"}
+    with launch(front_end, work.program, work.args, env=env) as stop:
+        library = stop.names
+        (zone,) = stop.json("stats")["zones"]
+        assert {key: zone["figures"][key] for key in FIGURES} == {k: library[k] for k in FIGURES}
+        # The library marks its threads' free lists too.
+        assert zone["bytes"] + zone["figures"]["thread_free_list_bytes"] == library["marked_bytes"]
+
+        largest = stop.json("top")["holders"][0]
+        assert largest["retained_bytes"] > 10_000
+        block = largest["block"]["address"]
+        roots = stop.json(f"roots {block}")
+        assert roots["status"] == "reachable"
+        assert roots["paths"][0]["hops"][-1]["address"] == block
+
+        if name == "guile":
+            assert any("mark procedure" in warning for warning in stop.json("top")["warnings"])
+        else:  # The collection has just kept them all.
+            assert stop.json("blocks --unreachable")["count"] < zone["blocks"] / 100

@@ -1,0 +1,178 @@
+"""Each kind of root, each limit and each refusal of the reader of stock Boehm GC heaps."""
+
+import json
+import sys
+
+import pytest
+from end_to_end.harness import (
+    FRONT_ENDS,
+    PYTHON_PATH,
+    autogc,
+    built_program,
+    compile_program,
+    launch,
+    make_core,
+    open_core,
+    run,
+)
+
+SOURCE = "tests/end_to_end/boehm/scenes.c"
+
+
+def scene(name, front_end="gdb"):
+    return launch(front_end, built_program("boehm_scenes"), [name])
+
+
+@pytest.fixture(scope="module")
+def leak_core(tmp_path_factory):
+    path = tmp_path_factory.mktemp("boehm") / "core"
+    return make_core(built_program("boehm_scenes"), path, ["leak"])
+
+
+@pytest.mark.parametrize("front_end", FRONT_ENDS)
+def test_commands_answer_in_the_programs_own_words(front_end):
+    with scene("leak", front_end) as stop:
+        (path,) = stop.json("roots {oldest}")["paths"]
+        assert (path["root"]["kind"], path["root"]["name"]) == ("global", "g_server")
+        assert path["length"] == 51
+        assert [(hop["type"], hop["field"]) for hop in path["hops"][:2]] == [
+            ("server", "sessions"),
+            ("session", "next"),
+        ]
+        (path,) = stop.json("roots {in_register}")["paths"]
+        assert path["root"]["kind"] == "register"
+        assert "r13" in path["root"]["description"]
+        assert stop.json("roots {garbage}")["status"] == "unreachable"
+        assert len(stop.json("refs {oldest}")["references"]) == 1
+        assert stop.json("block {oldest+5}")["block"]["type"] == "session"
+        assert stop.json("blocks --type session")["count"] == 50
+        assert "session" in stop.text("types")
+        assert stop.fill("{server}") in stop.text("top")
+        assert "sessions" in stop.text("path {server} {oldest}")
+        assert "next" in stop.text("cut {oldest}")
+        assert stop.fill("{in_register}") in stop.text("registers")
+        assert stop.gc("stack").status == 0
+        for command in ("cards", "locks", "verify", "alloc-log on", "associations", "sites", "new"):
+            answer = stop.gc(command)
+            assert "Boehm GC" in answer.error + answer.text, answer
+
+        stop.text(f"snapshot {stop.folder}/before")
+        stop.resume()
+        growth = stop.text(f"diff {stop.folder}/before")
+        assert any("session" in line and "+200" in line for line in growth.splitlines()), growth
+        stop.text(f"export {stop.folder}/heap.heapsnapshot")
+        assert "session" in json.loads((stop.folder / "heap.heapsnapshot").read_text())["strings"]
+
+
+def test_every_kind_of_root():
+    with scene("every-root") as stop:
+        for name, kind in {
+            "uncollectable": "retained",
+            "behind_uncollectable": "retained",
+            "toggled": "retained",
+            "finalizable": "global",
+            "finalizer_data": "finalizer",
+            "queued": "finalizer",
+            "behind_disclaim": "finalizer",
+        }.items():
+            paths = stop.json(f"roots {{{name}}}")["paths"]
+            assert [path["root"]["kind"] for path in paths] == [kind], name
+        assert stop.json("roots {weakly_held}")["status"] == "unreachable"
+        assert "weak" in stop.text("refs {weakly_held}")
+        answer = stop.json("roots {only_in_malloc}")
+        assert answer["status"] == "unreachable"
+        assert len(answer["unscanned_holders"]) == 1
+        assert "free" in stop.gc("roots {freed}").error
+
+
+@pytest.mark.parametrize(
+    ("name", "reason"),
+    [
+        ("root-callback", "callback (push_outside)"),
+        ("mark-procedure", "mark procedure (mark_outside)"),
+    ],
+)
+def test_roots_from_code_make_a_block_unknown_not_unreachable(name, reason):
+    with scene(name) as stop:
+        assert stop.json("roots {oldest}")["status"] == "reachable"
+        for block in ("{hidden}", "{garbage}"):
+            assert stop.json(f"roots {block}")["status"] == "unknown"
+            assert reason in " ".join(stop.text(f"roots {block}").split())
+
+
+def test_a_stop_while_the_marks_are_cleared_loses_no_block():
+    with scene("mid-collection") as stop:
+        answer = stop.json("roots {oldest}")
+        assert answer["status"] == "reachable"
+        assert any("while collecting" in warning for warning in answer["warnings"])
+        assert stop.json("blocks --type session")["count"] == 50
+
+
+def test_a_circular_free_list_ends_and_is_named():
+    with scene("written-after-free") as stop:
+        assert stop.json("roots {oldest}")["status"] == "reachable"
+        assert stop.json("roots {garbage}")["status"] == "unknown"
+        assert "is circular" in " ".join(stop.text("roots {garbage}").split())
+
+
+@pytest.mark.parametrize(
+    ("name", "words"),
+    [("not-started", ["has not started"]), ("wrong-heap-size", ["cannot confirm", "add up to"])],
+)
+def test_refusals_name_their_cause(name, words):
+    with scene(name) as stop:
+        answer = stop.gc("stats")
+    assert answer.status == 2
+    assert "\n" not in answer.error
+    assert all(word in answer.error for word in words), answer.error
+
+
+def test_a_program_that_links_the_static_library(tmp_path):
+    program = compile_program(SOURCE, tmp_path / "scenes", libraries=(":libgc.a",))
+    with launch("gdb", program, ["leak"]) as stop:
+        assert stop.json("roots {oldest}")["paths"][0]["root"]["name"] == "g_server"
+        assert stop.json("roots {garbage}")["status"] == "unreachable"
+
+
+def test_a_core_that_is_cut_off_never_says_unreachable(leak_core, tmp_path):
+    whole = leak_core.path.read_bytes()
+    for tenths in range(1, 10):
+        cut = tmp_path / "cut"
+        cut.write_bytes(whole[: len(whole) * tenths // 10])
+        answer = autogc("roots", hex(leak_core.names["oldest"]), "--core", cut, "--json")
+        if answer.status == 2:
+            assert "cut off" in answer.error or "missing" in answer.error, answer.error
+        else:
+            assert answer.json["status"] != "unreachable"
+
+
+def rules(folder, most):
+    path = folder / "rules.toml"
+    path.write_text(f'[[rule]]\nname = "few sessions"\ntype = "session"\nmax_count = {most}\n')
+    return path
+
+
+def test_audit_of_a_core(leak_core, tmp_path):
+    with open_core("shell", leak_core) as stop:
+        failed = stop.gc(f"audit --rules {rules(tmp_path, 49)}")
+        assert failed.status == 1, failed
+        assert "g_server" in failed.text
+        assert stop.gc(f"audit --rules {rules(tmp_path, 60)}").status == 0
+
+
+def test_audit_at_the_exit_of_a_program(tmp_path):
+    program = ["--", built_program("boehm_scenes"), "leak"]
+    failed = autogc("audit", "--rules", rules(tmp_path, 249), *program)
+    assert failed.status == 1, failed
+    assert "g_server" in failed.text
+    assert autogc("audit", "--rules", rules(tmp_path, 260), *program).status == 0
+
+
+def test_python_api(leak_core):
+    script = f"""
+import autogc
+heap = autogc.open_core({str(leak_core.path)!r})
+print(next(heap.block({leak_core.names["oldest"]}).paths()).root.name)
+"""
+    done = run([sys.executable, "-c", script], env={"PYTHONPATH": str(PYTHON_PATH)})
+    assert done.stdout == "g_server\n", done.stderr
