@@ -112,13 +112,26 @@ FlatArray<Place> find_semidominators(const Graph& graph, const FlatArray<Place>&
   return semis;
 }
 
-// Turns the walk's tree into the dominator tree, in place.
+// Turns the walk's tree into the dominator tree, in place. A block's dominator is the last of its
+// parent's dominators that is no later than its semidominator. Walking up to it could take
+// quadratic time, so the dominators of the place at hand are kept in `chain`, sorted, and searched.
 void find_dominators(FlatArray<Place>& parent, const FlatArray<Place>& semis, Progress& progress) {
+  struct Ancestor {
+    std::uint32_t depth;  // Its index in `chain`.
+    Place overwritten;    // What was there, to put back when the walk leaves it.
+  };
+  FlatArray<Place> chain(parent.size());
+  FlatArray<Ancestor> ancestors(1);
   for (Place place = 1; place < parent.size(); ++place) {
-    if (place % 4096 == 0) progress.step("linking dominators", double(place) / parent.size());
-    Place dominator = parent[place];
-    while (dominator > semis[place]) dominator = parent[dominator];
-    parent[place] = dominator;
+    if (place % kStepEvery == 0) progress.step("linking dominators", double(place) / parent.size());
+    for (; chain[ancestors.back().depth] != parent[place]; ancestors.pop_back()) {
+      chain[ancestors.back().depth] = ancestors.back().overwritten;
+    }
+    Place* slot = &chain[ancestors.back().depth + 1];
+    if (semis[place] != parent[place]) slot = std::upper_bound(chain.begin(), slot, semis[place]);
+    parent[place] = slot[-1];
+    ancestors.push_back({static_cast<std::uint32_t>(slot - chain.begin()), *slot});
+    *slot = place;
   }
 }
 

@@ -135,7 +135,10 @@ class Folder {
       std::size_t repeats = 1;
       for (std::size_t tried = 1; tried <= kLongestPeriod; ++tried) {
         std::size_t end = first + tried;
-        while (end < steps.size() && alike(steps[end - tried], steps[end])) ++end;
+        while (end < steps.size() && steps[end - 1].omitted_after == 0 &&
+               alike(steps[end - tried], steps[end])) {
+          ++end;
+        }
         const std::size_t found = (end - first) / tried;
         if (found >= 3 && found * tried > repeats * period) {
           period = tried;
@@ -163,7 +166,7 @@ class Folder {
     const Reference& from_a = path_.references[earlier.hop];
     const Reference& from_b = path_.references[later.hop];
     return a.type == b.type && from_a.offset == from_b.offset && from_a.kind == from_b.kind &&
-           a.slot.doubt == b.slot.doubt &&
+           a.slot.field == b.slot.field && a.slot.doubt == b.slot.doubt &&
            (a.type != kNoType || heap_.block(from_a.from).size == heap_.block(from_b.from).size);
   }
 

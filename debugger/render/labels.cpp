@@ -84,8 +84,8 @@ void write_location_fields(JsonWriter& json, const SourceLocation& location) {
 
 std::string BlockLabel::title() const {
   if (!type.empty()) return inferred ? type + "?" : type;
-  if (site.empty()) return fmt::format("<{}>", format_bytes(size));
-  return fmt::format("<{} from {}>", format_bytes(size), site);
+  // Exact, so that blocks of neighbouring size classes can be told apart.
+  return fmt::format("<{} B{}{}>", format_count(size), site.empty() ? "" : " from ", site);
 }
 
 Text BlockLabel::text() const { return Text(title(), Style::kType) + " " + address_text(address); }

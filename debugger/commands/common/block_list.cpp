@@ -36,9 +36,7 @@ struct BlockListResult : Result {
       const std::string state = facts.state();
       table.add({address_text(facts.block.address),
                  format_bytes(facts.block.size),
-                 !facts.retained_bytes        ? ""
-                 : *facts.retained_bytes == 0 ? "-"
-                                              : format_bytes(*facts.retained_bytes),
+                 facts.retained_bytes.value_or(0) == 0 ? "" : format_bytes(*facts.retained_bytes),
                  {facts.label.type.empty() ? "" : facts.label.title(), Style::kType},
                  state + (state.empty() || note.empty() ? "" : ", ") + note,
                  facts.site.empty() ? "" : short_location(facts.site[0])});

@@ -21,9 +21,9 @@ class FakeNames : public Names {
     }
     return hops;
   }
-  TypeId type_of(BlockId block) override { return heap_.entries.at(block).type; }
+  TypeId type_of(BlockId block) override { return heap_.entry(block).type; }
   SlotName slot(BlockId block, std::uint64_t offset) override {
-    const auto& slots = heap_.entries.at(block).slots;
+    const auto& slots = heap_.entry(block).slots;
     return slots.contains(offset) ? slots.at(offset) : SlotName{};
   }
   const TypeName& type(TypeId type) override { return heap_.types.at(type); }
@@ -33,7 +33,7 @@ class FakeNames : public Names {
     }
     return std::nullopt;
   }
-  SiteId site_of(BlockId block) override { return heap_.entries.at(block).site; }
+  SiteId site_of(BlockId block) override { return heap_.entry(block).site; }
   const std::vector<SourceLocation>& site(SiteId site) override { return heap_.sites.at(site); }
   std::optional<RootName> outside_slot(Address slot) override {
     const std::uint64_t index = (slot - kFirstRootSlot) / kWordBytes;

@@ -42,6 +42,7 @@ class FakeHeap : public Heap {
   void set_site(BlockId block, const SourceLocation& location);
   // They read this heap, which must outlive them.
   std::shared_ptr<Names> names() const;
+  virtual const Entry& entry(BlockId id) const { return entries.at(id); }
 
   // Tests may change any of these before they ask a question.
   std::vector<Entry> entries;
