@@ -7,6 +7,7 @@
 #include <gc/gc_mark.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/prctl.h>
 
 #include "tests/programs/stop_here.h"
 
@@ -142,11 +143,31 @@ static void leak(void) {
   add_sessions(200);
 }
 
+static void* churn(void* unused) {
+  for (size_t i = 0;; ++i) {
+    void** block = GC_MALLOC(i % 1000 == 0 ? i % 50000 : i % 500 + 8);
+    if (i % 50 == 0) GC_register_finalizer_no_order(block, ignore, NULL, NULL, NULL);
+    if (i % 70 == 0) GC_general_register_disappearing_link(GC_MALLOC_ATOMIC(8), block);
+    if (i % 30 == 1) GC_FREE(GC_MALLOC_UNCOLLECTABLE(i % 3000));
+  }
+  return unused;
+}
+
+/* Never ends. Any process may attach. */
+static void busy(void) {
+  prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY);
+  pthread_t thread;
+  if (pthread_create(&thread, NULL, churn, NULL) != 0) abort();
+  tell("ready", NULL);
+  churn(NULL);
+}
+
 int main(int argc, char** argv) {
   static const struct {
     const char* name;
     void (*build)(void);
   } kScenes[] = {{"leak", leak},
+                 {"busy", busy},
                  {"every-root", every_root},
                  {"root-callback", root_callback},
                  {"mark-procedure", mark_procedure},

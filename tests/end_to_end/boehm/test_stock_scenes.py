@@ -1,6 +1,8 @@
 """Each kind of root, each limit and each refusal of the reader of stock Boehm GC heaps."""
 
 import json
+import os
+import subprocess
 import sys
 
 import pytest
@@ -106,6 +108,18 @@ def test_a_stop_while_the_marks_are_cleared_loses_no_block():
         assert answer["status"] == "reachable"
         assert any("while collecting" in warning for warning in answer["warnings"])
         assert stop.json("blocks --type session")["count"] == 50
+
+
+def test_a_live_block_is_reachable_at_any_moment():
+    command = [built_program("boehm_scenes"), "busy"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as program:
+        try:
+            names = dict(next(program.stdout).strip().split("=") for _ in range(3))
+            for _ in range(int(os.environ.get("AUTOGC_TEST_STOPS", "30"))):
+                answer = autogc("roots", names["oldest"], "--pid", program.pid, "--json")
+                assert answer.json["status"] == "reachable", answer
+        finally:
+            program.kill()
 
 
 def test_a_circular_free_list_ends_and_is_named():
