@@ -14,13 +14,13 @@ namespace format = ::libauto::format;
 
 // A stripped static program has no symbol for the published heap, and nor has a library whose file
 // is gone. The struct starts with a magic number, and is in initialised data, which comes first.
-std::optional<Address> search_for_published_heap(const Target& target) {
+std::optional<Address> search_for_published_heap(const Target& target, const Symbols& symbols) {
   constexpr std::uint64_t kMostBytes = 16 << 20;
   constexpr std::uint32_t kLastSignal = 64;
   MemoryCache memory(target);
   std::optional<Address> found;
-  for (const Module& module : target.modules()) {
-    for (AddressRange data : read_segments(target, module).data) {
+  for (const ModuleLayout& module : symbols.module_layouts()) {
+    for (AddressRange data : module.data) {
       data.end = std::min(data.end, data.begin + kMostBytes);
       memory.for_each_word(data, [&](Address slot, std::uint64_t word) {
         if (word != format::kMagic || found) return;
@@ -48,7 +48,7 @@ std::unique_ptr<Heap> open_heap(const Target& target, const Symbols& symbols, Pr
   if (!published || !has_started(target, *published)) {
     if (std::unique_ptr<Heap> heap = boehm::open_heap(target, symbols, progress)) return heap;
   }
-  if (!published) published = search_for_published_heap(target);
+  if (!published) published = search_for_published_heap(target, symbols);
   if (published) {
     return std::make_unique<auto_heap::LibautoHeap>(target, symbols, *published, progress);
   }

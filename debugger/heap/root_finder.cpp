@@ -1,10 +1,8 @@
 #include "debugger/heap/root_finder.h"
 
-#include <elf.h>
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cstring>
 
 namespace inspector {
 namespace {
@@ -70,34 +68,6 @@ std::vector<std::string> RootFinder::blind_spots() const {
                     gap.count > 1 ? fmt::format(", and {} more like it", gap.count - 1) : ""));
   }
   return reasons;
-}
-
-ModuleSegments read_segments(const Target& target, const Module& module) {
-  constexpr std::uint16_t kMostHeaders = 256;
-  const auto header = target.read_value<Elf64_Ehdr>(module.base);
-  if (!header || std::memcmp(header->e_ident, ELFMAG, SELFMAG) != 0 ||
-      header->e_phentsize != sizeof(Elf64_Phdr) || header->e_phnum > kMostHeaders) {
-    return {};
-  }
-  std::vector<Elf64_Phdr> headers(header->e_phnum);
-  const std::span<std::byte> bytes = std::as_writable_bytes(std::span(headers));
-  if (target.read(module.base + header->e_phoff, bytes) != bytes.size()) return {};
-
-  ModuleSegments segments{.readable = true};
-  std::vector<AddressRange> read_only;
-  const auto first = std::find_if(headers.begin(), headers.end(),
-                                  [](const Elf64_Phdr& entry) { return entry.p_type == PT_LOAD; });
-  if (first == headers.end()) return {};
-  const Address bias = module.base - (first->p_vaddr - first->p_offset);
-  for (const Elf64_Phdr& entry : headers) {
-    const AddressRange range{bias + entry.p_vaddr, bias + entry.p_vaddr + entry.p_memsz};
-    if (entry.p_type == PT_GNU_RELRO) read_only.push_back(range);
-    if (entry.p_type != PT_LOAD) continue;
-    if ((entry.p_flags & PF_X) != 0) segments.code.push_back(range);
-    if ((entry.p_flags & PF_W) != 0) segments.data.push_back(range);
-  }
-  segments.data = subtract_ranges(std::move(segments.data), std::move(read_only));
-  return segments;
 }
 
 std::vector<AddressRange> subtract_ranges(std::vector<AddressRange> ranges,

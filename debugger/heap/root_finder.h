@@ -44,15 +44,6 @@ class RootFinder {
   std::vector<Gap> gaps_;
 };
 
-// What a module's program headers say is mapped. All empty if they cannot be read.
-struct ModuleSegments {
-  bool readable = false;
-  std::vector<AddressRange> code;
-  std::vector<AddressRange> data;  // Writable, less what is read-only after relocation.
-};
-
-ModuleSegments read_segments(const Target& target, const Module& module);
-
 // The parts of `ranges` outside every hole: sorted, and with no address twice.
 std::vector<AddressRange> subtract_ranges(std::vector<AddressRange> ranges,
                                           std::vector<AddressRange> holes);

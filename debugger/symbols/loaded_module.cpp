@@ -83,6 +83,15 @@ void LoadedModule::lay_out() {
     if ((header.p_flags & PF_X) != 0) layout_.code.push_back(range);
     if ((header.p_flags & PF_W) != 0) layout_.writable.push_back(range);
   }
+  const Elf64_Phdr* relro = segment(PT_GNU_RELRO);
+  const Address fixed = relro != nullptr ? bias_ + relro->p_vaddr : 0;
+  const Address fixed_end = relro != nullptr ? fixed + relro->p_memsz : 0;
+  for (const AddressRange range : layout_.writable) {
+    for (const AddressRange part : {AddressRange{range.begin, std::min(range.end, fixed)},
+                                    AddressRange{std::max(range.begin, fixed_end), range.end}}) {
+      if (!part.empty()) layout_.data.push_back(part);
+    }
+  }
 }
 
 const Elf64_Phdr* LoadedModule::segment(std::uint32_t type) const {

@@ -34,6 +34,9 @@ struct ModuleLayout {
   AddressRange range;
   std::vector<AddressRange> code;
   std::vector<AddressRange> writable;  // .data and .bss.
+  // The same, less what is read-only after relocation: what a collector scans. Like the others, it
+  // is empty if the program headers cannot be read.
+  std::vector<AddressRange> data;
   std::uint64_t thread_storage_bytes = 0;
 };
 

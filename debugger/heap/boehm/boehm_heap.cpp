@@ -199,11 +199,10 @@ class BoehmHeap final : public Heap {
   std::vector<AddressRange> global_data() {
     std::vector<AddressRange> ranges = library_.added_roots;
     if (library_.scans_modules) {
-      for (const Module& module : library_.target.modules()) {
-        const ModuleSegments segments = read_segments(library_.target, module);
-        ranges.insert(ranges.end(), segments.data.begin(), segments.data.end());
-        if (segments.readable) continue;
-        library_.blind_spots.push_back("the global data of " + module.path + " cannot be found");
+      for (const ModuleLayout& module : library_.symbols.module_layouts()) {
+        ranges.insert(ranges.end(), module.data.begin(), module.data.end());
+        if (!module.range.empty()) continue;
+        library_.blind_spots.push_back("the global data of " + module.name + " cannot be found");
       }
     }
     return subtract_ranges(std::move(ranges), library_.exclusions);

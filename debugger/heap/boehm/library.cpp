@@ -112,16 +112,10 @@ void Library::read_version() {
 }
 
 void Library::find_module() {
-  const Module* nearest = nullptr;
-  for (const Module& module : target.modules()) {
-    if (module.base <= arrays.begin && (nearest == nullptr || module.base > nearest->base)) {
-      nearest = &module;
-    }
-  }
-  ModuleSegments segments = nearest ? read_segments(target, *nearest) : ModuleSegments{};
-  if (!any_contains(segments.data, arrays.begin)) refuse("its program headers cannot be read");
-  data = subtract_ranges(std::move(segments.data), {arrays});
-  if (!nearest->is_program) code_ = std::move(segments.code);
+  const ModuleLayout* module = symbols.module_at(arrays.begin);
+  if (module == nullptr) refuse("its program headers cannot be read");
+  data = subtract_ranges(module->data, {arrays});
+  if (!module->is_program) code_ = module->code;
 }
 
 void Library::notice_interrupted_threads() {

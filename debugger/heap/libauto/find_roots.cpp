@@ -128,12 +128,11 @@ class RootCollector {
   void add_module_data() {
     const std::uint32_t zones = zones_with(format::kPlain, format::kNoModuleData);
     if (zones == 0) return;
-    for (const Module& module : collector_.target().modules()) {
-      const ModuleSegments segments = read_segments(collector_.target(), module);
-      if (!segments.readable) {
-        collector_.note_gap("the global data of " + module.path + " cannot be found");
+    for (const ModuleLayout& module : symbols_.module_layouts()) {
+      if (module.range.empty()) {
+        collector_.note_gap("the global data of " + module.name + " cannot be found");
       }
-      for (const AddressRange range : segments.data) add_range(range, {}, zones);
+      for (const AddressRange range : module.data) add_range(range, {}, zones);
     }
   }
 
