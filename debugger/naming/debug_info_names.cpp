@@ -147,7 +147,8 @@ class DebugInfoNames final : public Names {
     if (!inference_.is_done()) {
       const ShapeId declared = declared_.of(block);
       const Shape& shape = shapes_[declared];
-      if (shape.evidence == Evidence::kRegistered && shape.label == nullptr && shape.count == 0) {
+      if (shape.evidence == Evidence::kRegistered && shape.label == nullptr && shape.count == 0 &&
+          shape.element->is_aggregate()) {
         return declared;
       }
     }
@@ -157,7 +158,8 @@ class DebugInfoNames final : public Names {
   std::optional<RootName> name_holder(const Root& root, bool may_search_heap) {
     const auto shape = [&](BlockId block) { return shape_of(block); };
     auto name = holders_.name(root, shape);
-    if (name || !may_search_heap || root.slot == 0) return name;
+    if (name || !may_search_heap || root.slot == 0 || heap_.find(root.slot) != kNoBlock)
+      return name;
     // A block may own malloc memory, as one with a plain std::vector does.
     for (; next_owner_ < heap_.block_count() && !outside_.is_exhausted(); ++next_owner_) {
       if (outside_.find(root.slot) != nullptr) break;

@@ -43,7 +43,7 @@ ShapeId DeclaredShapes::registered(const RegisteredType& registered_type, const 
   const Type* type = &type_named(registered_type.name);
   // A registered name may be a typedef's, and is then the one to show.
   const std::string name = without_enclosing_function(registered_type.name);
-  const bool is_alias = type->is_aggregate() && type->qualified_name != name;
+  const bool is_alias = type->is_aggregate() && bare_name(type->qualified_name) != bare_name(name);
   if (registered_type.is_array && type->size != 0 && type->size <= block.size) {
     return shapes_.add(
         {.element = type, .count = block.size / type->size, .evidence = Evidence::kRegistered});
@@ -108,7 +108,8 @@ ShapeId DeclaredShapes::of(BlockId id) {
   const Block block = heap_.block(id);
   const ShapeId from_vtable = by_vtable(block);  // Also places the class's virtual bases.
   const auto type = heap_.registered_type(id);
-  return type ? registered(*type, block) : from_vtable;
+  // An allocator records a container's nodes by their private class. The container says more.
+  return type && !type->name.starts_with("std::_") ? registered(*type, block) : from_vtable;
 }
 
 }  // namespace inspector

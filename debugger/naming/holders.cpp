@@ -64,6 +64,15 @@ std::optional<RootName> Holders::name_variable(const Root& root) {
   return std::move(variable->name);
 }
 
+std::optional<RootName> Holders::name_in_block(Address slot, const ShapeOf& shape_of) {
+  const BlockId owner = heap_.find(slot);
+  const ShapeId shape = owner != kNoBlock ? shape_of(owner) : kNoShape;
+  if (shapes_.type_id(shape) == kNoType) return std::nullopt;
+  const Address start = heap_.block(owner).address;
+  return RootName{fmt::format("({} {})", shapes_.type(shapes_.type_id(shape)).name, hex(start)),
+                  shapes_.slot(shape, slot - start)};
+}
+
 // As the program would write it after the pointer to `object`.
 std::string Holders::step_through(const OutsideMemory::Object& object, Address slot) {
   const Shape& shape = shapes_[object.shape];
@@ -80,10 +89,10 @@ std::string Holders::step_through(const OutsideMemory::Object& object, Address s
   return offset == 0 ? "[0]" : fmt::format("+{}", offset);
 }
 
-std::optional<RootName> Holders::name(const Root& root,
-                                      const std::function<ShapeId(BlockId)>& shape_of) {
+std::optional<RootName> Holders::name(const Root& root, const ShapeOf& shape_of) {
   if (auto name = name_variable(root)) return name;
   if (root.slot == 0) return std::nullopt;
+  if (heap_.find(root.slot) != kNoBlock) return name_in_block(root.slot, shape_of);
   outside_.walk_from_variables();
   const OutsideMemory::Object* object = outside_.find(root.slot);
   if (object == nullptr) return std::nullopt;
@@ -100,12 +109,7 @@ std::optional<RootName> Holders::name(const Root& root,
     origin = name_variable(holder);
     object = outside_.find(holder.slot);
   }
-  if (const BlockId owner = heap_.find(holder.slot); !origin && owner != kNoBlock) {
-    const ShapeId shape = shape_of(owner);
-    const Address start = heap_.block(owner).address;
-    origin = {fmt::format("(*({}*){})", shapes_.type(shapes_.type_id(shape)).name, hex(start)),
-              shapes_.slot(shape, holder.slot - start)};
-  }
+  if (!origin) origin = name_in_block(holder.slot, shape_of);
   if (!origin) return std::nullopt;
   std::erase(steps, "");
   member.field = origin->member.field + join_steps(steps);

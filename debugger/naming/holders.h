@@ -20,11 +20,13 @@ class Holders {
   };
   RootLink link(const Root& root);
 
-  // `shape_of` is asked only about a block from which the outside memory has been walked.
-  std::optional<RootName> name(const Root& root, const std::function<ShapeId(BlockId)>& shape_of);
+  // `shape_of` is asked only if the slot is in a block, or is reached from one.
+  using ShapeOf = std::function<ShapeId(BlockId)>;
+  std::optional<RootName> name(const Root& root, const ShapeOf& shape_of);
 
  private:
   std::optional<RootName> name_variable(const Root& root);
+  std::optional<RootName> name_in_block(Address slot, const ShapeOf& shape_of);
   std::string step_through(const OutsideMemory::Object& object, Address slot);
 
   const Heap& heap_;

@@ -176,7 +176,8 @@ ShapeId Shapes::merge(ShapeId held_id, ShapeId claimed_id) {
     return result = add({merged->element, held.label, 0, Shape::kAllInUse, held.evidence});
   }
   const bool is_same_type = merged->element->identity == held.element->identity;
-  if (held.evidence == Evidence::kRegistered && (!is_same_type || held.count == 0)) {
+  const bool is_vector = merged->in_use != Shape::kAllInUse;
+  if (held.evidence == Evidence::kRegistered && !(is_same_type && is_vector)) {
     return result = held_id;
   }
   // A vtable at the start of a block may be that of a first member.

@@ -128,6 +128,11 @@ bool Slots::enter_struct(const Type& type, Position at, Descent& descent) {
     const std::vector<const Type*> arguments = types_.template_arguments(type);
     return arguments.empty() || descend(*arguments.front(), at, descent);
   }
+  if (type.qualified_name.starts_with("autogc::Weak<")) {  // A pointer, disguised as a number.
+    const std::vector<const Type*> arguments = types_.template_arguments(type);
+    if (!arguments.empty()) reach_pointer(types_.pointer_to(*arguments.front()), descent);
+    return true;
+  }
   if (!is_library_type(type)) {
     descent.container = descent.core = nullptr;
   } else if (descent.core == nullptr) {

@@ -39,6 +39,18 @@ std::string with_dimension(std::string name, const Type& element, std::uint64_t 
   return name.insert(at, count != 0 ? fmt::format("[{}]", count) : "[]");
 }
 
+// People, and __PRETTY_FUNCTION__, write "std::vector<int>"; debug info has every argument.
+bool has_defaults_left_out(const std::string& name, DebugInfo& source, Die type) {
+  if (!name.ends_with('>')) return false;
+  const std::string written = short_type_name(name);
+  const std::string full = short_type_name(name_of(type));
+  if (full != written && !full.starts_with(written.substr(0, written.size() - 1) + ", ")) {
+    return false;
+  }
+  return normal_type_name(source.qualified_name(type))
+      .starts_with(name.substr(0, name.find('<') + 1));
+}
+
 }  // namespace
 
 Types::Types(ModuleSet& modules) : modules_(modules) {
@@ -158,18 +170,21 @@ const Type& Types::read_array(DebugInfo& source, Die die, int depth) {
   return *element;
 }
 
-std::vector<const Type*> Types::named_in(DebugInfo& source, const std::string& name,
-                                         bool tags_only) {
+std::vector<const Type*> Types::named_in(DebugInfo& source, const std::string& name, Match match) {
   std::vector<const Type*> found;
   const auto candidates = source.types().find(bare_name(name));
   if (candidates == source.types().end()) return found;
   for (const Die& die : candidates->second) {
     // In C, `struct node` and a typedef `node` may be different things; the struct comes first.
-    if ((tag_of(die) == DW_TAG_typedef) == tags_only) continue;
+    if ((tag_of(die) == DW_TAG_typedef) != (match == Match::kTypedef)) continue;
     // The entry's own name is cheap to check; its scopes need its unit's index.
-    if (!name.ends_with(normal_type_name(name_of(die)))) continue;
-    if (normal_type_name(source.qualified_name(die)) != name) continue;
-    const Type& type = tags_only ? of(source, die) : defined(of(source, die));
+    if (match == Match::kDefaultsLeftOut) {
+      if (!has_defaults_left_out(name, source, die)) continue;
+    } else if (!name.ends_with(normal_type_name(name_of(die))) ||
+               normal_type_name(source.qualified_name(die)) != name) {
+      continue;
+    }
+    const Type& type = match != Match::kTypedef ? of(source, die) : defined(of(source, die));
     if (std::none_of(found.begin(), found.end(),
                      [&](const Type* other) { return other->identity == type.identity; })) {
       found.push_back(&type);
@@ -190,8 +205,9 @@ std::vector<const Type*> Types::named(std::string_view qualified_name) {
   for (const auto& module : modules_.all()) {
     if (!found.empty()) break;
     if (module->is_runtime() || module->debug_info() == nullptr) continue;
-    found = named_in(*module->debug_info(), name, /*tags_only=*/true);
-    if (found.empty()) found = named_in(*module->debug_info(), name, /*tags_only=*/false);
+    for (const Match match : {Match::kTag, Match::kTypedef, Match::kDefaultsLeftOut}) {
+      if (found.empty()) found = named_in(*module->debug_info(), name, match);
+    }
   }
   if (name == "void" && stars != 0) found.push_back(&opaque());
   for (const Type*& type : found) {
@@ -212,12 +228,12 @@ const Type& Types::defined(const Type& type) {
         {"", kWordBytes, &add({TypeKind::kOpaque, "", "", kStringBytes - kWordBytes})}};
     return *(type.definition = &string);
   }
-  std::vector<const Type*> found = named_in(*type.source, type.qualified_name, /*tags_only=*/true);
+  std::vector<const Type*> found = named_in(*type.source, type.qualified_name, Match::kTag);
   if (found.empty()) {
     for (const auto& module : modules_.all()) {
       DebugInfo* other = module->is_runtime() ? nullptr : module->debug_info();
       if (other == nullptr || other == type.source) continue;
-      for (const Type* match : named_in(*other, type.qualified_name, /*tags_only=*/true)) {
+      for (const Type* match : named_in(*other, type.qualified_name, Match::kTag)) {
         if (found.empty() || found.front()->identity != match->identity) found.push_back(match);
       }
     }

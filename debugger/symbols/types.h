@@ -82,6 +82,7 @@ class Types {
   void place_virtual_bases(const Type& type, Address object);
 
  private:
+  enum class Match : std::uint8_t { kTag, kTypedef, kDefaultsLeftOut };
   using DiesByName = std::unordered_map<std::string_view, std::vector<Die>>;
 
   const Type& read(DebugInfo& source, Die die, int depth);
@@ -90,7 +91,7 @@ class Types {
   const Type& read_named(DebugInfo& source, Die die);
   const Type& read_array(DebugInfo& source, Die die, int depth);
   Type& keep(Type type, const std::string& identity);
-  std::vector<const Type*> named_in(DebugInfo& source, const std::string& name, bool tags_only);
+  std::vector<const Type*> named_in(DebugInfo& source, const std::string& name, Match match);
   std::uint64_t alignment(const Type& type, int depth);
   bool starts_with(const Type& whole, const Type& head, int depth);
   const DiesByName& structs_by_head(DebugInfo& source);
