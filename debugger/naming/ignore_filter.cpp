@@ -8,8 +8,8 @@ namespace {
 
 // Whether `name` is `wanted` or a part of it, as "a.b[2]" is of "a" and of "a.b".
 bool is_within(std::string_view name, std::string_view wanted) {
-  return name.starts_with(wanted) &&
-         (name.size() == wanted.size() || name[wanted.size()] == '.' || name[wanted.size()] == '[');
+  return name.starts_with(wanted) && (name.size() == wanted.size() ||
+                                      name.find_first_of(".[-+", wanted.size()) == wanted.size());
 }
 
 // "editor::Edit" is also called "Edit".
@@ -73,7 +73,7 @@ struct IgnoreFilter::State {
     ignored |= doubtful && !(name.doubt.empty() && name.member.doubt.empty());
     const std::string& member = name.member.field;
     const std::string variable =
-        name.name + (member.empty() || member[0] == '[' ? "" : ".") + member;
+        name.name + (member.empty() || member.find_first_of("[+-") == 0 ? "" : ".") + member;
     for (Pattern& pattern : patterns) {
       const bool is_field = pattern.type.empty() && !pattern.field.empty() &&
                             is_within(without_leading_index(member), pattern.field);

@@ -24,6 +24,15 @@ VariableSlot named_by_symbol(const ElfSymbol& symbol, std::uint64_t offset) {
   return found;
 }
 
+std::string describe_vacant_slot(std::optional<Die> other_owner) {
+  const std::string doubt = "stack slot with no variable: may be stale";
+  if (!other_owner || name_of(*other_owner).empty()) return doubt;
+  const std::string file = file_of(*other_owner, DW_AT_decl_file);
+  return fmt::format("{}; {} ({}:{}) uses it while in scope", doubt, name_of(*other_owner),
+                     file.substr(file.rfind('/') + 1),
+                     number_of(*other_owner, DW_AT_decl_line).value_or(0));
+}
+
 DebugInfo* program_debug_info(LoadedModule* module) {
   return module != nullptr && !module->is_runtime() ? module->debug_info() : nullptr;
 }
@@ -206,7 +215,9 @@ VariableSlot Variables::in_stack(ThreadState& thread, Address slot, Want want) {
     const auto place = stack->find_slot(slot);
     if (!place) continue;
     VariableSlot found = in_frame(thread, *stack, *place, want);
-    if (place->is_vacant) found.name.doubt = "stack slot with no variable: may be stale";
+    if (place->is_vacant && want == Want::kTypeAndName) {
+      found.name.doubt = describe_vacant_slot(stack->other_owner(place->frame, slot));
+    }
     return found;
   }
   VariableSlot found{.is_local = true};

@@ -8,7 +8,7 @@ namespace inspector {
 namespace {
 
 std::string as_member(const std::string& field) {
-  return field.empty() || field[0] == '[' || field[0] == '+' ? field : "." + field;
+  return field.empty() || field.find_first_of("[+-") == 0 ? field : "." + field;
 }
 
 // A module plus an offset is no function, and a C++ name may come with its parameters.
@@ -40,7 +40,8 @@ Text place_text(const RootLabel& root) {
   const Text slot = variable.empty() ? "at " + address_text(root.slot) : variable;
   switch (root.kind) {
     case RootKind::kGlobal:
-      return "global " + slot;
+      // A registered slot may be in memory that a local variable leads to.
+      return root.name.frame ? thread_text(root) + ", variable " + slot : "global " + slot;
     case RootKind::kThreadStorage:
       return thread_text(root) + ", thread storage " + slot;
     case RootKind::kStack:

@@ -3,11 +3,13 @@
 #include <algorithm>
 
 #include "debugger/symbols/loaded_module.h"
+#include "debugger/symbols/tail_calls.h"
 
 namespace inspector {
 namespace {
 
 constexpr std::uint64_t kRedZoneBytes = 128;
+constexpr std::size_t kMaxBlocks = 1 << 16;
 
 std::span<const Dwarf_Op> expression_at(Die die, int attribute, Address linked_pc) {
   Dwarf_Attribute location;
@@ -34,6 +36,24 @@ int first_line_set(Die variable, const SourceLocation& now) {
   return static_cast<int>(number_of(variable, DW_AT_decl_line).value_or(0));
 }
 
+bool is_ever_at(Die variable, std::uint64_t offset_from_frame_base) {
+  Dwarf_Attribute location;
+  if (dwarf_attr(&variable, DW_AT_location, &location) == nullptr) return false;
+  auto type = referred_to(variable, DW_AT_type);
+  Dwarf_Word size = 0;
+  if (!type || dwarf_aggregate_size(&*type, &size) != 0) return false;
+  Dwarf_Addr base = 0;
+  AddressRange code;
+  Dwarf_Op* operations = nullptr;
+  std::size_t count = 0;
+  for (ptrdiff_t at = 0; (at = dwarf_getlocations(&location, at, &base, &code.begin, &code.end,
+                                                  &operations, &count)) > 0;) {
+    if (count != 1 || operations->atom != DW_OP_fbreg) continue;
+    if (offset_from_frame_base - operations->number < size) return true;
+  }
+  return false;
+}
+
 std::vector<Die> variables_of(Die scope) {
   std::vector<Die> variables;
   for (const Die& child : children_of(scope)) {
@@ -53,6 +73,12 @@ const std::vector<SourceLocation>& CodeScopes::locations(const Frame& frame) {
   if (frame.is_signal_frame) return locations_[frame.instruction()] = {{"<signal handler called>"}};
   return locations_[frame.instruction()] =
              modules_.source_locations(frame.pc, frame.pc_is_return_address);
+}
+
+std::uint32_t CodeScopes::tail_calls_between(const Frame& callee, const Frame& caller) {
+  const auto [entry, is_new] = tail_calls_.try_emplace({callee.pc, caller.pc}, 0);
+  if (is_new) entry->second = count_tail_calls(modules_, callee, caller);
+  return entry->second;
 }
 
 const CodeScopes::Scope& CodeScopes::scope(const Frame& frame) {
@@ -89,16 +115,42 @@ CallStack::CallStack(CodeScopes& scopes, const std::vector<Register>& registers)
   });
 }
 
+ExpressionContext CallStack::context_of(const Frame& frame) {
+  const CodeScopes::Scope& scope = scopes_.scope(frame);
+  ExpressionContext context{scopes_.modules().target(), &frame.registers};
+  if (!frame.stack.empty()) context.frame_address = frame.stack.end;
+  const Address pc = frame.instruction() - scope.source->bias();
+  context.frame_base =
+      evaluate_address(expression_at(scope.function, DW_AT_frame_base, pc), context);
+  return context;
+}
+
+std::optional<Die> CallStack::other_owner(std::size_t frame, Address slot) {
+  const CodeScopes::Scope& scope = scopes_.scope(frames_[frame]);
+  if (scope.source == nullptr) return std::nullopt;
+  const std::optional<Address> base = context_of(frames_[frame]).frame_base;
+  if (!base) return std::nullopt;
+  std::vector<Die> owners;
+  std::vector<Die> blocks{scope.function};
+  for (std::size_t next = 0; next < blocks.size() && next < kMaxBlocks; ++next) {
+    for (const Die& variable : variables_of(blocks[next])) {
+      if (is_ever_at(variable, slot - *base)) owners.push_back(variable);
+    }
+    for (const Die& child : children_of(blocks[next])) {
+      const int tag = tag_of(child);
+      if (tag == DW_TAG_lexical_block || tag == DW_TAG_inlined_subroutine) blocks.push_back(child);
+    }
+  }
+  return owners.size() == 1 ? std::optional(owners.front()) : std::nullopt;
+}
+
 std::vector<LocalPiece> CallStack::variables(std::size_t index) {
   const Frame& frame = frames_[index];
   const CodeScopes::Scope& scope = scopes_.scope(frame);
   std::vector<LocalPiece> found;
   if (scope.source == nullptr) return found;
   const Address pc = frame.instruction() - scope.source->bias();
-  ExpressionContext context{scopes_.modules().target(), &frame.registers};
-  if (!frame.stack.empty()) context.frame_address = frame.stack.end;
-  context.frame_base =
-      evaluate_address(expression_at(scope.function, DW_AT_frame_base, pc), context);
+  const ExpressionContext context = context_of(frame);
 
   for (const LocalVariable& variable : scope.variables) {
     const auto pieces_at = [&](Address at) {
@@ -209,8 +261,10 @@ std::optional<FramePlace> CallStack::find_register(unsigned number) {
 
 std::uint32_t CallStack::first_number(std::size_t frame) {
   while (first_numbers_.size() <= frame) {
-    const std::size_t inlined = scopes_.locations(frames_[first_numbers_.size() - 1]).size();
-    first_numbers_.push_back(first_numbers_.back() + static_cast<std::uint32_t>(inlined));
+    const Frame& callee = frames_[first_numbers_.size() - 1];
+    const auto inlined = static_cast<std::uint32_t>(scopes_.locations(callee).size());
+    const std::uint32_t gone = scopes_.tail_calls_between(callee, frames_[first_numbers_.size()]);
+    first_numbers_.push_back(first_numbers_.back() + inlined + gone);
   }
   return first_numbers_[frame];
 }

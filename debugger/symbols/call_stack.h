@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <unordered_map>
 #include <vector>
@@ -33,12 +34,14 @@ class CodeScopes {
   ModuleSet& modules() { return modules_; }
   const Scope& scope(const Frame& frame);
   const std::vector<SourceLocation>& locations(const Frame& frame);  // Innermost first.
+  std::uint32_t tail_calls_between(const Frame& callee, const Frame& caller);
 
  private:
   ModuleSet& modules_;
   Types& types_;
   std::unordered_map<Address, Scope> scopes_;
   std::unordered_map<Address, std::vector<SourceLocation>> locations_;
+  std::map<std::pair<Address, Address>, std::uint32_t> tail_calls_;
 };
 
 // A variable, or a part of one, and where it is now.
@@ -65,13 +68,16 @@ class CallStack {
   std::optional<std::size_t> frame_holding(Address slot) const;
   std::optional<FramePlace> find_slot(Address slot);
   std::optional<FramePlace> find_register(unsigned number);
+  // The variable that a vacant slot belongs to elsewhere in its function, if there is just one.
+  std::optional<Die> other_owner(std::size_t frame, Address slot);
 
-  // As debuggers count: from the innermost, inlined calls included.
+  // As debuggers count: from the innermost, inlined calls and tail calls included.
   std::uint32_t first_number(std::size_t frame);
   std::uint32_t number(const FramePlace& place);
   const SourceLocation& location(const FramePlace& place);
 
  private:
+  ExpressionContext context_of(const Frame& frame);
   bool search_frame(std::size_t frame, Place wanted, FramePlace& found);
   bool search_register_owners(std::size_t frame, unsigned number, FramePlace& found);
   std::uint32_t inline_index(const FramePlace& place);
