@@ -33,5 +33,7 @@ foreach(library inspector_heap inspector_graph)
   endif()
 endforeach()
 
+add_subdirectory(audit)
 add_subdirectory_if_present(cli)
+add_subdirectory(boehm_exit)
 add_subdirectory_if_present(in_process)

@@ -107,11 +107,11 @@ class Fields {
     return value;
   }
 
-  Verification verification(const char* key) {
+  VerifyLevel verification(const char* key) {
     const toml::node* node = find(key);
-    if (node == nullptr) return Verification::kNone;
-    if (node->value_exact<bool>() == true) return Verification::kProblems;
-    if (node->value_exact<std::string>() == "strict") return Verification::kHintsToo;
+    if (node == nullptr) return VerifyLevel::kNone;
+    if (node->value_exact<bool>() == true) return VerifyLevel::kProblems;
+    if (node->value_exact<std::string>() == "strict") return VerifyLevel::kHintsToo;
     wrong(key, *node, "true or \"strict\"");
   }
 
@@ -186,7 +186,7 @@ Rule read_rule(Fields& fields, const Rule& defaults, const std::string& path) {
   fields.refuse_other_keys();
 
   if (rule.name.empty()) rule.name = fmt::format("the rule at line {}", rule.line);
-  if (!rule.limits_blocks() && rule.verify == Verification::kNone) {
+  if (!rule.limits_blocks() && rule.verify == VerifyLevel::kNone) {
     fields.fail("this rule checks nothing: give it a limit, such as max_count = 0");
   }
   if (!rule.limits_blocks() && !rule.selection.chooses_all()) {

@@ -33,7 +33,7 @@ struct Allowance {
   std::optional<std::uint64_t> max_count;  // It covers no more blocks than this.
 };
 
-enum class Verification : std::uint8_t { kNone, kProblems, kHintsToo };
+enum class VerifyLevel : std::uint8_t { kNone, kProblems, kHintsToo };
 
 struct Rule {
   int line = 0;
@@ -48,7 +48,7 @@ struct Rule {
   std::optional<std::uint64_t> max_retained_bytes;
   std::optional<std::uint64_t> max_count_growth;
   std::optional<std::uint64_t> max_bytes_growth;
-  Verification verify = Verification::kNone;
+  VerifyLevel verify = VerifyLevel::kNone;
 
   // Growth is measured from one of these.
   std::string since;     // A checkpoint.

@@ -29,6 +29,8 @@ PartPlace place_of(Part part) {
       return {"gdb/autogc_gdb.py", "", "the GDB script"};
     case Part::kDropInDir:
       return {"boehm", "/libgc.so.1", "the Boehm GC drop-in"};
+    case Part::kBoehmExit:
+      return {"libautogc_boehm_exit.so", "", "the library that audits Boehm GC programs"};
     case Part::kPythonPath:
       break;
   }

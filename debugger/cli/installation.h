@@ -6,7 +6,7 @@
 
 namespace inspector {
 
-enum class Part { kLldbPlugin, kGdbScript, kDropInDir, kPythonPath };
+enum class Part { kLldbPlugin, kGdbScript, kDropInDir, kBoehmExit, kPythonPath };
 
 // An absolute path. Throws Error if that part was not built or installed.
 std::string path_of(Part part);

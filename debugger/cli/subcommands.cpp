@@ -16,6 +16,7 @@ namespace inspector {
 extern const Subcommand kLldbSubcommand;
 extern const Subcommand kGdbSubcommand;
 extern const Subcommand kRunSubcommand;
+extern const Subcommand kAuditSubcommand;
 extern const Subcommand kConfigSubcommand;
 extern const Subcommand kDoctorSubcommand;
 extern const Subcommand kCompletionSubcommand;
@@ -24,8 +25,8 @@ extern const Subcommand kManPageSubcommand;
 std::span<const Subcommand* const> subcommands() {
   static constexpr std::array kAll{
       // In the order in which help lists them.
-      &kLldbSubcommand,   &kGdbSubcommand,        &kRunSubcommand,     &kConfigSubcommand,
-      &kDoctorSubcommand, &kCompletionSubcommand, &kManPageSubcommand,
+      &kLldbSubcommand,   &kGdbSubcommand,    &kRunSubcommand,        &kAuditSubcommand,
+      &kConfigSubcommand, &kDoctorSubcommand, &kCompletionSubcommand, &kManPageSubcommand,
   };
   return kAll;
 }

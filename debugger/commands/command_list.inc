@@ -20,5 +20,9 @@ COMMAND(large)
 // What is the collector doing?
 
 // Saving and checking.
+COMMAND(snapshot)
+COMMAND(diff)
+COMMAND(export)
+COMMAND(audit)
 
 // End of the list.

@@ -49,6 +49,8 @@ class Request {
   // Opened on first use, so read the options first and a usage error needs no program.
   Session& session();
   Session* session_if_open() const { return session_.get(); }
+  // For work that needs no session.
+  Progress& progress() { return front_end_.progress != nullptr ? *front_end_.progress : silent_; }
   // "gc" or "autogc", for advice that names a command.
   const std::string& prefix() const { return front_end_.prefix; }
 
@@ -57,6 +59,7 @@ class Request {
   std::span<const Option> options_;
   Arguments arguments_;
   std::shared_ptr<Session> session_;
+  Progress silent_;
 };
 
 }  // namespace inspector

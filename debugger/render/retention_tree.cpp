@@ -1,7 +1,6 @@
 #include "debugger/render/retention_tree.h"
 
-#include <unordered_map>
-
+#include "debugger/graph/holdings.h"
 #include "debugger/render/block_groups.h"
 
 namespace inspector {
@@ -9,27 +8,18 @@ namespace {
 
 constexpr std::uint32_t kMaxDepth = 24;
 
-// For each block that a root holds directly, the root to put it under: a stack's only if it must
-// be.
-std::unordered_map<BlockId, const Root*> direct_roots(const Graph& graph) {
-  std::unordered_map<BlockId, const Root*> roots;
-  for (const Root& root : graph.roots()) {
-    const Root*& chosen = roots[root.block];
-    if (chosen == nullptr || chosen->kind == RootKind::kStack ||
-        chosen->kind == RootKind::kRegister) {
-      chosen = &root;
-    }
-  }
-  return roots;
-}
-
 }  // namespace
 
 std::vector<RetentionNode> retention_tree(const Graph& graph, const Dominators& dominators,
                                           Names& names, Progress& progress) {
   BlockGroups groups(graph.heap(), names);
   GroupTree tree(kMaxDepth);
-  const auto roots = direct_roots(graph);
+  std::vector<OwnerId> owner_of_root;
+  for (const Root& root : graph.roots()) {
+    progress.step("naming roots", double(owner_of_root.size()) / double(graph.roots().size()));
+    owner_of_root.push_back(groups.of_root(root));
+  }
+  const Holdings holdings = find_holdings(graph, dominators, owner_of_root, progress);
   const GroupId shared = groups.named("(shared between roots)");
 
   std::vector<RetentionNode> result(1);
@@ -43,8 +33,8 @@ std::vector<RetentionNode> retention_tree(const Graph& graph, const Dominators& 
     if (above != Dominators::kNoPosition) {
       parent = node_at[above];
     } else {
-      const auto root = roots.find(block);
-      parent = tree.child(parent, 0, root != roots.end() ? groups.of_root(*root->second) : shared);
+      const OwnerId owner = holdings.all[holdings.at_position[position]].owner;
+      parent = tree.child(parent, 0, owner != kSeveralOwners ? owner : shared);
     }
     const GroupTree::NodeId node = node_at[position] =
         tree.child(parent, 0, groups.of_block(block));

@@ -15,7 +15,7 @@ namespace {
 template <typename T, typename Record>
 concept Is = std::same_as<std::remove_const_t<T>, Record>;
 
-auto members(Is<SnapshotOrigin> auto& r) { return std::tie(r.source, r.checkpoint); }
+auto members(Is<SnapshotOrigin> auto& r) { return std::tie(r.source, r.checkpoint, r.warnings); }
 auto members(Is<Figure> auto& r) { return std::tie(r.key, r.value); }
 auto members(Is<Zone> auto& r) { return std::tie(r.name, r.mode, r.phase, r.figures); }
 auto members(Is<SourceLocation> auto& r) { return std::tie(r.function, r.file, r.line); }
@@ -34,8 +34,8 @@ auto members(Is<Vocabulary> auto& r) {
   return std::tie(r.types, r.fields, r.globals, r.functions, r.files);
 }
 auto members(Is<Tables> auto& r) {
-  return std::tie(r.origin, r.collector, r.zones, r.blind_spots, r.warnings, r.types, r.sites,
-                  r.slots, r.fates, r.vocabulary);
+  return std::tie(r.origin, r.collector, r.zones, r.blind_spots, r.types, r.sites, r.slots, r.fates,
+                  r.vocabulary);
 }
 
 constexpr auto largest(Evidence) { return Evidence::kInferred; }

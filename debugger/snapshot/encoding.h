@@ -100,7 +100,6 @@ struct Tables {
   std::string collector;
   std::vector<Zone> zones;
   std::vector<std::string> blind_spots;
-  std::vector<std::string> warnings;
   std::vector<TypeName> types;
   std::vector<std::vector<SourceLocation>> sites;
   std::vector<SlotPattern> slots;

@@ -7,6 +7,7 @@
 #include <memory>
 #include <span>
 #include <string>
+#include <vector>
 
 #include "debugger/heap/heap.h"
 #include "debugger/naming/names.h"
@@ -20,8 +21,9 @@ struct Snapshot {
 };
 
 struct SnapshotOrigin {
-  std::string source;      // "process 4242".
-  std::string checkpoint;  // Empty unless an audited run took it.
+  std::string source;                 // "process 4242".
+  std::string checkpoint;             // Empty unless an audited run took it.
+  std::vector<std::string> warnings;  // What every answer about that stop would have carried.
 };
 
 // Throws Error, naming the file and what is wrong with it.

@@ -33,7 +33,7 @@ class SnapshotHeap final : public Heap {
   std::span<const Root> roots() const override { return roots_; }
   std::vector<WeakSlot> weak_slots() const override { return weak_slots_; }
   std::vector<std::string> blind_spots() const override { return tables_.blind_spots; }
-  std::vector<std::string> warnings() const override { return tables_.warnings; }
+  std::vector<std::string> warnings() const override { return tables_.origin.warnings; }
   std::string freed_by(BlockId id) const override;
 
   // The names that lie among the records, for SnapshotNames.

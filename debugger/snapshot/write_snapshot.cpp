@@ -68,7 +68,6 @@ class Writer {
     tables_.collector = heap_.collector_name();
     tables_.zones = heap_.zones();
     tables_.blind_spots = heap_.blind_spots();
-    tables_.warnings = heap_.warnings();
     tables_.vocabulary = sorted_vocabulary(names_);
     for (const std::string& name : heap_.registered_type_names()) {
       if (auto type = names_.find_type(name)) tables_.vocabulary.types.push_back(std::move(*type));

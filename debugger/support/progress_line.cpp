@@ -5,6 +5,7 @@
 
 #include <cstdlib>
 #include <cstring>
+#include <utility>
 
 namespace inspector {
 namespace {
@@ -35,6 +36,10 @@ ProgressLine::~ProgressLine() {
 void ProgressLine::show(std::string_view phase, double fraction_done) {
   if (!on_terminal_) return;
   const auto now = std::chrono::steady_clock::now();
+  if (phase.empty()) {
+    if (std::exchange(line_is_shown_, false)) replace_line("");
+    next_showing_ = now + 300ms;
+  }
   if (now < next_showing_) return;
   next_showing_ = now + 100ms;
   line_is_shown_ = true;

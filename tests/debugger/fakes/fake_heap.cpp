@@ -34,6 +34,7 @@ class FakeNames : public Names {
     return std::nullopt;
   }
   SiteId site_of(BlockId block) override { return heap_.entry(block).site; }
+  Vocabulary vocabulary() override { return heap_.vocabulary; }
   const std::vector<SourceLocation>& site(SiteId site) override { return heap_.sites.at(site); }
   std::optional<RootName> outside_slot(Address slot) override {
     const std::uint64_t index = (slot - kFirstRootSlot) / kWordBytes;

@@ -54,6 +54,7 @@ class FakeHeap : public Heap {
   std::vector<WeakSlot> weak;
   std::vector<HeapThread> all_threads;
   std::vector<std::string> blind;
+  Vocabulary vocabulary;
   bool parallel = false;
 
   std::string collector_name() const override { return "libauto"; }

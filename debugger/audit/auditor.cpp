@@ -1,0 +1,267 @@
+#include "debugger/audit/auditor.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "debugger/audit/limits.h"
+#include "debugger/audit/overview.h"
+#include "debugger/audit/spelling.h"
+#include "debugger/snapshot/snapshot.h"
+
+namespace inspector::audit {
+namespace {
+
+bool contains(const std::vector<std::string>& list, const std::string& wanted) {
+  return std::find(list.begin(), list.end(), wanted) != list.end();
+}
+
+bool applies_at(const Rule& rule, const std::string& checkpoint) {
+  return rule.at.empty() || contains(rule.at, checkpoint);
+}
+
+void check_verify(Verdict& verdict, const Rule& rule, const Stop& stop) {
+  constexpr std::size_t kMostShown = 10;
+  if (!stop.verify) {
+    add_finding(verdict, Outcome::kUndecided,
+                "verify needs the process or core of a program on libauto");
+    return;
+  }
+  const std::vector<std::string> problems = stop.verify(rule.verify);
+  add_finding(verdict, problems.empty() ? Outcome::kPassed : Outcome::kFailed,
+              fmt::format("verify found {}", counted(problems.size(), "problem")));
+  for (std::size_t i = 0; i < std::min(problems.size(), kMostShown); ++i) {
+    verdict.findings.push_back(problems[i]);
+  }
+}
+
+void merge(std::map<std::string, Verdict>& verdicts, Verdict verdict) {
+  const auto [entry, is_first] = verdicts.try_emplace(verdict.checkpoint, verdict);
+  if (is_first) return;
+  Verdict& kept = entry->second;
+  verdict.visit = verdict.visits = ++kept.visits;
+  if (verdict.outcome == kept.outcome) ++kept.visits_with_outcome;
+  if (verdict.outcome > kept.outcome) kept = std::move(verdict);
+}
+
+}  // namespace
+
+Auditor::Auditor(RuleFile rules, AuditOptions options, Progress& progress)
+    : file_(std::move(rules)),
+      options_(std::move(options)),
+      progress_(progress),
+      states_(file_.rules.size()),
+      report_{.rules_path = file_.path} {
+  for (std::size_t i = 0; i < states_.size(); ++i) {
+    const Rule& rule = file_.rules[i];
+    if (rule.baseline.empty()) continue;
+    try {
+      read_baseline(rule, states_[i]);
+    } catch (const Interrupted&) {
+      throw;
+    } catch (const Error& error) {
+      throw Error(fmt::format("{}:{}: {}", file_.path, rule.line, error.what()));
+    }
+  }
+}
+
+void Auditor::read_baseline(const Rule& rule, RuleState& state) {
+  const Snapshot snapshot = open_snapshot(rule.baseline, &progress_);
+  const Graph graph(*snapshot.heap, progress_);
+  Lexicon lexicon;
+  Selector selector(graph, *snapshot.names, lexicon, progress_);
+  state.starts[0] =
+      take_start(selector.choose(rule, file_.allowances), *snapshot.heap, *snapshot.names);
+  if (options_.wants_overview && !first_census_) {
+    View& all = selector.view({});
+    first_census_ =
+        take_census(all.holders(), all.reachability().order(), *snapshot.names, progress_);
+    first_name_ = rule.baseline;
+  }
+}
+
+Auditor::Start Auditor::take_start(const Chosen& chosen, const Heap& heap, Names& names) {
+  return {take_census(chosen.view->holders(), chosen.blocks, names, progress_),
+          chosen.unsure_of_sites, heap.blind_spots()};
+}
+
+bool Auditor::cares_about(const std::string& checkpoint) const {
+  return std::any_of(file_.rules.begin(), file_.rules.end(), [&](const Rule& rule) {
+    return applies_at(rule, checkpoint) || (!rule.since.empty() && rule.since == checkpoint);
+  });
+}
+
+void Auditor::check(const Stop& stop) {
+  if (!contains(checkpoints_, stop.checkpoint)) checkpoints_.push_back(stop.checkpoint);
+  const bool had_failed = has_failed_;
+  Selector selector(stop.graph, stop.names, lexicons_[stop.program], progress_, stop.zone);
+  for (std::size_t i = 0; i < states_.size(); ++i) {
+    check_rule(file_.rules[i], states_[i], stop, selector);
+  }
+  // The page shows the heap at the first failure, or else at the end.
+  if (options_.wants_overview && !had_failed) update_overview(stop, selector);
+  for (const std::string& warning : stop.warnings) warn(warning);
+}
+
+void Auditor::check_rule(const Rule& rule, RuleState& state, const Stop& stop, Selector& selector) {
+  const auto own_start = state.starts.find(stop.process);
+  const Start* start = own_start != state.starts.end() ? &own_start->second
+                       : state.starts.empty()          ? nullptr
+                                                       : &state.starts.at(0);
+  const bool starts_here = !rule.since.empty() && rule.since == stop.checkpoint;
+  const bool lacks_start = rule.limits_growth() && start == nullptr;
+  // A rule for everywhere, or for a checkpoint that it also starts at, has nothing to compare yet.
+  const bool waits = lacks_start && (rule.at.empty() || starts_here);
+  const bool has_level_limit = rule.max_count || rule.max_bytes || rule.max_retained_bytes ||
+                               rule.verify != VerifyLevel::kNone;
+  const bool judges = applies_at(rule, stop.checkpoint) && (!waits || has_level_limit);
+  if (!judges && !starts_here) return;
+
+  Verdict verdict = {
+      .rule = rule.name, .line = rule.line, .checkpoint = stop.checkpoint, .process = stop.process};
+  std::optional<Chosen> chosen;
+  if (rule.limits_blocks()) {
+    chosen = selector.choose(rule, file_.allowances);
+    check_names(rule, state, *chosen, stop);
+    for (const auto& used : chosen->allowed) used_allowances_.insert(used.first);
+  }
+  if (judges && chosen) {
+    const Census* before = start != nullptr ? &start->census : nullptr;
+    check_limits(verdict, rule, *chosen, before, selector);
+    state.has_compared |= start != nullptr;
+    const auto earlier = state.verdicts.find(stop.checkpoint);
+    const bool is_news =
+        earlier == state.verdicts.end() || earlier->second.outcome < verdict.outcome;
+    if (verdict.outcome == Outcome::kFailed && is_news) {
+      explain_failure(verdict, rule, *chosen, before, stop.names, progress_);
+    }
+  }
+  if (judges) {
+    if (rule.verify != VerifyLevel::kNone) check_verify(verdict, rule, stop);
+    const auto doubt = [&](const std::string& why) {
+      add_finding(verdict, Outcome::kUndecided, why);
+    };
+    for (const std::string& spot : stop.graph.heap().blind_spots()) {
+      doubt("the heap is incomplete: " + spot);
+    }
+    if (lacks_start && !waits) {
+      doubt(fmt::format("checkpoint '{}' was not reached before this one", rule.since));
+    }
+    if (start != nullptr) {
+      for (const std::string& spot : start->blind_spots) {
+        doubt("the heap that growth is measured from is incomplete: " + spot);
+      }
+      if (start->unsure_of_sites && verdict.outcome == Outcome::kFailed) {
+        doubt("the heap that growth is measured from has blocks with no recorded site");
+      }
+    }
+    has_failed_ |= verdict.outcome == Outcome::kFailed;
+    merge(state.verdicts, std::move(verdict));
+  }
+  if (starts_here && chosen) {
+    state.starts[0] = state.starts[stop.process] =
+        take_start(*chosen, stop.graph.heap(), stop.names);
+  }
+}
+
+void Auditor::check_names(const Rule& rule, RuleState& state, const Chosen& chosen,
+                          const Stop& stop) {
+  Lexicon& lexicon = lexicons_[stop.program];
+  const auto settle = [&](NameCheck& name, const std::string& written, bool seen, auto why_not) {
+    if (name.confirmed || written.empty()) return;
+    name.doubt = seen ? std::nullopt : (lexicon.*why_not)(stop.names, written);
+    name.confirmed = !name.doubt;
+  };
+  settle(state.type, rule.selection.type, chosen.saw_type, &Lexicon::why_no_type);
+  settle(state.site, rule.selection.site, chosen.saw_site, &Lexicon::why_no_site);
+  settle(state.holder, rule.selection.held_through, chosen.saw_holder, &Lexicon::why_no_holder);
+  state.saw_site |= chosen.saw_site;
+}
+
+void Auditor::update_overview(const Stop& stop, Selector& selector) {
+  View& all = selector.view({});
+  Census census = take_census(all.holders(), all.reachability().order(), stop.names, progress_);
+  Overview& overview = report_.overview.emplace(take_overview(stop.graph, stop.names, progress_));
+  overview.checkpoint = stop.checkpoint;
+  if (first_census_) {
+    overview.growth = compare(*first_census_, census);
+    overview.growth_since = first_name_;
+  } else {
+    first_census_ = std::move(census);
+    first_name_ = stop.checkpoint;
+  }
+}
+
+void Auditor::conclude(const Rule& rule, RuleState& state, const std::set<std::string>& reached) {
+  const auto add = [&](const std::string& checkpoint, Outcome outcome, std::string why) {
+    report_.verdicts.push_back({.rule = rule.name,
+                                .line = rule.line,
+                                .checkpoint = checkpoint,
+                                .outcome = outcome,
+                                .visit = 0,
+                                .visits = 0,
+                                .findings = {std::move(why)}});
+  };
+  const auto never_reached = [&](const std::string& checkpoint) {
+    const std::vector<std::string> known(reached.begin(), reached.end());
+    const std::string hint = did_you_mean(checkpoint, known);
+    return fmt::format("checkpoint '{}' was never reached{}", checkpoint,
+                       hint.empty() ? options_.unreached_advice : hint);
+  };
+
+  const std::size_t first = report_.verdicts.size();
+  for (const std::string& checkpoint : checkpoints_) {
+    const auto found = state.verdicts.find(checkpoint);
+    if (found == state.verdicts.end()) continue;
+    Verdict& verdict = report_.verdicts.emplace_back(std::move(found->second));
+    for (const NameCheck* name : {&state.type, &state.site, &state.holder}) {
+      if (!name->doubt) continue;
+      // Figures about a name that does not exist would only mislead.
+      if (verdict.outcome == Outcome::kPassed) verdict.findings.clear();
+      verdict.findings.insert(verdict.findings.begin(), *name->doubt);
+      verdict.outcome = Outcome::kUndecided;
+      verdict.visits_with_outcome = verdict.visits;
+    }
+  }
+  bool was_due = rule.at.empty();
+  for (const std::string& checkpoint : rule.at) {
+    if (reached.contains(checkpoint)) {
+      was_due = true;
+    } else if (options_.skips_other_checkpoints) {
+      add(checkpoint, Outcome::kSkipped, "this stop is another checkpoint");
+    } else {
+      add(checkpoint, Outcome::kUndecided, never_reached(checkpoint));
+    }
+  }
+  const bool is_undecided =
+      std::any_of(report_.verdicts.begin() + std::ptrdiff_t(first), report_.verdicts.end(),
+                  [](const Verdict& verdict) { return verdict.outcome == Outcome::kUndecided; });
+  if (was_due && !is_undecided && !rule.since.empty() && !state.has_compared) {
+    add("", Outcome::kUndecided,
+        reached.contains(rule.since)
+            ? fmt::format("nothing came after checkpoint '{}' to compare with it", rule.since)
+            : never_reached(rule.since));
+  } else if (report_.verdicts.size() == first) {
+    add("", Outcome::kUndecided, "the rule was never checked");
+  }
+  if (SitePattern(rule.selection.site).has_line() && state.site.confirmed && !state.saw_site) {
+    warn(fmt::format("{}:{}: no block was seen from {}; if that line has moved, name its function",
+                     file_.path, rule.line, rule.selection.site));
+  }
+}
+
+Report Auditor::finish(std::string source, const std::set<std::string>& reached) {
+  report_.source = std::move(source);
+  for (std::size_t i = 0; i < states_.size(); ++i) conclude(file_.rules[i], states_[i], reached);
+  for (const Allowance& allowance : file_.allowances) {
+    if (used_allowances_.contains(&allowance) || report_.outcome() == Outcome::kUndecided) continue;
+    warn(fmt::format("{}:{}: no block needed this [[allow]]", file_.path, allowance.line));
+  }
+  return std::move(report_);
+}
+
+void Auditor::warn(const std::string& warning) {
+  if (!contains(report_.warnings, warning)) report_.warnings.push_back(warning);
+}
+
+}  // namespace inspector::audit

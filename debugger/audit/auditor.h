@@ -1,0 +1,94 @@
+// Checks a rule file at one stop after another. A rule passes only on proof: it was checked, on a
+// whole heap, about names that the program has, with no unsure block that could tip it.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "debugger/audit/report.h"
+#include "debugger/audit/rules.h"
+#include "debugger/audit/selector.h"
+
+namespace inspector::audit {
+
+struct Stop {
+  const Graph& graph;
+  Names& names;
+  std::string checkpoint;  // Empty for a stop without a name.
+  std::uint64_t process = 0;
+  std::optional<std::uint32_t> zone;  // Rules count only its blocks.
+  std::string program;                // Stops with the same one share a vocabulary.
+  // What `verify` finds, a line each. Empty where there is no collector to verify.
+  std::function<std::vector<std::string>(VerifyLevel)> verify;
+  std::vector<std::string> warnings;
+};
+
+struct AuditOptions {
+  bool wants_overview = false;
+  // The user said which checkpoint the only stop is, so rules for others are skipped, not missed.
+  bool skips_other_checkpoints = false;
+  std::string unreached_advice;  // Ends the message about a checkpoint that was never reached.
+};
+
+class Auditor {
+ public:
+  // Reads the rules' baselines. Throws Error, with the rule's line.
+  Auditor(RuleFile rules, AuditOptions options, Progress& progress);
+
+  // Whether check() has anything to do at this checkpoint.
+  bool cares_about(const std::string& checkpoint) const;
+  void check(const Stop& stop);
+  void add_error(std::string error) { report_.errors.push_back(std::move(error)); }
+  // `reached` has every checkpoint that the program came to, cared about or not.
+  Report finish(std::string source, const std::set<std::string>& reached);
+
+ private:
+  // What growth is measured from.
+  struct Start {
+    Census census;
+    bool unsure_of_sites = false;
+    std::vector<std::string> blind_spots;
+  };
+
+  // Why the program may lack one of a rule's names. One stop that has the name settles it.
+  struct NameCheck {
+    bool confirmed = false;
+    std::optional<std::string> doubt;
+  };
+
+  struct RuleState {
+    std::map<std::string, Verdict> verdicts;  // By checkpoint.
+    std::map<std::uint64_t, Start> starts;    // By process; 0 has the latest of any.
+    NameCheck type, site, holder;
+    bool saw_site = false;
+    bool has_compared = false;  // Growth was measured at least once.
+  };
+
+  void read_baseline(const Rule& rule, RuleState& state);
+  void check_rule(const Rule& rule, RuleState& state, const Stop& stop, Selector& selector);
+  void check_names(const Rule& rule, RuleState& state, const Chosen& chosen, const Stop& stop);
+  Start take_start(const Chosen& chosen, const Heap& heap, Names& names);
+  void update_overview(const Stop& stop, Selector& selector);
+  void conclude(const Rule& rule, RuleState& state, const std::set<std::string>& reached);
+  void warn(const std::string& warning);
+
+  RuleFile file_;
+  AuditOptions options_;
+  Progress& progress_;
+  std::vector<RuleState> states_;
+  std::map<std::string, Lexicon> lexicons_;
+  std::set<const Allowance*> used_allowances_;
+  std::vector<std::string> checkpoints_;  // In the order first checked.
+  Report report_;
+  bool has_failed_ = false;
+  // The whole heap at the first stop, or in a baseline, for the overview's growth.
+  std::optional<Census> first_census_;
+  std::string first_name_;
+};
+
+}  // namespace inspector::audit

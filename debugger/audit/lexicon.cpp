@@ -1,0 +1,176 @@
+#include "debugger/audit/lexicon.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <charconv>
+#include <set>
+
+#include "debugger/audit/spelling.h"
+#include "debugger/symbols/source_names.h"
+
+namespace inspector::audit {
+namespace {
+
+// Whether `name` is `tail`, or ends with the separator and `tail`.
+bool ends_in(std::string_view name, std::string_view separator, std::string_view tail) {
+  if (!name.ends_with(tail)) return false;
+  name.remove_suffix(tail.size());
+  return name.empty() || name.ends_with(separator);
+}
+
+template <typename List, typename Test>
+bool any(const List& list, Test test) {
+  return std::any_of(list.begin(), list.end(), test);
+}
+
+// "Edit.previous.next" and "Edit::previous" both give "Edit" and "previous".
+std::pair<std::string_view, std::string_view> split_member(std::string_view word) {
+  std::size_t cut = word.find('.');
+  std::size_t width = 1;
+  if (cut == std::string_view::npos) {
+    cut = word.rfind("::");
+    width = 2;
+  }
+  if (cut == std::string_view::npos) return {word, {}};
+  const std::string_view member = word.substr(cut + width);
+  return {word.substr(0, cut), member.substr(0, member.find_first_of(".["))};
+}
+
+std::string lack(const Vocabulary& words, std::string_view what, const std::string& name,
+                 std::span<const std::string> candidates) {
+  const std::string hint = did_you_mean(name, candidates);
+  const bool lacks_debug_info = hint.empty() && words.files.empty();
+  return fmt::format("the program has no {} '{}'{}", what, name,
+                     lacks_debug_info ? "; was it built with -g?" : hint);
+}
+
+}  // namespace
+
+std::string wanted_type_name(std::string_view written) {
+  for (const std::string_view prefix : {"struct ", "class ", "union ", "::"}) {
+    if (written.starts_with(prefix)) written.remove_prefix(prefix.size());
+  }
+  return normal_type_name(written);
+}
+
+bool is_kind_of(const TypeName& type, const std::string& wanted) {
+  const auto is_wanted = [&](const std::string& name) {
+    return name == wanted || wanted_type_name(name) == wanted;
+  };
+  return is_wanted(type.qualified_name) || any(type.bases, is_wanted);
+}
+
+SitePattern::SitePattern(std::string_view written) {
+  const std::size_t colon = written.rfind(':');
+  const char* end = written.data() + written.size();
+  int line = 0;
+  if (colon != std::string_view::npos &&
+      std::from_chars(written.data() + colon + 1, end, line).ptr == end && line > 0) {
+    line_ = line;
+    written = written.substr(0, colon);
+  }
+  if (written.ends_with("()") && !written.ends_with("operator()")) written.remove_suffix(2);
+  name_ = written;
+}
+
+bool SitePattern::names_function(std::string_view function) const {
+  if (has_line()) return false;
+  return ends_in(function, "::", name_) ||
+         (function.ends_with('>') && ends_in(function.substr(0, function.find('<')), "::", name_));
+}
+
+bool SitePattern::names_file(std::string_view file) const { return ends_in(file, "/", name_); }
+
+bool SitePattern::matches(const std::vector<SourceLocation>& calls) const {
+  return any(calls, [&](const SourceLocation& call) {
+    return names_function(call.function) ||
+           (names_file(call.file) && (!has_line() || call.line == line_));
+  });
+}
+
+const Vocabulary& Lexicon::words(Names& names) {
+  if (!words_) words_ = names.vocabulary();
+  return *words_;
+}
+
+std::vector<TypeName> Lexicon::family(Names& names, const std::string& wanted) {
+  const std::optional<TypeName> head = names.find_type(wanted);
+  if (!head) return {};
+  std::vector<TypeName> types = {*head};
+  for (const TypeName& type : words(names).types) {
+    if (any(type.bases, [&](const std::string& base) { return base == head->qualified_name; })) {
+      types.push_back(type);
+    }
+  }
+  return types;
+}
+
+std::vector<TypeName> Lexicon::owners(Names& names, std::string_view holder) {
+  const auto [owner, member] = split_member(holder);
+  if (member.empty()) return {};
+  std::set<std::string_view> declarers;
+  for (const std::string_view field : words(names).fields) {
+    if (field.size() > member.size() && ends_in(field, "::", member)) {
+      declarers.insert(field.substr(0, field.size() - member.size() - 2));
+    }
+  }
+  const auto declares = [&](const std::string& name) { return declarers.contains(name); };
+  const auto is_owner = [owner = owner](const std::string& name) {
+    return owner.empty() || ends_in(name, "::", owner);
+  };
+  std::vector<TypeName> types;
+  for (const TypeName& type : words(names).types) {
+    if ((declares(type.qualified_name) || any(type.bases, declares)) &&
+        (is_owner(type.qualified_name) || type.name == owner || any(type.bases, is_owner))) {
+      types.push_back(type);
+    }
+  }
+  return types;
+}
+
+std::optional<std::string> Lexicon::why_no_type(Names& names, const std::string& written) {
+  if (names.find_type(wanted_type_name(written))) return std::nullopt;
+  std::vector<std::string> known;
+  for (const TypeName& type : words(names).types) known.push_back(type.qualified_name);
+  return lack(words(names), "type", written, known);
+}
+
+std::optional<std::string> Lexicon::why_no_site(Names& names, const std::string& written) {
+  const SitePattern pattern(written);
+  const Vocabulary& known = words(names);
+  if (any(known.functions, [&](const auto& name) { return pattern.names_function(name); }) ||
+      any(known.files, [&](const auto& name) { return pattern.names_file(name); })) {
+    return std::nullopt;
+  }
+  return lack(known, "function or source file", written, known.functions);
+}
+
+std::optional<std::string> Lexicon::why_no_holder(Names& names, const std::string& written) {
+  const Vocabulary& known = words(names);
+  const std::string variable = written.substr(0, written.find_first_of(".["));
+  const bool is_global = !variable.empty() && any(known.globals, [&](const std::string& name) {
+    return ends_in(name, "::", variable);
+  });
+  if (!is_global && owners(names, written).empty()) {
+    const bool has_dot = written.find('.') != std::string::npos;
+    std::vector<std::string> candidates = known.globals;
+    for (std::string field : known.fields) {
+      const std::size_t colons = field.rfind("::");
+      if (has_dot && colons != std::string::npos) field.replace(colons, 2, ".");
+      candidates.push_back(std::move(field));
+    }
+    return lack(known, "global or field", written, candidates);
+  }
+  // Which type each further member belongs to is not known here, but some type must have it.
+  for (std::size_t dot = written.find('.'); dot != std::string::npos;
+       dot = written.find('.', dot + 1)) {
+    const std::string member(split_member(std::string_view(written).substr(dot)).second);
+    if (!any(known.fields, [&](const std::string& name) { return ends_in(name, "::", member); })) {
+      return lack(known, "field", member, {});
+    }
+  }
+  return std::nullopt;
+}
+
+}  // namespace inspector::audit

@@ -1,0 +1,43 @@
+// Keeps a name from the target plain text in XML and HTML.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "debugger/render/format.h"
+
+namespace inspector::audit {
+
+// One line, safe between tags and in a quoted attribute.
+inline std::string escape_markup(std::string_view text) {
+  const std::string visible = printable(text);
+  std::string escaped;
+  for (std::size_t i = 0; i < visible.size(); ++i) {
+    const std::string_view rest = std::string_view(visible).substr(i);
+    if (rest.starts_with("\uFFFE") ||
+        rest.starts_with("\uFFFF")) {  // XML has no way to write them.
+      escaped += "\uFFFD";
+      i += 2;
+      continue;
+    }
+    switch (visible[i]) {
+      case '&':
+        escaped += "&amp;";
+        break;
+      case '<':
+        escaped += "&lt;";
+        break;
+      case '>':
+        escaped += "&gt;";
+        break;
+      case '"':
+        escaped += "&quot;";
+        break;
+      default:
+        escaped += visible[i];
+    }
+  }
+  return escaped;
+}
+
+}  // namespace inspector::audit

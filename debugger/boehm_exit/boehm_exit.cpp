@@ -1,0 +1,92 @@
+// Preloaded into a program on stock Boehm GC, this makes the exit checkpoint that libauto would
+// make. It cannot park the threads and save their registers, so it says that they run, and the
+// auditor attaches for as long as it reads. In any other process it does nothing.
+#include <dlfcn.h>
+#include <sys/socket.h>
+#include <sys/un.h>
+#include <unistd.h>
+
+#include <atomic>
+#include <cerrno>
+#include <cstdlib>
+#include <cstring>
+
+#include "libauto/format/audit_protocol.h"
+
+namespace {
+
+sockaddr_un auditor = {.sun_family = AF_UNIX};
+
+template <typename Function>
+Function* find(const char* name) {
+  return reinterpret_cast<Function*>(dlsym(RTLD_DEFAULT, name));
+}
+
+bool has_stock_heap() {
+  auto* is_started = find<int()>("GC_is_init_called");
+  return is_started != nullptr && dlsym(RTLD_DEFAULT, "auto_zone_checkpoint") == nullptr &&
+         is_started() != 0;
+}
+
+// A finalizer may let go of more, and ordered ones run one to a collection.
+void collect_exhaustively() {
+  constexpr int kMostRounds = 100;
+  auto* is_registered = find<int()>("GC_thread_is_registered");
+  auto* collect = find<void()>("GC_gcollect");
+  auto* finalize = find<int()>("GC_invoke_finalizers");
+  auto* is_on_demand = find<int()>("GC_get_finalize_on_demand");
+  auto* set_on_demand = find<void(int)>("GC_set_finalize_on_demand");
+  if (!collect || !finalize || !is_on_demand || !set_on_demand) return;
+  if (is_registered != nullptr && is_registered() == 0) return;
+  // A program that runs its own finalizers has chosen when.
+  if (is_on_demand() != 0) return collect();
+  set_on_demand(1);
+  for (int round = 0; round < kMostRounds; ++round) {
+    collect();
+    if (finalize() == 0) break;
+  }
+  set_on_demand(0);
+}
+
+// The collector's frames leave pointers to all that it freed where our next calls will stand.
+__attribute__((noinline)) void wipe_dead_stack() {
+  char dead[32 << 10];
+  explicit_bzero(dead, sizeof dead);
+}
+
+__attribute__((noinline)) void wait_for_audit(int connection) {
+  const libauto::format::CheckpointMessage message = {
+      .version = libauto::format::kAuditProtocolVersion, .is_exit = 1, .name = "exit"};
+  if (send(connection, &message, sizeof message, MSG_NOSIGNAL) != sizeof message) return;
+  char answer = 0;
+  while (recv(connection, &answer, 1, 0) < 0 && errno == EINTR) continue;
+}
+
+void audit_at_exit() {
+  static std::atomic<bool> has_run;
+  if (has_run.exchange(true) || !has_stock_heap()) return;
+  const int connection = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
+  if (connection < 0) return;
+  if (connect(connection, reinterpret_cast<sockaddr*>(&auditor), sizeof auditor) == 0) {
+    wipe_dead_stack();
+    collect_exhaustively();
+    wipe_dead_stack();
+    wait_for_audit(connection);
+  }
+  close(connection);
+}
+
+// exit() destroys its own thread's thread_local objects before any static one.
+struct ExitWatch {
+  ~ExitWatch() { audit_at_exit(); }
+};
+
+__attribute__((constructor)) void watch_for_exit() {
+  const char* path = std::getenv(libauto::format::kAuditSocketVariable);
+  if (path == nullptr || std::strlen(path) >= sizeof auditor.sun_path) return;
+  std::strcpy(auditor.sun_path, path);
+  thread_local const ExitWatch on_main_thread;
+  std::atexit(audit_at_exit);  // For an exit from another thread.
+}
+
+}  // namespace

@@ -1,0 +1,239 @@
+// audit: checks a rule file at this stop, or at each checkpoint of a program that it runs.
+#include <fmt/core.h>
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <cctype>
+#include <cerrno>
+#include <cstring>
+
+#include "debugger/audit/audited_run.h"
+#include "debugger/audit/auditor.h"
+#include "debugger/commands/command.h"
+#include "debugger/snapshot/snapshot.h"
+#include "debugger/support/output_file.h"
+#include "debugger/target/attached_process.h"
+#include "debugger/target/local_process.h"
+
+namespace inspector {
+namespace {
+
+using namespace audit;
+
+struct SavedSnapshot {
+  std::string checkpoint;
+  std::string file;
+};
+
+struct AuditResult : Result {
+  Report report;
+  std::vector<SavedSnapshot> snapshots;
+
+  void write_text(TextWriter& text) const override { write_report_text(text, report); }
+  void write_json(JsonWriter& json) const override {
+    write_report_fields(json, report);
+    json.objects("snapshots", snapshots, [&](const SavedSnapshot& saved) {
+      json.field("checkpoint", saved.checkpoint).field("file", saved.file);
+    });
+  }
+  Status status() const override {
+    const Outcome outcome = report.outcome();
+    return outcome == Outcome::kPassed   ? Status::kAnswered
+           : outcome == Outcome::kFailed ? Status::kFoundProblems
+                                         : Status::kCouldNotAnswer;
+  }
+  std::string error() const override {
+    return status() == Status::kCouldNotAnswer ? report.cause() : "";
+  }
+};
+
+// Runs `work`, and returns the Error that stopped it, unless that was Ctrl-C or a usage error.
+template <typename Work>
+std::optional<std::string> attempt(Work work) {
+  try {
+    work();
+    return std::nullopt;
+  } catch (const Interrupted&) {
+    throw;
+  } catch (const UsageError&) {
+    throw;
+  } catch (const Error& error) {
+    return error.what();
+  }
+}
+
+Stop stop_of(Session& session, const std::string& checkpoint) {
+  Stop stop = {.graph = session.graph(), .names = session.names(), .checkpoint = checkpoint};
+  if (session.has_target()) {
+    for (const Module& module : session.target().modules()) stop.program += module.path + '\n';
+  }
+  stop.warnings = session.warnings();
+  return stop;
+}
+
+Report audit_stop(Request& request, RuleFile rules) {
+  Session& session = request.session();
+  const SnapshotOrigin* origin = snapshot_origin(session.heap());
+  const std::string checkpoint =
+      request.value("--at").value_or(origin != nullptr ? origin->checkpoint : "");
+  Auditor auditor(
+      std::move(rules),
+      {.wants_overview = request.has("--html"),
+       .skips_other_checkpoints = request.has("--at"),
+       .unreached_advice = "; --at NAME says which one this stop is, and skips the rest"},
+      session.progress());
+  if (request.has("--at") && !auditor.cares_about(checkpoint)) {
+    throw Error(fmt::format("no rule applies at checkpoint '{}'", checkpoint));
+  }
+  Stop stop = stop_of(session, checkpoint);
+  stop.zone = request.zone();
+  auditor.check(stop);
+  const std::string source = origin != nullptr      ? "snapshot of " + origin->source
+                             : session.has_target() ? session.target().description()
+                                                    : "";
+  return auditor.finish(source, {checkpoint});
+}
+
+// Saves each checkpoint as FOLDER/NAME.snapshot, and later visits as NAME.2.snapshot and so on.
+class SnapshotFolder {
+ public:
+  explicit SnapshotFolder(std::string path) : path_(std::move(path)) {
+    if (mkdir(path_.c_str(), 0777) != 0 && errno != EEXIST) {
+      throw Error(fmt::format("cannot make {}: {}", path_, std::strerror(errno)));
+    }
+  }
+
+  SavedSnapshot save(Session& session, const std::string& source, const std::string& checkpoint) {
+    constexpr std::size_t kLongestName = 200;
+    std::string name = checkpoint.empty() ? "_" : checkpoint.substr(0, kLongestName);
+    const auto is_unsafe = [](unsigned char c) { return std::isalnum(c) == 0 && c != '-'; };
+    std::replace_if(name.begin(), name.end(), is_unsafe, '_');
+    if (const int visit = ++visits_[name]; visit > 1) name += fmt::format(".{}", visit);
+    const std::string file = fmt::format("{}/{}.snapshot", path_, name);
+    write_snapshot(file, session.heap(), session.names(), {source, checkpoint, session.warnings()},
+                   session.progress());
+    return {checkpoint, file};
+  }
+
+ private:
+  std::string path_;
+  std::map<std::string, int> visits_;
+};
+
+std::unique_ptr<Session> open_waiting_process(const Checkpoint& checkpoint, Progress& progress) {
+  // Threads that the program could not park are stopped from outside.
+  auto session = std::make_unique<Session>(checkpoint.threads_parked
+                                               ? std::make_unique<LocalProcess>(checkpoint.process)
+                                               : attach_to_process(checkpoint.process, &progress));
+  session->report_progress_to(&progress);
+  return session;
+}
+
+Report audit_program(Request& request, RuleFile rules, const std::string& source,
+                     std::vector<SavedSnapshot>& saved) {
+  Progress& progress = request.progress();
+  Auditor auditor(std::move(rules), {.wants_overview = request.has("--html")}, progress);
+  std::optional<SnapshotFolder> folder;
+  if (const auto path = request.value("--save-snapshots")) folder.emplace(*path);
+
+  std::set<std::string> reached;
+  std::set<std::string> unreadable;
+  const auto visit = [&](const Checkpoint& checkpoint) {
+    reached.insert(checkpoint.name);
+    if (!folder && !auditor.cares_about(checkpoint.name)) return;
+    const auto error = attempt([&] {
+      const auto session = open_waiting_process(checkpoint, progress);
+      if (folder) saved.push_back(folder->save(*session, source, checkpoint.name));
+      if (!auditor.cares_about(checkpoint.name)) return;
+      Stop stop = stop_of(*session, checkpoint.name);
+      stop.process = checkpoint.process;
+      if (checkpoint.zone != 0) stop.zone = checkpoint.zone - 1;
+      auditor.check(stop);
+    });
+    if (error && unreadable.insert(checkpoint.name).second) {
+      auditor.add_error(fmt::format("cannot audit checkpoint '{}': {}", checkpoint.name, *error));
+    }
+  };
+  const auto failures = run_audited({request.operands(), request.has("--json")}, progress, visit);
+  for (const std::string& failure : failures) auditor.add_error(failure);
+  if (reached.empty() && failures.empty()) {
+    auditor.add_error(fmt::format(
+        "{} reached no checkpoint, not even exit: does it use libauto, and end by exit() or by "
+        "returning from main()? A script that starts a stock Boehm GC program needs --boehm",
+        request.operands()[0]));
+  }
+  return auditor.finish(source, reached);
+}
+
+void check_usage(const Request& request) {
+  if (!request.has("--rules")) throw UsageError("--rules FILE is needed");
+  const bool runs = !request.operands().empty();
+  if (runs && request.prefix() == "gc") {
+    throw UsageError("only `autogc audit`, in a shell, runs a program");
+  }
+  for (const char* option : {"--at", "--zone"}) {
+    if (runs && request.has(option)) {
+      throw UsageError(fmt::format("{} does not go with a program to run", option));
+    }
+  }
+  for (const char* option : {"--save-snapshots", "--boehm"}) {
+    if (!runs && request.has(option)) throw UsageError(fmt::format("{} needs -- PROGRAM", option));
+  }
+}
+
+std::unique_ptr<Result> run(Request& request) {
+  check_usage(request);
+  const std::pair<const char*, std::string (*)(const Report&)> kForms[] = {
+      {"--junit", report_as_junit}, {"--html", report_as_html}};
+  for (const auto& form : kForms) {
+    // Better to learn of a bad path now than after a long run.
+    if (const auto path = request.value(form.first)) const OutputFile trial(*path);
+  }
+
+  std::string source;
+  for (const std::string& word : request.operands()) source += (source.empty() ? "" : " ") + word;
+  auto result = std::make_unique<AuditResult>();
+  Report& report = result->report;
+  const std::string rules_path = *request.value("--rules");
+  // An audit that cannot start still writes its reports, or an earlier pass would stay in place.
+  const auto error = attempt([&] {
+    RuleFile rules = read_rules(rules_path);
+    report = request.operands().empty()
+                 ? audit_stop(request, std::move(rules))
+                 : audit_program(request, std::move(rules), source, result->snapshots);
+  });
+  if (error) report = {.rules_path = rules_path, .source = source, .errors = {*error}};
+
+  for (const auto& [option, render] : kForms) {
+    const auto path = request.value(option);
+    if (!path) continue;
+    OutputFile file(*path);
+    file.write(render(report));
+    file.commit();
+  }
+  result->warnings = report.warnings;
+  return result;
+}
+
+}  // namespace
+
+Command audit_command() {
+  return {.name = "audit",
+          .operands = "[-- PROGRAM ARGS...]",
+          .brief = "check the heap against a file of rules",
+          .description =
+              "With a PROGRAM, in a shell, it runs that and checks the rules at each "
+              "auto_zone_checkpoint() and at exit. The status is 0 if every rule passed, 1 if one "
+              "failed, and 2 if the audit could not tell.",
+          .example = "audit --rules heap-rules.toml",
+          .options = {{"--rules", "FILE", "the rules, in TOML"},
+                      {"--junit", "FILE", "also write the verdicts as JUnit XML"},
+                      {"--html", "FILE", "also write a report as one HTML page"},
+                      {"--at", "NAME", "take this stop for that checkpoint; skip rules for others"},
+                      {"--save-snapshots", "FOLDER",
+                       "save a snapshot at each of PROGRAM's checkpoints"},
+                      {"--boehm", "", "PROGRAM is a script that starts a stock Boehm GC program"}},
+          .run = run};
+}
+
+}  // namespace inspector

@@ -1,0 +1,110 @@
+// GoogleTest matchers that find leaks, and print the path from a root when they do. Link with
+// libauto_inspect.so.
+//
+//   autogc::Weak<Document> document = editor->open("notes.txt");
+//   editor->close_all();
+//   EXPECT_THAT(document, autogc::IsCollectable());
+//
+//   autogc::HeapScope scope;
+//   open_and_close(editor);
+//   EXPECT_THAT(scope, autogc::LeavesNoGrowth());
+//
+// Both collect every zone first. Where a compiler leaves copies of a pointer is not the test's
+// doing, so stack words and registers do not count if they point straight at the block in question,
+// or at one made within the scope. Those that lead there through other blocks do.
+#pragma once
+
+#include <gmock/gmock.h>
+
+#include <cstdlib>
+#include <memory>
+#include <ostream>
+#include <string>
+#include <utility>
+
+#include "autogc/weak.h"
+
+// What the matchers call. A check returns 0 if it holds, 1 if it does not, and 2 if it cannot tell;
+// `*why` is then from malloc, or null.
+extern "C" {
+struct auto_testing_scope;
+int auto_testing_check_collectable(const void* weak, const char* ignore, char** why);
+int auto_testing_begin_scope(auto_testing_scope** scope, const char* ignore, char** why);
+int auto_testing_check_growth(const auto_testing_scope* scope, char** why);
+void auto_testing_end_scope(auto_testing_scope* scope);
+}
+
+namespace autogc {
+namespace detail {
+
+// No answer fails the test whichever way the matcher is used, Not() included.
+inline bool report_check(int answer, char* why, std::ostream* explanation) {
+  const std::unique_ptr<char, void (*)(void*)> owner(why, std::free);
+  const char* text = why != nullptr ? why : "";
+  if (answer == 2) ADD_FAILURE() << "autogc cannot tell: " << text;
+  if (answer == 1 && explanation != nullptr) *explanation << text;
+  return answer == 0;
+}
+
+}  // namespace detail
+
+// Matches a Weak whose block is gone, or has no path from a root. `ignore` has words of
+// `roots --ignore`, with spaces between them: "stacks g_cache".
+class IsCollectable {
+ public:
+  using is_gtest_matcher = void;
+
+  explicit IsCollectable(std::string ignore = "") : ignore_(std::move(ignore)) {}
+
+  template <class T>
+  bool MatchAndExplain(const Weak<T>& weak, std::ostream* explanation) const {
+    char* why = nullptr;
+    const int answer = auto_testing_check_collectable(&weak, ignore_.c_str(), &why);
+    return detail::report_check(answer, why, explanation);
+  }
+  void DescribeTo(std::ostream* out) const { *out << "is collectable"; }
+  void DescribeNegationTo(std::ostream* out) const { *out << "is still reachable"; }
+
+ private:
+  std::string ignore_;
+};
+
+// Remembers what is reachable when it is made. `ignore` is as for IsCollectable.
+class HeapScope {
+ public:
+  explicit HeapScope(const std::string& ignore = "") {
+    char* why = nullptr;
+    const int answer = auto_testing_begin_scope(&start_, ignore.c_str(), &why);
+    detail::report_check(answer, why, nullptr);
+  }
+  HeapScope(const HeapScope&) = delete;
+  HeapScope& operator=(const HeapScope&) = delete;
+  ~HeapScope() { auto_testing_end_scope(start_); }
+
+ private:
+  friend class LeavesNoGrowth;
+  auto_testing_scope* start_ = nullptr;
+};
+
+// Matches a HeapScope if no more blocks, and no more bytes, are reachable than at its start.
+class LeavesNoGrowth {
+ public:
+  using is_gtest_matcher = void;
+
+  bool MatchAndExplain(const HeapScope& scope, std::ostream* explanation) const {
+    char* why = nullptr;
+    const int answer = auto_testing_check_growth(scope.start_, &why);
+    return detail::report_check(answer, why, explanation);
+  }
+  void DescribeTo(std::ostream* out) const { *out << "leaves no growth"; }
+  void DescribeNegationTo(std::ostream* out) const { *out << "leaves growth"; }
+};
+
+// GoogleTest would print their bytes.
+template <class T>
+void PrintTo(const Weak<T>& weak, std::ostream* out) {
+  *out << (weak.expired() ? "an expired Weak" : "a Weak");
+}
+inline void PrintTo(const HeapScope& /*scope*/, std::ostream* out) { *out << "a HeapScope"; }
+
+}  // namespace autogc

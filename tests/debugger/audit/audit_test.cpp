@@ -1,0 +1,299 @@
+// Rules, verdicts and reports, on heaps whose right answer is known by construction.
+#include <gmock/gmock.h>
+
+#include "debugger/audit/report.h"
+#include "debugger/audit/rules.h"
+#include "debugger/snapshot/snapshot.h"
+#include "tests/debugger/audit/scratch.h"
+
+namespace inspector::audit {
+namespace {
+
+using testing::HasSubstr;
+using testing::Not;
+
+// g_editor -> Editor .undo -> Edit .document -> Document .text -> 1,000 untyped bytes
+// g_cache  -> Cache  .entry -> PdfDocument
+// and one Document that is garbage.
+class Audits : public InScratchFolder {
+ protected:
+  Audits() {
+    heap->add_global("g_editor", editor);
+    heap->add_global("g_cache", cache);
+    heap->link(editor, edit, "undo");
+    heap->link(edit, document, "document");
+    heap->link(document, heap->add("", 1000), "text");
+    heap->link(cache, pdf, "entry");
+    heap->add("Document", 96);
+    type("PdfDocument").bases = {"Document"};
+    heap->types.push_back({"Dialog", "ui::Dialog", {}, 48, Evidence::kVtable});
+    heap->vocabulary = {heap->types,
+                        {"Edit::document", "Editor::undo", "Editor::redo", "Cache::entry"},
+                        {"g_editor", "g_cache", "g_empty"},
+                        {"open_document", "ui::open_dialog"},
+                        {"src/editor.cpp"}};
+  }
+
+  TypeName& type(const std::string& name) {
+    return *std::find_if(heap->types.begin(), heap->types.end(),
+                         [&](const TypeName& each) { return each.name == name; });
+  }
+
+  // "STATUS: text and error", for one [[rule]] and whatever follows it.
+  std::string audit(const std::string& rule, std::vector<std::string> options = {}) {
+    write_file("r.toml", "[[rule]]\nname = 'r'\n" + rule);
+    options.insert(options.begin(), {"audit", "--rules", "r.toml"});
+    const CommandOutput output = run(options);
+    return std::to_string(static_cast<int>(output.status)) + ": " + output.text + output.error;
+  }
+
+  const BlockId editor = heap->add("Editor", 64);
+  const BlockId edit = heap->add("Edit", 32);
+  const BlockId document = heap->add("Document", 96);
+  const BlockId cache = heap->add("Cache", 16);
+  const BlockId pdf = heap->add("PdfDocument", 128);
+};
+
+void expect(const std::string& answer, int status, const std::string& part = "") {
+  EXPECT_TRUE(answer.starts_with(std::to_string(status) + ":") &&
+              answer.find(part) != std::string::npos)
+      << "wanted status " << status << " and \"" << part << "\" in\n"
+      << answer;
+}
+
+TEST_F(Audits, CountReachableBlocksOfATypeAndItsDerivedClasses) {
+  expect(audit("type='Document'\nmax_count=2"), 0, "audit passed: 1 passed");
+  const std::string failed = audit("type='Document'\nmax_count=1");
+  expect(failed, 1, "FAIL  r  (r.toml:1)\n      2 Document blocks reachable; max_count is 1");
+  for (const char* part : {"global g_editor", ".undo", ".document", "global g_cache", ".entry"}) {
+    EXPECT_THAT(failed, HasSubstr(part));
+  }
+  expect(audit("type='PdfDocument'\nmax_count=1"), 0);
+  expect(audit("type='ui::Dialog'\nmax_count=0"), 0);
+  expect(audit("max_count=6"), 0);
+  expect(audit("max_count=5"), 1);
+}
+
+TEST_F(Audits, LimitBytesAndRetainedBytes) {
+  expect(audit("type='Document'\nmax_bytes=224"), 0);
+  expect(audit("type='Document'\nmax_bytes=223"), 1, "224 B in 2 Document blocks");
+  expect(audit("type='Document'\nmax_retained_bytes=1224"), 0);
+  expect(audit("type='Document'\nmax_retained_bytes=1223"), 1,
+         "1,224 B kept alive by 2 Document blocks; max_retained_bytes is 1,223 B");
+  // What two documents share is retained by the two together, and counts once.
+  heap->link(pdf, 5, "text");
+  expect(audit("type='Document'\nmax_retained_bytes='1.224 kB'"), 0);
+  expect(audit("type='Document'\nmax_retained_bytes='1 KiB'"), 1);
+  expect(audit("type='PdfDocument'\nmax_retained_bytes=128"), 0);
+}
+
+TEST_F(Audits, HeldThroughCountsAnyPathThatPassesThereAndShowsIt) {
+  heap->add_global("g_current", document);
+  for (const std::string holder : {"g_editor", "Editor.undo", "Edit::document"}) {
+    const std::string failed = audit("type='Document'\nmax_count=0\nheld_through='" + holder + "'");
+    expect(failed, 1, "1 Document block held through " + holder);
+    EXPECT_THAT(failed, HasSubstr(".undo"));
+    EXPECT_THAT(failed, Not(HasSubstr("g_current")));
+  }
+  expect(audit("type='PdfDocument'\nmax_count=0\nheld_through='g_editor'"), 0);
+  expect(audit("max_count=0\nheld_through='g_empty'"), 0);
+  expect(audit("max_count=0\nheld_through='Editor.redo'"), 0);
+  expect(audit("max_count=0\nheld_through='g_edtor'"), 2, "did you mean 'g_editor'?");
+  expect(audit("max_count=0\nheld_through='Editor.entry'"), 2, "no global or field 'Editor.entry'");
+  expect(audit("max_count=0\nheld_through='g_empty.nothing'"), 2, "no field 'nothing'");
+}
+
+TEST_F(Audits, ChooseRetainedAndTrackedBlocks) {
+  heap->entries.back().block.tracked = true;  // The garbage.
+  expect(audit("retained=true\nmax_count=0"), 0);
+  expect(audit("tracked=true\nmax_count=0"), 0);
+  heap->entries[edit].block.tracked = true;
+  heap->add_root(RootKind::kRetained, heap->add("Edit"));
+  expect(audit("retained=true\nmax_count=0"), 1, "retain count 1");
+  expect(audit("tracked=true\nmax_count=0"), 1, "1 tracked block reachable");
+}
+
+TEST_F(Audits, ChooseBySiteOnlyWhereSitesWereRecorded) {
+  expect(audit("site='open_document'\nmax_count=0"), 2, "AUTO_ALLOC_LOG");
+  for (BlockId id = 0; id < heap->block_count(); ++id) heap->set_site(id, {"main", "main.cpp", 1});
+  heap->set_site(document, {"xmalloc", "util.cpp", 3});
+  heap->sites.back().push_back({"open_document", "src/editor.cpp", 88});
+  for (const std::string site :
+       {"open_document", "open_document()", "editor.cpp", "src/editor.cpp:88"}) {
+    expect(audit("max_count=0\nsite='" + site + "'"), 1, "1 block from " + site);
+  }
+  expect(audit("max_count=0\nsite='open_dialog'"), 0);
+  expect(audit("max_count=0\nsite='editor.cpp:89'"), 0, "no block was seen from editor.cpp:89");
+  expect(audit("max_count=0\nsite='itor.cpp'"), 2, "no function or source file 'itor.cpp'");
+  expect(audit("max_count=0\nsite='open_documnet'"), 2, "did you mean 'open_document'?");
+}
+
+TEST_F(Audits, IgnoreStacksAndDoubtfulReferences) {
+  heap->add_root(RootKind::kStack, heap->add("Edit"), "local");
+  heap->add_root(RootKind::kStack, heap->add("Edit")).doubt = "stack slot with no variable";
+  heap->link(cache, heap->add("Edit"), "hash").doubt = "is a long, not a pointer";
+  expect(audit("type='Edit'\nmax_count=0"), 1, "4 Edit blocks");
+  expect(audit("type='Edit'\nmax_count=0\nignore='stacks'"), 1, "2 Edit blocks");
+  expect(audit("type='Edit'\nmax_count=0\nignore='doubtful'"), 1, "2 Edit blocks");
+  expect(audit("type='Edit'\nmax_count=1\nignore=['stacks', 'doubtful']"), 0);
+}
+
+TEST_F(Audits, BlameAGlobalRatherThanANearerStackWord) {
+  heap->add_root(RootKind::kStack, document);
+  const std::string failed = audit("type='Document'\nmax_count=0");
+  expect(failed, 1, "global g_editor");
+  EXPECT_THAT(failed, Not(HasSubstr("thread")));
+}
+
+TEST_F(Audits, AllowKnownLeaksAndNoOthers) {
+  const std::string rule = "type='Document'\nmax_count=1\n[[allow]]\nreason='bug 12'\n";
+  expect(audit(rule + "type='PdfDocument'"), 0, "1 block allowed by line 5: bug 12");
+  expect(audit(rule + "held_through='g_cache'"), 0);
+  expect(audit(rule + "type='Document'\nmax_count=1"), 0);
+  expect(audit(rule + "type='Document'\nmax_count=0"), 1);
+  expect(audit(rule + "type='Edit'"), 1, "r.toml:5: no block needed this [[allow]]");
+  expect(audit(rule + "type='Document'\nrule='other'\n[[rule]]\nname='other'\nmax_count=4"), 1,
+         "1 passed, 1 failed");
+  heap->link(editor, pdf, "recent");  // A second holder is a new leak.
+  expect(audit(rule + "held_through='g_cache'"), 1);
+}
+
+TEST_F(Audits, MeasureGrowthFromABaseline) {
+  run({"snapshot", "base"});
+  expect(audit("baseline='base'\nmax_count_growth=0\nmax_bytes_growth=0"), 0);
+  for (int i = 0; i < 3; ++i) heap->link(cache, heap->add("Edit"), "[" + std::to_string(i) + "]");
+  expect(audit("baseline='base'\nmax_count_growth=3\nmax_bytes_growth=96"), 0);
+  expect(audit("baseline='base'\ntype='Document'\nmax_count_growth=0"), 0);
+  expect(audit("baseline='base'\nmax_bytes_growth=95"), 1, "+96 B since base");
+  const std::string failed = audit("baseline='base'\ntype='Edit'\nmax_count_growth=2");
+  expect(failed, 1, "+3 Edit blocks since base, 4 now");
+  EXPECT_THAT(failed, HasSubstr("g_cache"));
+  EXPECT_THAT(failed, Not(HasSubstr("g_editor")));
+  expect(audit("baseline='gone'\nmax_count_growth=0"), 2, "r.toml:1: cannot read gone");
+  expect(audit("since='start'\nmax_count_growth=0"), 2, "checkpoint 'start' was never reached");
+}
+
+TEST_F(Audits, CannotPassOnAMissingTypeOrCheckpointOrAnIncompleteHeap) {
+  expect(audit("type='Dialog'\nmax_count=0"), 2,
+         "r.toml:1: the program has no type 'Dialog'; did you mean 'ui::Dialog'?");
+  expect(audit("at='late'\nmax_count=99"), 2, "r.toml:1: checkpoint 'late' was never reached");
+  expect(audit("at='late'\nmax_count=99", {"--at", "late"}), 0);
+  expect(audit("at='late'\nmax_count=99", {"--at", "early"}), 2, "no rule applies");
+  expect(audit("at=['late', 'early']\nmax_count=0", {"--at", "late"}), 1, "1 failed, 1 skipped");
+  expect(audit("verify=true"), 2, "verify needs");
+  heap->blind = {"the core ends early"};
+  expect(audit("max_count=99"), 2, "r.toml:1: the heap is incomplete: the core ends early");
+}
+
+TEST_F(Audits, CannotPassWhereUntypedBlocksCouldBreakTheLimit) {
+  type("Edit").evidence = Evidence::kInferred;
+  heap->link(cache, heap->add("", 16));
+  heap->link(cache, heap->add("", 64));
+  heap->add("", 32);
+  expect(audit("type='Edit'\nmax_count=1"), 0);
+  const BlockId hidden = heap->add("", 32);
+  heap->link(cache, hidden);
+  expect(audit("type='Edit'\nmax_count=1"), 2, "r.toml:1: the type is known only by inference");
+  expect(audit("type='Edit'\nmax_bytes=63"), 2, "could break max_bytes");
+  expect(audit("type='Edit'\nmax_count=2"), 0);
+  expect(audit("type='Edit'\nmax_count=1\nallow_untyped=true"), 0);
+  expect(audit("type='Edit'\nmax_count=0"), 1);
+
+  heap->vocabulary.types = heap->types;
+  heap->link(hidden, pdf);
+  expect(audit("type='PdfDocument'\nheld_through='Edit.document'\nmax_count=0"), 2, "inference");
+}
+
+TEST_F(Audits, GiveTheSameVerdictsOnASnapshot) {
+  run({"snapshot", "s"});
+  const auto [copy, names] = open_snapshot("s");
+  for (const char* rule : {"type='Document'", "type='ui::Dialog'", "type='Dialog'",
+                           "held_through='g_empty'", "held_through='Editor.undo'"}) {
+    const std::string live = audit(std::string(rule) + "\nmax_count=0");
+    const CommandOutput stored = run_on(copy, names, {"audit", "--rules", "r.toml"});
+    expect(live, static_cast<int>(stored.status), stored.text + stored.error);
+  }
+}
+
+TEST_F(Audits, RefuseRulesThatCouldCheckLessThanMeant) {
+  const std::pair<const char*, const char*> cases[] = {
+      {"max_cuont=0", "r.toml:3: unknown key 'max_cuont'; did you mean 'max_count'?"},
+      {"max_count=0\n[[rules]]\nmax_count=0",
+       "r.toml:4: unknown key 'rules'; did you mean 'rule'?"},
+      {"type='Document'", "r.toml:1: this rule checks nothing"},
+      {"type='Document'\nverify=true", "sets no limit"},
+      {"max_count='0'", "r.toml:3: 'max_count' must be a whole number"},
+      {"max_count=-1", "0 or more"},
+      {"max_count=0.5", "whole number"},
+      {"max_bytes='1,000'", "such as \"64 KiB\""},
+      {"max_bytes='1.500'", "such as"},
+      {"max_bytes='nan'", "such as"},
+      {"max_count=0\ntype=''", "r.toml:4: 'type' must be a string that is not empty"},
+      {"max_count=0\nat=[]", "at least one name"},
+      {"max_count=0\nretained=false", "true, or left out"},
+      {"verify=false", "true or \"strict\""},
+      {"max_count_growth=0", "needs either 'since'"},
+      {"max_count=0\nsince='a'", "need max_count_growth"},
+      {"max_count=0\nmax_count=9", "r.toml:4: not valid TOML"},
+      {"max_count=0\n[[allow]]\ntype='A'", "r.toml:4: an allowed leak needs a 'reason'"},
+      {"max_count=0\n[[allow]]\nreason='x'", "would allow every block"},
+      {"max_count=0\n[[allow]]\nreason='x'\ntype='A'\nrule='s'", "no rule is named 's'"},
+  };
+  for (const auto& [rule, message] : cases) expect(audit(rule), 2, message);
+
+  const auto why = [&](const std::string& text) {
+    write_file("r.toml", text);
+    return run({"audit", "--rules", "r.toml"}).error;
+  };
+  EXPECT_EQ(why(""), "r.toml:1: the file has no [[rule]]");
+  EXPECT_EQ(why("[rule]\nmax_count=0"), "r.toml:1: 'rule' must be written as [[rule]]");
+  EXPECT_THAT(why(std::string("\xff\xfe[\0", 4)), HasSubstr("UTF-16"));
+  EXPECT_THAT(why(std::string(2 << 20, '#')), HasSubstr("at most 1 MiB"));
+  std::string deep;
+  while (deep.size() < 900'000) deep += "a.";
+  EXPECT_THAT(why(deep + "a=1"), HasSubstr("at most 200 dots"));
+}
+
+TEST_F(Audits, ReadBomAndCrlfLikeACleanFile) {
+  const std::string clean =
+      "ignore = 'stacks'\n\n[[rule]]\nname = '''two\nlines'''\ntype = 'Document'\nmax_count = 0\n";
+  std::string windows = "\xef\xbb\xbf";
+  for (const char letter : clean) windows += letter == '\n' ? "\r\n" : std::string(1, letter);
+  write_file("r.toml", clean);
+  const CommandOutput wanted = run({"audit", "--rules", "r.toml", "--json"});
+  write_file("r.toml", windows);
+  EXPECT_EQ(run({"audit", "--rules", "r.toml", "--json"}).text, wanted.text);
+  EXPECT_EQ(wanted.status, Status::kFoundProblems);
+  EXPECT_THAT(parse_rules(windows, "r").rules.at(0).ignore, testing::ElementsAre("stacks"));
+}
+
+TEST_F(Audits, ThatCannotStartReplaceAnEarlierPassingReport) {
+  expect(audit("max_count=99", {"--junit", "j.xml", "--html", "p.html"}), 0);
+  EXPECT_THAT(read_file("j.xml"), HasSubstr("failures=\"0\" errors=\"0\""));
+  expect(audit("nonsense=1", {"--junit", "j.xml", "--html", "p.html"}), 2);
+  EXPECT_THAT(read_file("j.xml"), HasSubstr("<error message=\"r.toml:3: unknown key 'nonsense'"));
+  EXPECT_THAT(read_file("p.html"), HasSubstr("Audit undecided"));
+}
+
+TEST(HtmlReport, StaysUnderFiveMegabytesWhateverTheHeap) {
+  const std::string name(3000, '"');  // The letter that takes most room when escaped.
+  Example example = {name};
+  example.path.lines.assign(kDefaultMaxLines,
+                            {{{.type = name}, SlotLabel{.name = {name, {}, name}}}});
+  Report report = {.errors = std::vector(500, name), .warnings = std::vector(500, name)};
+  report.verdicts.assign(100, {.rule = name,
+                               .findings = std::vector(16, name),
+                               .allowed = std::vector<AllowedLeak>(50, {1, name}),
+                               .examples = std::vector(3, example)});
+  const std::vector<Change> changes(1000, {name});
+  report.overview = {.types = std::vector<TypeRow>(5000, {name}),
+                     .tree = std::vector<RetentionNode>(5000, {0, name}),
+                     .growth_since = name,
+                     .growth = {{}, changes, changes, changes}};
+  const std::string page = report_as_html(report);
+  EXPECT_LT(page.size(), 5'000'000U);
+  EXPECT_NE(page.find("Left out: "), std::string::npos);
+}
+
+}  // namespace
+}  // namespace inspector::audit
