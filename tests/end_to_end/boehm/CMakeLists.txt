@@ -13,4 +13,6 @@ target_compile_options(boehm_stop_mid_run PRIVATE -O2 -g)
 set_target_properties(boehm_stop_mid_run PROPERTIES
   PREFIX "" LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
 add_test_program(boehm_contract SOURCES contract.c LIBRARIES ${BOEHM_GC_LIBRARY} ${CMAKE_DL_LIBS})
+add_test_program(boehm_example_server
+  SOURCES ${PROJECT_SOURCE_DIR}/docs/examples/boehm/server.c LIBRARIES ${BOEHM_GC_LIBRARY})
 add_python_tests()
