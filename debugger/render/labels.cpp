@@ -13,8 +13,8 @@ std::string as_member(const std::string& field) {
 
 // A module plus an offset is no function, and a C++ name may come with its parameters.
 std::string as_call(const std::string& function) {
-  const bool is_bare = !function.empty() && function.back() != ')' && !function.starts_with("0x") &&
-                       function.find("+0x") == std::string::npos;
+  const bool is_bare = !function.empty() && function.back() != ')' && function[0] != '<' &&
+                       !function.starts_with("0x") && function.find("+0x") == std::string::npos;
   return is_bare ? function + "()" : function;
 }
 
@@ -165,7 +165,10 @@ Text RootLabel::text() const {
   Text text = place_text(*this);
   const bool is_unnamed_slot = kind == RootKind::kStack && name.name.empty();
   const Text reason(doubt(), Style::kWarning);
-  if (is_unnamed_slot && !reason.empty()) return text + ", " + reason;
+  if (is_unnamed_slot && !reason.empty()) {
+    text += ", " + reason;
+    return name.file.empty() ? text : text + " (slot " + address_text(slot) + ")";
+  }
   const bool has_remark = kind == RootKind::kGlobal || kind == RootKind::kStack ||
                           kind == RootKind::kThreadStorage || kind == RootKind::kAssociation;
   if (!name.file.empty()) {
