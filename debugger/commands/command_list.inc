@@ -16,8 +16,18 @@ COMMAND(blocks)
 COMMAND(retained)
 COMMAND(new)
 COMMAND(large)
+COMMAND(globals)
+COMMAND(weak)
+COMMAND(associations)
 
 // What is the collector doing?
+COMMAND(threads)
+COMMAND(registers)
+COMMAND(stack)
+COMMAND(locks)
+COMMAND(cards)
+COMMAND(verify)
+COMMAND(alloc_log)
 
 // Saving and checking.
 COMMAND(snapshot)

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "debugger/heap/libauto/allocation_log.h"
+#include "debugger/naming/sites.h"
 #include "debugger/render/labels.h"
 
 namespace inspector {
@@ -24,11 +26,25 @@ std::string describe_region(const Region& region) {
   return fmt::format("in {} of {}", region.executable ? "the code" : "a mapping", region.name);
 }
 
+std::string describe_former_block(Session& session, Address address) {
+  const auto_heap::LibautoHeap* heap = auto_heap::as_libauto(session.heap());
+  const auto former = heap != nullptr ? last_block_at(*heap, address) : std::nullopt;
+  if (!former) return {};
+  Sites sites(session.symbols());
+  const std::vector<SourceLocation>& site = sites[sites.find(former->stack)];
+  if (site.empty()) return {};
+  return fmt::format("; the last logged block there{} was allocated in {}",
+                     former->size ? " (" + format_bytes(*former->size) + ")" : "",
+                     describe_location(site.front()));
+}
+
 }  // namespace
 
 std::string describe_address(Session& session, Address address) {
   if (address == 0) return "NULL";
-  if (const auto inside = session.heap().describe_non_block(address)) return *inside;
+  if (const auto inside = session.heap().describe_non_block(address)) {
+    return *inside + describe_former_block(session, address);
+  }
   if (!session.has_target()) return "in none of the snapshot's blocks";
   for (const Region& region : session.target().regions()) {
     if (!region.range.contains(address)) continue;

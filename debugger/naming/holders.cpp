@@ -56,6 +56,9 @@ std::optional<RootName> Holders::name_variable(const Root& root) {
   if (variable->type != nullptr) {
     SlotName& member = variable->name.member;
     member = shapes_.slots().name(*variable->type, variable->offset);
+    if (variable->may_be_unset && member.pointerness == Pointerness::kPointer) {
+      member.pointerness = Pointerness::kUnknown;
+    }
     if (root.block != kNoBlock) {
       shapes_.check_vector_end(shapes_.slots().link(*variable->type, variable->offset), root.slot,
                                heap_.block(root.block).address, member);

@@ -69,8 +69,10 @@ std::vector<std::string> Findings::lines() const {
 std::string bounded_name(const char (&name)[48]) { return {name, strnlen(name, sizeof name)}; }
 
 Collector::Collector(const Target& target, Address published_at, Progress& progress)
-    : target_(target), published_at_(published_at) {
-  read_published();
+    : target_(target),
+      published_at_(published_at),
+      published_(read_published_heap(target, published_at)) {
+  check_arena();
   for (std::uint32_t number = 1; number <= format::kMaxZones; ++number) {
     if (published_.zones[number - 1] != 0) read_zone(number, progress);
   }
@@ -82,15 +84,15 @@ Collector::Collector(const Target& target, Address published_at, Progress& progr
   is_busy_ = find_out_if_busy();
 }
 
-void Collector::read_published() {
-  const std::string where = target_.description();
+format::PublishedHeap read_published_heap(const Target& target, Address address) {
+  const std::string where = target.description();
   const Error missing(fmt::format("libauto's description of its heap, at {}, is missing from {}",
-                                  hex(published_at_), where));
-  const auto preamble = target_.read_value<Preamble>(published_at_);
+                                  hex(address), where));
+  const auto preamble = target.read_value<Preamble>(address);
   if (!preamble) throw Error(missing);
   if (preamble->magic != format::kMagic) {
     throw Error(fmt::format("libauto's description of its heap, at {} in {}, is damaged",
-                            hex(published_at_), where));
+                            hex(address), where));
   }
   if (preamble->version != format::kVersion) {
     throw Error(fmt::format(
@@ -98,9 +100,13 @@ void Collector::read_published() {
         "that came with the program's libauto",
         where, preamble->version, format::kVersion));
   }
-  const auto published = target_.read_value<format::PublishedHeap>(published_at_);
+  const auto published = target.read_value<format::PublishedHeap>(address);
   if (!published) throw Error(missing);
-  published_ = *published;
+  return *published;
+}
+
+void Collector::check_arena() const {
+  const std::string where = target_.description();
   if (arena().base == 0) {
     throw Error("libauto is loaded in " + where + " but has no heap yet: no zone has been created");
   }

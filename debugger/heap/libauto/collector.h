@@ -57,6 +57,9 @@ struct Located {
 using ThreadEntry = Located<format::ThreadRecord>;
 using MonitorEntry = Located<format::MonitorRecord>;
 
+// Throws Error if it is missing, or is not of this inspector's format.
+format::PublishedHeap read_published_heap(const Target& target, Address address);
+
 // A name in a record, which need not end in 0 if the record is damaged.
 std::string bounded_name(const char (&name)[48]);
 
@@ -111,7 +114,7 @@ class Collector {
   static std::uint64_t first_word(const void* entry);
   bool read_table_piece(format::Table table, std::uint64_t entry_bytes, std::uint64_t first,
                         std::span<std::byte> into, std::string_view what, Progress& progress);
-  void read_published();
+  void check_arena() const;
   void read_zone(std::uint32_t number, Progress& progress);
   template <typename Record>
   std::vector<Located<Record>> read_list(Address first, std::string_view what, Progress& progress);

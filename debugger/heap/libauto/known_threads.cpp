@@ -275,6 +275,10 @@ std::span<const Register> KnownThread::registers() const {
   return in_target->registers;
 }
 
+Address KnownThread::thread_pointer() const {
+  return entry != nullptr ? entry->record.pthread : value_of(registers(), "fs_base").value_or(0);
+}
+
 std::vector<KnownThread> find_threads(Collector& collector, Progress& progress) {
   std::vector<KnownThread> threads;
   std::unordered_map<std::uint64_t, std::size_t> by_os_id;

@@ -20,6 +20,8 @@ struct KnownThread {
 
   // Those that the program's own code last had.
   std::span<const Register> registers() const;
+  // Its fs_base, which is also its pthread_t; 0 if it is not known.
+  Address thread_pointer() const;
 };
 
 // In the target's order, followed by those that only the collector knows.

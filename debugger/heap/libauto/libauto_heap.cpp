@@ -45,6 +45,10 @@ LibautoHeap::LibautoHeap(const Target& target, const Symbols& symbols, Address p
   for (const KnownThread& known : threads_) {
     if (known.entry != nullptr) threads_by_record_.emplace(known.entry->address, &known);
   }
+  if (const ModuleLayout* library = symbols.module_at(published_at);
+      library && !library->is_program) {
+    library_data_ = library->writable;
+  }
   index_tables();
   note_missing_pages();
   note_unknown_layouts(progress);
@@ -314,6 +318,7 @@ std::vector<AddressRange> LibautoHeap::collector_memory() const {
   const format::ArenaRecord& arena = collector_.arena();
   std::vector<AddressRange> ranges{
       {arena.reservation, arena.reservation + arena.reservation_bytes}};
+  ranges.insert(ranges.end(), library_data_.begin(), library_data_.end());
   for (const KnownThread& known : threads_) {
     if (known.thread.belongs_to_collector) ranges.push_back(known.thread.stack);
   }
@@ -354,11 +359,14 @@ std::vector<Address> LibautoHeap::site_stack(std::uint32_t site) const {
           std::find(std::begin(entry->frames), std::end(entry->frames), 0)};
 }
 
-std::vector<Address> LibautoHeap::allocation_stack(BlockId id) const {
-  if ((blocks_.state(id) & format::kAnnotated) == 0) return {};
+std::uint32_t LibautoHeap::site_of(BlockId id) const {
+  if ((blocks_.state(id) & format::kAnnotated) == 0) return 0;
   const Cell cell = blocks_.cell(id);
-  if ((annotation(cell) & format::kHasSite) == 0) return {};
-  return site_stack(last_site_at(cell.address));
+  return (annotation(cell) & format::kHasSite) != 0 ? last_site_at(cell.address) : 0;
+}
+
+std::vector<Address> LibautoHeap::allocation_stack(BlockId id) const {
+  return site_stack(site_of(id));
 }
 
 }  // namespace inspector::auto_heap

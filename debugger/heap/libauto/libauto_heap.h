@@ -29,8 +29,12 @@ class LibautoHeap final : public Heap {
   const KnownThread* thread_with_recorded_id(std::uint64_t os_id) const;
   // The thread that allocates from a span, or null.
   const KnownThread* owner_of(const Span& span) const;
-  // For walking many blocks in address order.
-  Scanner scanner() const { return {collector_.target(), classes_, ~Address{0}}; }
+  // For walking blocks in address order, up to `limit`.
+  Scanner scanner(Address limit = ~Address{0}) const {
+    return {collector_.target(), classes_, limit};
+  }
+  // The number of the site that allocated a block, or 0.
+  std::uint32_t site_of(BlockId id) const;
   // Empty if there is no such site.
   std::vector<Address> site_stack(std::uint32_t site) const;
   // The site of the last logged block that started at an address, or 0.
@@ -81,6 +85,7 @@ class LibautoHeap final : public Heap {
   std::vector<WeakSlot> weak_slots_;     // By slot.
   std::unordered_map<BlockId, format::BlockNote> notes_;
   std::unordered_set<BlockId> with_finalizers_;
+  std::vector<AddressRange> library_data_;
   std::vector<std::string> warnings_;
 
   mutable std::atomic<Address> gap_in_scan_ = 0;

@@ -27,18 +27,26 @@ class Scanner {
   // Calls visit(run) in address order. A run's words are valid during the call.
   template <typename Visit>
   void for_each_run(const Cell& cell, Visit visit) {
+    for_each_run_in(cell, cell.range(), visit);
+  }
+
+  // The same, for the part of the block that lies in a range.
+  template <typename Visit>
+  void for_each_run_in(const Cell& cell, AddressRange range, Visit visit) {
     if ((cell.state & format::kUnscanned) != 0) return;
-    const AddressRange block = cell.range();
+    const Address begin = std::max(cell.address, range.begin);
+    const Address end = std::min(cell.range().end, range.end);
     const Layout* layout = layout_of(cell);
     if (layout == nullptr) {
-      return visit_range(block, (cell.state & format::kPointersOnly) != 0, visit);
+      return visit_range({begin, end}, (cell.state & format::kPointersOnly) != 0, visit);
     }
     for (const AddressRange part : layout->pointers) {
-      if (part.begin >= block.size()) return;
-      visit_range({block.begin + part.begin, std::min(block.begin + part.end, block.end)}, true,
-                  visit);
+      if (cell.address + part.begin >= end) return;
+      visit_range(
+          {std::max(begin, cell.address + part.begin), std::min(end, cell.address + part.end)},
+          true, visit);
     }
-    visit_range({block.begin + layout->tail, block.end}, false, visit);
+    visit_range({std::max(begin, cell.address + layout->tail), end}, false, visit);
   }
 
   // Null unless the block is an object whose first word is in its zone's table.

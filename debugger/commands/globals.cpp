@@ -1,0 +1,171 @@
+// globals: the registered root slots.
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "debugger/commands/common/collector_state.h"
+#include "debugger/commands/common/options.h"
+
+namespace inspector {
+namespace {
+
+struct GlobalSlot {
+  RootLabel place;
+  Pointee pointee;
+  std::string zone;  // That it is registered with; empty for one that is only scanned.
+  bool is_registered = false;
+  bool keeps_alive = false;
+};
+
+struct RegisteredRange {
+  const char* kind;
+  AddressRange range;
+  std::string zone;
+};
+
+struct GlobalsResult : Result {
+  std::uint64_t registered_count = 0;
+  std::uint64_t scanned_count = 0;
+  bool lists_scanned = false;
+  bool among_zones = false;
+  std::vector<GlobalSlot> slots;
+  std::uint64_t range_count = 0;
+  std::vector<RegisteredRange> ranges;
+
+  std::uint64_t count() const { return registered_count + (lists_scanned ? scanned_count : 0); }
+
+  void write_text(TextWriter& text) const override {
+    text.line({counted(registered_count, "registered root slot"), Style::kBold});
+    Table table{{{"slot"}, {"name"}, {"zone"}, {"holds"}}};
+    for (const GlobalSlot& slot : slots) {
+      Text name(slot.place.variable(), Style::kName);
+      const RootName& known = slot.place.name;
+      if (known.thread_number) name += fmt::format(" in thread {}", *known.thread_number);
+      if (!known.file.empty()) name += " (" + format_line(known.file, known.line) + ")";
+      Text holds = slot.pointee.text();
+      if (!slot.is_registered) holds += Text("  (scanned, not registered)", Style::kFaint);
+      if (slot.pointee.block && !slot.keeps_alive) {
+        holds += Text("  (which it does not keep alive)", Style::kWarning);
+      }
+      table.add({address_text(slot.place.slot), name, among_zones ? slot.zone : "", holds});
+    }
+    if (!slots.empty()) text.table(table, 2);
+    text.omitted(count() - slots.size(), "slot", "--limit", 2);
+    if (!lists_scanned && scanned_count != 0) {
+      text.line(counted(scanned_count, "other word of scanned global data points",
+                        "other words of scanned global data point") +
+                " into the heap; --all shows them");
+    }
+    Table range_table;
+    for (const RegisteredRange& one : ranges) {
+      range_table.add({one.kind, address_text(one.range.begin), format_bytes(one.range.size()),
+                       among_zones ? one.zone : ""});
+    }
+    if (range_count == 0) return;
+    text.gap();
+    text.line({counted(range_count, "registered range"), Style::kBold});
+    text.table(range_table, 2);
+    text.omitted(range_count - ranges.size(), "range", "--limit", 2);
+  }
+
+  void write_json(JsonWriter& json) const override {
+    json.field("count", count()).field("registered_count", registered_count);
+    json.field("scanned_count", scanned_count);
+    json.objects("globals", slots, [&](const GlobalSlot& slot) {
+      slot.place.write_fields(json);
+      slot.pointee.write_fields(json);
+      json.field("registered", slot.is_registered).name("zone", slot.zone);
+      json.field("keeps_alive", slot.keeps_alive);
+    });
+    json.field("range_count", range_count);
+    json.objects("ranges", ranges, [&](const RegisteredRange& one) {
+      json.field("kind", one.kind).address("begin", one.range.begin).address("end", one.range.end);
+      json.field("zone", one.zone);
+    });
+  }
+};
+
+struct Candidate {
+  Root root;
+  std::string zone;
+};
+
+// The collector's own tables, unlike its roots, also have the slots that hold NULL.
+void read_tables(Request& request, const auto_heap::LibautoHeap& heap, GlobalsResult& result,
+                 std::vector<Candidate>& registered) {
+  const std::optional<std::uint32_t> wanted = request.zone();
+  MemoryCache memory(heap.collector().target(), 4096);
+  for (std::uint32_t index = 0; index < heap.collector().zones().size(); ++index) {
+    if (wanted && index != *wanted) continue;
+    const auto_heap::ZoneTables& zone = heap.collector().zones()[index];
+    for (const auto& entry : zone.roots) {
+      if (entry.in_module != 0 && request.session().symbols().module_at(entry.slot) == nullptr) {
+        continue;
+      }
+      const Address value = memory.word(entry.slot).value_or(0);
+      registered.push_back(
+          {{RootKind::kGlobal, true, heap.blocks().resolve(value, 1U << index), entry.slot, value},
+           zone.name});
+    }
+    const auto add_ranges = [&](const char* kind, const auto& entries) {
+      for (const auto& entry : entries) {
+        if (result.range_count++ >= read_limit(request)) continue;
+        result.ranges.push_back({kind, {entry.begin, entry.end}, zone.name});
+      }
+    };
+    add_ranges("root_range", zone.root_ranges);
+    add_ranges("fiber_stack", zone.fiber_stacks);
+    add_ranges("data_segment", zone.data_segments);
+  }
+  std::stable_sort(registered.begin(), registered.end(),
+                   [](const auto& a, const auto& b) { return a.root.slot < b.root.slot; });
+}
+
+std::unique_ptr<Result> run(Request& request) {
+  Session& session = request.session();
+  const Heap& heap = session.heap();
+  auto result = std::make_unique<GlobalsResult>();
+  result->lists_scanned = request.has("--all");
+  result->among_zones = heap.zones().size() > 1;
+
+  std::vector<Candidate> listed;
+  const auto_heap::LibautoHeap* own = auto_heap::as_libauto(heap);
+  if (own != nullptr) read_tables(request, *own, *result, listed);
+  std::vector<Candidate> scanned;
+  for (const Root& root : heap.roots()) {
+    if (root.kind != RootKind::kGlobal || !is_in_wanted_zone(request, root.value)) continue;
+    if (!root.exact) scanned.push_back({root});
+    if (root.exact && own == nullptr) {
+      listed.push_back({root, heap.zones().at(heap.block(root.block).zone).name});
+    }
+  }
+  result->registered_count = listed.size();
+  result->scanned_count = scanned.size();
+  if (result->lists_scanned) listed.insert(listed.end(), scanned.begin(), scanned.end());
+
+  Namer namer(session);
+  listed.resize(std::min<std::uint64_t>(listed.size(), read_limit(request)));
+  for (const auto& [root, zone] : listed) {
+    session.progress().step("naming slots", double(result->slots.size()) / double(listed.size()));
+    result->slots.push_back({label_root(heap, session.names(), root),
+                             find_pointee(session, namer, root.value), zone, root.exact,
+                             root.block != kNoBlock});
+  }
+  return result;
+}
+
+}  // namespace
+
+Command globals_command() {
+  return {.name = "globals",
+          .brief = "the registered root slots",
+          .description =
+              "Lists each slot with what it holds, and then the registered ranges. A plain zone "
+              "also scans every module's data, whether or not it is registered.",
+          .example = "globals --all",
+          .options = {{"--all", "", "add the scanned words of global data that point to blocks"},
+                      limit_option("slots")},
+          .run = run};
+}
+
+}  // namespace inspector
