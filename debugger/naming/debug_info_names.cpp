@@ -32,7 +32,7 @@ class DebugInfoNames final : public Names {
         variables_(target, symbols, heap, types_),
         outside_(target, symbols, heap, shapes_, variables_, progress),
         holders_(heap, shapes_, variables_, outside_),
-        inference_(heap, shapes_, declared_, holders_, outside_, progress),
+        inference_(target, heap, shapes_, declared_, holders_, outside_, progress),
         sites_(symbols) {
     symbols.modules().set_heartbeat(
         [&progress](double done) { progress.step("reading debug info", done); });

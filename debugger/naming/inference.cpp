@@ -7,6 +7,7 @@ namespace {
 
 constexpr int kMaxPasses = 4;
 constexpr std::size_t kBlocksPerStep = 1 << 14;
+constexpr std::size_t kClaimsPerBatch = 1 << 10;
 constexpr const char* kPhase = "inferring types";
 
 }  // namespace
@@ -39,31 +40,60 @@ void Inference::claim(Link link, Address slot, Address value, BlockId block) {
   if (misled) corrections_.push_back({block, belief});
 }
 
-void Inference::spread() {
-  for (std::size_t next = 0; next < queue_.size(); ++next) {
-    if (next % kBlocksPerStep == 0) {
-      progress_.step(kPhase, std::min(1.0, static_cast<double>(next) / heap_.block_count()));
-    }
-    const BlockId block = queue_[next];
-    beliefs_[block].has_spread = true;
-    const ShapeId shape = beliefs_[block].shape;
-    const Type* element = shapes_[shape].element;
-    if (element == nullptr || element->kind == TypeKind::kScalar) continue;
-    Address start = 0;
-    for (const Reference& reference : heap_.references_from(block)) {
-      if (reference.kind == ReferenceKind::kAssociation || reference.to == block) continue;
-      if (reference.to == kNoBlock) continue;
-      const Link link = shapes_.link(shape, reference.offset);
-      if (link.is_vector() && start == 0) start = heap_.block(block).address;
-      claim(link, start + reference.offset, reference.value, reference.to);
-    }
+void Inference::report_progress() {
+  progress_.step(kPhase, std::min(1.0, static_cast<double>(spread_count_) / heap_.block_count()));
+}
+
+// Looks up all targets before it touches any, so that their cache misses overlap.
+void Inference::settle_claims() {
+  for (Claim& pending : claims_) {
+    pending.block = heap_.find(pending.value);
+    if (pending.block != kNoBlock) __builtin_prefetch(&beliefs_[pending.block]);
   }
-  queue_.clear();
+  for (const auto& [link, slot, value, block] : claims_) {
+    if (block != kNoBlock) claim(link, slot, value, block);
+  }
+  claims_.clear();
+}
+
+void Inference::spread_from(BlockId id) {
+  beliefs_[id].has_spread = true;
+  const ShapeId shape = beliefs_[id].shape;
+  const Type* element = shapes_[shape].element;
+  if (element == nullptr || element->kind == TypeKind::kScalar) return;
+  const Block block = heap_.block(id);
+  if (block.scanning == Scanning::kNone) return;  // Its pointers may dangle.
+  const AddressRange range{block.address, block.address + block.size};
+  memory_.for_each_word(range, [&](Address slot, Address value) {
+    if (value == 0 || range.contains(value)) return;
+    const Link link = shapes_.link(shape, slot - range.begin);
+    if (link.kind != Link::Kind::kNone) claims_.push_back({link, slot, value});
+    if (claims_.size() < kClaimsPerBatch) return;
+    settle_claims();
+    report_progress();
+  });
+}
+
+// Breadth first, and each level in address order, so that the heap is read from front to back.
+void Inference::spread() {
+  FlatArray<BlockId> level;
+  while (!queue_.empty()) {
+    std::swap(level, queue_);
+    queue_.clear();
+    if (!std::is_sorted(level.begin(), level.end())) std::sort(level.begin(), level.end());
+    for (const BlockId block : level) {
+      if (++spread_count_ % kBlocksPerStep == 0) report_progress();
+      spread_from(block);
+    }
+    settle_claims();
+  }
 }
 
 void Inference::run_pass() {
   tier_ = Tier::kStrong;
   queue_.clear();
+  claims_.clear();
+  spread_count_ = 0;
   beliefs_ = FlatArray<Belief>(heap_.block_count());
   for (BlockId block = 0; block < heap_.block_count(); ++block) {
     if (block % kBlocksPerStep == 0) {

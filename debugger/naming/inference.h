@@ -17,24 +17,33 @@ namespace inspector {
 
 class Inference {
  public:
-  Inference(const Heap& heap, Shapes& shapes, DeclaredShapes& declared, Holders& holders,
-            OutsideMemory& outside, Progress& progress)
+  Inference(const Target& target, const Heap& heap, Shapes& shapes, DeclaredShapes& declared,
+            Holders& holders, OutsideMemory& outside, Progress& progress)
       : heap_(heap),
         shapes_(shapes),
         declared_(declared),
         holders_(holders),
         outside_(outside),
-        progress_(progress) {}
+        progress_(progress),
+        memory_(target, kChunkBytes) {}
 
   bool is_done() const { return stage_ >= Tier::kLocal; }
   ShapeId shape_of(BlockId block);
 
  private:
+  static constexpr std::uint64_t kChunkBytes = 8 << 10;
+
   enum class Tier : std::uint8_t { kNone, kStrong, kLocal, kUnscanned };
   struct Belief {
     ShapeId shape : 29;
     std::uint32_t tier : 2;
     std::uint32_t has_spread : 1;
+  };
+  struct Claim {
+    Link link;
+    Address slot = 0;
+    Address value = 0;
+    BlockId block = kNoBlock;
   };
   struct Correction {
     BlockId block;
@@ -45,7 +54,10 @@ class Inference {
   void infer_from_unscanned_memory();
   void run_pass();
   void claim(Link link, Address slot, Address value, BlockId block);
+  void settle_claims();
+  void spread_from(BlockId id);
   void spread();
+  void report_progress();
 
   const Heap& heap_;
   Shapes& shapes_;
@@ -53,11 +65,14 @@ class Inference {
   Holders& holders_;
   OutsideMemory& outside_;
   Progress& progress_;
+  MemoryCache memory_;
 
   Tier stage_ = Tier::kNone;  // The last that is complete.
   Tier tier_ = Tier::kNone;   // The one at work.
   FlatArray<Belief> beliefs_;
   FlatArray<BlockId> queue_;
+  std::vector<Claim> claims_;
+  std::size_t spread_count_ = 0;
   // Beliefs that changed after they had spread. The next pass starts from them.
   std::vector<Correction> corrections_;
 };

@@ -95,7 +95,7 @@ ShapeId Shapes::implied_by_pointer(const Type& target, AddressRange memory) {
 
 // A block with room for several is an array, or a larger struct that starts with this one.
 bool Shapes::is_run_of_structs(const Type& element, AddressRange memory) {
-  if (could_be_rounding(element.size, memory.size())) {
+  if (memory.size() < 3 * element.size || could_be_rounding(element.size, memory.size())) {
     bool rest_is_zero = true;
     memory_.for_each_word({memory.begin + element.size, memory.end},
                           [&](Address, std::uint64_t word) { rest_is_zero &= word == 0; });
