@@ -7,6 +7,8 @@
 #include "debugger/audit/limits.h"
 #include "debugger/audit/overview.h"
 #include "debugger/audit/spelling.h"
+#include "debugger/audit/verify.h"
+#include "debugger/heap/libauto/libauto_heap.h"
 #include "debugger/snapshot/snapshot.h"
 
 namespace inspector::audit {
@@ -20,18 +22,33 @@ bool applies_at(const Rule& rule, const std::string& checkpoint) {
   return rule.at.empty() || contains(rule.at, checkpoint);
 }
 
-void check_verify(Verdict& verdict, const Rule& rule, const Stop& stop) {
-  constexpr std::size_t kMostShown = 10;
-  if (!stop.verify) {
+void check_verify(Verdict& verdict, const Rule& rule, const Stop& stop, Selector& selector,
+                  Progress& progress) {
+  constexpr std::size_t kMostShown = 5;
+  const Heap& heap = stop.graph.heap();
+  if (stop.symbols == nullptr || auto_heap::as_libauto(heap) == nullptr) {
     add_finding(verdict, Outcome::kUndecided,
                 "verify needs the process or core of a program on libauto");
     return;
   }
-  const std::vector<std::string> problems = stop.verify(rule.verify);
-  add_finding(verdict, problems.empty() ? Outcome::kPassed : Outcome::kFailed,
-              fmt::format("verify found {}", counted(problems.size(), "problem")));
-  for (std::size_t i = 0; i < std::min(problems.size(), kMostShown); ++i) {
-    verdict.findings.push_back(problems[i]);
+  const auto reachability = [&]() -> const Reachability& {
+    return selector.view({}).reachability();
+  };
+  const VerifyReport report =
+      verify_heap({heap, *stop.symbols, stop.names, reachability, stop.zone, kMostShown}, progress);
+  const bool is_strict = rule.verify == VerifyLevel::kHintsToo;
+  const bool is_clean = report.problem_count == 0 && (!is_strict || report.hint_count == 0);
+  add_finding(verdict, is_clean ? Outcome::kPassed : Outcome::kFailed,
+              fmt::format("verify found {}{}", counted(report.problem_count, "problem"),
+                          is_strict ? " and " + counted(report.hint_count, "hint") : ""));
+  for (const Fault& fault : report.problems) verdict.findings.push_back(fault.message.plain());
+  for (const Fault& fault : report.hints) {
+    if (is_strict) verdict.findings.push_back(fault.message.plain());
+  }
+  for (const std::string& check : report.skipped) verdict.findings.push_back("skipped: " + check);
+  for (const std::string& spot : report.blind_spots) {
+    if (contains(heap.blind_spots(), spot)) continue;
+    add_finding(verdict, Outcome::kUndecided, "verify could not see everything: " + spot);
   }
 }
 
@@ -137,7 +154,7 @@ void Auditor::check_rule(const Rule& rule, RuleState& state, const Stop& stop, S
     }
   }
   if (judges) {
-    if (rule.verify != VerifyLevel::kNone) check_verify(verdict, rule, stop);
+    if (rule.verify != VerifyLevel::kNone) check_verify(verdict, rule, stop, selector, progress_);
     const auto doubt = [&](const std::string& why) {
       add_finding(verdict, Outcome::kUndecided, why);
     };

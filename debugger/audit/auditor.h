@@ -3,7 +3,6 @@
 #pragma once
 
 #include <cstdint>
-#include <functional>
 #include <map>
 #include <optional>
 #include <set>
@@ -23,8 +22,7 @@ struct Stop {
   std::uint64_t process = 0;
   std::optional<std::uint32_t> zone;  // Rules count only its blocks.
   std::string program;                // Stops with the same one share a vocabulary.
-  // What `verify` finds, a line each. Empty where there is no collector to verify.
-  std::function<std::vector<std::string>(VerifyLevel)> verify;
+  const Symbols* symbols = nullptr;   // Null for a snapshot.
   std::vector<std::string> warnings;
 };
 

@@ -99,8 +99,9 @@ class Counter {
  public:
   void add(std::uint32_t id, BlockId block, std::uint64_t size) {
     if (id >= slots_.size()) slots_.resize(id + 1);
-    slots_[id].first += {1, size};
-    slots_[id].second = block;
+    Slot& slot = slots_[id];
+    if (slot.amount.count == 0) slot.example = block;
+    slot.amount += {1, size};
   }
 
   template <typename Label>
@@ -108,8 +109,8 @@ class Counter {
     std::vector<Tally> list;
     std::map<std::string, std::size_t> place_of;
     for (std::uint32_t id = 0; id < slots_.size(); ++id) {
-      if (slots_[id].first.count == 0) continue;
-      Tally tally = {.amount = slots_[id].first, .example = slots_[id].second};
+      if (slots_[id].amount.count == 0) continue;
+      Tally tally = {.amount = slots_[id].amount, .example = slots_[id].example};
       label(tally, id);
       const auto [place, is_new] = place_of.try_emplace(tally.label, list.size());
       if (is_new) {
@@ -125,7 +126,11 @@ class Counter {
   }
 
  private:
-  std::vector<std::pair<Amount, BlockId>> slots_;
+  struct Slot {
+    Amount amount;
+    BlockId example = kNoBlock;
+  };
+  std::vector<Slot> slots_;
 };
 
 }  // namespace

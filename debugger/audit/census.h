@@ -27,7 +27,7 @@ struct Tally {
   std::string label;
   std::string stem;  // Of a site: what is left of it when lines move.
   Amount amount;
-  BlockId example = kNoBlock;  // The last one counted; it means something only in its own heap.
+  BlockId example = kNoBlock;  // The first one counted; it means something only in its own heap.
 };
 
 // Each list has the most bytes first.

@@ -48,7 +48,7 @@ std::vector<Change> changes(const std::vector<Tally>& before, const std::vector<
   return list;
 }
 
-const char* sign(std::int64_t number) { return number > 0 ? "+" : number < 0 ? "-" : ""; }
+const char* sign(std::int64_t number) { return number < 0 ? "-" : "+"; }
 
 }  // namespace
 

@@ -34,7 +34,7 @@ struct Growth {
 
 Growth compare(const Census& before, const Census& after);
 
-// "+1,200", "-96 B", "0"
+// "+1,200", "-96 B", "+0"
 std::string format_count_change(std::int64_t count);
 std::string format_bytes_change(std::int64_t bytes);
 

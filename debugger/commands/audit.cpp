@@ -65,6 +65,7 @@ std::optional<std::string> attempt(Work work) {
 Stop stop_of(Session& session, const std::string& checkpoint) {
   Stop stop = {.graph = session.graph(), .names = session.names(), .checkpoint = checkpoint};
   if (session.has_target()) {
+    stop.symbols = &session.symbols();
     for (const Module& module : session.target().modules()) stop.program += module.path + '\n';
   }
   stop.warnings = session.warnings();

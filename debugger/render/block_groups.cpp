@@ -61,10 +61,12 @@ GroupId BlockGroups::of_root(const Root& root) {
 
 GroupTree::NodeId GroupTree::child(NodeId parent, GroupId link, GroupId group) {
   constexpr std::size_t kMaxNodes = 200'000;
-  if (parent != kTop && nodes_[parent].group == group) return parent;
+  // Just below the top stand the roots, and a global may have the name of its type.
+  const auto is_blocks = [&](NodeId node) { return nodes_[node].depth > 1; };
+  if (is_blocks(parent) && nodes_[parent].group == group) return parent;
   const Step step = {parent, link, group};
   if (const auto known = children_.find(step); known != children_.end()) return known->second;
-  for (NodeId above = parent; above != kTop; above = nodes_[above].parent) {
+  for (NodeId above = parent; is_blocks(above); above = nodes_[above].parent) {
     if (nodes_[above].link == link && nodes_[above].group == group) return above;
   }
   const std::uint32_t depth = nodes_[parent].depth + 1;

@@ -115,7 +115,7 @@ FlatArray<std::byte> unpack(const std::string& path, Progress& progress) {
   const std::unique_ptr<ZSTD_DCtx, decltype(&ZSTD_freeDCtx)> context(ZSTD_createDCtx(),
                                                                      ZSTD_freeDCtx);
   if (!context) throw std::bad_alloc();
-  std::vector<char> buffer(kStepBytes);
+  std::vector<char> buffer(ZSTD_DStreamInSize());
   ZSTD_inBuffer in = {buffer.data(), read_some(file, buffer.data(), buffer.size()), 0};
   if (in.size > 4 && !has_checksum(in)) fail_damaged("it has no checksum");
 
@@ -124,8 +124,9 @@ FlatArray<std::byte> unpack(const std::string& path, Progress& progress) {
     progress.step("reading the snapshot",
                   static_cast<double>(payload.size()) / static_cast<double>(expected + 1));
     if (in.pos == in.size) in = {buffer.data(), read_some(file, buffer.data(), buffer.size()), 0};
-    payload.reserve(payload.size() + kStepBytes);
-    ZSTD_outBuffer out = {payload.end(), kStepBytes, 0};
+    const std::size_t room = std::min<std::uint64_t>(kStepBytes, expected + 1 - payload.size());
+    payload.reserve(payload.size() + room);
+    ZSTD_outBuffer out = {payload.end(), room, 0};
     wanted = ZSTD_decompressStream(context.get(), &out, &in);
     if (ZSTD_getErrorCode(wanted) == ZSTD_error_checksum_wrong) {
       fail_damaged("its checksum is wrong");

@@ -138,7 +138,7 @@ TEST_F(Snapshots, KeepEveryBlockReferenceRootAndName) {
 
 TEST_F(Snapshots, OfAnEmptyHeapWork) {
   ASSERT_EQ(run({"snapshot", "s"}).status, Status::kAnswered);
-  EXPECT_THAT(run({"diff", "s"}).text, HasSubstr("0 B and 0 blocks since s"));
+  EXPECT_THAT(run({"diff", "s"}).text, HasSubstr("+0 B and +0 blocks since s"));
 }
 
 TEST_F(Snapshots, RefuseEveryCutAndEveryChangedByte) {

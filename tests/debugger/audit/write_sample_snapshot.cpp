@@ -3,6 +3,7 @@
 //   write_sample_snapshot FILE random SEED    cycles, weak references, garbage, every kind of root
 //   write_sample_snapshot FILE hostile 0      names that try to be markup or terminal commands
 //   write_sample_snapshot FILE editor EDITS   a small program's heap, leaking more with each edit
+//   write_sample_snapshot FILE ring LENGTH    one chain of two types in turn, closed
 #include <random>
 #include <string>
 
@@ -38,6 +39,12 @@ void fill_hostile(FakeHeap& heap) {
   heap.add_global(name, holder).file = name;
   heap.link(holder, victim, name).doubt = name;
   heap.set_site(victim, {name, name, 1});
+}
+
+void fill_ring(FakeHeap& heap, BlockId length) {
+  for (BlockId id = 0; id < length; ++id) heap.add(id % 2 == 0 ? "Node" : "Link");
+  for (BlockId id = 0; id < length; ++id) heap.link(id, (id + 1) % length, "next");
+  heap.add_global("g_ring", 0);
 }
 
 void fill_editor(FakeHeap& heap, unsigned edits) {
@@ -85,6 +92,7 @@ int main(int argc, char** argv) {
   inspector::FakeHeap heap;
   if (scene == "random") inspector::fill_random(heap, number);
   if (scene == "hostile") inspector::fill_hostile(heap);
+  if (scene == "ring") inspector::fill_ring(heap, number);
   if (scene == "editor") inspector::fill_editor(heap, number);
   inspector::Progress progress;
   inspector::write_snapshot(argv[1], heap, *heap.names(), {"the sample " + scene}, progress);
