@@ -15,5 +15,8 @@ extern "C" {
 const char* auto_private_with_world_stopped(const libauto::format::SavedRegisters* caller,
                                             void (*inspect)(void* context), void* context);
 
+// The layout that the collector scans this block by, or null for all of its words.
+const unsigned char* auto_private_layout_of(struct auto_zone_s* zone, const void* block);
+
 #pragma GCC visibility pop
 }

@@ -1,0 +1,127 @@
+// Entry points: associations and their hashes.
+#include <sys/auxv.h>
+
+#include "libauto/collect/barrier.h"
+#include "libauto/collect/mutators.h"
+#include "libauto/os/modules.h"
+
+using namespace libauto;
+
+namespace {
+
+// With the references' monitor. Whether the tables may name this owner.
+bool admit_owner(Mutator& mutator, Address owner) {
+  if (const Cell block = find_block_start(mutator.zone, owner)) {
+    if (is_local(block.life())) escape(mutator, block);
+    attach_to(block);
+    return true;
+  }
+  return is_in_module(owner) || mutator.zone.references.is_registered_data(owner);
+}
+
+void report_bad_owner(auto_zone_t* zone, void* owner) {
+  auto_error(zone, "the owner of an association is neither a block nor global data", owner);
+  auto_zone_association_error(owner);
+}
+
+// In a Busy section, for a value that is handed to the program.
+void* read_value(Mutator& mutator, Address value) {
+  if (const Cell target = find_block(mutator.zone, value)) enliven(mutator, target);
+  return pointer_to(value);
+}
+
+// SplitMix64 over a counter, from the kernel's random bytes: different for each call, and never 0.
+std::uint64_t next_hash() {
+  static std::uint64_t count;
+  std::uint64_t mixed = read_word(getauxval(AT_RANDOM) + kWordBytes) * 0x2545f4914f6cdd1d >> 32;
+  mixed += add(count, 1) * 0x9e3779b97f4a7c15;
+  mixed = (mixed ^ mixed >> 30) * 0xbf58476d1ce4e5b9;
+  mixed = (mixed ^ mixed >> 27) * 0x94d049bb133111eb;
+  return std::max<std::uint64_t>(mixed ^ mixed >> 31, 1);
+}
+
+}  // namespace
+
+void auto_zone_set_associative_ref(auto_zone_t* zone, void* owner, void* key, void* value) {
+  Mutator& mutator = mutator_for(zone_of(zone), true);
+  auto& associations = mutator.zone.references.associations;
+  const format::AssociationEntry entry{address_of(owner), address_of(key), address_of(value),
+                                       is_in_module(address_of(owner))};
+  {
+    const DataLock lock(mutator.zone.references.monitor);
+    if (admit_owner(mutator, entry.owner)) {
+      const Cell target = find_block(mutator.zone, entry.value);
+      const Cell holder = find_block(mutator.zone, entry.owner);
+      if (target && holder && is_garbage(mutator.zone, holder)) {
+        expose(mutator, target);
+      } else if (target) {
+        expose_or_report(mutator, target, "an association");
+      }
+      if (value != nullptr) {
+        publish(associations.find_or_add(entry).value, entry.value);
+      } else if (const auto* existing = associations.find(owner_key(entry))) {
+        associations.remove(*existing);
+      }
+      return;
+    }
+  }
+  report_bad_owner(zone, owner);
+}
+
+void* auto_zone_get_associative_ref(auto_zone_t* zone, void* owner, void* key) {
+  Mutator& mutator = mutator_for(zone_of(zone), true);
+  const DataLock lock(mutator.zone.references.monitor);
+  const auto* entry =
+      mutator.zone.references.associations.find({address_of(owner), address_of(key)});
+  return entry != nullptr ? read_value(mutator, entry->value) : nullptr;
+}
+
+void auto_zone_erase_associative_refs(auto_zone_t* zone, void* owner) {
+  ReferenceTables& tables = mutator_for(zone_of(zone)).zone.references;
+  const DataLock lock(tables.monitor);
+  tables.associations.remove_all_in({address_of(owner), 0}, {address_of(owner) + 1, 0});
+  if (format::BlockNote* note = tables.notes.find(address_of(owner))) {
+    note->hash = 0;
+    tables.tidy(*note);
+  }
+}
+
+size_t auto_zone_get_associative_hash(auto_zone_t* zone, void* owner) {
+  Mutator& mutator = mutator_for(zone_of(zone));
+  {
+    const DataLock lock(mutator.zone.references.monitor);
+    if (admit_owner(mutator, address_of(owner))) {
+      format::BlockNote& note = mutator.zone.references.notes.find_or_add({address_of(owner)});
+      if (note.hash == 0) note.hash = next_hash();
+      return note.hash;
+    }
+  }
+  report_bad_owner(zone, owner);
+  return 0;
+}
+
+// One at a time, so that `visit` runs with no lock, and what it is given is on our stack.
+void auto_zone_enumerate_associative_refs(auto_zone_t* zone, void* key,
+                                          boolean_t (*visit)(void* owner, void* value,
+                                                             void* context),
+                                          void* context) {
+  Mutator& mutator = mutator_for(zone_of(zone));
+  const auto& associations = mutator.zone.references.associations;
+  for (Address next = 0; visit != nullptr;) {
+    void* owner = nullptr;
+    void* value = nullptr;
+    {
+      const DataLock lock(mutator.zone.references.monitor);
+      const auto* entry = associations.first_in({next, 0}, {kLastAddress, 0});
+      if (entry == nullptr) return;
+      next = entry->owner + 1;
+      entry = associations.find({entry->owner, address_of(key)});
+      if (entry == nullptr) continue;
+      const Cell holder = find_block(mutator.zone, entry->owner);
+      if (holder && is_garbage(mutator.zone, holder)) continue;
+      owner = read_value(mutator, entry->owner);
+      value = read_value(mutator, entry->value);
+    }
+    if (visit(owner, value, context) == 0) return;
+  }
+}

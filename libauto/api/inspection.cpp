@@ -1,0 +1,34 @@
+#include "libauto/api/inspection.h"
+
+#include "libauto/collect/process.h"
+
+using namespace libauto;
+
+const char* auto_private_with_world_stopped(const format::SavedRegisters* caller,
+                                            void (*inspect)(void* context), void* context) {
+  if (!collector_has_started()) return "the collector has not started";
+  bool holds_monitor = false;
+  for_each_monitor([&](const Monitor& monitor) {
+    holds_monitor |= monitor.belongs_to_program == 0 && monitor.is_held_by_caller();
+  });
+  if (holds_monitor || this_thread->activity != format::kIdle ||
+      this_thread->stop_state != format::kRunning || this_thread->role == format::Role::kMarker) {
+    return "this thread is inside an allocation, a barrier or a collection";
+  }
+  constexpr Nanoseconds kPatience = 3 * kSecond;
+  // Making this thread's record takes the registry too, and could wait for ever.
+  if (!thread_registry.try_enter_for(kPatience)) return "another thread is collecting";
+  current_thread();
+  thread_registry.exit();
+  const SavedRegistersScope frozen(caller);
+  const bool stopped =
+      with_world_stopped(kAllZones, kPatience, [&](const WorldStopped&) { inspect(context); });
+  return stopped ? nullptr : "the other threads do not stop";
+}
+
+const unsigned char* auto_private_layout_of(auto_zone_t* handle, const void* pointer) {
+  Zone& zone = zone_of(handle);
+  const Cell block = find_block_start(zone, address_of(pointer));
+  return block && may_have_layout(peek(*block.state)) ? zone.classes.layout_of(block.address)
+                                                      : nullptr;
+}

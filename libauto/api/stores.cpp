@@ -1,0 +1,187 @@
+// Entry points: barriers and roots.
+#include <cstring>
+
+#include "libauto/collect/barrier.h"
+#include "libauto/collect/mutators.h"
+#include "libauto/os/log.h"
+#include "libauto/os/modules.h"
+#include "libauto/threads/thread_roots.h"
+
+using namespace libauto;
+
+namespace {
+
+[[gnu::flatten]] Place store(Mutator& mutator, Address slot, Address value) {
+  const Busy busy(mutator.thread, format::kInBarrier);
+  const Place place = prepare_store(mutator, slot, value);
+  write_word(slot, value);
+  return place;
+}
+
+// A fiber's stack, or a frame that AddressSanitizer has moved.
+bool is_on_other_stack(Mutator& mutator, Address slot) {
+  if (is_in_fake_frame(mutator.thread, slot)) return true;
+  ReferenceTables& tables = mutator.zone.references;
+  if (tables.fiber_stacks.empty()) return false;
+  const DataLock lock(tables.monitor);
+  return tables.fiber_stack_at(slot).size() != 0;
+}
+
+[[gnu::noinline]] boolean_t store_slowly(Zone& zone, Address slot, Address value) {
+  Mutator& mutator = mutator_for(zone, true);
+  return store(mutator, slot, value) != Place::kElsewhere || is_on_other_stack(mutator, slot);
+}
+
+bool is_global_data(Zone& zone, Address address) {
+  if (zone_number_at(address) != 0) return false;
+  if (is_in_module(address)) return true;
+  const DataLock lock(zone.references.monitor);
+  return zone.references.is_registered_data(address);
+}
+
+// In a Busy section, which the store must be in too.
+void prepare_root(Mutator& mutator, Address slot, Address value) {
+  Zone& zone = mutator.zone;
+  const Cell target = find_block(zone, value);
+  const Cell holder = find_block(zone, slot);
+  if (target && expose_or_report(mutator, target, "a root") && holder) {
+    prepare_store(mutator, holder, slot, target);  // The slot may stop being a root.
+  }
+  if (holder) {
+    if (is_local(holder.life())) escape(mutator, holder);
+    attach_to(holder);
+  }
+  const DataLock lock(zone.references.monitor);
+  if (zone.references.roots.find(slot) == nullptr) {
+    zone.references.roots.find_or_add({slot, is_in_module(slot)});
+  }
+}
+
+}  // namespace
+
+// A pause between the test and the store makes the holder global. But it also finds `value` in a
+// register and marks it, and storing a marked block needs no work.
+boolean_t auto_zone_set_write_barrier(auto_zone_t* handle, const void* slot, const void* value) {
+  Zone& zone = zone_of(handle);
+  if (find_mutator(zone) != nullptr && peek(zone.barrier_watchers) == 0) [[likely]] {
+    const Cell holder = CellFinder(zone.number).at(address_of(slot));
+    const Life life = holder ? holder.life() : format::kFree;
+    if (life == format::kLocal || (life != format::kFree && zone.has(format::kPlain))) [[likely]] {
+      write_word(address_of(slot), address_of(value));
+      return true;
+    }
+  }
+  return store_slowly(zone, address_of(slot), address_of(value));
+}
+
+void auto_store_slowly(void* slot, const void* value) {
+  Zone* zone = zone_numbered(zone_number_at(address_of(value)));
+  if (zone == nullptr) return write_word(address_of(slot), address_of(value));
+  Mutator& mutator = mutator_for(*zone);
+  if (store(mutator, address_of(slot), address_of(value)) == Place::kElsewhere &&
+      zone->has(format::kChecking) && !is_on_other_stack(mutator, address_of(slot))) {
+    log_line(
+        "a Member at %p is neither in a block of zone \"%s\" nor on the stack, so it does not keep "
+        "%p alive: use a Root",
+        slot, zone->name, value);
+    auto_zone_unscanned_store_error(slot, value);
+  }
+}
+
+void* auto_zone_write_barrier_memmove(auto_zone_t* handle, void* destination, const void* source,
+                                      size_t size) {
+  if (size == 0 || destination == source) return destination;
+  Zone& zone = zone_of(handle);
+  Mutator& mutator = mutator_for(zone, true);
+  const Address to = address_of(destination);
+  const Cell holder = find_block(zone, to);
+  const bool is_scanned = holder && !holder.has(format::kUnscanned);
+  if (is_scanned && size > holder.range().end - to) {
+    auto_fatal("auto_zone_write_barrier_memmove: %zu bytes at %p overrun the %zu-byte block %#lx",
+               size, destination, holder.bytes, holder.address);
+  }
+  if (zone.has(format::kPlain) || (holder && !is_scanned) || mutator.thread.stack().contains(to)) {
+    // The source may be the only holder of what it points at until the copy is whole.
+    std::memmove(destination, source, size);
+    keep_visible(source);
+    return destination;
+  }
+  const Cell from = find_block(zone, address_of(source));
+  if (!holder && from && !from.has(format::kUnscanned) && is_global_data(zone, to)) {
+    auto_error(handle, "copying a scanned block to global data, which is not scanned", destination);
+    auto_zone_global_data_memmove_error();
+  }
+  const Busy busy(mutator.thread, format::kInBarrier);
+  if (!holder || !is_local(holder.life()) || zone.is_marking()) {
+    prepare_copy(mutator, holder, to, address_of(source), size);
+  }
+  return std::memmove(destination, source, size);
+}
+
+boolean_t auto_zone_atomicCompareAndSwap(auto_zone_t* zone, void* expected, void* value,
+                                         void* volatile* slot, boolean_t is_global,
+                                         boolean_t /*fence*/) {
+  Mutator& mutator = mutator_for(zone_of(zone), true);
+  const Busy busy(mutator.thread, format::kInBarrier);
+  if (is_global != 0) {
+    prepare_root(mutator, address_of(slot), address_of(value));
+  } else if (const Cell target = find_block(mutator.zone, address_of(value))) {
+    expose(mutator, target);
+    prepare_store(mutator, address_of(slot), address_of(value));
+  }
+  return compare_and_swap(*const_cast<void**>(slot), expected, value);
+}
+
+boolean_t auto_zone_atomicCompareAndSwapPtr(auto_zone_t* zone, void* expected, void* value,
+                                            void* volatile* slot, boolean_t fence) {
+  mutator_for(zone_of(zone), true);
+  return auto_zone_atomicCompareAndSwap(zone, expected, value, slot,
+                                        is_global_data(zone_of(zone), address_of(slot)), fence);
+}
+
+void* auto_zone_strong_read_barrier(auto_zone_t* /*zone*/, void** slot) { return load(*slot); }
+
+void auto_zone_add_root(auto_zone_t* zone, void* slot, void* value) {
+  if (slot == nullptr) return auto_error(zone, "auto_zone_add_root needs a slot for", value);
+  Mutator& mutator = mutator_for(zone_of(zone));
+  const Busy busy(mutator.thread, format::kInBarrier);
+  prepare_root(mutator, address_of(slot), address_of(value));
+  write_word(address_of(slot), address_of(value));
+}
+
+void auto_zone_remove_root(auto_zone_t* zone, void* slot) {
+  ReferenceTables& tables = mutator_for(zone_of(zone)).zone.references;
+  const DataLock lock(tables.monitor);
+  if (const format::RootEntry* root = tables.roots.find(address_of(slot)))
+    tables.roots.remove(*root);
+}
+
+void auto_zone_root_write_barrier(auto_zone_t* zone, void* slot, void* value) {
+  Mutator& mutator = mutator_for(zone_of(zone), true);
+  if (is_global_data(mutator.zone, address_of(slot))) return auto_zone_add_root(zone, slot, value);
+  const Busy busy(mutator.thread, format::kInBarrier);
+  const Cell target = find_block(mutator.zone, address_of(value));
+  if (target && !mutator.thread.stack().contains(address_of(slot))) expose(mutator, target);
+  store(mutator, address_of(slot), address_of(value));
+}
+
+void auto_zone_register_datasegment(auto_zone_t* zone, void* address, size_t size) {
+  if (address == nullptr) return;
+  ReferenceTables& tables = mutator_for(zone_of(zone)).zone.references;
+  const DataLock lock(tables.monitor);
+  tables.data_segments.find_or_add({address_of(address), address_of(address) + size});
+}
+
+void auto_zone_unregister_datasegment(auto_zone_t* zone, void* address, size_t size) {
+  const Range range{address_of(address), address_of(address) + size};
+  ReferenceTables& tables = mutator_for(zone_of(zone)).zone.references;
+  const DataLock lock(tables.monitor);
+  tables.data_segments.remove_all_in({range.begin, 0}, {range.end, 0});
+  tables.forget_memory(range);
+}
+
+void auto_zone_share(auto_zone_t* zone, const void* pointer) {
+  Mutator& mutator = mutator_for(zone_of(zone));
+  const Busy busy(mutator.thread, format::kInBarrier);
+  if (const Cell block = find_block(mutator.zone, address_of(pointer))) expose(mutator, block);
+}

@@ -1,0 +1,198 @@
+#include "libauto/collect/allocation.h"
+
+#include <cerrno>
+#include <cstring>
+
+#include "libauto/collect/local_collector.h"
+#include "libauto/collect/mutators.h"
+#include "libauto/heap/cards.h"
+#include "libauto/os/log.h"
+#include "libauto/references/allocation_log.h"
+
+namespace libauto {
+namespace {
+
+// A finalizer may be waiting for a lock that the allocating thread holds.
+constexpr Nanoseconds kPatienceWhenFull = 10 * kSecond;
+
+std::uint16_t annotation_for(const Allocation& allocation, std::uint32_t site) {
+  return allocation.type_number | (site != 0 ? format::kHasSite : 0);
+}
+
+// Everything about a new block is in place before its state makes it one.
+void give_birth(Mutator& mutator, const Cell& cell, const Allocation& allocation,
+                std::uint32_t site, std::uint8_t state) {
+  if (site != 0)
+    log_allocation(mutator.thread, mutator.zone.number, cell.address, allocation.size, site);
+  if (const std::uint16_t annotation = annotation_for(allocation, site); annotation != 0) {
+    annotation_of(cell.state) = annotation;
+    state |= format::kAnnotated;
+  }
+  if ((state & format::kRetained) != 0) expect_retained(mutator.zone, cell);
+  publish(*cell.state, state);
+}
+
+// Collections of each kind in turn, a fixed number of allocations apart or more for a larger heap.
+void stress(Mutator& mutator) {
+  Zone& zone = mutator.zone;
+  const std::size_t interval = zone.settings.stress_interval > 1
+                                   ? zone.settings.stress_interval
+                                   : std::bit_ceil(64 + peek(zone.marked_bytes) / 1024);
+  if (++mutator.stress_count % interval != 0) return;
+  const std::size_t round = mutator.stress_count / interval;
+  if (mutator.birth == format::kLocal && round % 2 == 0) {
+    collect_locally(mutator, LocalCollection::kAutomatic);
+  } else if (!zone.has(format::kPlain) && round % 8 == 7) {
+    zone.scheduler.enqueue(Request::kFull, true);
+  } else if (!zone.scheduler.is_collecting()) {
+    zone.scheduler.collect_and_wait(Request::kGenerational, 0);
+  }
+}
+
+void collect_if_due(Mutator& mutator) {
+  collect_locally_if_due(mutator);
+  {
+    const Busy busy(mutator.thread, format::kAllocating);
+    if (mutator.unreported_bytes != 0) {
+      mutator.zone.policy.report(std::exchange(mutator.unreported_bytes, 0));
+    }
+  }
+  mutator.zone.scheduler.collect_if_due();
+}
+
+unsigned bin_for(const Allocation& allocation) {
+  unsigned size_class = size_class_of(allocation.size);
+  while (kSizeClasses[size_class].cell_bytes % allocation.alignment != 0) ++size_class;
+  return bin_of(size_class, (allocation.bits & format::kObject) != 0);
+}
+
+enum class Refill { kNo, kYes };
+
+void* try_small(Mutator& mutator, const Allocation& allocation, std::uint32_t site, Refill refill) {
+  const unsigned bin = bin_for(allocation);
+  const Busy busy(mutator.thread, format::kAllocating);
+  Run& run = mutator.cache.run(bin);
+  if (run.empty() && !mutator.cache.advance(bin)) {
+    const std::size_t bytes = refill == Refill::kYes ? mutator.cache.refill(bin) : 0;
+    if (bytes == 0) return nullptr;
+    if (mutator.birth == format::kLocal) {
+      mutator.local_bytes += bytes;
+    } else {
+      mutator.unreported_bytes += bytes;
+    }
+  }
+  const Cell cell = run.take();
+  Life life = mutator.birth;
+  if (life == format::kLocal &&
+      (allocation.is_global || (allocation.bits & format::kRetained) != 0)) {
+    life = mutator.zone.global_life();
+    end_exemption(cell.range());
+    mutator.unreported_bytes += cell.bytes;
+  }
+  give_birth(mutator, cell, allocation, site, allocation.bits | life);
+  return pointer_to(cell.address);
+}
+
+void* try_large(Mutator& mutator, const Allocation& allocation, std::uint32_t site) {
+  Zone& zone = mutator.zone;
+  zone.space.finish_sweeping();  // In slices, which inside the Busy section it could not be.
+  const bool is_scanned = (allocation.bits & format::kUnscanned) == 0;
+  Cell cell;
+  bool must_clear = false;
+  {
+    const DataLock lock(zone.space.monitor);
+    const PageRun run =
+        zone.space.open_large_span(allocation.size, (allocation.bits & format::kObject) != 0);
+    if (run.first == 0) return nullptr;
+    cell = cell_in_span(run.first, 0);
+    must_clear = !run.is_zeroed &&
+                 (is_scanned || allocation.clear || (allocation.bits & format::kPointersOnly) != 0);
+    // Clearing may take too long for a Busy section, so until it is done the block is unscanned.
+    give_birth(mutator, cell, allocation, site,
+               allocation.bits | zone.global_life() | (must_clear ? format::kUnscanned : 0));
+    zone.policy.report(static_cast<std::int64_t>(cell.bytes));
+    keep_visible(cell.address);
+  }
+  if (must_clear) {
+    std::memset(pointer_to(cell.address), 0, cell.bytes);
+    if (is_scanned) zone.space.change_state(cell, format::kUnscanned, 0);
+  }
+  return pointer_to(cell.address);
+}
+
+void* try_allocate(Mutator& mutator, const Allocation& allocation, std::uint32_t site) {
+  return allocation.size > format::kLargestCellBytes
+             ? try_large(mutator, allocation, site)
+             : try_small(mutator, allocation, site, Refill::kYes);
+}
+
+void* allocate_after_collecting(Mutator& mutator, const Allocation& allocation,
+                                std::uint32_t site) {
+  Zone& zone = mutator.zone;
+  collect_locally(mutator, LocalCollection::kAutomatic);
+  {
+    const Busy busy(mutator.thread, format::kAllocating);
+    retire(mutator);
+  }
+  if (void* block = try_allocate(mutator, allocation, site)) return block;
+  for (const Request request : {Request::kFull, Request::kExhaustive}) {
+    zone.scheduler.collect_and_wait(request, kPatienceWhenFull);
+    if (void* block = try_allocate(mutator, allocation, site)) return block;
+  }
+  return nullptr;
+}
+
+}  // namespace
+
+void* allocate(Mutator& mutator, const Allocation& allocation) {
+  if (peek(mutator.thread.stop_state) == format::kStopRequested &&
+      mutator.thread.activity == format::kIdle) {
+    park_after_busy();
+  }
+  Zone& zone = mutator.zone;
+  if (zone.has(format::kStress)) stress(mutator);
+  const std::uint32_t site = current_site(mutator.thread, allocation.site);
+  if (allocation.size <= format::kLargestCellBytes) {
+    if (void* block = try_small(mutator, allocation, site, Refill::kNo)) return block;
+  }
+  if (allocation.size < published.arena.reserved_pages * kPageBytes) {
+    collect_if_due(mutator);
+    if (void* block = try_allocate(mutator, allocation, site)) return block;
+    if (void* block = allocate_after_collecting(mutator, allocation, site)) return block;
+  }
+  if (zone.logs(AUTO_LOG_UNUSUAL)) {
+    log_line("%s: no room for a block of %zu bytes", zone.name, allocation.size);
+  }
+  errno = ENOMEM;
+  return nullptr;
+}
+
+[[gnu::noinline]] void* park_then_return(void* block) {
+  park_after_busy();
+  return block;
+}
+
+void free_cell(Zone& zone, const Cell& block, WeakCallbacks& callbacks) {
+  if (has_flag(block.span(), kHasAttachments)) {
+    const DataLock lock(zone.references.monitor);
+    zone.references.forget_block(block, callbacks);
+  }
+  zone.space.free(block);
+}
+
+void free_block(Mutator& mutator, Address address) {
+  Zone& zone = mutator.zone;
+  WeakCallbacks callbacks;
+  {
+    const Busy busy(mutator.thread, format::kUpdatingTables);
+    const Cell block = find_block_start(zone, address);
+    if (!block || is_garbage(zone, block)) return;
+    if (!is_local(block.life())) mutator.unreported_bytes -= block.bytes;
+    free_cell(zone, block, callbacks);
+    // A program that frees all it allocates never collects, and must still give memory back.
+    if (block.bytes >= 32 * kMiB) trim_arena(zone.number, zone.policy.wanted_spare_bytes());
+  }
+  if (!callbacks.empty()) callbacks.run();
+}
+
+}  // namespace libauto

@@ -1,0 +1,123 @@
+#include "libauto/collect/barrier.h"
+
+#include <cstring>
+
+#include "libauto/collect/finalization.h"
+#include "libauto/collect/local_tracer.h"
+#include "libauto/collect/mutators.h"
+#include "libauto/heap/cards.h"
+#include "libauto/os/log.h"
+
+namespace libauto {
+
+void escape(Mutator& mutator, const Cell& block) {
+  const Address owner = peek(block.span().owner);
+  if (owner != address_of(&mutator.thread)) [[unlikely]] {
+    log_line(
+        "thread %lu uses block %#lx, which is local to another thread and may be freed by it: "
+        "call auto_zone_share before handing a block over",
+        mutator.thread.os_id, block.address);
+    auto_zone_thread_local_error();
+  }
+  LocalTracer<LocalTrace::kEscape> tracer(mutator, owner);
+  tracer.claim(block);
+  const bool complete = tracer.drain();
+  mutator.unreported_bytes += tracer.bytes();
+  mutator.escaped_bytes += tracer.bytes();
+  if (!complete) retire(mutator);
+}
+
+void enliven(Mutator& mutator, const Cell& block) {
+  Zone& zone = mutator.zone;
+  if (!zone.is_marking()) return;
+  std::uint8_t state = 0;
+  do {
+    state = peek(*block.state);
+    if (!format::is_unmarked(life_of(state), zone.marked_life)) return;
+  } while (!compare_and_swap(*block.state, state, with_life(state, zone.marked_life)));
+  add(zone.mark_pool.marked_bytes, block.bytes);
+  if ((state & format::kUnscanned) != 0) return;
+  mutator.enlivened.push({block.address, block.bytes | may_have_layout(state)}, zone.mark_pool);
+}
+
+bool expose(Mutator& mutator, const Cell& target) {
+  if (is_garbage(mutator.zone, target)) return false;
+  if (is_local(target.life())) escape(mutator, target);
+  enliven(mutator, target);
+  return true;
+}
+
+bool expose_or_report(Mutator& mutator, const Cell& target, const char* place) {
+  if (expose(mutator, target)) return true;
+  report_resurrection(mutator.zone, target, place);
+  return false;
+}
+
+void prepare_store(Mutator& mutator, const Cell& holder, Address slot, const Cell& target,
+                   GarbageStore garbage) {
+  Zone& zone = mutator.zone;
+  if (is_garbage(zone, target)) [[unlikely]] {
+    if (garbage == GarbageStore::kReport && !is_garbage(zone, holder) &&
+        !holder.has(format::kUnscanned)) {
+      report_resurrection(zone, target, "a live block");
+    }
+    return;
+  }
+  if (zone.has(format::kPlain)) return;
+  const Life holder_life = holder.life();
+  if (is_local(target.life())) {
+    if (is_local(holder_life)) return;
+    escape(mutator, target);
+  }
+  // Whatever the holder: to skip an unmarked one would need a fence against the marker.
+  if (zone.is_marking()) return enliven(mutator, target);
+  if (target.life() == format::kYoung && holder_life == zone.marked_life &&
+      !holder.has(format::kUnscanned)) {
+    poke(card_of(slot), format::kDirtyCard);
+  }
+}
+
+Place prepare_store(Mutator& mutator, Address slot, Address value) {
+  const Cell target = find_block(mutator.zone, value);
+  if (!target) return Place::kNoPointer;
+  if (const Cell holder = find_block(mutator.zone, slot)) {
+    prepare_store(mutator, holder, slot, target);
+    return Place::kBlock;
+  }
+  if (mutator.thread.stack().contains(slot)) return Place::kStack;
+  expose(mutator, target);
+  return Place::kElsewhere;
+}
+
+void prepare_copy(Mutator& mutator, const Cell& holder, Address destination, Address source,
+                  std::size_t bytes) {
+  const Range written{destination, destination + bytes};
+  for (Address slot = round_down(written.begin, kWordBytes); slot < written.end;
+       slot += kWordBytes) {
+    // What the slot will hold: at either end of the copy, partly what it holds now.
+    const Range part{std::max(slot, written.begin), std::min(slot + kWordBytes, written.end)};
+    Address value = 0;
+    if (part.size() == kWordBytes) [[likely]] {
+      std::memcpy(&value, pointer_to(source + (slot - destination)), kWordBytes);
+    } else {
+      value = read_word(slot);
+      std::memcpy(reinterpret_cast<char*>(&value) + (part.begin - slot),
+                  pointer_to(source + (part.begin - destination)), part.size());
+    }
+    const Cell target = find_block(mutator.zone, value);
+    if (target && holder) prepare_store(mutator, holder, slot, target, GarbageStore::kIgnore);
+    if (target && !holder) expose(mutator, target);
+  }
+}
+
+void watch_barriers(Zone& zone) {
+  add(zone.barrier_watchers, 1);
+  close_barrier_window();
+}
+
+void stop_watching_barriers(Zone& zone) {
+  reopen_barrier_window();
+  subtract(zone.barrier_watchers, 1);
+}
+
+}  // namespace libauto

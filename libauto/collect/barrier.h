@@ -1,0 +1,37 @@
+// What must happen before a pointer is stored where others can find it. All of these run in a Busy
+// section together with the store, so no pause falls between a check, the store and its card.
+#pragma once
+
+#include "libauto/collect/zone.h"
+
+namespace libauto {
+
+// Makes a local block global, with every local block that it reaches.
+void escape(Mutator& mutator, const Cell& block);
+// During marking, makes a global block survive it.
+void enliven(Mutator& mutator, const Cell& block);
+
+// Before `target` is put anywhere but in a block or on the caller's stack: escapes and enlivens it.
+// Returns false, having done neither, if it is garbage.
+bool expose(Mutator& mutator, const Cell& target);
+// The same for a root, an association or a weak slot, where garbage is a resurrection.
+bool expose_or_report(Mutator& mutator, const Cell& target, const char* place);
+
+enum class GarbageStore { kReport, kIgnore };
+// Before `target` is stored in a slot of `holder`.
+void prepare_store(Mutator& mutator, const Cell& holder, Address slot, const Cell& target,
+                   GarbageStore garbage = GarbageStore::kReport);
+
+enum class Place { kBlock, kStack, kElsewhere, kNoPointer };
+// Before any store of `value` in `slot`. Returns where the slot is, if the value is in a block.
+Place prepare_store(Mutator& mutator, Address slot, Address value);
+
+// Before `bytes` are copied to `destination`, which is in `holder` unless that is empty.
+void prepare_copy(Mutator& mutator, const Cell& holder, Address destination, Address source,
+                  std::size_t bytes);
+
+// Between these, stores into local blocks take the slow path too. They nest.
+void watch_barriers(Zone& zone);
+void stop_watching_barriers(Zone& zone);
+
+}  // namespace libauto

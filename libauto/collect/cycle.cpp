@@ -1,0 +1,296 @@
+#include "libauto/collect/cycle.h"
+
+#include <algorithm>
+
+#include "libauto/collect/barrier.h"
+#include "libauto/collect/checker.h"
+#include "libauto/collect/finalization.h"
+#include "libauto/collect/marker_threads.h"
+#include "libauto/collect/mutators.h"
+#include "libauto/collect/roots.h"
+#include "libauto/collect/slow_tracer.h"
+#include "libauto/heap/cards.h"
+#include "libauto/heap/states.h"
+
+namespace libauto {
+namespace {
+
+using format::Phase;
+
+// A last pause that finds more than this left to mark resumes instead, a few times at most.
+constexpr std::size_t kMostBlocksInLastPause = 100'000;
+constexpr int kMostResumptions = 4;
+
+void publish_flag(Zone& zone, format::ZoneFlag flag, bool value) {
+  poke(zone.flags, value ? zone.flags | flag : zone.flags & ~flag);
+}
+
+void set_phase(Zone& zone, const WorldStopped& world, Phase phase) {
+  publish(zone.phase, phase);
+  world.for_each_thread([&](const Thread& thread) { choose_birth(*thread.mutators[zone.number]); });
+}
+
+}  // namespace
+
+bool Cycle::mark(Collection collection, bool was_requested) {
+  if (!begin(collection, was_requested)) return false;
+  return !zone_.is_marking() || end_concurrent_marking();
+}
+
+bool Cycle::pause(FunctionRef<void(const WorldStopped&)> action) {
+  const Nanoseconds start = now();
+  bool stacks_are_known = true;
+  const bool stopped = with_world_stopped(zone_.thread_mask(), kForever, [&](const auto& world) {
+    stacks_are_known = prepare_roots(zone_, world);
+    if (!stacks_are_known) return;
+    retire_all(zone_, world);
+    publish(zone_.phase, Phase::kPaused);
+    marker_.adopt_phase();
+    action(world);
+  });
+  report_.last_pause = now() - start;
+  report_.longest_pause = std::max(report_.longest_pause, report_.last_pause);
+  if (!stopped || !stacks_are_known) zone_.policy.collection_failed();
+  return stopped && stacks_are_known;
+}
+
+bool Cycle::begin(Collection collection, bool was_requested) {
+  if (collection == Collection::kGenerational && zone_.marks_are_stale != 0) {
+    collection = Collection::kFull;
+  }
+  report_ = {.collection = collection, .start = now()};
+  was_requested_ = was_requested;
+  zone_.statistics.record_sweep();
+  trim_arena(zone_.number, zone_.policy.wanted_spare_bytes());
+  helpers_ = zone_.policy.is_worth_helpers(collection) ? start_helpers() : 0;
+  return pause([&](const WorldStopped& world) { begin_in_pause(world); });
+}
+
+void Cycle::begin_in_pause(const WorldStopped& world) {
+  publish_flag(zone_, format::kHasLayoutCallback, zone_.control.layout_for_address != nullptr);
+  publish_flag(zone_, format::kNoModuleData,
+               zone_.no_module_data != nullptr && *zone_.no_module_data != 0);
+  zone_.mark_pool.reset();
+  marker_.forget_work();
+  if (zone_.marks_are_stale != 0) {
+    for_each_span(zone_.number, [](PageNumber span) {
+      relabel(span, {format::kMarkedEven, format::kYoung}, {format::kMarkedOdd, format::kYoung},
+              Neighbours::kQuiet);
+    });
+    poke(zone_.marks_are_stale, 0);
+  }
+
+  if (report_.collection == Collection::kGenerational) {
+    clean_dirty_cards(zone_.number, [&](Range card) { scan_dirty_card(card); });
+    mark_roots(world, Retained::kYoung);
+  } else {
+    publish(zone_.marked_life, zone_.marked_life ^ 1);
+    if (!zone_.has(format::kPlain)) clean_dirty_cards(zone_.number, [](Range) {});
+    mark_roots(world, Retained::kAll);
+  }
+
+  if (report_.collection != Collection::kConcurrentFull) return end_marking(world);
+  zone_.policy.concurrent_marking_began();
+  set_watching(true);
+  set_phase(zone_, world, Phase::kMarking);
+}
+
+void Cycle::mark_roots(const WorldStopped& world, Retained retained) {
+  const auto scan = [&](Range range) { marker_.scan(range); };
+  for_each_shared_root(zone_, world, retained, scan,
+                       [&](Address value, Address) { marker_.mark(value); });
+  for_each_thread_root(zone_, world, scan);
+}
+
+void Cycle::scan_dirty_card(Range card) {
+  ++report_.dirty_cards;
+  const CellFinder finder(zone_.number);
+  Range pending;  // Neighbouring old blocks are scanned as one.
+  for (Address next = card.begin; next < card.end;) {
+    const Cell cell = finder.at(next);
+    next = cell.range().end;
+    if (cell.life() != zone_.marked_life) continue;
+    zone_.classes.for_each_scanned_range(cell, [&](Range range) {
+      range = {std::max(range.begin, card.begin), std::min(range.end, card.end)};
+      if (range.begin >= range.end) return;
+      if (range.begin != pending.end) marker_.scan(std::exchange(pending, range));
+      pending.end = range.end;
+    });
+  }
+  marker_.scan(pending);
+}
+
+bool Cycle::mark_some(std::size_t blocks) {
+  marker_.adopt_phase();
+  constexpr std::size_t kStep = 256;
+  for (; blocks > 0; blocks -= std::min(blocks, kStep)) {
+    if (marker_.drain_own_work(std::min(blocks, kStep)) && !marker_.take_shared_work()) return true;
+  }
+  return false;
+}
+
+bool Cycle::end_concurrent_marking() {
+  for (int resumptions = 0; zone_.is_marking(); ++resumptions) {
+    marker_.adopt_phase();
+    // Half of the processors are left to the program.
+    zone_.mark_pool.drain(marker_, (std::max(helpers_, 1U) - 1) / 2);
+    const bool paused = pause([&](const WorldStopped& world) {
+      mark_roots(world, Retained::kNone);  // A first retain enlivens.
+      if (resumptions < kMostResumptions && !mark_some(kMostBlocksInLastPause)) {
+        return set_phase(zone_, world, Phase::kMarking);
+      }
+      end_marking(world);
+    });
+    if (!paused) {
+      abandon_marking();
+      return false;
+    }
+  }
+  return true;
+}
+
+void Cycle::abandon_marking() {
+  poke(zone_.marks_are_stale, 1);
+  publish(zone_.phase, Phase::kIdle);
+  set_watching(false);
+}
+
+void Cycle::abandon_in_child() {
+  zone_.mark_pool.forget_markers();
+  if (zone_.is_marking()) abandon_marking();
+  if (zone_.phase != Phase::kFinalizing) return;
+  // The parent runs the finalizers, and may be half way through this list.
+  new (&weak_callbacks_) WeakCallbacks;
+  runs_program_code_ = false;
+  finish();
+}
+
+void Cycle::drain() {
+  // Most drains after the first are short, and waking helpers would take longer.
+  if (!mark_some(1024)) zone_.mark_pool.drain(marker_, helpers_);
+  while (std::exchange(zone_.mark_pool.overflowed, false)) {
+    for_each_span(zone_.number, [&](PageNumber span) {
+      for_each_used_cell(span, [&](const Cell& cell) {
+        if (cell.life() != zone_.marked_life) return;
+        marker_.scan(cell);
+        marker_.drain_own_work();
+      });
+    });
+    zone_.mark_pool.drain(marker_, 0);
+  }
+}
+
+bool Cycle::is_unmarked(Address address) const {
+  const Cell cell = CellFinder(zone_.number).at(address);
+  return cell && format::is_unmarked(cell.life(), zone_.marked_life);
+}
+
+// One round with the fast marker does most of it. The slow tracer, which follows associations as it
+// goes, does the rest in one more round however long their chains are.
+void Cycle::follow_associations() {
+  const auto& associations = zone_.references.associations;
+  if (associations.empty()) return;
+  associations.for_each([&](const format::AssociationEntry& entry) {
+    if (!is_unmarked(entry.owner)) marker_.mark(entry.value);
+  });
+  drain();
+  const auto claim = [&](const Cell& block, Address) {
+    if (!format::is_unmarked(block.life(), zone_.marked_life)) return false;
+    poke(*block.state, with_life(*block.state, zone_.marked_life));
+    add(zone_.mark_pool.marked_bytes, block.bytes);
+    return true;
+  };
+  SlowTracer tracer(zone_, claim);
+  associations.for_each([&](const format::AssociationEntry& entry) {
+    if (!is_unmarked(entry.owner)) tracer.reach(entry.value);
+    tracer.drain();
+  });
+}
+
+void Cycle::keep_for_finalizers() {
+  ReferenceTables& tables = zone_.references;
+  if (tables.finalizers.empty() && !zone_.defers_finalizers) return;
+  tables.finalizers.for_each([&](const format::FinalizerEntry& finalizer) {
+    if (finalizer.order == format::FinalizerOrder::kUnordered || !is_unmarked(finalizer.block))
+      return;
+    const Cell block = find_block(zone_, finalizer.block);
+    zone_.classes.for_each_scanned_range(block, [&](Range range) {
+      for (Address slot = range.begin; slot < range.end; slot += kWordBytes) {
+        const bool ignored = finalizer.order == format::FinalizerOrder::kOrderedIgnoringSelf &&
+                             block.range().contains(read_word(slot));
+        if (!ignored) marker_.mark(read_word(slot));
+      }
+    });
+  });
+  drain();
+
+  Vector<format::FinalizerEntry> due;
+  tables.finalizers.remove_if([&](const format::FinalizerEntry& finalizer) {
+    if (is_unmarked(finalizer.block)) due.push_back(finalizer);
+    return is_unmarked(finalizer.block);
+  });
+  if (zone_.defers_finalizers) {
+    for_each_object(zone_, [&](const Cell& object) {
+      if (is_unmarked(object.address) && has_finalizer(zone_, object))
+        due.push_back({object.address});
+    });
+  }
+  for (const format::FinalizerEntry& finalizer : due) {
+    attach_to(find_block(zone_, finalizer.block));
+    tables.make_due(finalizer);
+    marker_.mark(finalizer.block);
+  }
+  drain();
+  follow_associations();
+}
+
+void Cycle::end_marking(const WorldStopped& world) {
+  drain();
+  follow_associations();
+  if (zone_.has(format::kChecking)) check_marks(zone_, world);
+
+  // Before the world resumes, so that no weak read returns a block that is judged dead.
+  WeakTable& weak_slots = zone_.references.weak_slots;
+  report_.cleared_weak_slots =
+      weak_slots.clear_if([&](const format::WeakEntry& weak) { return is_unmarked(weak.value); },
+                          [&](const format::WeakEntry& weak) {
+                            if (weak.callback != 0 && !is_unmarked(weak.slot))
+                              weak_callbacks_.add(weak.callback);
+                          });
+  keep_for_finalizers();
+
+  report_.marked_bytes = zone_.mark_pool.marked_bytes;
+  report_.marking = now() - report_.start;
+  const bool generational = report_.collection == Collection::kGenerational;
+  zone_.marked_bytes = report_.marked_bytes + (generational ? zone_.marked_bytes : 0);
+  zone_.policy.marking_ended(report_.collection, was_requested_, report_.marked_bytes,
+                             zone_.mark_pool.unscanned_bytes);
+  zone_.space.condemn_unmarked(!generational);
+  runs_program_code_ = !weak_callbacks_.empty() || has_dead_objects(zone_);
+  set_watching(runs_program_code_);
+  set_phase(zone_, world, Phase::kFinalizing);
+  // At once if it can, or the threads that resume would find nothing to sweep and grow the heap.
+  if (!runs_program_code_) release_garbage(zone_);
+}
+
+void Cycle::finish() {
+  if (runs_program_code_) {
+    const Nanoseconds start = now();
+    const ProgramCode program_code(zone_);
+    weak_callbacks_.run();
+    finalize_dead_objects(zone_);
+    report_.finalizing = now() - start;
+  }
+  if (load(zone_.phase) == Phase::kFinalizing) release_garbage(zone_);
+  set_watching(false);
+  zone_.statistics.record(report_);
+}
+
+void Cycle::set_watching(bool watching) {
+  // So that a fork finds the flag and the count in step.
+  const DataLock lock(zone_.references.monitor);
+  if (std::exchange(is_watching_, watching) == watching) return;
+  watching ? watch_barriers(zone_) : stop_watching_barriers(zone_);
+}
+
+}  // namespace libauto

@@ -1,0 +1,70 @@
+// One heap collection, as steps. Only the thread that holds the scheduler's turn may take them.
+//
+//  1. Finish the last sweep, so that every cell in use is a block.
+//  2. Pause. Make all local blocks global. A full collection swaps what "marked" means; a
+//     generational one scans the dirty cards. Mark the roots.
+//  3. A concurrent collection resumes here and marks while barriers enliven what they store. Then
+//  it
+//     pauses again, takes the enlivened blocks, and marks the roots anew, since stacks have no
+//     barrier.
+//  4. Finish marking, follow associations, clear weak slots, keep what ordered or deferred
+//     finalizers need. Raise the epoch: what is unmarked is now garbage. Resume.
+//  5. Run weak callbacks and finalizers. Nothing is swept meanwhile, so all garbage is readable.
+//  6. Drop what the tables say about the garbage, and let allocation sweep it.
+#pragma once
+
+#include "libauto/collect/marker.h"
+#include "libauto/collect/statistics.h"
+#include "libauto/references/weak_table.h"
+#include "libauto/threads/world.h"
+
+namespace libauto {
+
+enum class Retained;
+
+class Cycle {
+ public:
+  explicit Cycle(Zone& zone) : zone_(zone), marker_(zone) {}
+
+  // Steps 1 to 4. False if the world could not be stopped: then nothing is garbage.
+  bool mark(Collection collection, bool was_requested);
+  // Whether step 5 has anything to do.
+  bool runs_program_code() const { return runs_program_code_; }
+  // Steps 5 and 6.
+  void finish();
+
+  // The parts of mark(). After begin(), a concurrent collection needs end_concurrent_marking().
+  bool begin(Collection collection, bool was_requested);
+  // Scans about this many blocks. Returns whether the work ran out.
+  bool mark_some(std::size_t blocks);
+  bool end_concurrent_marking();
+
+  // In a forked child, if the thread that was collecting is no more.
+  void abandon_in_child();
+
+  const CycleReport& report() const { return report_; }
+
+ private:
+  bool pause(FunctionRef<void(const WorldStopped&)> action);
+  void begin_in_pause(const WorldStopped& world);
+  void mark_roots(const WorldStopped& world, Retained retained);
+  void scan_dirty_card(Range card);
+  void drain();
+  void follow_associations();
+  void keep_for_finalizers();
+  void end_marking(const WorldStopped& world);
+  void set_watching(bool watching);
+  void abandon_marking();
+  bool is_unmarked(Address address) const;
+
+  Zone& zone_;
+  CycleReport report_;
+  bool was_requested_ = false;
+  bool runs_program_code_ = false;
+  bool is_watching_ = false;
+  unsigned helpers_ = 0;
+  WeakCallbacks weak_callbacks_;
+  Marker marker_;
+};
+
+}  // namespace libauto

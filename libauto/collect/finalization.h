@@ -1,0 +1,27 @@
+// The end of a dead block: its finalizer, and the attempts of finalizers to bring garbage back.
+#pragma once
+
+#include "libauto/collect/zone.h"
+
+namespace libauto {
+
+// Whether it is an object, and there is something to call for it.
+bool has_finalizer(const Zone& zone, const Cell& block);
+void for_each_object(const Zone& zone, FunctionRef<void(const Cell&)> visit);
+
+// For the garbage of a heap collection, in this order.
+bool has_dead_objects(const Zone& zone);
+void finalize_dead_objects(Zone& zone);
+void release_garbage(Zone& zone);
+
+// For the garbage of a local collection. Frees it, and adds that to `freed`.
+void finalize_condemned(Mutator& mutator, Census& freed);
+// Those that a collection queued for the program to run. Returns how many.
+std::size_t run_due_finalizers(Zone& zone);
+
+// Garbage was stored in `place`. An object will become a zombie, and not be freed.
+void report_resurrection(Zone& zone, const Cell& block, const char* place);
+// Garbage was retained, which is fine if it is released before the finalizers end.
+void note_retained_garbage(Zone& zone, const Cell& block);
+
+}  // namespace libauto

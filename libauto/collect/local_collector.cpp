@@ -1,0 +1,129 @@
+#include "libauto/collect/local_collector.h"
+
+#include "libauto/collect/barrier.h"
+#include "libauto/collect/checker.h"
+#include "libauto/collect/finalization.h"
+#include "libauto/collect/local_tracer.h"
+#include "libauto/collect/mutators.h"
+#include "libauto/collect/roots.h"
+#include "libauto/heap/states.h"
+#include "libauto/threads/thread_roots.h"
+
+namespace libauto {
+namespace {
+
+// Survivors stay local, where stores into them are cheap, until tracing them again and again costs
+// more than a generational collection would.
+bool should_promote(const Mutator& mutator, std::size_t surviving_bytes) {
+  const std::size_t nursery = mutator.zone.policy.nursery_bytes();
+  return surviving_bytes > nursery ||
+         (surviving_bytes > nursery / 8 && mutator.collections_survived >= 2);
+}
+
+// Returns the bytes that it reached. Clears `complete` if it may have missed some.
+std::size_t trace_from_stack(Mutator& mutator, bool& complete) {
+  std::size_t bytes = 0;
+  for_each_root_range(mutator.thread, false, [&](Range range) {
+    LocalTracer<LocalTrace::kMark> tracer(mutator, address_of(&mutator.thread));
+    tracer.scan({round_up(range.begin, kWordBytes), round_down(range.end, kWordBytes)});
+    complete = tracer.drain() && complete;
+    bytes += tracer.bytes();
+  });
+  return bytes;
+}
+
+Vector<Address> find_dead_objects(Mutator& mutator) {
+  Vector<Address> objects;
+  mutator.cache.for_each_used_span([&](PageNumber span) {
+    if (!holds_objects(span_record(span).bin)) return;
+    for_each_used_cell(span, [&](const Cell& cell) {
+      if (cell.life() == format::kLocal && has_finalizer(mutator.zone, cell)) {
+        objects.push_back(cell.address);
+      }
+    });
+  });
+  return objects;
+}
+
+void condemn_all_dead(Mutator& mutator) {
+  mutator.cache.for_each_used_span([&](PageNumber span) {
+    for_each_used_cell(span, [&](const Cell& cell) {
+      if (cell.life() != format::kLocal) return;
+      mutator.condemned.add(cell.address);
+      poke(*cell.state, with_life(*cell.state, format::kCondemned));
+    });
+  });
+}
+
+void sweep(Mutator& mutator, bool promote, Census& freed) {
+  Zone& zone = mutator.zone;
+  const Life survivor = promote ? zone.global_life() : format::kLocal;
+  std::size_t surviving_bytes = 0;
+  mutator.cache.recycle([&](PageNumber span) -> ThreadCache::Swept {
+    if (zone.space.poisons) poison_cells(span, format::kLocal, format::kLocal);
+    const Tally tally = relabel(span, {format::kLocal, format::kFree},
+                                {format::kLocalTraced, survivor}, Neighbours::kBusy);
+    if (promote && tally.second != 0) end_exemption(span_range(span));
+    freed.blocks += tally.first;
+    freed.bytes += tally.first * span_cell_bytes(span);
+    surviving_bytes += tally.second * span_cell_bytes(span);
+    return {tally.used, !promote && tally.second != 0};
+  });
+  const bool is_burden = !promote && surviving_bytes > zone.policy.nursery_bytes() / 8;
+  mutator.collections_survived = is_burden ? mutator.collections_survived + 1 : 0;
+  mutator.surviving_bytes = promote ? 0 : surviving_bytes;
+  if (promote) mutator.unreported_bytes += surviving_bytes;
+  mutator.local_bytes = mutator.escaped_bytes = 0;
+}
+
+// `world` is null unless the zone is in checking mode.
+void trace_and_sweep(Mutator& mutator, LocalCollection kind, const WorldStopped* world,
+                     Census& freed) {
+  Zone& zone = mutator.zone;
+  const Busy busy(mutator.thread, format::kCollectingLocally);
+  if (mutator.birth != format::kLocal) return;
+  // On any other stack, we cannot tell which part of the thread's own is live.
+  bool complete = peek(zone.has_local_blocks) && is_on_own_stack(mutator.thread);
+  const std::size_t surviving_bytes =
+      complete && kind != LocalCollection::kReap ? trace_from_stack(mutator, complete) : 0;
+  if (!complete) return retire(mutator);
+  if (world != nullptr) check_local_trace(mutator, *world);
+
+  const Vector<Address> dead_objects = find_dead_objects(mutator);
+  if (kind == LocalCollection::kAutomatic ||
+      (kind == LocalCollection::kRequested && peek(zone.defers_finalizers))) {
+    for (const Address address : dead_objects) {
+      const Cell object = find_block(zone, address);
+      if (is_local(object.life())) escape(mutator, object);
+    }
+  } else if (!dead_objects.empty()) {
+    condemn_all_dead(mutator);
+  }
+  sweep(mutator, should_promote(mutator, surviving_bytes), freed);
+}
+
+}  // namespace
+
+void collect_locally(Mutator& mutator, LocalCollection kind) {
+  Zone& zone = mutator.zone;
+  if (mutator.birth != format::kLocal || !mutator.condemned.empty()) return;
+  Census freed;
+  with_saved_registers([&] {
+    const auto checked = [&](const WorldStopped& world) {
+      trace_and_sweep(mutator, kind, prepare_roots(zone, world) ? &world : nullptr, freed);
+    };
+    if (kind == LocalCollection::kReap || !zone.has(format::kChecking) ||
+        !with_world_stopped(zone.thread_mask(), kForever, checked)) {
+      trace_and_sweep(mutator, kind, nullptr, freed);
+    }
+  });
+  if (!mutator.condemned.empty()) finalize_condemned(mutator, freed);
+  zone.statistics.record_local(freed.blocks, freed.bytes);
+}
+
+void collect_locally_if_due(Mutator& mutator) {
+  const std::size_t budget = mutator.zone.policy.nursery_bytes() + mutator.surviving_bytes;
+  if (mutator.local_bytes >= budget) collect_locally(mutator, LocalCollection::kAutomatic);
+}
+
+}  // namespace libauto

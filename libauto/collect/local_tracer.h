@@ -1,0 +1,89 @@
+// Walks one thread's local blocks, to find those that are alive or to make them global. It never
+// enters a global block: none points at a local one. In a Busy section.
+#pragma once
+
+#include "libauto/collect/zone.h"
+#include "libauto/heap/cards.h"
+
+namespace libauto {
+
+enum class LocalTrace { kMark, kEscape };
+
+template <LocalTrace kPurpose>
+class LocalTracer {
+ public:
+  LocalTracer(Mutator& mutator, Address owner)
+      : mutator_(mutator),
+        finder_(mutator.zone.number),
+        owner_(owner),
+        new_life_(kPurpose == LocalTrace::kMark ? format::kLocalTraced
+                                                : mutator.zone.global_life()),
+        // Escaping too much is safe, and asking for layouts would cost more than it saves.
+        has_layouts_(kPurpose == LocalTrace::kMark && mutator.zone.classes.has_layouts()),
+        bottom_(mutator.work.begin()),
+        top_(bottom_),
+        end_(mutator.work.end()) {}
+
+  [[gnu::always_inline]] void claim(const Cell& block) {
+    const std::uint8_t state = peek(*block.state);
+    if constexpr (kPurpose == LocalTrace::kEscape) end_exemption(block.range());
+    poke(*block.state, with_life(state, new_life_));
+    bytes_ += block.bytes;
+    if ((state & format::kUnscanned) != 0) return;
+    if (top_ == end_ && !grow()) [[unlikely]]
+      return;
+    *top_++ = {block.address, block.bytes | (has_layouts_ && may_have_layout(state))};
+  }
+
+  [[gnu::always_inline]] void scan(Range words) {
+    for (Address slot = words.end; slot > words.begin;) {
+      slot -= kWordBytes;
+      const Cell cell = finder_.at(read_word(slot));
+      if (!cell) continue;
+      const Life life = cell.life();
+      const bool wanted = kPurpose == LocalTrace::kMark ? life == format::kLocal : is_local(life);
+      if (wanted && peek(cell.span().owner) == owner_) claim(cell);
+    }
+  }
+
+  // False if its stack could not grow: then only making all local blocks global is safe.
+  [[gnu::always_inline]] bool drain() {
+    while (top_ != bottom_) {
+      const Work work = *--top_;
+      const Range block{work.begin, work.begin + (work.bytes & ~Work::kHasLayout)};
+      if ((work.bytes & Work::kHasLayout) == 0) [[likely]] {
+        scan(block);
+      } else {
+        for_each_scanned_range(
+            block, mutator_.zone.classes.layout_of(block.begin),
+            [&](Range range) __attribute__((always_inline)) { scan(range); });
+      }
+    }
+    return !overflowed_;
+  }
+
+  std::size_t bytes() const { return bytes_; }
+
+ private:
+  [[gnu::always_inline]] bool grow() {
+    const std::size_t count = top_ - bottom_;
+    overflowed_ = overflowed_ || !mutator_.work.grow();
+    bottom_ = mutator_.work.begin();
+    top_ = bottom_ + count;
+    end_ = mutator_.work.end();
+    return !overflowed_;
+  }
+
+  Mutator& mutator_;
+  const CellFinder finder_;
+  const Address owner_;
+  const Life new_life_;
+  const bool has_layouts_;
+  bool overflowed_ = false;
+  Work* bottom_;
+  Work* top_;
+  Work* end_;
+  std::size_t bytes_ = 0;
+};
+
+}  // namespace libauto

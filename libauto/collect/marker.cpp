@@ -1,0 +1,174 @@
+#include "libauto/collect/marker.h"
+
+#include <algorithm>
+
+#include "libauto/collect/zone.h"
+
+namespace libauto {
+namespace {
+
+// A longer range is scanned a piece at a time, so that the rest of it can be shared.
+constexpr std::size_t kPieceBytes = 1024;
+// How many blocks wait, prefetched, between the stack and their scan.
+constexpr unsigned kPrefetchDepth = 8;
+
+}  // namespace
+
+// The marker's hot state, copied where the compiler can keep it in registers.
+template <bool kConcurrent>
+class Marker::Tracer {
+ public:
+  explicit Tracer(Marker& marker)
+      : marker_(marker),
+        finder_(marker.zone_.number),
+        top_(marker.top_),
+        marked_life_(marker.zone_.marked_life),
+        unmarked_lives_(1U << format::kYoung | 1U << (marked_life_ ^ 1)),
+        has_layouts_(marker.zone_.classes.has_layouts()) {}
+
+  ~Tracer() {
+    marker_.top_ = top_;
+    if (marked_bytes_ != 0) add(marker_.zone_.mark_pool.marked_bytes, marked_bytes_);
+    if (unscanned_bytes_ != 0) add(marker_.zone_.mark_pool.unscanned_bytes, unscanned_bytes_);
+  }
+
+  // There must be room on the stack.
+  [[gnu::always_inline]] void visit(Address word) {
+    const Cell cell = finder_.at(word);
+    if (!cell) return;
+    std::uint8_t state = 0;
+    for (;;) {
+      state = peek(*cell.state);
+      if ((unmarked_lives_ >> life_of(state) & 1) == 0) return;
+      if constexpr (!kConcurrent) {
+        // Two markers may both get here. Each stores the same byte, and the block is scanned twice.
+        poke(*cell.state, with_life(state, marked_life_));
+        break;
+      }
+      if (compare_and_swap(*cell.state, state, with_life(state, marked_life_))) break;
+    }
+    marked_bytes_ += cell.bytes;
+    if ((state & format::kUnscanned) != 0) {
+      unscanned_bytes_ += cell.bytes;
+      return;
+    }
+    *top_++ = {cell.address, cell.bytes | (has_layouts_ && may_have_layout(state))};
+  }
+
+  [[gnu::always_inline]] void make_room() {
+    constexpr std::size_t kMostPushes = kPieceBytes / kWordBytes + 1;
+    if (top_ > std::end(marker_.stack_) - kMostPushes) [[unlikely]] {
+      top_ = marker_.share_older_half(top_);
+    }
+  }
+
+  void scan_now(Range range) {
+    for (Address slot = round_up(range.begin, kWordBytes); slot + kWordBytes <= range.end;
+         slot += kWordBytes) {
+      make_room();
+      visit(read_word(slot));
+    }
+  }
+
+  [[gnu::always_inline]] bool drain(std::size_t most_blocks) {
+    Work waiting[kPrefetchDepth];
+    std::size_t entered = 0;
+    for (std::size_t left = 0;; ++left) {
+      while (entered - left < kPrefetchDepth && top_ != marker_.stack_ && entered < most_blocks) {
+        const Work work = *--top_;
+        __builtin_prefetch(pointer_to(work.begin));
+        waiting[entered++ % kPrefetchDepth] = work;
+      }
+      if (entered == left) return top_ == marker_.stack_;
+      scan(waiting[left % kPrefetchDepth]);
+      if (left % 64 == 0 && top_ - marker_.stack_ > 1 && marker_.zone_.mark_pool.is_hungry()) {
+        top_ = marker_.share_older_half(top_);
+      }
+    }
+  }
+
+ private:
+  [[gnu::always_inline]] void scan(Work work) {
+    make_room();
+    if ((work.bytes & Work::kHasLayout) != 0) [[unlikely]] {
+      marker_.top_ = top_;
+      marker_.scan(finder_.at(work.begin));
+      top_ = marker_.top_;
+      return;
+    }
+    if (work.bytes > kPieceBytes) [[unlikely]] {
+      const std::size_t first_bytes =
+          work.bytes > 64 * kPieceBytes ? round_down(work.bytes / 2, kPieceBytes) : kPieceBytes;
+      *top_++ = {work.begin + first_bytes, work.bytes - first_bytes};
+      work.bytes = first_bytes;
+      if (first_bytes > kPieceBytes) {
+        *top_++ = work;
+        return;
+      }
+    }
+    // Backwards, so that the first pointer is followed first, as the program most often did.
+    for (Address slot = work.begin + work.bytes; slot != work.begin;) {
+      slot -= kWordBytes;
+      visit(read_word(slot));
+    }
+  }
+
+  Marker& marker_;
+  const CellFinder finder_;
+  Work* top_;
+  const unsigned marked_life_;
+  const unsigned unmarked_lives_;
+  const bool has_layouts_;
+  std::size_t marked_bytes_ = 0;
+  std::size_t unscanned_bytes_ = 0;
+};
+
+template <typename Action>
+void Marker::trace(const Action& action) {
+  if (is_concurrent_) {
+    Tracer<true> tracer(*this);
+    action(tracer);
+  } else {
+    Tracer<false> tracer(*this);
+    action(tracer);
+  }
+}
+
+void Marker::adopt_phase() { is_concurrent_ = zone_.is_marking(); }
+
+void Marker::mark(Address value) {
+  trace([&](auto& tracer) {
+    tracer.make_room();
+    tracer.visit(value);
+  });
+}
+
+void Marker::scan(Range range) {
+  trace([&](auto& tracer) { tracer.scan_now(range); });
+}
+
+[[gnu::noinline]] void Marker::scan(const Cell& block) {
+  trace([&](auto& tracer) {
+    zone_.classes.for_each_scanned_range(block, [&](Range range) { tracer.scan_now(range); });
+  });
+}
+
+[[gnu::flatten]] bool Marker::drain_own_work(std::size_t most_blocks) {
+  return is_concurrent_ ? Tracer<true>(*this).drain(most_blocks)
+                        : Tracer<false>(*this).drain(most_blocks);
+}
+
+bool Marker::take_shared_work() {
+  const std::size_t room = std::min<std::size_t>(256, std::end(stack_) - top_);
+  const std::size_t count = zone_.mark_pool.take({top_, room});
+  top_ += count;
+  return count != 0;
+}
+
+[[gnu::noinline]] Work* Marker::share_older_half(Work* top) {
+  const std::size_t count = (top - stack_) / 2;
+  zone_.mark_pool.put({stack_, count});
+  return std::copy(stack_ + count, top, stack_);
+}
+
+}  // namespace libauto

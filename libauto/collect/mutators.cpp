@@ -1,0 +1,90 @@
+#include "libauto/collect/mutators.h"
+
+#include "libauto/heap/cards.h"
+#include "libauto/heap/states.h"
+#include "libauto/os/log.h"
+
+namespace libauto {
+
+Mutator& join_zone(Zone& zone, bool complain) {
+  Thread& thread = current_thread();
+  if (complain && thread.role == format::Role::kProgram) {
+    log_line("thread %lu uses zone \"%s\" without auto_zone_register_thread: registering it now",
+             thread.os_id, zone.name);
+    auto_zone_thread_registration_error();
+  }
+  unblock_stop_signal();
+  const Lock lock(thread_registry);
+  Mutator& mutator = *make_metadata<Mutator>(zone, thread);
+  retire(mutator);
+  thread.mutators[zone.number] = &mutator;
+  publish(thread.condemned[zone.number - 1], address_of(&mutator.condemned_record));
+  publish(thread.zone_mask, thread.zone_mask | zone.thread_mask());
+  return mutator;
+}
+
+void leave_zone(Zone& zone, Thread& thread) {
+  Mutator* mutator = thread.mutators[zone.number];
+  if (mutator == nullptr) return;
+  const Lock lock(thread_registry);
+  const Busy busy(current_thread(), format::kUpdatingTables);
+  retire(*mutator);
+  publish(thread.zone_mask, thread.zone_mask & ~zone.thread_mask());
+  publish(thread.condemned[zone.number - 1], 0);
+  thread.mutators[zone.number] = nullptr;
+  destroy_metadata(mutator);
+}
+
+void leave_all_zones(Thread& thread) {
+  for_each_zone([&](Zone& zone) { leave_zone(zone, thread); });
+}
+
+// Its own lists may be half changed, so its spans are found by their owner, and nothing is freed.
+void forget_mutator_in_child(Zone& zone, Thread& thread) {
+  if (thread.mutators[zone.number] == nullptr) return;
+  for_each_span(zone.number, [&](PageNumber span) {
+    if (span_record(span).owner != address_of(&thread)) return;
+    if (!zone.has(format::kPlain)) end_exemption(span_range(span));
+    relabel(span, {format::kLocal, format::kYoung}, {format::kLocalTraced, format::kYoung},
+            Neighbours::kQuiet);
+    zone.space.give_back(span);
+  });
+}
+
+void retire(Mutator& mutator) {
+  Zone& zone = mutator.zone;
+  const Life life = zone.global_life();
+  mutator.cache.give_all_back([&](PageNumber span) {
+    const Tally tally =
+        relabel(span, {format::kLocal, life}, {format::kLocalTraced, life}, Neighbours::kBusy);
+    mutator.unreported_bytes += (tally.first + tally.second) * span_cell_bytes(span);
+  });
+  mutator.enlivened.flush(zone.mark_pool);
+  zone.policy.report(std::exchange(mutator.unreported_bytes, 0));
+  mutator.local_bytes = mutator.escaped_bytes = mutator.surviving_bytes = 0;
+  mutator.collections_survived = 0;
+  const bool keeps_local_blocks = peek(zone.has_local_blocks);
+  mutator.cache.set_keeps_local_blocks(keeps_local_blocks);
+  mutator.birth = keeps_local_blocks ? format::kLocal : life;
+}
+
+void retire_all(Zone& zone, const WorldStopped&) {
+  // Also those of threads that are gone: their spans must be swept like any other.
+  for_each_thread([&](const Thread& thread) {
+    if (Mutator* mutator = thread.mutators[zone.number]) retire(*mutator);
+  });
+}
+
+void choose_birth(Mutator& mutator) {
+  if (mutator.birth != format::kLocal) mutator.birth = mutator.zone.global_life();
+}
+
+ProgramCode::ProgramCode(Zone& zone) { ++mutator_for(zone).thread.program_code_depth; }
+
+ProgramCode::~ProgramCode() {
+  if (--this_thread->program_code_depth == 0 && this_thread->role == format::Role::kCollector) {
+    leave_all_zones(*this_thread);
+  }
+}
+
+}  // namespace libauto

@@ -1,0 +1,106 @@
+#include "libauto/collect/policy.h"
+
+#include <algorithm>
+
+#include "libauto/collect/zone.h"
+
+namespace libauto {
+namespace {
+
+// Marking this much takes a few milliseconds: less than running concurrently would cost.
+constexpr std::size_t kLargestPausedFullBytes = 32 * kMiB;
+// These two bound the pauses of generational and local collections.
+constexpr std::size_t kLargestYoungBytes = 16 * kMiB;
+constexpr std::size_t kLargestNurseryBytes = 16 * kMiB;
+constexpr std::size_t kSmallestNurseryBytes = 512 * kKiB;
+constexpr std::size_t kSmallestHelpedBytes = 2 * kMiB;
+
+}  // namespace
+
+void Policy::report(std::int64_t bytes) {
+  if (add(new_bytes_, bytes) < 0) poke(new_bytes_, 0);
+  if (bytes > 0) add(total_bytes_, bytes);
+}
+
+std::size_t Policy::bytes_since_collection() const {
+  return std::max<std::int64_t>(peek(new_bytes_), 0);
+}
+
+std::size_t Policy::goal_bytes() const {
+  const std::size_t threshold =
+      std::min(peek(zone_.control.collection_threshold), kLastAddress / 4);
+  return std::max({peek(goal_bytes_), peek(live_bytes_) + threshold, peek(minimum_heap_bytes)});
+}
+
+Collection Policy::due() const {
+  const std::size_t young = bytes_since_collection();
+  if (young < std::max(peek(zone_.control.collection_threshold), peek(not_before_bytes_))) {
+    return Collection::kNone;
+  }
+  const std::size_t goal = goal_bytes();
+  if (zone_.has(format::kPlain))
+    return heap_bytes() >= goal ? Collection::kFull : Collection::kNone;
+
+  const std::size_t headroom = goal - std::min(goal, peek(live_bytes_));
+  if (peek(old_bytes_) > kLargestPausedFullBytes) {
+    // The rest of the headroom is for what is allocated while it marks.
+    if (heap_bytes() >= goal - headroom / 4) return Collection::kConcurrentFull;
+  } else if (heap_bytes() >= goal) {
+    return Collection::kFull;
+  }
+  const bool young_is_full = young >= std::min(headroom / 2, kLargestYoungBytes);
+  return young_is_full && peek(zone_.control.disable_generational) == 0 ? Collection::kGenerational
+                                                                        : Collection::kNone;
+}
+
+Nanoseconds Policy::delay() const {
+  const std::size_t goal = goal_bytes();
+  const std::size_t heap = heap_bytes();
+  if (heap <= goal) return 0;
+  // Never for long: a finalizer may be waiting for a lock that the allocating thread holds.
+  const double excess = static_cast<double>(heap - goal) / static_cast<double>(goal);
+  return static_cast<Nanoseconds>(std::min(excess * 4, 2.0) * kMillisecond);
+}
+
+std::size_t Policy::nursery_bytes() const {
+  return std::clamp(goal_bytes() / 4, kSmallestNurseryBytes, kLargestNurseryBytes);
+}
+
+std::size_t Policy::wanted_spare_bytes() const {
+  const std::size_t wanted = goal_bytes() + goal_bytes() / 4;
+  return wanted - std::min(wanted, peek(zone_.span_bytes));
+}
+
+bool Policy::is_worth_helpers(Collection collection) const {
+  return (collection == Collection::kGenerational ? bytes_since_collection() : heap_bytes()) >=
+         kSmallestHelpedBytes;
+}
+
+void Policy::concurrent_marking_began() { new_bytes_before_marking_ = bytes_since_collection(); }
+
+void Policy::marking_ended(Collection collection, bool was_requested, std::size_t marked_bytes,
+                           std::size_t unscanned_bytes) {
+  if (collection == Collection::kGenerational) {
+    poke(old_bytes_, old_bytes_ + marked_bytes);
+  } else {
+    const std::size_t now_new = bytes_since_collection();
+    const std::size_t born_marked = collection == Collection::kConcurrentFull
+                                        ? now_new - std::min(now_new, new_bytes_before_marking_)
+                                        : 0;
+    poke(old_bytes_, marked_bytes + born_marked);
+    poke(live_bytes_, marked_bytes);
+    // Headroom pays for marking, and an unscanned block costs little of that.
+    const std::size_t scanned_bytes = marked_bytes - unscanned_bytes;
+    const std::size_t goal = marked_bytes + scanned_bytes / 4 * 3 + unscanned_bytes / 4;
+    // A program that has needed a large heap will likely need it again: shrink it slowly.
+    poke(goal_bytes_, was_requested ? goal : std::max(goal, goal_bytes_ - goal_bytes_ / 32));
+  }
+  poke(new_bytes_, 0);
+  poke(not_before_bytes_, 0);
+}
+
+void Policy::collection_failed() {
+  poke(not_before_bytes_, bytes_since_collection() + goal_bytes() / 4);
+}
+
+}  // namespace libauto

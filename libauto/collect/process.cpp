@@ -1,0 +1,175 @@
+#include "libauto/collect/process.h"
+
+#include <pthread.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <cstdlib>
+
+#include "libauto/collect/marker_threads.h"
+#include "libauto/collect/mutators.h"
+#include "libauto/os/environment.h"
+#include "libauto/os/log.h"
+#include "libauto/references/allocation_log.h"
+#include "libauto/references/types.h"
+
+namespace libauto {
+
+constinit Monitor zones_monitor("zones");
+
+namespace {
+
+constexpr std::size_t kDefaultThresholdBytes = 2 * kMiB;
+
+bool started;
+bool has_arena;
+std::uint32_t zone_count;
+
+// In the order in which they may be taken. A data monitor's holder must be in a Busy section, but
+// a forking thread need not be: it holds the pause gate.
+void for_each_own_monitor(FunctionRef<void(Monitor&)> visit) {
+  for_each_zone([&](Zone& zone) { visit(zone.scheduler.monitor); });
+  visit(pause_gate);
+  visit(thread_registry);
+  for_each_zone([&](Zone& zone) {
+    visit(zone.references.monitor);
+    visit(zone.classes.monitor);
+    visit(zone.mark_pool.monitor);
+    visit(zone.space.monitor);
+  });
+  for (Monitor* monitor :
+       {&helpers_monitor, &types_monitor, &log_monitor, &arena_monitor, &metadata_monitor}) {
+    visit(*monitor);
+  }
+}
+
+void before_fork() {
+  current_thread();
+  zones_monitor.enter();
+  for_each_own_monitor([](Monitor& monitor) { monitor.enter(); });
+}
+
+void after_fork() {
+  for_each_own_monitor([](Monitor& monitor) { monitor.exit(); });
+  zones_monitor.exit();
+}
+
+// The others may have been anywhere outside a monitor: half way through an allocation, an escape or
+// a local collection. Making all of their blocks global mends each of those.
+void forget_thread_in_child(Thread& thread) {
+  for_each_zone([&](Zone& zone) { forget_mutator_in_child(zone, thread); });
+  hand_on_log_page(thread);
+}
+
+void after_fork_in_child() {
+  const auto parent_id = static_cast<std::uint32_t>(std::exchange(this_thread->os_id, gettid()));
+  pass_monitors_to_child(parent_id, this_thread->os_id);
+  after_fork();
+  stop_log_file_in_child();
+  hand_on_log_page(*this_thread);
+  forget_helpers_in_child();
+  keep_only_this_thread(&forget_thread_in_child);
+  for_each_zone([](Zone& zone) { zone.scheduler.forget_other_threads_in_child(); });
+}
+
+void on_thread_exit(Thread& thread) {
+  leave_all_zones(thread);
+  hand_on_log_page(thread);
+}
+
+void start_log_from_environment() {
+  const char* path = text_from_environment("AUTO_ALLOC_LOG_FILE");
+  if (flag_from_environment("AUTO_ALLOC_LOG", path != nullptr)) {
+    set_log_depth(std::clamp<std::uint64_t>(number_from_environment("AUTO_ALLOC_LOG_DEPTH", 1), 1,
+                                            format::kMaxSiteDepth));
+  }
+  if (path != nullptr && !set_log_file(path)) {
+    log_line("cannot open AUTO_ALLOC_LOG_FILE %s: %m", path);
+  }
+  std::atexit(flush_log_file);
+}
+
+auto_log_mask_t log_mask_from_environment() {
+  const std::pair<const char*, auto_log_mask_t> topics[] = {
+      {"AUTO_LOG_ALL", AUTO_LOG_ALL},         {"AUTO_LOG_COLLECTIONS", AUTO_LOG_COLLECTIONS},
+      {"AUTO_LOG_TIMINGS", AUTO_LOG_TIMINGS}, {"AUTO_LOG_REGIONS", AUTO_LOG_REGIONS},
+      {"AUTO_LOG_UNUSUAL", AUTO_LOG_UNUSUAL}, {"AUTO_LOG_WEAK", AUTO_LOG_WEAK}};
+  auto_log_mask_t mask = AUTO_LOG_NONE;
+  for (const auto& [name, topic] : topics) mask |= flag_from_environment(name) ? topic : 0;
+  return mask;
+}
+
+void configure_from_environment(Zone& zone) {
+  Settings& settings = zone.settings;
+  settings.stress_interval = level_from_environment("AUTO_STRESS");
+  if (settings.stress_interval != 0) zone.flags |= format::kStress;
+  if (flag_from_environment("AUTO_PLAIN_STORES")) zone.flags |= format::kPlain;
+  if (flag_from_environment("AUTO_CHECK")) zone.flags |= format::kChecking;
+  settings.aborts_on_resurrection = flag_from_environment("AUTO_RESURRECTION_ABORT", true);
+  settings.logs_retain_counts = flag_from_environment("AUTO_REFERENCE_COUNT_LOGGING");
+  settings.exhaustive_limit =
+      number_from_environment("AUTO_EXHAUSTIVE_COLLECTION_LIMIT", settings.exhaustive_limit);
+  settings.duty_cycle_percent =
+      number_from_environment("AUTO_DUTY_CYCLE", settings.duty_cycle_percent);
+
+  zone.has_local_blocks = !zone.has(format::kPlain) && flag_from_environment("AUTO_USE_TLC", true);
+  zone.heap_limit_bytes = number_from_environment("AUTO_HEAP_LIMIT", 0);
+  zone.space.guards_large_blocks = flag_from_environment("AUTO_USE_GUARDS");
+  zone.space.poisons = zone.has(format::kStress) ||
+                       flag_from_environment("AUTO_DIRTY_ALL_DELETED") ||
+                       flag_from_environment("MallocScribble");
+
+  zone.control.version = sizeof zone.control;
+  zone.control.log = log_mask_from_environment();
+  zone.control.disable_generational = flag_from_environment("AUTO_DISABLE_GENERATIONAL");
+  zone.control.collection_threshold =
+      number_from_environment("AUTO_COLLECTION_THRESHOLD", kDefaultThresholdBytes);
+  zone.control.full_vs_gen_frequency = number_from_environment("AUTO_COLLECTION_RATIO", 10);
+}
+
+}  // namespace
+
+bool collector_has_started() { return load(started); }
+
+void start_collector() {
+  if (collector_has_started()) return;
+  const Lock lock(zones_monitor);
+  if (started) return;
+  for (Monitor* monitor : {&zones_monitor, &pause_gate, &thread_registry, &helpers_monitor,
+                           &types_monitor, &log_monitor, &arena_monitor, &metadata_monitor}) {
+    monitor->add_to_pool();
+  }
+  const std::uint64_t signal = number_from_environment("AUTO_STOP_SIGNAL", published.stop_signal);
+  if (!choose_stop_signal(signal)) {
+    log_line("ignoring AUTO_STOP_SIGNAL=%lu: that signal cannot stop threads", signal);
+  }
+  initialize_threads(on_thread_exit);
+  has_arena = set_up_arena();
+  pthread_atfork(before_fork, after_fork, after_fork_in_child);
+  publish(started, true);
+  start_log_from_environment();
+}
+
+Zone* create_zone(const char* name, std::uint32_t flags) {
+  start_collector();
+  if (!has_arena) {
+    log_line("cannot reserve address space for a heap: is `ulimit -v` too low?");
+    return nullptr;
+  }
+  Zone* zone = nullptr;
+  {
+    const Lock lock(zones_monitor);
+    if (zone_count == format::kMaxZones) return nullptr;
+    if (zone_count == 0) install_stop_signal();
+    format::ZoneRecord record{
+        .number = ++zone_count, .flags = flags, .marked_life = format::kMarkedEven};
+    std::snprintf(record.name, sizeof record.name, "%s", name != nullptr ? name : "unnamed");
+    zone = make_metadata<Zone>(record);
+    configure_from_environment(*zone);
+    publish(published.zones[zone->number - 1], address_of(zone));
+  }
+  mutator_for(*zone);
+  return zone;
+}
+
+}  // namespace libauto

@@ -1,0 +1,22 @@
+// A zone's roots, in a pause.
+#pragma once
+
+#include "libauto/collect/zone.h"
+#include "libauto/threads/world.h"
+
+namespace libauto {
+
+// Call first. False, after a line that says so, if a thread runs on a stack whose bounds we do not
+// know: then the roots cannot be found.
+bool prepare_roots(Zone& zone, const WorldStopped& world);
+
+// Stacks, registers, and in a plain zone thread storage.
+void for_each_thread_root(Zone& zone, const WorldStopped& world, FunctionRef<void(Range)> visit);
+
+enum class Retained { kNone, kYoung, kAll };
+// All the others: ranges to scan, and values, each with its slot if it has one.
+void for_each_shared_root(Zone& zone, const WorldStopped& world, Retained retained,
+                          FunctionRef<void(Range)> visit_range,
+                          FunctionRef<void(Address value, Address slot)> visit_value);
+
+}  // namespace libauto

@@ -1,0 +1,299 @@
+#include "libauto/collect/scheduler.h"
+
+#include <algorithm>
+#include <cstring>
+
+#include "libauto/collect/marker_threads.h"
+#include "libauto/collect/mutators.h"
+#include "libauto/os/log.h"
+
+namespace libauto {
+namespace {
+
+constexpr std::size_t kStackBytes = 2 * kMiB;  // The program's finalizers run on it.
+constexpr Nanoseconds kPollInterval = 10 * kMillisecond;
+constexpr Nanoseconds kLongestRest = 10 * kSecond;
+
+// Stands for the collector thread, which may not have a record yet when it is handed the turn.
+const Thread* const kCollectorThread = &no_thread;
+
+// Leaves a monitor for a scope.
+class Unlock {
+ public:
+  explicit Unlock(Monitor& monitor) : monitor_(monitor) { monitor_.exit(); }
+  ~Unlock() { monitor_.enter(); }
+
+ private:
+  Monitor& monitor_;
+};
+
+Nanoseconds time_until(Nanoseconds deadline) {
+  return deadline == kForever ? kForever : deadline - std::min(deadline, now());
+}
+
+}  // namespace
+
+Scheduler::Scheduler(Zone& zone) : monitor(zone.name, "scheduler"), zone_(zone) {}
+
+bool Scheduler::is_enabled() const { return peek(zone_.disable_count) == 0; }
+
+void Scheduler::disable() {
+  const Lock lock(monitor);
+  poke(zone_.disable_count, zone_.disable_count + 1);
+}
+
+void Scheduler::reenable() {
+  const Lock lock(monitor);
+  if (zone_.disable_count > 0) poke(zone_.disable_count, zone_.disable_count - 1);
+}
+
+bool Scheduler::start_thread() {
+  const Lock lock(monitor);
+  const auto run = [](void* self) { static_cast<Scheduler*>(self)->serve(); };
+  if (!thread_is_started_) {
+    thread_is_started_ =
+        libauto::start_thread(format::Role::kCollector, "auto collector", kStackBytes, run, this);
+  }
+  return thread_is_started_;
+}
+
+void Scheduler::serve() {
+  const Lock lock(monitor);
+  thread_ = this_thread;
+  for (;;) {
+    if (is_handed_over_) {
+      finish_handed_over_cycle();
+    } else if (queue_.empty() || turn_ != nullptr) {
+      monitor.wait();
+    } else {
+      const Job job = queue_.front();
+      queue_.erase(queue_.begin());
+      running_ = job.request;
+      if (job.request != Request::kNone) run_request(job.request, kForever);
+      running_ = Request::kNone;
+      if (job.callback == nullptr) continue;
+      const Unlock unlock(monitor);
+      const ProgramCode program_code(zone_);
+      job.callback(job.context);
+    }
+  }
+}
+
+void Scheduler::finish_handed_over_cycle() {
+  is_handed_over_ = false;
+  poke(turn_, this_thread);
+  {
+    const Unlock unlock(monitor);
+    zone_.cycle.finish();
+  }
+  end_turn();
+}
+
+bool Scheduler::wait_for_turn_to_end(std::uint64_t turn, Nanoseconds deadline) {
+  while (turns_ended_ == turn) {
+    if (is_handed_over_ && this_thread == thread_) {
+      finish_handed_over_cycle();
+    } else if (time_until(deadline) == 0) {
+      return false;
+    } else {
+      monitor.wait(time_until(deadline));
+    }
+  }
+  return true;
+}
+
+bool Scheduler::take_turn(Nanoseconds deadline) {
+  while (turn_ != nullptr) {
+    if (!wait_for_turn_to_end(turns_ended_, deadline)) return false;
+  }
+  if (!is_enabled()) return false;
+  poke(turn_, &current_thread());
+  turn_start_ = now();
+  return true;
+}
+
+void Scheduler::end_turn() {
+  const Nanoseconds end = now();
+  const std::size_t duty = std::clamp<std::size_t>(zone_.settings.duty_cycle_percent, 1, 100);
+  rest_until_ = end + std::min((end - turn_start_) * (100 - duty) / duty, kLongestRest);
+  poke(turn_, nullptr);
+  ++turns_ended_;
+  monitor.notify_all();
+}
+
+// With the turn, which it ends or hands over.
+bool Scheduler::run_cycle(Collection collection, bool was_requested) {
+  bool marked = false;
+  if (collection != Collection::kNone) {
+    const Unlock unlock(monitor);
+    marked = zone_.cycle.mark(collection, was_requested);
+  }
+  if (marked && zone_.cycle.runs_program_code() && this_thread != thread_ && start_thread()) {
+    is_handed_over_ = true;
+    poke(turn_, kCollectorThread);
+    monitor.notify_all();
+    return true;
+  }
+  if (marked) {
+    const Unlock unlock(monitor);
+    zone_.cycle.finish();
+  }
+  end_turn();
+  return marked;
+}
+
+Collection Scheduler::choose_collection(Request request) {
+  if (request == Request::kWhateverIsDue) return zone_.policy.due();
+  if (zone_.has(format::kPlain)) return Collection::kFull;
+  const bool generational = peek(zone_.control.disable_generational) == 0 &&
+                            (request == Request::kGenerational ||
+                             (request == Request::kRatio &&
+                              generational_in_a_row_ < peek(zone_.control.full_vs_gen_frequency)));
+  if (request == Request::kRatio) {
+    generational_in_a_row_ = generational ? generational_in_a_row_ + 1 : 0;
+  }
+  return generational ? Collection::kGenerational : Collection::kConcurrentFull;
+}
+
+void Scheduler::run_request(Request request, Nanoseconds deadline) {
+  const bool was_requested = request != Request::kWhateverIsDue;
+  const std::size_t limit = request == Request::kExhaustive ? zone_.settings.exhaustive_limit : 1;
+  std::size_t fewest_bytes = ~std::size_t{0};
+  for (std::size_t round = 0; limit == 0 || round < limit; ++round) {
+    if (!take_turn(deadline)) return;
+    const std::uint64_t turn = turns_ended_;
+    if (!run_cycle(choose_collection(request), was_requested)) return;
+    const bool finalized = zone_.cycle.runs_program_code();
+    if (!wait_for_turn_to_end(turn, deadline) || !was_requested) return;
+    const Unlock unlock(monitor);
+    const SweepTotals totals = zone_.statistics.record_sweep();
+    trim_arena(zone_.number, zone_.policy.wanted_spare_bytes());
+    // Finalizers may have let go of more. Other threads' garbage must not keep this going.
+    const bool is_falling = totals.kept_bytes < std::exchange(fewest_bytes, totals.kept_bytes);
+    if (totals.freed_blocks == 0 || (!is_falling && !finalized)) break;
+  }
+  if (request == Request::kFull || request == Request::kExhaustive) count_survivors();
+}
+
+void Scheduler::count_survivors() {
+  const Unlock unlock(monitor);
+  // The registry keeps out a pause, which walks the tables without their monitor.
+  const Lock registry(thread_registry);
+  const DataLock lock(zone_.references.monitor);
+  if (zone_.references.tracking_depth == 0) return;
+  zone_.references.notes.for_each([](format::BlockNote& note) {
+    if (note.tracked != 0) ++note.tracked;
+  });
+}
+
+void Scheduler::collect_if_due() {
+  if (!is_enabled() || peek(turn_) == this_thread) return;
+  if (is_collecting() ? zone_.policy.delay() == 0 : zone_.policy.due() == Collection::kNone) return;
+  with_saved_registers([&] {
+    const Lock lock(monitor);
+    if (turn_ == nullptr) {
+      const Collection due = zone_.policy.due();
+      if (due != Collection::kConcurrentFull || !start_thread()) {
+        if (take_turn(0)) run_cycle(due, false);
+        return;
+      }
+      if (!is_queued_or_running(Request::kWhateverIsDue)) {
+        queue_.push_back({Request::kWhateverIsDue});
+        monitor.notify_all();
+      }
+    }
+    const Nanoseconds delay = zone_.policy.delay();
+    if (delay == 0 || this_thread == thread_) return;
+    // The processor that this thread gives up can mark.
+    if (zone_.is_marking()) invite_helpers(zone_.mark_pool, 1);
+    wait_for_turn_to_end(turns_ended_, now() + delay);
+  });
+}
+
+void Scheduler::collect_and_wait(Request request, Nanoseconds patience) {
+  // A finalizer cannot wait for the collection that is running it.
+  if (peek(turn_) == this_thread) return enqueue(request, true);
+  with_saved_registers([&] {
+    const Lock lock(monitor);
+    run_request(request, patience == kForever ? kForever : now() + patience);
+  });
+}
+
+bool Scheduler::is_queued_or_running(Request request) const {
+  return running_ == request || std::any_of(queue_.begin(), queue_.end(),
+                                            [&](const Job& job) { return job.request == request; });
+}
+
+void Scheduler::enqueue(Request request, bool coalesce) {
+  if (!is_enabled()) return;
+  if (!start_thread()) {
+    if (peek(turn_) != this_thread) collect_and_wait(request);
+    return;
+  }
+  const Lock lock(monitor);
+  if (coalesce && is_queued_or_running(request)) return;
+  queue_.push_back({request});
+  monitor.notify_all();
+}
+
+void Scheduler::enqueue_callback(auto_zone_callback_t callback, void* context) {
+  if (!start_thread()) {
+    const ProgramCode program_code(zone_);
+    return callback(context);
+  }
+  const Lock lock(monitor);
+  queue_.push_back({Request::kNone, callback, context});
+  monitor.notify_all();
+}
+
+Request Scheduler::poll() {
+  Vector<Tracker> trackers;
+  {
+    const Lock lock(monitor);
+    const Nanoseconds time = now();
+    if (!is_enabled() || time - last_poll_ < kPollInterval) return Request::kNone;
+    last_poll_ = time;
+    if (turn_ == nullptr && time >= rest_until_ &&
+        zone_.policy.bytes_since_collection() > peek(zone_.control.collection_threshold)) {
+      return Request::kRatio;
+    }
+    trackers = trackers_;
+  }
+  const SavedRegistersScope thawed(nullptr);
+  for (const Tracker& tracker : trackers) {
+    if (tracker.should_collect(tracker.context) == 0) continue;
+    if (zone_.logs(AUTO_LOG_COLLECTIONS)) {
+      log_line("%s: \"%s\" asks for a collection", zone_.name, tracker.name.data());
+    }
+    return Request::kFull;
+  }
+  return Request::kNone;
+}
+
+void Scheduler::add_tracker(const char* name, boolean_t (*should_collect)(void*), void* context) {
+  const Lock lock(monitor);
+  remove_tracker(name);
+  trackers_.push_back({{name, name + std::strlen(name) + 1}, should_collect, context});
+}
+
+void Scheduler::remove_tracker(const char* name) {
+  const Lock lock(monitor);
+  std::erase_if(trackers_, [&](const Tracker& tracker) {
+    return std::strcmp(tracker.name.data(), name) == 0;
+  });
+}
+
+void Scheduler::forget_other_threads_in_child() {
+  queue_.clear();
+  is_handed_over_ = false;
+  if (thread_ != this_thread) {
+    thread_ = nullptr;
+    thread_is_started_ = false;
+    running_ = Request::kNone;
+  }
+  if (turn_ == nullptr || turn_ == this_thread) return;
+  zone_.cycle.abandon_in_child();
+  end_turn();
+}
+
+}  // namespace libauto

@@ -1,0 +1,87 @@
+// Who collects a zone, and when. One thread at a time has the turn to run a Cycle: a thread that is
+// allocating, one that asked to wait, or the zone's collector thread, which serves the queue of
+// requests and runs the finalizers of the others' collections.
+#pragma once
+
+#include "auto_zone.h"
+#include "libauto/collect/policy.h"
+#include "libauto/heap/metadata.h"
+
+namespace libauto {
+
+// The first four have the values of AUTO_ZONE_COLLECT_*.
+enum class Request : std::uint8_t {
+  kNone,
+  kRatio,
+  kGenerational,
+  kFull,
+  kExhaustive,
+  kWhateverIsDue,
+};
+
+class Scheduler {
+ public:
+  explicit Scheduler(Zone& zone);
+
+  // For a thread that is about to take more memory. Not in a Busy section.
+  void collect_if_due();
+  // Returns when the finalizers have run and the garbage is swept. With little `patience` it may
+  // return sooner, for a caller that a finalizer could be waiting for.
+  void collect_and_wait(Request request, Nanoseconds patience = kForever);
+  void enqueue(Request request, bool coalesce);
+  // What the heuristics and the resource trackers call for.
+  Request poll();
+  // Runs on the collector thread, after the requests that are queued.
+  void enqueue_callback(auto_zone_callback_t callback, void* context);
+
+  void add_tracker(const char* name, boolean_t (*should_collect)(void*), void* context);
+  void remove_tracker(const char* name);
+  void disable();
+  void reenable();
+  bool start_thread();
+  bool is_collecting() const { return peek(turn_) != nullptr; }
+  void forget_other_threads_in_child();
+
+  Monitor monitor;
+
+ private:
+  struct Job {
+    Request request;
+    auto_zone_callback_t callback;
+    void* context;
+  };
+  struct Tracker {
+    Vector<char> name;
+    boolean_t (*should_collect)(void*);
+    void* context;
+  };
+
+  void serve();
+  void finish_handed_over_cycle();
+  bool is_enabled() const;
+  bool take_turn(Nanoseconds deadline);
+  void end_turn();
+  bool run_cycle(Collection collection, bool was_requested);
+  bool wait_for_turn_to_end(std::uint64_t turn, Nanoseconds deadline);
+  Collection choose_collection(Request request);
+  void run_request(Request request, Nanoseconds deadline);
+  void count_survivors();
+  bool is_queued_or_running(Request request) const;
+
+  Zone& zone_;
+  // All under the monitor.
+  const Thread* turn_ = nullptr;
+  std::uint64_t turns_ended_ = 0;
+  bool is_handed_over_ = false;  // The collector thread has the turn, and does not know yet.
+  bool thread_is_started_ = false;
+  const Thread* thread_ = nullptr;
+  Vector<Job> queue_;
+  Request running_ = Request::kNone;
+  Vector<Tracker> trackers_;
+  std::size_t generational_in_a_row_ = 0;
+  Nanoseconds last_poll_ = 0;
+  Nanoseconds turn_start_ = 0;
+  Nanoseconds rest_until_ = 0;
+};
+
+}  // namespace libauto

@@ -1,0 +1,99 @@
+// A zone is its parts, and a thread's share of one is a Mutator. Neither holds any logic. A zone is
+// never destroyed.
+#pragma once
+
+#include "auto_zone.h"
+#include "libauto/collect/cycle.h"
+#include "libauto/collect/local_work.h"
+#include "libauto/collect/mark_pool.h"
+#include "libauto/collect/marker.h"
+#include "libauto/collect/policy.h"
+#include "libauto/collect/scheduler.h"
+#include "libauto/collect/statistics.h"
+#include "libauto/heap/thread_cache.h"
+#include "libauto/references/class_table.h"
+#include "libauto/references/tables.h"
+
+namespace libauto {
+
+// Set when the zone is made.
+struct Settings {
+  bool aborts_on_resurrection = true;
+  bool logs_retain_counts = false;
+  std::size_t stress_interval = 0;  // Allocations between collections; 1 to scale with the heap.
+  std::size_t exhaustive_limit = 8;
+  std::size_t duty_cycle_percent = 25;
+};
+
+struct Zone : format::ZoneRecord {
+  explicit Zone(const format::ZoneRecord& record) : ZoneRecord(record) {}
+
+  auto_zone_t* handle() { return reinterpret_cast<auto_zone_t*>(this); }
+  std::uint32_t thread_mask() const { return 1U << (number - 1); }
+  bool has(format::ZoneFlag flag) const { return (peek(flags) & flag) != 0; }
+  bool logs(auto_log_mask_t topic) const { return (peek(control.log) & topic) != 0; }
+  bool is_marking() const { return peek(phase) == format::Phase::kMarking; }
+  // The life of a block that becomes global now. One that does so during marking survives it.
+  Life global_life() const {
+    return is_marking() ? static_cast<Life>(marked_life) : format::kYoung;
+  }
+
+  // While not 0, every store takes the slow path: the zone is marking, or finalizers are running.
+  std::uint32_t barrier_watchers = 0;
+  bool has_local_blocks = false;
+  bool has_retained_blocks = false;
+  bool defers_finalizers = false;
+  const int* no_module_data = nullptr;
+  Settings settings;
+  auto_collection_control_t control{};
+
+  Space space{*this};
+  ReferenceTables references{*this};
+  ClassTable classes{*this, control};
+  // Garbage that a finalizer retained (false) or stored (true). Under the references' monitor.
+  Map<Address, bool> resurrected;
+  MarkPool mark_pool{*this};
+  Policy policy{*this};
+  Statistics statistics{*this};
+  Cycle cycle{*this};
+  Scheduler scheduler{*this};
+};
+
+inline Zone& zone_of(auto_zone_t* handle) { return *reinterpret_cast<Zone*>(handle); }
+inline Zone* zone_numbered(std::uint32_t number) {
+  return number == 0 ? nullptr : pointer_to<Zone>(load(published.zones[number - 1]));
+}
+
+template <typename Visit>
+void for_each_zone(const Visit& visit) {
+  for (std::uint32_t number = 1; number <= format::kMaxZones; ++number) {
+    if (Zone* zone = zone_numbered(number)) visit(*zone);
+  }
+}
+
+// Its thread uses it in Busy sections, and a pause of its zone does.
+struct Mutator {
+  Mutator(Zone& its_zone, Thread& its_thread)
+      : cache(its_zone.space, its_thread, its_zone.has(format::kStress)),
+        zone(its_zone),
+        thread(its_thread) {}
+
+  ThreadCache cache;
+  Life birth = format::kYoung;  // Of a new small block.
+  Zone& zone;
+  Thread& thread;
+
+  std::int64_t unreported_bytes = 0;  // Made global, less those freed, since the policy last heard.
+  std::size_t local_bytes = 0;        // Handed to the cache since the last local collection.
+  std::size_t escaped_bytes = 0;      // Of those.
+  std::size_t surviving_bytes = 0;    // Left local by it.
+  unsigned collections_survived = 0;
+  std::size_t stress_count = 0;
+
+  LocalWork work;
+  EnlivenQueue enlivened;
+  format::Table condemned_record{};
+  Table<Address> condemned{condemned_record};
+};
+
+}  // namespace libauto

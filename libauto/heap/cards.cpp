@@ -1,0 +1,64 @@
+#include "libauto/heap/cards.h"
+
+#include <cstring>
+
+#include "auto_zone.h"
+#include "libauto/heap/arena.h"
+
+struct auto_barrier_window auto_barrier_window;
+
+namespace libauto {
+namespace {
+
+static_assert(format::kExemptCard == 2 && kCardBytes == 1 << 9, "auto_store() spells these out");
+
+// Under the arena's monitor.
+unsigned window_closures;
+std::size_t window_bytes;
+
+void update_window() {
+  publish(auto_barrier_window.bytes, window_closures == 0 ? window_bytes : 0);
+}
+
+}  // namespace
+
+void fill_cards(Range range, format::Card value) {
+  const Range whole{round_up(range.begin, kCardBytes), round_down(range.end, kCardBytes)};
+  if (whole.begin < whole.end) std::memset(&card_of(whole.begin), value, whole.size() / kCardBytes);
+}
+
+void clean_dirty_cards(std::uint32_t zone_number, FunctionRef<void(Range)> visit) {
+  auto* const cards = pointer_to<std::uint8_t>(published.arena.cards);
+  std::uint8_t* const end = cards + load(published.arena.used_pages) * format::kCardsPerPage;
+  for (std::uint8_t* card = cards; card < end; ++card) {
+    if (peek(*card) != format::kDirtyCard) {
+      card = static_cast<std::uint8_t*>(std::memchr(card, format::kDirtyCard, end - card));
+      if (card == nullptr) return;
+    }
+    const Address covered = published.arena.base + (card - cards) * kCardBytes;
+    if (zone_number_at(covered) != zone_number) continue;
+    poke(*card, format::kCleanCard);
+    visit({covered, covered + kCardBytes});
+  }
+}
+
+void close_barrier_window() {
+  const DataLock lock(arena_monitor);
+  ++window_closures;
+  update_window();
+}
+
+void reopen_barrier_window() {
+  const DataLock lock(arena_monitor);
+  --window_closures;
+  update_window();
+}
+
+void widen_barrier_window(std::size_t bytes) {
+  window_bytes = bytes;
+  auto_barrier_window.base = published.arena.base;
+  auto_barrier_window.cards = pointer_to<unsigned char>(published.arena.cards);
+  update_window();
+}
+
+}  // namespace libauto

@@ -1,0 +1,30 @@
+// The card map. Barriers dirty cards, pauses clean them, and a span's owner alone changes whether
+// they are exempt. A card with a global block on it, in a barriered zone, is never exempt.
+#pragma once
+
+#include "libauto/heap/cell.h"
+#include "libauto/os/function_ref.h"
+
+namespace libauto {
+
+// Sets the cards that lie wholly in the range.
+void fill_cards(Range range, format::Card value);
+
+// Before a block in the range becomes global.
+inline void end_exemption(Range range) {
+  for (std::uint8_t *card = &card_of(range.begin), *last = &card_of(range.end - 1); card <= last;
+       ++card) {
+    if (peek(*card) == format::kExemptCard) poke(*card, format::kCleanCard);
+  }
+}
+
+// In a pause. Cleans each dirty card of the zone, and visits the memory that it covers.
+void clean_dirty_cards(std::uint32_t zone_number, FunctionRef<void(Range)> visit);
+
+// auto_store() trusts exempt cards only while nobody has closed its window. These nest.
+void close_barrier_window();
+void reopen_barrier_window();
+// With the arena's monitor held: the cards of this much of the arena can now be read.
+void widen_barrier_window(std::size_t bytes);
+
+}  // namespace libauto

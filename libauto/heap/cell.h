@@ -1,0 +1,192 @@
+// From an address to its page, span, cell and card. Nothing here takes a lock.
+//
+// A cell's state has several writers. Its span's owner writes those of free and local cells. A
+// global cell's is written by markers in a pause, and otherwise by compare-and-swap; outside
+// marking also under the zone's span monitor, which lets the sweeper rewrite sixteen states at a
+// time.
+#pragma once
+
+#include "libauto/os/memory.h"
+#include "libauto/os/published.h"
+
+namespace libauto {
+
+using format::kCardBytes;
+using format::kPageBytes;
+using format::Life;
+using format::SpanRecord;
+using PageNumber = std::uint32_t;  // 0 is no page.
+
+enum SpanFlag : std::uint8_t {
+  kTouched = 1,   // It may hold young cells: a generational sweep cannot skip it.
+  kListed = 2,    // Among its bin's available spans.
+  kHasHoles = 4,  // Cells were freed since `free_cells` was counted.
+  kHasRetained = 8,
+  kHasAttachments = 16,  // A table may name one of its blocks.
+  kGuarded = 32,         // The page after it is its own, and faults.
+};
+
+inline format::PageRecord& page_record(PageNumber page) {
+  return pointer_to<format::PageRecord>(published.arena.cross_map)[page];
+}
+inline SpanRecord& span_record(PageNumber first_page) {
+  return pointer_to<SpanRecord>(published.arena.spans)[first_page];
+}
+inline std::uint8_t* span_states(PageNumber first_page) {
+  return pointer_to<std::uint8_t>(published.arena.states) + format::cell_entry(first_page, 0);
+}
+inline Address page_address(PageNumber page) { return published.arena.base + page * kPageBytes; }
+inline Range span_range(PageNumber first_page) {
+  return {page_address(first_page), page_address(first_page + span_record(first_page).page_count)};
+}
+inline std::size_t span_cell_bytes(PageNumber first_page) {
+  const std::size_t bytes = page_record(first_page).cell_bytes;
+  return bytes != 0 ? bytes : span_range(first_page).size();
+}
+inline std::uint8_t& card_of(Address address) {
+  return pointer_to<std::uint8_t>(
+      published.arena.cards)[(address - published.arena.base) / kCardBytes];
+}
+inline std::uint16_t& annotation_of(const std::uint8_t* state) {
+  return pointer_to<std::uint16_t>(
+      published.arena.annotations)[address_of(state) - published.arena.states];
+}
+inline bool has_flag(const SpanRecord& span, SpanFlag flag) {
+  return (peek(span.flags) & flag) != 0;
+}
+inline void set_flags(SpanRecord& span, unsigned flags) {
+  if ((peek(span.flags) & flags) != flags) __atomic_or_fetch(&span.flags, flags, __ATOMIC_RELAXED);
+}
+inline void clear_flags(SpanRecord& span, unsigned flags) {
+  if ((peek(span.flags) & flags) != 0) __atomic_and_fetch(&span.flags, ~flags, __ATOMIC_RELAXED);
+}
+
+constexpr Life life_of(std::uint8_t state) { return static_cast<Life>(state & format::kLifeMask); }
+constexpr std::uint8_t with_life(std::uint8_t state, unsigned life) {
+  return (state & ~format::kLifeMask) | life;
+}
+constexpr bool is_local(Life life) {
+  return life == format::kLocal || life == format::kLocalTraced;
+}
+
+struct Cell {
+  Address address = 0;
+  std::size_t bytes = 0;
+  std::uint8_t* state = nullptr;
+  PageNumber first_page = 0;
+
+  explicit operator bool() const { return state != nullptr; }
+  Range range() const { return {address, address + bytes}; }
+  SpanRecord& span() const { return span_record(first_page); }
+  Life life() const { return life_of(peek(*state)); }
+  bool has(std::uint8_t bit) const { return (peek(*state) & bit) != 0; }
+};
+
+inline Cell cell_in_span(PageNumber first_page, std::size_t index) {
+  const std::size_t bytes = span_cell_bytes(first_page);
+  return {page_address(first_page) + index * bytes, bytes, span_states(first_page) + index,
+          first_page};
+}
+
+// A copy of what a lookup needs, for a loop to keep in registers. It sees no page that is first
+// used after it was made.
+class CellFinder {
+ public:
+  explicit CellFinder(std::uint32_t zone_number)
+      : used_bytes_(load(published.arena.used_pages) * kPageBytes),
+        base_(published.arena.base),
+        cross_map_(pointer_to<format::PageRecord>(published.arena.cross_map)),
+        states_(pointer_to<std::uint8_t>(published.arena.states)),
+        zone_number_(zone_number) {}
+
+  // The cell of this zone that covers the address, free or not.
+  [[gnu::always_inline]] Cell at(Address address) const {
+    const std::uint64_t offset = address - base_;
+    if (offset >= used_bytes_) return {};
+    const format::PageRecord& page = cross_map_[offset / kPageBytes];
+    // Pairs with the store that opens a span: the other fields are then this span's.
+    if (load(page.zone) != zone_number_) return {};
+    const std::uint64_t span_offset = page.first_page * kPageBytes;
+    const std::uint64_t index = format::cell_index(page, offset - span_offset);
+    std::uint8_t* state = states_ + format::cell_entry(page.first_page, index);
+    if (state == nullptr) __builtin_unreachable();
+    std::size_t bytes = page.cell_bytes;
+    if (bytes == 0) [[unlikely]]
+      bytes = span_record(page.first_page).page_count * kPageBytes;
+    return {base_ + span_offset + index * page.cell_bytes, bytes, state, page.first_page};
+  }
+
+ private:
+  std::uint64_t used_bytes_;
+  Address base_;
+  const format::PageRecord* cross_map_;
+  std::uint8_t* states_;
+  std::uint32_t zone_number_;
+};
+
+// 0 for an address in no span.
+inline std::uint32_t zone_number_at(Address address) {
+  const std::uint64_t page = (address - peek(published.arena.base)) / kPageBytes;
+  return page < load(published.arena.used_pages) ? load(page_record(page).zone) : 0;
+}
+
+// Left unmarked by the last collection, and not yet swept.
+inline bool is_dead(const format::ZoneRecord& zone, const Cell& cell) {
+  const std::uint32_t swept_epoch = load(cell.span().swept_epoch);
+  // The caller may be parked between any two of these loads. marked_life changes only once every
+  // span is swept, so the last test shows that it was read together with the cell's life.
+  return swept_epoch != load(zone.epoch) &&
+         format::is_unmarked(life_of(load(*cell.state)), load(zone.marked_life)) &&
+         load(cell.span().swept_epoch) == swept_epoch;
+}
+
+// A block that is found, and yet is garbage, is one whose collection is running finalizers.
+inline bool is_garbage(const format::ZoneRecord& zone, const Cell& block) {
+  return block.life() == format::kCondemned || is_dead(zone, block);
+}
+
+// The block that covers an address.
+[[gnu::always_inline]] inline Cell find_block(const format::ZoneRecord& zone, Address address) {
+  const Cell cell = CellFinder(zone.number).at(address);
+  if (!cell || (is_dead(zone, cell) && load(zone.phase) != format::Phase::kFinalizing)) return {};
+  return peek(*cell.state) != 0 ? cell : Cell{};
+}
+
+inline Cell find_block_start(const format::ZoneRecord& zone, Address address) {
+  const Cell block = find_block(zone, address);
+  return block.address == address ? block : Cell{};
+}
+
+// Calls `visit(first_page)` for each span of a zone that starts in [from, used pages), until it
+// returns false. Returns where to go on from. `visit` may close the span.
+template <typename Visit>
+PageNumber visit_spans_from(std::uint32_t zone_number, PageNumber page, const Visit& visit) {
+  for (const std::uint64_t end = load(published.arena.used_pages); page < end;) {
+    if (load(page_record(page).zone) != zone_number || page_record(page).first_page != page) {
+      ++page;
+      continue;
+    }
+    const PageNumber first_page = page;
+    page += span_record(first_page).page_count;
+    if (!visit(first_page)) return page;
+  }
+  return 0;
+}
+
+template <typename Visit>
+void for_each_span(std::uint32_t zone_number, const Visit& visit) {
+  visit_spans_from(zone_number, 1, [&](PageNumber first_page) {
+    visit(first_page);
+    return true;
+  });
+}
+
+template <typename Visit>
+void for_each_used_cell(PageNumber first_page, const Visit& visit) {
+  const std::uint8_t* states = span_states(first_page);
+  for (std::size_t index = 0, count = span_record(first_page).cell_count; index < count; ++index) {
+    if (peek(states[index]) != 0) visit(cell_in_span(first_page, index));
+  }
+}
+
+}  // namespace libauto

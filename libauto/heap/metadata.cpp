@@ -1,0 +1,74 @@
+#include "libauto/heap/metadata.h"
+
+#include <algorithm>
+#include <bit>
+#include <cstring>
+
+#include "auto_zone.h"
+#include "libauto/os/virtual_memory.h"
+
+namespace libauto {
+
+constinit Monitor metadata_monitor("metadata");
+
+namespace {
+
+constexpr std::size_t kCacheLineBytes = 64;
+constexpr std::size_t kCommitBytes = 256 * kKiB;
+
+Range unused;
+Address committed_end;
+// By the logarithm of their size, and linked through their first words. The rest of each is zero.
+Address free_chunks[64];
+
+unsigned order_of(std::size_t bytes) {
+  return std::bit_width(std::max<std::size_t>(bytes, 16) - 1);
+}
+
+}  // namespace
+
+void set_up_metadata(Range reserved) {
+  unused = reserved;
+  committed_end = reserved.begin;
+}
+
+void* allocate_metadata(std::size_t bytes) {
+  const unsigned order = order_of(bytes);
+  const DataLock lock(metadata_monitor);
+  if (const Address chunk = free_chunks[order]; chunk != 0) {
+    free_chunks[order] = std::exchange(*pointer_to<Address>(chunk), 0);
+    return pointer_to(chunk);
+  }
+  bytes = std::size_t{1} << order;
+  const Address chunk = round_up(
+      unused.begin, bytes >= kCommitBytes ? kSystemPageBytes : std::min(bytes, kCacheLineBytes));
+  if (chunk + bytes > committed_end) {
+    const Address end = std::min(round_up(chunk + bytes, kCommitBytes), unused.end);
+    if (chunk + bytes > end || !commit_memory({committed_end, end})) {
+      auto_fatal("out of memory for the collector's tables of roots and references");
+    }
+    committed_end = end;
+  }
+  unused.begin = chunk + bytes;
+  return pointer_to(chunk);
+}
+
+void free_metadata(void* memory, std::size_t bytes) {
+  if (memory == nullptr) return;
+  const unsigned order = order_of(bytes);
+  if (bytes >= kCommitBytes) {
+    discard_memory({address_of(memory), address_of(memory) + (std::size_t{1} << order)});
+  } else {
+    std::memset(memory, 0, bytes);
+  }
+  const DataLock lock(metadata_monitor);
+  *static_cast<Address*>(memory) = std::exchange(free_chunks[order], address_of(memory));
+}
+
+Address copy_string(const void* text) {
+  if (text == nullptr) return 0;
+  const std::size_t bytes = std::strlen(static_cast<const char*>(text)) + 1;
+  return address_of(std::memcpy(allocate_metadata(bytes), text, bytes));
+}
+
+}  // namespace libauto

@@ -1,0 +1,62 @@
+// The sizes of small cells: every 16 bytes up to 256, then four for each doubling.
+#pragma once
+
+#include <array>
+#include <bit>
+
+#include "libauto/format/published_heap.h"
+#include "libauto/os/memory.h"
+
+namespace libauto {
+
+inline constexpr unsigned kSizeClassCount = 44;
+
+constexpr unsigned size_class_of(std::size_t bytes) {
+  if (bytes <= 256) return bytes == 0 ? 0 : (bytes - 1) / 16;
+  const unsigned width = std::bit_width(bytes - 1);
+  return 16 + (width - 9) * 4 + ((bytes - 1) >> (width - 3) & 3);
+}
+
+struct SizeClass {
+  std::uint32_t cell_bytes;
+  std::uint16_t page_count;
+  std::uint16_t cell_count;
+};
+
+inline constexpr auto kSizeClasses = [] {
+  std::array<SizeClass, kSizeClassCount> classes{};
+  for (std::uint32_t bytes = 16; bytes <= format::kLargestCellBytes; bytes += 16) {
+    classes[size_class_of(bytes)].cell_bytes = bytes;
+  }
+  for (SizeClass& entry : classes) {
+    // Enough pages to spread the cost of a refill, and to waste at most a sixteenth at the end.
+    std::size_t bytes = 4 * format::kPageBytes;
+    while (bytes % entry.cell_bytes > bytes / 16) bytes += format::kPageBytes;
+    entry.page_count = bytes / format::kPageBytes;
+    entry.cell_count = bytes / entry.cell_bytes;
+    // Dividing by the reciprocal is exact only below this.
+    if (bytes * entry.cell_bytes >= std::size_t{1} << 32) __builtin_trap();
+  }
+  return classes;
+}();
+
+// Spans are sorted into bins by size class, and by whether their cells may be objects: the search
+// for blocks to finalize then skips all other spans.
+inline constexpr unsigned kBinCount = 2 * kSizeClassCount;
+inline constexpr unsigned kLargeBin = kBinCount;
+inline constexpr unsigned kLargeObjectBin = kBinCount + 1;
+
+constexpr unsigned bin_of(unsigned size_class, bool objects) { return 2 * size_class + objects; }
+constexpr bool holds_objects(unsigned bin) { return bin % 2 != 0; }
+constexpr const SizeClass& size_class_of_bin(unsigned bin) { return kSizeClasses[bin / 2]; }
+
+// By granules, for the sizes of the fast path.
+inline constexpr auto kFastBins = [] {
+  std::array<std::uint8_t, format::kFastPathLimit / 16 + 1> bins{};
+  for (std::size_t index = 0; index < bins.size(); ++index) {
+    bins[index] = bin_of(size_class_of(index * 16), false);
+  }
+  return bins;
+}();
+
+}  // namespace libauto

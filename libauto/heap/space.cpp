@@ -1,0 +1,218 @@
+#include "libauto/heap/space.h"
+
+#include <algorithm>
+#include <cstring>
+
+#include "libauto/heap/cards.h"
+#include "libauto/heap/states.h"
+#include "libauto/os/virtual_memory.h"
+
+namespace libauto {
+namespace {
+
+Range guard_of(PageNumber span) {
+  return {span_range(span).end, span_range(span).end + kPageBytes};
+}
+
+}  // namespace
+
+PageRun Space::take_span(unsigned bin, const Thread& owner) {
+  const DataLock lock(monitor);
+  const std::size_t page_count = size_class_of_bin(bin).page_count;
+  const std::size_t enough = zone_.span_bytes - std::min(zone_.span_bytes, page_count * kPageBytes);
+  sweep_until([&] { return available_[bin] != 0 || zone_.span_bytes <= enough; });
+  PageRun run;
+  if (available_[bin] == 0) {
+    run = open_span(bin, page_count);
+    if (run.first == 0) sweep_until([] { return false; });
+    if (run.first == 0 && available_[bin] == 0) run = open_span(bin, page_count);
+  }
+  if (run.first == 0 && available_[bin] != 0) {
+    run = {available_[bin], false};
+    SpanRecord& span = span_record(run.first);
+    available_[bin] = span.next_available;
+    if (has_flag(span, kHasHoles)) span.free_cells = span.cell_count - count_used_cells(run.first);
+    clear_flags(span, kListed | kHasHoles);
+    set_flags(span, kTouched);
+  }
+  if (run.first != 0) publish(span_record(run.first).owner, address_of(&owner));
+  return run;
+}
+
+void Space::give_back(PageNumber span, bool is_full) {
+  const DataLock lock(monitor);
+  SpanRecord& record = span_record(span);
+  publish(record.owner, 0);
+  place(span, is_full && !has_flag(record, kHasHoles) ? record.cell_count : count_used_cells(span));
+}
+
+PageRun Space::open_large_span(std::size_t bytes, bool is_object) {
+  // Freed pages are scattered, so only a whole sweep can say that the heap must grow.
+  sweep_until([] { return false; });
+  return open_span(is_object ? kLargeObjectBin : kLargeBin,
+                   round_up(bytes, kPageBytes) / kPageBytes);
+}
+
+void Space::free(const Cell& block) {
+  if (poisons) std::memset(pointer_to(block.address), kPoisonByte, block.bytes);
+  SpanRecord& span = block.span();
+  if (peek(span.owner) == address_of(this_thread)) {
+    publish(*block.state, 0);
+    set_flags(span, kHasHoles);
+    return;
+  }
+  const DataLock lock(monitor);
+  publish(*block.state, 0);
+  set_flags(span, kTouched | kHasHoles);
+  // An owner, or the sweeper, will find the hole.
+  if (span.owner != 0 || span.swept_epoch != zone_.epoch) return;
+  if (span.bin >= kLargeBin) {
+    if (may_close_spans()) close_span(block.first_page);
+  } else if (!has_flag(span, kListed)) {
+    list(block.first_page);
+  }
+}
+
+void Space::change_state(const Cell& block, std::uint8_t clear, std::uint8_t set) {
+  const DataLock lock(monitor);
+  std::uint8_t state = 0;
+  do {
+    state = peek(*block.state);
+  } while (state != 0 && !compare_and_swap(*block.state, state, (state & ~clear) | set));
+}
+
+void Space::condemn_unmarked(bool all_spans_may_have_changed) {
+  const DataLock lock(monitor);
+  std::fill(std::begin(available_), std::end(available_), 0);
+  sweeps_untouched_ = all_spans_may_have_changed;
+  totals_ = {};
+  publish(zone_.phase, format::Phase::kFinalizing);
+  publish(zone_.epoch, zone_.epoch + 1);
+}
+
+void Space::allow_sweeping() {
+  const DataLock lock(monitor);
+  publish(zone_.phase, format::Phase::kIdle);
+  sweep_cursor_ = 1;
+}
+
+SweepTotals Space::finish_sweeping() {
+  // In slices, so that allocating threads, and pauses, get their turn.
+  for (;;) {
+    const DataLock lock(monitor);
+    if (sweep_cursor_ == 0) return totals_;
+    int spans_left = 256;
+    sweep_until([&] { return spans_left-- == 0; });
+  }
+}
+
+Census Space::take_census() {
+  finish_sweeping();
+  const DataLock lock(monitor);
+  Census census;
+  for_each_span(zone_.number, [&](PageNumber span) {
+    const std::size_t used = count_used_cells(span);
+    census.blocks += used;
+    census.bytes += used * span_cell_bytes(span);
+  });
+  return census;
+}
+
+PageRun Space::open_span(unsigned bin, std::size_t page_count) {
+  const std::size_t bytes = page_count * kPageBytes;
+  const std::size_t limit = peek(zone_.heap_limit_bytes);
+  if (limit != 0 && zone_.span_bytes + bytes > limit) return {};
+  const bool is_large = bin >= kLargeBin;
+  const bool is_guarded = is_large && guards_large_blocks;
+  const PageRun run = take_pages(page_count + (is_guarded ? 1 : 0));
+  if (run.first == 0) return {};
+
+  const std::uint32_t cell_bytes = is_large ? 0 : size_class_of_bin(bin).cell_bytes;
+  const std::uint16_t cell_count = is_large ? 1 : size_class_of_bin(bin).cell_count;
+  span_record(run.first) = {.page_count = static_cast<std::uint32_t>(page_count),
+                            .cell_count = cell_count,
+                            .swept_epoch = zone_.epoch,
+                            .free_cells = is_large ? std::uint16_t{0} : cell_count,
+                            .bin = static_cast<std::uint8_t>(bin),
+                            .flags = kTouched};
+  if (is_guarded) {
+    set_flags(span_record(run.first), kGuarded);
+    set_guard(guard_of(run.first), true);
+  }
+  if ((zone_.flags & format::kPlain) != 0) fill_cards(span_range(run.first), format::kExemptCard);
+  const std::uint32_t reciprocal = is_large ? 0 : format::reciprocal_of(cell_bytes);
+  for (PageNumber page = run.first + page_count; page-- > run.first;) {
+    format::PageRecord& record = page_record(page);
+    record.first_page = run.first;
+    record.reciprocal = reciprocal;
+    record.cell_bytes = cell_bytes;
+    publish(record.zone, zone_.number);
+  }
+  poke(zone_.span_bytes, zone_.span_bytes + bytes);
+  poke(peak_span_bytes_, std::max(peak_span_bytes_, zone_.span_bytes));
+  if (holds_objects(bin)) poke(has_object_spans_, true);
+  return run;
+}
+
+void Space::close_span(PageNumber span) {
+  const std::size_t page_count = span_record(span).page_count;
+  for (PageNumber page = span; page < span + page_count; ++page) publish(page_record(page).zone, 0);
+  fill_cards(span_range(span), format::kCleanCard);
+  poke(zone_.span_bytes, zone_.span_bytes - page_count * kPageBytes);
+  const bool is_guarded = has_flag(span_record(span), kGuarded);
+  if (is_guarded) set_guard(guard_of(span), false);
+  release_pages(span, page_count + (is_guarded ? 1 : 0));
+}
+
+// Markers and finalization walk spans without the monitor: a page must not change hands under them.
+bool Space::may_close_spans() const {
+  const format::Phase phase = peek(zone_.phase);
+  return phase == format::Phase::kIdle || phase == format::Phase::kPaused;
+}
+
+void Space::place(PageNumber span, std::size_t used_cells) {
+  SpanRecord& record = span_record(span);
+  clear_flags(record, kListed | kHasHoles);
+  record.free_cells = record.cell_count - used_cells;
+  if (used_cells == 0 && may_close_spans()) {
+    close_span(span);
+  } else if (record.bin < kLargeBin && record.free_cells * 32U >= record.cell_count) {
+    list(span);  // Fewer free cells than that are not worth a refill.
+  }
+}
+
+void Space::list(PageNumber span) {
+  SpanRecord& record = span_record(span);
+  set_flags(record, kListed);
+  record.next_available = std::exchange(available_[record.bin], span);
+}
+
+void Space::sweep(PageNumber span) {
+  SpanRecord& record = span_record(span);
+  if (record.swept_epoch == zone_.epoch) return;
+  const std::size_t cell_bytes = span_cell_bytes(span);
+  std::size_t used = record.cell_count - record.free_cells;
+  if (may_hold_dead_cells(span)) {
+    const auto unmarked = static_cast<Life>(zone_.marked_life ^ 1);
+    if (poisons) poison_cells(span, format::kYoung, unmarked);
+    const Tally tally = relabel(span, {format::kYoung, format::kFree}, {unmarked, format::kFree},
+                                Neighbours::kQuiet);
+    used = tally.used;
+    totals_.freed_blocks += tally.first + tally.second;
+    totals_.freed_bytes += (tally.first + tally.second) * cell_bytes;
+    clear_flags(record, kTouched);
+  }
+  totals_.kept_bytes += used * cell_bytes;
+  publish(record.swept_epoch, zone_.epoch);
+  place(span, used);
+}
+
+void Space::sweep_until(FunctionRef<bool()> done) {
+  if (sweep_cursor_ == 0 || done()) return;
+  sweep_cursor_ = visit_spans_from(zone_.number, sweep_cursor_, [&](PageNumber span) {
+    sweep(span);
+    return !done();
+  });
+}
+
+}  // namespace libauto

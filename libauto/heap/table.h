@@ -1,0 +1,140 @@
+// A published table, kept readable at every instruction. Its user supplies the lock.
+#pragma once
+
+#include <algorithm>
+#include <cstring>
+#include <span>
+
+#include "libauto/format/tables.h"
+#include "libauto/heap/metadata.h"
+
+namespace libauto {
+
+template <typename Entry>
+class Table {
+ public:
+  // kKeepOld leaves outgrown arrays in place, for readers that take no lock.
+  enum Growth { kFreeOld, kKeepOld };
+
+  explicit Table(format::Table& record, Growth growth = kFreeOld)
+      : record_(record), growth_(growth) {}
+  Table(const Table&) = delete;
+  ~Table() {
+    publish(record_.count, 0);
+    compiler_fence();
+    free_metadata(entries(), capacity_ * sizeof(Entry));
+  }
+
+  // The entry's first word must not be 0.
+  std::size_t add(const Entry& entry) {
+    std::size_t index = record_.count;
+    if (!unused_.empty()) {
+      index = unused_.back();
+      unused_.pop_back();
+    } else if (index == capacity_) {
+      grow();
+    }
+    const auto* words = reinterpret_cast<const char*>(&entry);
+    std::memcpy(reinterpret_cast<char*>(&entries()[index]) + kWordBytes, words + kWordBytes,
+                sizeof(Entry) - kWordBytes);
+    write_word(address_of(&entries()[index]), read_word(address_of(&entry)));
+    if (index == record_.count) publish(record_.count, index + 1);
+    return index;
+  }
+
+  void remove(std::size_t index) {
+    write_word(address_of(&entries()[index]), 0);
+    unused_.push_back(index);
+    if (unused_.size() == record_.count) {
+      publish(record_.count, 0);
+      unused_.clear();
+    }
+  }
+
+  Entry& operator[](std::size_t index) const { return entries()[index]; }
+  bool empty() const { return peek(record_.count) == 0; }
+  std::size_t size() const { return record_.count - unused_.size(); }
+
+  // `visit` may remove entries.
+  template <typename Visit>
+  void for_each(const Visit& visit) const {
+    for (std::size_t index = 0; index < record_.count; ++index) {
+      if (read_word(address_of(&entries()[index])) != 0) visit(entries()[index]);
+    }
+  }
+  std::size_t index_of(const Entry& entry) const { return &entry - entries(); }
+
+ private:
+  Entry* entries() const { return pointer_to<Entry>(load(record_.entries)); }
+
+  void grow() {
+    Entry* const old = entries();
+    const std::size_t capacity = std::max<std::size_t>(16, 2 * capacity_);
+    auto* const grown = static_cast<Entry*>(allocate_metadata(capacity * sizeof(Entry)));
+    std::copy_n(old, capacity_, grown);
+    publish(record_.entries, address_of(grown));
+    compiler_fence();
+    if (growth_ == kFreeOld) free_metadata(old, capacity_ * sizeof(Entry));
+    capacity_ = capacity;
+  }
+
+  format::Table& record_;
+  Growth growth_;
+  std::size_t capacity_ = 0;
+  Vector<std::size_t> unused_;
+};
+
+// A table with an ordered index. `KeyOf` gives an entry's key.
+template <typename Entry, typename Key, Key (*KeyOf)(const Entry&)>
+class IndexedTable {
+ public:
+  explicit IndexedTable(format::Table& record) : table_(record) {}
+
+  Entry* find(const Key& key) const {
+    const auto found = index_.find(key);
+    return found == index_.end() ? nullptr : &table_[found->second];
+  }
+  // The first entry with a key in [begin, end).
+  Entry* first_in(const Key& begin, const Key& end) const {
+    const auto found = index_.lower_bound(begin);
+    return found == index_.end() || !(found->first < end) ? nullptr : &table_[found->second];
+  }
+  // `visit` must not add or remove.
+  template <typename Visit>
+  void for_each_in(const Key& begin, const Key& end, const Visit& visit) const {
+    for (auto at = index_.lower_bound(begin); at != index_.end() && at->first < end; ++at) {
+      visit(table_[at->second]);
+    }
+  }
+  // An entry that has the key already stays as it is. Adding may move the others.
+  Entry& find_or_add(const Entry& entry) {
+    const auto [at, is_new] = index_.try_emplace(KeyOf(entry));
+    if (is_new) at->second = table_.add(entry);
+    return table_[at->second];
+  }
+  void remove(const Entry& entry) {
+    index_.erase(KeyOf(entry));
+    table_.remove(table_.index_of(entry));
+  }
+  void remove_all_in(const Key& begin, const Key& end) {
+    while (const Entry* entry = first_in(begin, end)) remove(*entry);
+  }
+  template <typename Condition>
+  void remove_if(const Condition& condition) {
+    table_.for_each([&](const Entry& entry) {
+      if (condition(entry)) remove(entry);
+    });
+  }
+
+  bool empty() const { return table_.empty(); }
+  template <typename Visit>
+  void for_each(const Visit& visit) const {
+    table_.for_each(visit);
+  }
+
+ private:
+  Table<Entry> table_;
+  Map<Key, std::size_t> index_;
+};
+
+}  // namespace libauto

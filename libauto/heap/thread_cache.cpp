@@ -1,0 +1,117 @@
+#include "libauto/heap/thread_cache.h"
+
+#include <algorithm>
+#include <cstring>
+#include <utility>
+
+#include "libauto/heap/cards.h"
+#include "libauto/heap/states.h"
+
+namespace libauto {
+namespace {
+
+void push(PageNumber& list, PageNumber span) {
+  span_record(span).next_available = std::exchange(list, span);
+}
+
+PageNumber pop(PageNumber& list) {
+  return list == 0 ? 0 : std::exchange(list, span_record(list).next_available);
+}
+
+}  // namespace
+
+bool ThreadCache::advance(unsigned bin) {
+  const Run& run = runs_[bin];
+  if (run.span == 0) return false;
+  const std::uint8_t* states = span_states(run.span);
+  const std::size_t count = size_class_of_bin(bin).cell_count;
+  const std::size_t index = next_free_cell(states, run.state - states, count);
+  if (index == count) return false;
+  begin_run(bin, index, false);
+  return true;
+}
+
+std::size_t ThreadCache::refill(unsigned bin) {
+  Run& run = runs_[bin];
+  PageRun next{pop(partial_[bin])};
+  if (next.first == 0) {
+    next.first = pop(spare_[bin]);
+    if (next.first == 0) {
+      const DataLock lock(space_.monitor);
+      if (!keeps_local_blocks_ && run.span != 0) space_.give_back(run.span, true);
+      run = {};
+      next = space_.take_span(bin, owner_);
+      if (next.first == 0) return 0;
+    }
+    if (keeps_local_blocks_) span_record(next.first).next_owned = std::exchange(used_, next.first);
+  }
+  const SizeClass& size_class = size_class_of_bin(bin);
+  run.span = next.first;
+  run.cell_bytes = size_class.cell_bytes;
+  begin_run(bin, next_free_cell(span_states(run.span), 0, size_class.cell_count), next.is_zeroed);
+  return std::size_t{span_record(run.span).free_cells} * size_class.cell_bytes;
+}
+
+void ThreadCache::begin_run(unsigned bin, std::size_t index, bool is_zeroed) {
+  Run& run = runs_[bin];
+  std::uint8_t* states = span_states(run.span);
+  const std::size_t count = size_class_of_bin(bin).cell_count;
+  const std::size_t end = one_cell_at_a_time_ ? index + 1 : next_used_cell(states, index, count);
+  run.state = states + index;
+  run.cursor = page_address(run.span) + index * run.cell_bytes;
+  run.limit = page_address(run.span) + end * run.cell_bytes;
+  if (!is_zeroed) std::memset(pointer_to(run.cursor), 0, run.limit - run.cursor);
+  if (keeps_local_blocks_) {
+    fill_cards({run.cursor, end == count ? span_range(run.span).end : run.limit},
+               format::kExemptCard);
+  }
+}
+
+void ThreadCache::recycle(FunctionRef<Swept(PageNumber)> sweep) {
+  give_back_spares();
+  std::fill(std::begin(runs_), std::end(runs_), Run{});
+  std::fill(std::begin(partial_), std::end(partial_), 0);
+  for (PageNumber next = std::exchange(used_, 0); next != 0;) {
+    const PageNumber span = std::exchange(next, span_record(next).next_owned);
+    SpanRecord& record = span_record(span);
+    const Swept swept = sweep(span);
+    record.free_cells = record.cell_count - swept.used_cells;
+    const bool has_room = record.free_cells * 8U >= record.cell_count;
+    if (swept.has_local_blocks) {
+      record.next_owned = std::exchange(used_, span);
+      if (has_room) push(partial_[record.bin], span);
+    } else if (has_room) {
+      push(spare_[record.bin], span);
+    } else {
+      end_exemption(span_range(span));
+      space_.give_back(span);
+    }
+  }
+}
+
+void ThreadCache::give_back_spares() {
+  for (PageNumber& list : spare_) {
+    while (const PageNumber span = pop(list)) {
+      end_exemption(span_range(span));
+      space_.give_back(span);
+    }
+  }
+}
+
+void ThreadCache::give_all_back(FunctionRef<void(PageNumber)> globalize) {
+  const DataLock lock(space_.monitor);
+  give_back_spares();
+  for (PageNumber next = std::exchange(used_, 0); next != 0;) {
+    const PageNumber span = std::exchange(next, span_record(next).next_owned);
+    end_exemption(span_range(span));
+    globalize(span);
+    space_.give_back(span);
+  }
+  for (Run& run : runs_) {
+    if (!keeps_local_blocks_ && run.span != 0) space_.give_back(run.span);
+    run = {};
+  }
+  std::fill(std::begin(partial_), std::end(partial_), 0);
+}
+
+}  // namespace libauto

@@ -1,0 +1,81 @@
+#include "libauto/os/virtual_memory.h"
+
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+namespace libauto {
+namespace {
+
+Range covering_pages(Range range) {
+  return {round_down(range.begin, kSystemPageBytes), round_up(range.end, kSystemPageBytes)};
+}
+
+void advise(Range pages, int advice) { madvise(pointer_to(pages.begin), pages.size(), advice); }
+
+}  // namespace
+
+Address reserve_memory(std::size_t bytes) {
+  void* mapping = mmap(nullptr, bytes + kHugePageBytes, PROT_NONE,
+                       MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  if (mapping == MAP_FAILED) return 0;
+  // gcore would write all of it out, inaccessible or not.
+  madvise(mapping, bytes + kHugePageBytes, MADV_DONTDUMP);
+  return round_up(address_of(mapping), kHugePageBytes);
+}
+
+bool commit_memory(Range range) {
+  const Range pages = covering_pages(range);
+  if (mprotect(pointer_to(pages.begin), pages.size(), PROT_READ | PROT_WRITE) != 0) return false;
+  advise(pages, MADV_DODUMP);
+  return true;
+}
+
+void set_guard(Range range, bool guarded) {
+  mprotect(pointer_to(range.begin), range.size(), guarded ? PROT_NONE : PROT_READ | PROT_WRITE);
+}
+
+void prefer_huge_pages(Range range) { advise(covering_pages(range), MADV_HUGEPAGE); }
+
+void discard_memory(Range range) {
+  const Range pages{round_up(range.begin, kSystemPageBytes),
+                    round_down(range.end, kSystemPageBytes)};
+  if (pages.begin < pages.end) advise(pages, MADV_DONTNEED);
+}
+
+std::size_t address_space_limit() {
+  rlimit limit;
+  return getrlimit(RLIMIT_AS, &limit) == 0 ? limit.rlim_cur : RLIM_INFINITY;
+}
+
+Address resize_mapping(Range old, std::size_t bytes) {
+  void* mapping =
+      old.size() == 0
+          ? mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0)
+          : mremap(pointer_to(old.begin), old.size(), bytes, MREMAP_MAYMOVE);
+  return mapping == MAP_FAILED ? 0 : address_of(mapping);
+}
+
+void unmap_memory(Range range) {
+  if (range.size() != 0) munmap(pointer_to(range.begin), range.size());
+}
+
+bool is_mapped(Range range) {
+  const Range pages = covering_pages(range);
+  // Not the libc wrapper, which is a cancellation point.
+  return syscall(SYS_msync, pages.begin, pages.size(), MS_ASYNC) == 0;
+}
+
+Range mapped_part_of_stack(Range stack) {
+  if (is_mapped(stack)) return stack;
+  Address missing = round_down(stack.begin, kSystemPageBytes);
+  Address present = round_down(stack.end, kSystemPageBytes);
+  while (present - missing > kSystemPageBytes) {
+    const Address middle = round_down(missing + (present - missing) / 2, kSystemPageBytes);
+    (is_mapped({middle, stack.end}) ? present : missing) = middle;
+  }
+  return {present, stack.end};
+}
+
+}  // namespace libauto

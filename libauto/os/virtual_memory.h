@@ -1,0 +1,31 @@
+// Address space: reserved first, and made usable as the heap grows.
+#pragma once
+
+#include "libauto/os/memory.h"
+
+namespace libauto {
+
+inline constexpr std::size_t kSystemPageBytes = 4096;
+inline constexpr std::size_t kHugePageBytes = 2 * kMiB;
+
+// Aligned to a huge page, inaccessible, and left out of core files. 0 if refused.
+Address reserve_memory(std::size_t bytes);
+// Makes the system pages that cover part of a reservation usable, and part of core files.
+bool commit_memory(Range range);
+// Makes committed pages fault, or usable again.
+void set_guard(Range range, bool guarded);
+void prefer_huge_pages(Range range);
+// Gives back the system pages wholly inside the range. They read as zeros afterwards.
+void discard_memory(Range range);
+// What RLIMIT_AS allows in all.
+std::size_t address_space_limit();
+
+// Resizes a private mapping, or makes one if `old.size()` is 0. May move it. 0 if refused.
+Address resize_mapping(Range old, std::size_t bytes);
+void unmap_memory(Range range);
+
+bool is_mapped(Range range);
+// The part of a stack that exists, which for the main thread is less than it may grow to.
+Range mapped_part_of_stack(Range stack);
+
+}  // namespace libauto

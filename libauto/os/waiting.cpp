@@ -1,0 +1,45 @@
+#include "libauto/os/waiting.h"
+
+#include <linux/futex.h>
+#include <sched.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <climits>
+#include <ctime>
+
+namespace libauto {
+namespace {
+
+void futex(const std::uint32_t& word, int operation, std::uint32_t value, const timespec* timeout) {
+  const int saved_errno = errno;
+  syscall(SYS_futex, &word, operation, value, timeout, nullptr, 0);
+  errno = saved_errno;
+}
+
+}  // namespace
+
+Nanoseconds now() {
+  timespec time;
+  clock_gettime(CLOCK_MONOTONIC, &time);
+  return time.tv_sec * kSecond + time.tv_nsec;
+}
+
+void futex_wait(const std::uint32_t& word, std::uint32_t value, Nanoseconds timeout) {
+  const timespec time{static_cast<time_t>(timeout / kSecond), static_cast<long>(timeout % kSecond)};
+  futex(word, FUTEX_WAIT_PRIVATE, value, timeout == kForever ? nullptr : &time);
+}
+
+void futex_wake_one(const std::uint32_t& word) { futex(word, FUTEX_WAKE_PRIVATE, 1, nullptr); }
+
+void futex_wake_all(const std::uint32_t& word) {
+  futex(word, FUTEX_WAKE_PRIVATE, INT_MAX, nullptr);
+}
+
+unsigned usable_processors() {
+  cpu_set_t set;
+  return sched_getaffinity(0, sizeof set, &set) == 0 ? CPU_COUNT(&set) : 1;
+}
+
+}  // namespace libauto

@@ -1,0 +1,32 @@
+// The clock and futexes. All of it is safe in a signal handler, and leaves errno alone.
+#pragma once
+
+#include <cstdint>
+
+namespace libauto {
+
+using Nanoseconds = std::uint64_t;
+inline constexpr Nanoseconds kMicrosecond = 1000;
+inline constexpr Nanoseconds kMillisecond = 1000 * kMicrosecond;
+inline constexpr Nanoseconds kSecond = 1000 * kMillisecond;
+inline constexpr Nanoseconds kForever = ~Nanoseconds{0};
+
+Nanoseconds now();
+// Sleeps while `word` holds `value`. May return early.
+void futex_wait(const std::uint32_t& word, std::uint32_t value, Nanoseconds timeout = kForever);
+void futex_wake_one(const std::uint32_t& word);
+void futex_wake_all(const std::uint32_t& word);
+
+// Spins for about as long as a sleep and a wake would cost. Returns whether `done` came true.
+template <typename Condition>
+bool spin_until(const Condition& done) {
+  for (int turn = 0; turn < 400; ++turn) {
+    if (done()) return true;
+    __builtin_ia32_pause();
+  }
+  return done();
+}
+
+unsigned usable_processors();
+
+}  // namespace libauto

@@ -1,0 +1,116 @@
+#include "libauto/references/class_table.h"
+
+#include <cstring>
+
+namespace libauto {
+namespace {
+
+// A program whose first words are not classes would otherwise add an entry for each object.
+constexpr std::size_t kMostRememberedAnswers = 16384;
+
+bool is_same_layout(Address remembered, Layout layout) {
+  return layout != nullptr &&
+         std::strcmp(pointer_to<char>(remembered), reinterpret_cast<const char*>(layout)) == 0;
+}
+
+}  // namespace
+
+std::uint32_t& ClassTable::bucket_for(const Index& index, Address class_word) const {
+  for (std::size_t probe = class_word * 0x9e3779b97f4a7c15 >> 32;; ++probe) {
+    std::uint32_t& bucket = index.numbers[probe & index.mask];
+    const std::uint32_t number = load(bucket);
+    if (number == 0 || entries_[number - 1].class_word == class_word) return bucket;
+  }
+}
+
+format::ClassEntry* ClassTable::find(Address class_word) const {
+  const Index* index = load(index_);
+  const std::uint32_t number = index != nullptr ? load(bucket_for(*index, class_word)) : 0;
+  // An empty bucket may have been filled with another class since the probe.
+  return number != 0 && entries_[number - 1].class_word == class_word ? &entries_[number - 1]
+                                                                      : nullptr;
+}
+
+void ClassTable::add(const format::ClassEntry& entry) {
+  const std::size_t count = entries_.add(entry) + 1;
+  if (index_ != nullptr && 2 * count <= index_->mask) {
+    publish(bucket_for(*index_, entry.class_word), count);
+    return;
+  }
+  const std::size_t buckets = index_ != nullptr ? 2 * (index_->mask + 1) : 64;
+  auto* numbers = static_cast<std::uint32_t*>(allocate_metadata(buckets * sizeof(std::uint32_t)));
+  Index* grown = make_metadata<Index>(Index{buckets - 1, numbers});
+  for (std::size_t number = 1; number <= count; ++number) {
+    bucket_for(*grown, entries_[number - 1].class_word) = number;
+  }
+  publish(index_, grown);
+}
+
+void ClassTable::register_class(Address class_word, const char* name, Layout layout,
+                                Layout weak_layout) {
+  const DataLock lock(monitor);
+  const format::ClassEntry entry{class_word, copy_string(name), copy_string(layout),
+                                 copy_string(weak_layout), 0};
+  format::ClassEntry* known = find(class_word);
+  if (known == nullptr) return add(entry);
+  publish(known->name, entry.name);
+  publish(known->layout, entry.layout);
+  publish(known->weak_layout, entry.weak_layout);
+  publish(known->from_callback, 0);
+}
+
+// The callback is asked about every object, since its answer need not follow from the first word.
+// The copy is only for the inspector, which cannot call it.
+Layout ClassTable::layout_of(Address object) {
+  const Address class_word = read_word(object);
+  const format::ClassEntry* known = find(class_word);
+  if (known != nullptr && load(known->from_callback) == 0) {
+    return pointer_to<const unsigned char>(load(known->layout));
+  }
+  const auto callback = peek(control_.layout_for_address);
+  if (callback == nullptr) return nullptr;
+  const Layout layout = callback(zone_, pointer_to(object));
+  const Address remembered = known != nullptr ? load(known->layout) : 0;
+  if (known == nullptr ? class_word != 0 && peek(remembered_answers_) < kMostRememberedAnswers
+                       : remembered != 0 && !is_same_layout(remembered, layout)) {
+    remember_answer(object, class_word, layout);
+  }
+  return layout;
+}
+
+void ClassTable::remember_answer(Address object, Address class_word, Layout layout) {
+  const char* name = name_of(object);
+  const Layout weak_layout = weak_layout_of(object);
+  if (read_word(object) != class_word) return;
+  const DataLock lock(monitor);
+  format::ClassEntry* known = find(class_word);
+  if (known == nullptr) {
+    poke(remembered_answers_, remembered_answers_ + 1);
+    add({class_word, copy_string(name), copy_string(layout), copy_string(weak_layout), 1});
+  } else if (known->from_callback != 0 && known->layout != 0 &&
+             !is_same_layout(known->layout, layout)) {
+    publish(known->layout, 0);
+    publish(known->weak_layout, 0);
+    publish(known->name, 0);
+  }
+}
+
+Layout ClassTable::weak_layout_of(Address object) const {
+  const format::ClassEntry* known = find(read_word(object));
+  if (known != nullptr && load(known->from_callback) == 0) {
+    return pointer_to<const unsigned char>(load(known->weak_layout));
+  }
+  const auto callback = peek(control_.weak_layout_for_address);
+  return callback != nullptr ? callback(zone_, pointer_to(object)) : nullptr;
+}
+
+const char* ClassTable::name_of(Address object) const {
+  const format::ClassEntry* known = find(read_word(object));
+  if (known != nullptr && load(known->from_callback) == 0) {
+    return pointer_to<const char>(load(known->name));
+  }
+  const auto callback = peek(control_.name_for_object);
+  return callback != nullptr ? callback(zone_, pointer_to(object)) : nullptr;
+}
+
+}  // namespace libauto

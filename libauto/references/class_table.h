@@ -1,0 +1,77 @@
+// Which words of an object are scanned: by its registered class, or by the zone's layout callback.
+#pragma once
+
+#include "auto_zone.h"
+#include "libauto/heap/cell.h"
+#include "libauto/heap/table.h"
+
+namespace libauto {
+
+using Layout = const unsigned char*;
+
+// Whether a block in this state can have a layout.
+constexpr bool may_have_layout(std::uint8_t state) {
+  return (state & format::kTypeMask) == format::kObject;
+}
+
+// Visits the runs of words that a layout scans, never past the block's end.
+template <typename Visit>
+void for_each_scanned_range(Range block, Layout layout, const Visit& visit) {
+  Address next = block.begin;
+  for (; layout != nullptr && *layout != 0 && next < block.end; ++layout) {
+    const Address begin = std::min(next + (*layout >> 4) * kWordBytes, block.end);
+    next = std::min(begin + (*layout & 15) * kWordBytes, block.end);
+    if (begin < next) visit(Range{begin, next});
+  }
+  if (next < block.end) visit(Range{next, block.end});
+}
+
+// Lookups take no lock: entries and the index only ever grow, and what they outgrow is kept.
+class ClassTable {
+ public:
+  ClassTable(format::ZoneRecord& zone, const auto_collection_control_t& control)
+      : monitor(zone.name, "classes"),
+        zone_(reinterpret_cast<auto_zone_t*>(&zone)),
+        control_(control),
+        entries_(zone.classes, Table<format::ClassEntry>::kKeepOld) {}
+
+  void register_class(Address class_word, const char* name, Layout layout, Layout weak_layout);
+
+  bool has_layouts() const {
+    return !entries_.empty() || peek(control_.layout_for_address) != nullptr;
+  }
+  // Null to scan all of it.
+  Layout layout_of(Address object);
+  Layout weak_layout_of(Address object) const;
+  const char* name_of(Address object) const;
+
+  // Visits the words of any block that the collector follows.
+  template <typename Visit>
+  void for_each_scanned_range(const Cell& block, const Visit& visit) {
+    const std::uint8_t state = peek(*block.state);
+    if ((state & format::kUnscanned) != 0) return;
+    const Layout layout = may_have_layout(state) ? layout_of(block.address) : nullptr;
+    libauto::for_each_scanned_range(block.range(), layout, visit);
+  }
+
+  Monitor monitor;
+
+ private:
+  struct Index {
+    std::size_t mask;
+    std::uint32_t* numbers;  // Of entries; 0 is an empty bucket.
+  };
+
+  std::uint32_t& bucket_for(const Index& index, Address class_word) const;
+  format::ClassEntry* find(Address class_word) const;
+  void add(const format::ClassEntry& entry);
+  void remember_answer(Address object, Address class_word, Layout layout);
+
+  auto_zone_t* zone_;
+  const auto_collection_control_t& control_;
+  Table<format::ClassEntry> entries_;
+  Index* index_ = nullptr;
+  std::size_t remembered_answers_ = 0;
+};
+
+}  // namespace libauto

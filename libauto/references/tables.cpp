@@ -1,0 +1,70 @@
+#include "libauto/references/tables.h"
+
+#include "libauto/os/modules.h"
+
+namespace libauto {
+
+ReferenceTables::ReferenceTables(format::ZoneRecord& zone)
+    : monitor(zone.name, "references"),
+      roots(zone.roots),
+      root_ranges(zone.root_ranges),
+      fiber_stacks(zone.fiber_stacks),
+      data_segments(zone.data_segments),
+      weak_slots(zone.weak_slots),
+      associations(zone.associations),
+      notes(zone.notes),
+      finalizers(zone.finalizers) {}
+
+bool ReferenceTables::is_registered_data(Address address) const {
+  bool found = false;
+  data_segments.for_each([&](const format::RangeEntry& segment) {
+    found = found || Range{segment.begin, segment.end}.contains(address);
+  });
+  return found;
+}
+
+Range ReferenceTables::fiber_stack_at(Address address) const {
+  const format::RangeEntry* stack = fiber_stacks.first_in(address + 1, kLastAddress);
+  return stack != nullptr && stack->begin <= address ? Range{stack->begin, stack->end} : Range{};
+}
+
+void ReferenceTables::tidy(const format::BlockNote& note) {
+  if (note.hash == 0 && note.extra_retains == 0 && note.tracked == 0) notes.remove(note);
+}
+
+void ReferenceTables::make_due(const format::FinalizerEntry& finalizer) {
+  format::FinalizerEntry due = finalizer;
+  due.due = 1;
+  finalizers.find_or_add(due);
+  poke(due_finalizers, due_finalizers + 1);
+}
+
+void ReferenceTables::remove_finalizer(const format::FinalizerEntry& finalizer) {
+  poke(due_finalizers, due_finalizers - finalizer.due);
+  finalizers.remove(finalizer);
+}
+
+void ReferenceTables::forget_memory(Range range) {
+  roots.remove_all_in(range.begin, range.end);
+  weak_slots.remove_slots_in(range);
+  associations.remove_all_in({range.begin, 0}, {range.end, 0});
+  notes.remove_all_in(range.begin, range.end);
+}
+
+void ReferenceTables::forget_block(const Cell& block, WeakCallbacks& callbacks) {
+  forget_memory(block.range());
+  weak_slots.clear_slots_to(block.range(), callbacks);
+  for (const Address due : {0, 1}) {
+    if (const auto* finalizer = finalizers.find({due, block.address})) remove_finalizer(*finalizer);
+  }
+}
+
+void ReferenceTables::forget_unloaded_modules() {
+  if (std::exchange(seen_unloads_, module_unload_count()) == module_unload_count()) return;
+  roots.remove_if([](const auto& root) { return root.in_module && !is_in_module(root.slot); });
+  weak_slots.remove_if([](const auto& weak) { return weak.in_module && !is_in_module(weak.slot); });
+  associations.remove_if(
+      [](const auto& entry) { return entry.in_module && !is_in_module(entry.owner); });
+}
+
+}  // namespace libauto

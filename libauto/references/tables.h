@@ -1,0 +1,65 @@
+// What a zone knows about references besides the blocks' own words. All of it is guarded by one
+// monitor, except in the zone's pause, when nobody can be holding that.
+#pragma once
+
+#include <utility>
+
+#include "libauto/heap/cell.h"
+#include "libauto/heap/table.h"
+#include "libauto/references/weak_table.h"
+
+namespace libauto {
+
+using AddressPair = std::pair<Address, Address>;
+inline constexpr Address kLastAddress = ~Address{0};
+
+inline Address slot_key(const format::RootEntry& entry) { return entry.slot; }
+inline Address end_key(const format::RangeEntry& entry) { return entry.end; }
+inline AddressPair range_key(const format::RangeEntry& entry) { return {entry.begin, entry.end}; }
+inline Address block_key(const format::BlockNote& note) { return note.block; }
+inline AddressPair owner_key(const format::AssociationEntry& entry) {
+  return {entry.owner, entry.key};
+}
+inline AddressPair due_key(const format::FinalizerEntry& entry) { return {entry.due, entry.block}; }
+
+using RangeTable = IndexedTable<format::RangeEntry, AddressPair, range_key>;
+
+// Says that a table is about to name this block, so that freeing it must look there.
+inline void attach_to(const Cell& block) { set_flags(block.span(), kHasAttachments); }
+
+struct ReferenceTables {
+  explicit ReferenceTables(format::ZoneRecord& zone);
+
+  bool is_registered_data(Address address) const;
+  // The registered stack that covers the address; empty if none does.
+  Range fiber_stack_at(Address address) const;
+
+  // Drops a note that no longer says anything.
+  void tidy(const format::BlockNote& note);
+  void make_due(const format::FinalizerEntry& finalizer);
+  void remove_finalizer(const format::FinalizerEntry& finalizer);
+
+  // Drops the roots, weak slots, associations and notes that lie in, or are owned by, this memory.
+  void forget_memory(Range range);
+  // Also clears the weak slots that refer to the block, and drops its finalizer.
+  void forget_block(const Cell& block, WeakCallbacks& callbacks);
+  // With the loader's lock held.
+  void forget_unloaded_modules();
+
+  Monitor monitor;
+  IndexedTable<format::RootEntry, Address, slot_key> roots;
+  RangeTable root_ranges;
+  IndexedTable<format::RangeEntry, Address, end_key> fiber_stacks;
+  RangeTable data_segments;
+  WeakTable weak_slots;
+  IndexedTable<format::AssociationEntry, AddressPair, owner_key> associations;
+  IndexedTable<format::BlockNote, Address, block_key> notes;
+  IndexedTable<format::FinalizerEntry, AddressPair, due_key> finalizers;
+  std::size_t due_finalizers = 0;  // May be read without the monitor.
+  unsigned tracking_depth = 0;     // How often collection checking is enabled.
+
+ private:
+  std::uint64_t seen_unloads_ = 0;
+};
+
+}  // namespace libauto

@@ -1,0 +1,51 @@
+// Weak slots, found by where they are and by what they refer to.
+#pragma once
+
+#include <utility>
+
+#include "libauto/heap/table.h"
+#include "libauto/os/function_ref.h"
+
+namespace libauto {
+
+// The callback blocks of slots that were cleared.
+class WeakCallbacks {
+ public:
+  void add(Address callback) { callbacks_.push_back(callback); }
+  bool empty() const { return callbacks_.empty(); }
+  // Calls each once, and forgets them. This is the program's code: hold no lock.
+  void run();
+
+ private:
+  Vector<Address> callbacks_;
+};
+
+class WeakTable {
+ public:
+  using Condition = FunctionRef<bool(const format::WeakEntry&)>;
+
+  explicit WeakTable(format::Table& record) : by_slot_(record) {}
+
+  // The slot must not be registered.
+  void add(const format::WeakEntry& entry);
+  // Returns whether it was registered. The slot keeps its contents, as with all the removals.
+  bool remove(Address slot);
+  void remove_slots_in(Range range);
+  void remove_if(Condition condition);
+  // 0 if there is none.
+  Address first_slot_in(Range range) const;
+
+  // These store 0 in each slot and remove it. clear_if() returns how many it cleared.
+  void clear_slots_to(Range block, WeakCallbacks& callbacks);
+  std::size_t clear_if(Condition condition, FunctionRef<void(const format::WeakEntry&)> cleared);
+
+ private:
+  static Address key_of(const format::WeakEntry& entry) { return entry.slot; }
+  void remove(const format::WeakEntry& entry);
+  static bool clear(const format::WeakEntry& entry);
+
+  IndexedTable<format::WeakEntry, Address, key_of> by_slot_;
+  Set<std::pair<Address, Address>> by_value_;  // Value, slot.
+};
+
+}  // namespace libauto

@@ -1,0 +1,104 @@
+#include "libauto/threads/monitor.h"
+
+#include "libauto/os/published.h"
+
+namespace libauto {
+namespace {
+
+constexpr std::uint32_t kHasSleepers = ~format::kOwnerMask;
+
+// Says in the thread's record what it is blocked on.
+class Waiting {
+ public:
+  Waiting(const Monitor& monitor, bool for_notification) {
+    if (this_thread == &no_thread) return;
+    poke(this_thread->waits_for_notification, for_notification);
+    publish(this_thread->waiting_for, address_of(&monitor));
+  }
+  ~Waiting() {
+    if (this_thread != &no_thread) publish(this_thread->waiting_for, 0);
+  }
+};
+
+}  // namespace
+
+void Monitor::add_to_pool() {
+  do {
+    next = load(published.monitors);
+  } while (!compare_and_swap(published.monitors, next, address_of(this)));
+}
+
+bool Monitor::try_enter_for(Nanoseconds timeout) {
+  const std::uint32_t self = current_os_id();
+  if ((peek(owner) & format::kOwnerMask) != self && !compare_and_swap(owner, 0, self) &&
+      (timeout == 0 || !enter_contended(self, timeout))) {
+    return false;
+  }
+  ++count;
+  ++acquisitions;
+  return true;
+}
+
+bool Monitor::enter_contended(std::uint32_t self, Nanoseconds timeout) {
+  const Nanoseconds start = now();
+  bool entered = spin_until([&] { return peek(owner) == 0 && compare_and_swap(owner, 0, self); });
+  if (!entered) {
+    const Waiting waiting(*this, false);
+    add(waiters, 1);
+    // Having slept, we cannot know that nobody else still does, so we enter with the bit set.
+    while (!(entered = compare_and_swap(owner, 0, self | kHasSleepers))) {
+      const std::uint32_t holder = peek(owner);
+      if (holder == 0 || !compare_and_swap(owner, holder, holder | kHasSleepers)) continue;
+      const Nanoseconds waited = now() - start;
+      if (waited >= timeout) break;
+      futex_wait(owner, holder | kHasSleepers, timeout == kForever ? kForever : timeout - waited);
+    }
+    subtract(waiters, 1);
+  }
+  if (entered) {
+    ++contentions;
+    waited_nanoseconds += now() - start;
+  }
+  return entered;
+}
+
+void Monitor::exit() {
+  if (--count > 0) return;
+  if ((__atomic_exchange_n(&owner, 0, __ATOMIC_SEQ_CST) & kHasSleepers) != 0) futex_wake_one(owner);
+}
+
+void Monitor::wait(Nanoseconds timeout) {
+  const std::uint32_t depth = count;
+  // An odd number says that somebody waits, so that a notification of nobody makes no system call.
+  const std::uint32_t seen = notifications | 1;
+  poke(notifications, seen);
+  count = 1;
+  exit();
+  {
+    const Waiting waiting(*this, true);
+    futex_wait(notifications, seen, timeout);
+  }
+  enter();
+  count = depth;
+}
+
+void Monitor::notify_all() {
+  if (notifications % 2 == 0) return;
+  poke(notifications, notifications + 1);
+  futex_wake_all(notifications);
+}
+
+void for_each_monitor(FunctionRef<void(Monitor&)> visit) {
+  for (Address next = load(published.monitors); next != 0; next = pointer_to<Monitor>(next)->next) {
+    visit(*pointer_to<Monitor>(next));
+  }
+}
+
+void pass_monitors_to_child(std::uint32_t parent_os_id, std::uint32_t child_os_id) {
+  for_each_monitor([&](Monitor& monitor) {
+    monitor.waiters = 0;
+    if ((monitor.owner & format::kOwnerMask) == parent_os_id) monitor.owner = child_os_id;
+  });
+}
+
+}  // namespace libauto

@@ -1,0 +1,71 @@
+// Every lock is a monitor: recursive, with a condition, named, and listed where `gc locks` finds
+// it.
+//
+// The collector's monitors, in the order in which they may be taken:
+//   zones, a zone's scheduler                        Lock; never in a pause or a Busy section
+//   pause gate, the loader's lock, thread registry   Lock; a pause holds all three
+//   a zone's references, classes, marking, spans     DataLock
+//   marker threads, types, log, arena, metadata      DataLock
+#pragma once
+
+#include <cstdio>
+
+#include "libauto/format/threads.h"
+#include "libauto/os/waiting.h"
+#include "libauto/threads/thread.h"
+
+namespace libauto {
+
+class Monitor : public format::MonitorRecord {
+ public:
+  constexpr explicit Monitor(const char* label) : MonitorRecord{} {
+    for (std::size_t index = 0; label[index] != '\0'; ++index) name[index] = label[index];
+  }
+  Monitor(const char* zone_name, const char* label) : MonitorRecord{} {
+    std::snprintf(name, sizeof name, "%.32s: %s", zone_name, label);
+    add_to_pool();
+  }
+  Monitor(const Monitor&) = delete;
+
+  // Once for each monitor that was made with a plain label.
+  void add_to_pool();
+
+  void enter() { try_enter_for(kForever); }
+  bool try_enter_for(Nanoseconds timeout);
+  void exit();
+  bool is_held_by_caller() const { return (peek(owner) & format::kOwnerMask) == current_os_id(); }
+
+  // Both need the monitor held. A wait may end early.
+  void wait(Nanoseconds timeout = kForever);
+  void notify_all();
+
+ private:
+  bool enter_contended(std::uint32_t self, Nanoseconds timeout);
+};
+
+void for_each_monitor(FunctionRef<void(Monitor&)> visit);
+// In a forked child, whose one thread has a new id and no rivals.
+void pass_monitors_to_child(std::uint32_t parent_os_id, std::uint32_t child_os_id);
+
+class Lock {
+ public:
+  explicit Lock(Monitor& monitor) : monitor_(monitor) { monitor_.enter(); }
+  Lock(const Lock&) = delete;
+  ~Lock() { monitor_.exit(); }
+
+ private:
+  Monitor& monitor_;
+};
+
+// For what a pause needs too: its holder cannot be parked.
+class DataLock {
+ public:
+  explicit DataLock(Monitor& monitor)
+      : busy_(current_thread(), format::kUpdatingTables), lock_(monitor) {}
+
+ private:
+  Busy busy_;
+  Lock lock_;
+};
+
+}  // namespace libauto

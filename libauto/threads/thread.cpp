@@ -1,0 +1,201 @@
+#include "libauto/threads/thread.h"
+
+#include <pthread.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <csignal>
+#include <new>
+
+#include "auto_zone.h"
+#include "libauto/os/modules.h"
+#include "libauto/os/published.h"
+#include "libauto/os/saved_registers.h"
+#include "libauto/os/virtual_memory.h"
+#include "libauto/os/waiting.h"
+#include "libauto/threads/monitor.h"
+
+extern "C" {
+[[gnu::weak, gnu::visibility("default")]] void* __asan_get_current_fake_stack();
+
+[[gnu::visibility("hidden")]] void libauto_call_saving_registers(const void* action);
+[[gnu::used]] void libauto_run_with_registers(const libauto::format::SavedRegisters* registers,
+                                              const libauto::FunctionRef<void()>* action) {
+  const libauto::SavedRegistersScope frozen(registers);
+  (*action)();
+}
+}
+LIBAUTO_ENTRY_SAVING_REGISTERS(libauto_call_saving_registers, libauto_run_with_registers);
+
+namespace libauto {
+
+constinit Thread no_thread{};
+[[gnu::tls_model("initial-exec")]] constinit thread_local Thread* this_thread = &no_thread;
+constinit Monitor thread_registry("thread registry");
+
+namespace {
+
+pthread_key_t exit_key;
+void (*exit_handler)(Thread&);
+
+// Records are used again but never unmapped. The first few are there even if mmap is refused.
+Thread first_records[16];
+Thread* unused_records;
+
+void add_unused(Thread* records, std::size_t count) {
+  for (std::size_t index = 0; index < count; ++index) {
+    records[index].next = address_of(unused_records);
+    unused_records = &records[index];
+  }
+}
+
+Thread& link_record(format::Role role, Range stack) {
+  const Lock lock(thread_registry);
+  if (unused_records == nullptr) {
+    constexpr std::size_t kBatchBytes = 16 * kKiB;
+    const Address batch = resize_mapping({}, kBatchBytes);
+    if (batch == 0) auto_fatal("out of memory for the record of a new thread");
+    add_unused(pointer_to<Thread>(batch), kBatchBytes / sizeof(Thread));
+  }
+  Thread& thread = *unused_records;
+  unused_records = pointer_to<Thread>(thread.next);
+  thread = Thread{};
+  thread.os_id = gettid();
+  thread.pthread = pthread_self();
+  thread.stack_begin = stack.begin;
+  thread.stack_end = thread.deepest_scanned = stack.end;
+  thread.role = role;
+  if (__asan_get_current_fake_stack != nullptr) {
+    thread.fake_stack = address_of(__asan_get_current_fake_stack());
+  }
+  thread.next = published.threads;
+  publish(published.threads, address_of(&thread));
+  this_thread = &thread;
+  return thread;
+}
+
+void unlink_record(Thread& thread) {
+  Address* link = &published.threads;
+  while (*link != address_of(&thread)) link = &pointer_to<Thread>(*link)->next;
+  publish(*link, thread.next);
+  compiler_fence();
+  add_unused(&thread, 1);
+}
+
+void on_thread_exit(void* record) {
+  Thread& thread = *static_cast<Thread*>(record);
+  if (!thread.exit_was_put_off) {
+    // Stay for one more round, so that the other keys' destructors can still use the heap.
+    thread.exit_was_put_off = true;
+    pthread_setspecific(exit_key, record);
+    return;
+  }
+  exit_handler(thread);
+  const Lock lock(thread_registry);
+  this_thread = &no_thread;
+  unlink_record(thread);
+}
+
+Range find_own_stack() {
+  pthread_attr_t attributes;
+  void* lowest = nullptr;
+  std::size_t bytes = 0;
+  if (pthread_getattr_np(pthread_self(), &attributes) != 0) {
+    auto_fatal("cannot find the stack of thread %d: out of memory, or /proc is not mounted",
+               gettid());
+  }
+  pthread_attr_getstack(&attributes, &lowest, &bytes);
+  pthread_attr_destroy(&attributes);
+  Range stack{address_of(lowest), address_of(lowest) + bytes};
+  // glibc puts a thread's descriptor and static storage at the top of its stack.
+  if (stack.contains(pthread_self())) {
+    stack.end = pthread_self() - published.thread_storage.static_bytes;
+  }
+  return stack;
+}
+
+struct Start {
+  format::Role role;
+  const char* name;
+  std::size_t stack_bytes;
+  void (*run)(void*);
+  void* context;
+  std::uint32_t taken = 0;
+};
+
+void* run_own_thread(void* argument) {
+  const Start start = *static_cast<Start*>(argument);
+  publish(static_cast<Start*>(argument)->taken, 1);
+  futex_wake_one(static_cast<Start*>(argument)->taken);
+  pthread_setname_np(pthread_self(), start.name);
+  // Not find_own_stack(): it calls malloc, which would add a 64 MiB arena to every core file.
+  const Address top = address_of(__builtin_frame_address(0));
+  link_record(start.role, {top - start.stack_bytes, top});
+  start.run(start.context);
+  return nullptr;
+}
+
+}  // namespace
+
+void initialize_threads(void (*on_exit)(Thread&)) {
+  exit_handler = on_exit;
+  if (pthread_key_create(&exit_key, on_thread_exit) != 0) auto_fatal("no pthread key is left");
+  published.thread_storage = find_thread_storage_layout();
+  add_unused(first_records, std::size(first_records));
+}
+
+Thread& adopt_this_thread() {
+  Thread& thread = link_record(format::Role::kProgram, find_own_stack());
+  pthread_setspecific(exit_key, &thread);
+  return thread;
+}
+
+std::uint32_t current_os_id() { return this_thread != &no_thread ? this_thread->os_id : gettid(); }
+
+bool start_thread(format::Role role, const char* name, std::size_t stack_bytes,
+                  void (*run)(void* context), void* context) {
+  constexpr std::size_t kDescriptorRoom = 32 * kKiB;
+  pthread_attr_t attributes;
+  pthread_attr_init(&attributes);
+  pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
+  pthread_attr_setstacksize(&attributes,
+                            stack_bytes + published.thread_storage.static_bytes + kDescriptorRoom);
+  sigset_t blocked;
+  sigset_t previous;
+  sigfillset(&blocked);
+  for (const int fault : {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGTRAP, SIGABRT}) {
+    sigdelset(&blocked, fault);
+  }
+  sigdelset(&blocked, static_cast<int>(published.stop_signal));
+  pthread_sigmask(SIG_SETMASK, &blocked, &previous);
+  Start start{role, name, stack_bytes, run, context};
+  pthread_t thread;
+  const bool started = pthread_create(&thread, &attributes, run_own_thread, &start) == 0;
+  pthread_sigmask(SIG_SETMASK, &previous, nullptr);
+  pthread_attr_destroy(&attributes);
+  while (started && load(start.taken) == 0) futex_wait(start.taken, 0);
+  return started;
+}
+
+void for_each_thread(FunctionRef<void(Thread&)> visit) {
+  for (Address next = published.threads; next != 0;) {
+    Thread& thread = *pointer_to<Thread>(next);
+    next = thread.next;
+    visit(thread);
+  }
+}
+
+void keep_only_this_thread(FunctionRef<void(Thread&)> forget) {
+  for_each_thread([&](Thread& thread) {
+    if (&thread == this_thread) return;
+    forget(thread);
+    unlink_record(thread);
+  });
+}
+
+void with_saved_registers(FunctionRef<void()> action) {
+  if (current_thread().saved_registers != 0) return action();
+  libauto_call_saving_registers(&action);
+}
+
+}  // namespace libauto

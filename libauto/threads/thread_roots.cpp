@@ -1,0 +1,120 @@
+#include "libauto/threads/thread_roots.h"
+
+#include <ucontext.h>
+
+#include <algorithm>
+#include <cstddef>
+
+#include "libauto/os/virtual_memory.h"
+
+extern "C" [[gnu::weak, gnu::visibility("default")]] void* __asan_addr_is_in_fake_stack(
+    void* fake_stack, void* address, void** begin, void** end);
+
+namespace libauto {
+namespace {
+
+void visit_interrupted_registers(const mcontext_t& machine, FunctionRef<void(Range)> visit) {
+  visit({address_of(&machine.gregs[0]), address_of(&machine.gregs[REG_RSP])});
+  if (machine.fpregs == nullptr) return;
+  visit({address_of(machine.fpregs->_st), address_of(std::end(machine.fpregs->_xmm))});
+
+  // The kernel's description of the XSAVE area, which holds the upper and the AVX-512 registers.
+  struct Extension {
+    std::uint32_t magic;
+    std::uint32_t frame_bytes;
+    std::uint64_t features;
+    std::uint32_t state_bytes;
+  };
+  constexpr std::size_t kExtensionOffset = 464;
+  constexpr std::size_t kExtendedStateOffset = 576;
+  constexpr std::uint32_t kExtensionMagic = 0x46505853;
+  const Address state = address_of(machine.fpregs);
+  const Extension& extension = *pointer_to<const Extension>(state + kExtensionOffset);
+  if (extension.magic == kExtensionMagic && extension.state_bytes > kExtendedStateOffset) {
+    visit({state + kExtendedStateOffset, state + extension.state_bytes});
+  }
+}
+
+// AddressSanitizer moves a function's variables to a frame elsewhere, and keeps a pointer to it.
+void visit_fake_frames(const Thread& thread, Range words, FunctionRef<void(Range)> visit) {
+  for (Address slot = round_up(words.begin, kWordBytes); slot + kWordBytes <= words.end;
+       slot += kWordBytes) {
+    void* begin = nullptr;
+    void* end = nullptr;
+    if (__asan_addr_is_in_fake_stack(pointer_to(thread.fake_stack), pointer_to(read_word(slot)),
+                                     &begin, &end) != nullptr) {
+      visit({address_of(begin), address_of(end)});
+    }
+  }
+}
+
+Range alternate_stack(const Thread& thread) {
+  return {thread.alternate_stack_begin, thread.alternate_stack_end};
+}
+
+}  // namespace
+
+void note_alternate_stack(Thread& thread, const stack_t& stack) {
+  const bool exists = (stack.ss_flags & SS_DISABLE) == 0;
+  thread.alternate_stack_begin = exists ? address_of(stack.ss_sp) : 0;
+  thread.alternate_stack_end = exists ? address_of(stack.ss_sp) + stack.ss_size : 0;
+}
+
+void note_own_alternate_stack() {
+  stack_t stack{};
+  if (sigaltstack(nullptr, &stack) == 0) note_alternate_stack(*this_thread, stack);
+}
+
+Address stack_pointer(const Thread& thread) {
+  if (thread.saved_registers != 0) {
+    return pointer_to<const format::SavedRegisters>(thread.saved_registers)->rsp;
+  }
+  return pointer_to<const ucontext_t>(thread.signal_context)->uc_mcontext.gregs[REG_RSP];
+}
+
+Address lowest_live_address(const Thread& thread) {
+  return stack_pointer(thread) - (thread.saved_registers != 0 ? 0 : format::kRedZoneBytes);
+}
+
+bool is_on_known_stack(const Thread& thread) {
+  const Address pointer = stack_pointer(thread);
+  return thread.stack().contains(pointer) || alternate_stack(thread).contains(pointer);
+}
+
+bool is_on_own_stack(Thread& thread) {
+  note_own_alternate_stack();
+  const Address pointer = stack_pointer(thread);
+  return thread.stack().contains(pointer) && !alternate_stack(thread).contains(pointer);
+}
+
+bool is_in_fake_frame(const Thread& thread, Address address) {
+  return thread.fake_stack != 0 &&
+         __asan_addr_is_in_fake_stack(pointer_to(thread.fake_stack), pointer_to(address), nullptr,
+                                      nullptr) != nullptr;
+}
+
+void for_each_root_range(Thread& thread, bool is_on_fiber, FunctionRef<void(Range)> visit_range) {
+  const auto visit = [&](Range range) {
+    visit_range(range);
+    if (thread.fake_stack != 0) visit_fake_frames(thread, range, visit_range);
+  };
+  if (thread.saved_registers != 0) {
+    visit({thread.saved_registers, thread.saved_registers + offsetof(format::SavedRegisters, rsp)});
+  } else {
+    visit_interrupted_registers(pointer_to<const ucontext_t>(thread.signal_context)->uc_mcontext,
+                                visit);
+  }
+
+  const Address lowest = lowest_live_address(thread);
+  // Either other stack may be an array on the thread's own, with live frames below it.
+  const bool on_alternate = alternate_stack(thread).contains(stack_pointer(thread));
+  if (on_alternate) visit({lowest, thread.alternate_stack_end});
+  if (!on_alternate && !is_on_fiber && thread.stack().contains(stack_pointer(thread))) {
+    thread.deepest_scanned = std::min(thread.deepest_scanned, lowest);
+    visit({lowest, thread.stack_end});
+  } else {
+    visit(mapped_part_of_stack(thread.stack()));  // We cannot know where it left off.
+  }
+}
+
+}  // namespace libauto

@@ -1,0 +1,26 @@
+// Where a thread keeps its pointers. The thread is parked, or is the caller with saved registers.
+#pragma once
+
+#include <csignal>
+
+#include "libauto/threads/thread.h"
+
+namespace libauto {
+
+// Records where its alternate signal stack is: as given, or by asking for the caller's.
+void note_alternate_stack(Thread& thread, const stack_t& stack);
+void note_own_alternate_stack();
+
+Address stack_pointer(const Thread& thread);
+// Its stack pointer, less the red zone if a signal interrupted it.
+Address lowest_live_address(const Thread& thread);
+// Whether it runs on its own stack or its alternate signal stack.
+bool is_on_known_stack(const Thread& thread);
+// For the calling thread, outside a pause.
+bool is_on_own_stack(Thread& thread);
+// Whether the address is a variable that AddressSanitizer has moved off the thread's stack.
+bool is_in_fake_frame(const Thread& thread, Address address);
+// Its registers and the live parts of those two stacks. A fiber's stack is the caller's to add.
+void for_each_root_range(Thread& thread, bool is_on_fiber, FunctionRef<void(Range)> visit);
+
+}  // namespace libauto

@@ -1,0 +1,224 @@
+#include "libauto/threads/world.h"
+
+#include <fcntl.h>
+#include <sys/syscall.h>
+#include <ucontext.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <csignal>
+#include <cstdlib>
+#include <cstring>
+
+#include "auto_zone.h"
+#include "libauto/os/log.h"
+#include "libauto/os/modules.h"
+#include "libauto/os/published.h"
+#include "libauto/threads/thread_roots.h"
+
+// A debugger breaks here to learn the signal before it is first sent.
+extern "C" [[gnu::noinline, gnu::used, gnu::visibility("default")]] void
+auto_stop_signal_published() {
+  asm volatile("# auto_stop_signal_published" ::: "memory");
+}
+
+namespace libauto {
+
+constinit Monitor pause_gate("pause gate");
+
+namespace {
+
+constexpr Nanoseconds kProbeInterval = 50 * kMillisecond;
+// Counted in probes and not by the clock, which runs on while a debugger holds the process.
+constexpr int kProbesForBlockedSignal = 60;
+
+std::uint32_t resumptions;
+
+int stop_signal() { return static_cast<int>(published.stop_signal); }
+
+void park(Thread& thread) {
+  // Fails if the stop was given up. Success publishes the thread's roots to wait_until_parked().
+  if (!compare_and_swap(thread.stop_state, format::kStopRequested, format::kParked)) return;
+  futex_wake_one(thread.stop_state);
+  for (;;) {
+    const std::uint32_t seen = load(resumptions);
+    if (load(thread.stop_state) != format::kParked) return;
+    futex_wait(resumptions, seen);
+  }
+}
+
+void on_stop_signal(int, siginfo_t*, void* context) {
+  Thread& thread = *this_thread;
+  if (peek(thread.activity) != format::kIdle || load(thread.stop_state) != format::kStopRequested) {
+    return;
+  }
+  note_alternate_stack(thread, static_cast<ucontext_t*>(context)->uc_stack);
+  publish(thread.signal_context, address_of(context));
+  park(thread);
+  publish(thread.signal_context, 0);
+}
+
+// Returns false if the thread no longer exists.
+bool send_signal(const Thread& thread, int signal) {
+  return tgkill(getpid(), static_cast<pid_t>(thread.os_id), signal) == 0 || errno != ESRCH;
+}
+
+// Reads /proc/self/task/ID/FILE, without stdio or a cancellation point.
+void read_task_file(const Thread& thread, const char* file, char* text, std::size_t capacity) {
+  char path[64];
+  std::snprintf(path, sizeof path, "/proc/self/task/%lu/%s", thread.os_id, file);
+  const long descriptor = syscall(SYS_open, path, O_RDONLY | O_CLOEXEC);
+  const long length = descriptor < 0 ? 0 : syscall(SYS_read, descriptor, text, capacity - 1);
+  text[length < 0 ? 0 : length] = '\0';
+  if (descriptor >= 0) syscall(SYS_close, descriptor);
+}
+
+// Why the signal cannot work on this thread, or null if it is only slow.
+const char* find_obstacle(const Thread& thread) {
+  struct sigaction action {};
+  sigaction(stop_signal(), nullptr, &action);
+  if (action.sa_sigaction != on_stop_signal) {
+    return "the program has taken over that signal (choose another with AUTO_STOP_SIGNAL)";
+  }
+  char status[2048];
+  read_task_file(thread, "status", status, sizeof status);
+  const char* mask = std::strstr(status, "SigBlk:");
+  const bool blocked =
+      mask != nullptr && (std::strtoull(mask + 7, nullptr, 16) >> (stop_signal() - 1) & 1) != 0;
+  return blocked ? "it keeps that signal blocked" : nullptr;
+}
+
+void report_unstopped(const Thread& thread, const char* obstacle) {
+  char name[32];
+  read_task_file(thread, "comm", name, sizeof name);
+  name[std::strcspn(name, "\n")] = '\0';
+  log_line("thread %lu \"%s\" did not stop for signal %d: %s. Nothing is collected until it does",
+           thread.os_id, name, stop_signal(), obstacle);
+}
+
+bool wait_until_parked(Thread& thread, Nanoseconds deadline) {
+  const auto is_parked = [&] { return load(thread.stop_state) == format::kParked; };
+  int obstructed_probes = 0;
+  while (!thread.is_gone && !spin_until(is_parked)) {
+    // A thread that has held up one pause is not waited for again.
+    futex_wait(thread.stop_state, format::kStopRequested,
+               thread.failed_to_stop ? kMillisecond : kProbeInterval);
+    if (is_parked()) break;
+    thread.is_gone = !send_signal(thread, 0);
+    const char* obstacle = find_obstacle(thread);
+    obstructed_probes = obstacle != nullptr ? obstructed_probes + 1 : 0;
+    if (obstructed_probes > (thread.failed_to_stop ? 1 : kProbesForBlockedSignal)) {
+      if (!thread.failed_to_stop) report_unstopped(thread, obstacle);
+      thread.failed_to_stop = true;
+      return false;
+    }
+    if (now() > deadline) return false;
+  }
+  thread.failed_to_stop = false;
+  return true;
+}
+
+bool stop_and_run(const WorldStopped& world, Nanoseconds deadline,
+                  FunctionRef<void(const WorldStopped&)> action) {
+  note_own_alternate_stack();
+  publish(published.stopping_thread, this_thread->os_id);
+  world.for_each_thread([](Thread& thread) {
+    if (&thread == this_thread) return;
+    publish(thread.stop_state, format::kStopRequested);
+    thread.is_gone = !send_signal(thread, stop_signal());
+  });
+  bool stopped = true;
+  world.for_each_thread([&](Thread& thread) {
+    stopped = stopped && (&thread == this_thread || wait_until_parked(thread, deadline));
+  });
+  if (stopped) action(world);
+
+  bool any_to_wake = false;
+  world.for_each_thread([&](Thread& thread) {
+    // An exchange, since a thread that did not stop in time may be parking just now.
+    any_to_wake |= __atomic_exchange_n(&thread.stop_state, format::kRunning, __ATOMIC_SEQ_CST) ==
+                   format::kParked;
+  });
+  publish(published.stopping_thread, 0);
+  add(resumptions, 1);
+  if (any_to_wake) futex_wake_all(resumptions);
+  return stopped;
+}
+
+}  // namespace
+
+void WorldStopped::for_each_thread(FunctionRef<void(Thread&)> visit) const {
+  libauto::for_each_thread([&](Thread& thread) {
+    if ((thread.zone_mask & zone_mask_) != 0 && !thread.is_gone) visit(thread);
+  });
+}
+
+void park_after_busy() {
+  with_saved_registers([] {
+    // As in the handler, none of the program's own handlers may run while it is parked.
+    sigset_t all;
+    sigset_t previous;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &previous);
+    note_own_alternate_stack();
+    park(*this_thread);
+    pthread_sigmask(SIG_SETMASK, &previous, nullptr);
+  });
+}
+
+bool choose_stop_signal(std::uint64_t signal) {
+  for (const unsigned unusable :
+       {0, SIGKILL, SIGSTOP, SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGTRAP, SIGABRT, SIGSYS}) {
+    if (signal == unusable) return false;
+  }
+  const auto first_real_time = static_cast<unsigned>(SIGRTMIN);
+  if (signal > static_cast<unsigned>(SIGRTMAX) || (signal > SIGSYS && signal < first_real_time)) {
+    return false;
+  }
+  published.stop_signal = signal;
+  return true;
+}
+
+void install_stop_signal() {
+  struct sigaction action {};
+  action.sa_sigaction = on_stop_signal;
+  action.sa_flags = SA_SIGINFO | SA_RESTART;
+  sigfillset(&action.sa_mask);
+  struct sigaction previous {};
+  if (sigaction(stop_signal(), &action, &previous) != 0) {
+    auto_fatal("cannot handle signal %d: choose another with AUTO_STOP_SIGNAL", stop_signal());
+  }
+  if (previous.sa_handler != SIG_DFL && previous.sa_handler != SIG_IGN) {
+    log_line("replaced the program's handler of signal %d: choose another with AUTO_STOP_SIGNAL",
+             stop_signal());
+  }
+  auto_stop_signal_published();
+}
+
+void unblock_stop_signal() {
+  sigset_t signals;
+  sigemptyset(&signals);
+  sigaddset(&signals, stop_signal());
+  pthread_sigmask(SIG_UNBLOCK, &signals, nullptr);
+}
+
+bool with_world_stopped(std::uint32_t zone_mask, Nanoseconds patience,
+                        FunctionRef<void(const WorldStopped&)> action) {
+  const int saved_errno = errno;
+  const Nanoseconds deadline = patience == kForever ? kForever : now() + patience;
+  const WorldStopped world(zone_mask);
+  bool stopped = false;
+  with_saved_registers([&] {
+    if (!pause_gate.try_enter_for(patience)) return;
+    with_modules_fixed([&] {
+      if (!thread_registry.try_enter_for(patience)) return;
+      stopped = stop_and_run(world, deadline, action);
+      thread_registry.exit();
+    });
+    pause_gate.exit();
+  });
+  errno = saved_errno;
+  return stopped;
+}
+
+}  // namespace libauto

@@ -1,0 +1,38 @@
+// Stopping threads with a signal, and reading the roots of those that are stopped.
+#pragma once
+
+#include "libauto/threads/monitor.h"
+#include "libauto/threads/thread.h"
+
+namespace libauto {
+
+// Only with_world_stopped() makes one, so a function that takes it cannot be called outside a
+// pause.
+class WorldStopped {
+ public:
+  // The parked threads, and the caller if it is one of the zones'.
+  void for_each_thread(FunctionRef<void(Thread&)> visit) const;
+
+ private:
+  friend bool with_world_stopped(std::uint32_t, Nanoseconds,
+                                 FunctionRef<void(const WorldStopped&)>);
+  explicit WorldStopped(std::uint32_t zone_mask) : zone_mask_(zone_mask) {}
+  std::uint32_t zone_mask_;
+};
+
+inline constexpr std::uint32_t kAllZones = ~0U;
+
+// Held by a pause before it takes the loader's lock, which a forked child could never get back.
+extern Monitor pause_gate;
+
+// Before it is installed. False for a signal that cannot be caught, or that faults raise.
+bool choose_stop_signal(std::uint64_t signal);
+void install_stop_signal();
+void unblock_stop_signal();
+
+// Parks the threads of those zones and runs `action`, which must not call malloc. Gives up, with a
+// line that names the thread, if one keeps the signal blocked or `patience` runs out.
+bool with_world_stopped(std::uint32_t zone_mask, Nanoseconds patience,
+                        FunctionRef<void(const WorldStopped&)> action);
+
+}  // namespace libauto
