@@ -42,20 +42,6 @@ bool is_uniform_run(const Graph& graph, std::span<const BlockId> run, std::vecto
   return true;
 }
 
-// A stale word or a void* says nothing about a type, but the rest of the heap may.
-void fill_in_from_other_paths(Names& names, NamedPath& path) {
-  for (std::size_t i = 0; i < path.blocks.size(); ++i) {
-    NamedHop& hop = path.names[i];
-    if (hop.type != kNoType) continue;
-    hop.type = names.type_of(path.blocks[i]);
-    const bool has_slot =
-        i < path.references.size() && path.references[i].kind != ReferenceKind::kAssociation;
-    if (hop.type != kNoType && has_slot) {
-      hop.slot = names.slot(path.blocks[i], path.references[i].offset);
-    }
-  }
-}
-
 NamedPath name_path(const Graph& graph, Names& names, const Path& path, std::size_t max_hops,
                     std::vector<BlockId>& uniform_run, Progress& progress) {
   NamedPath named;
@@ -91,7 +77,6 @@ NamedPath name_path(const Graph& graph, Names& names, const Path& path, std::siz
     }
   }
   named.names.resize(named.blocks.size());
-  if (graph.block_count() <= kSmallHeapBlocks) fill_in_from_other_paths(names, named);
   return named;
 }
 

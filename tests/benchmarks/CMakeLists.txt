@@ -1,6 +1,7 @@
 # The programs behind `./dev bench`. The tests run them at small sizes, to check their answers.
 
 add_test_program(bench_measure SOURCES measure.c)
+add_test_program(bench_heaps SOURCES inspector/heaps.c LIBRARIES auto)
 
 set(interpreter ${PROJECT_SOURCE_DIR}/docs/examples/interpreter)
 set(sources

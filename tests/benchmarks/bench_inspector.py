@@ -1,0 +1,135 @@
+"""The inspector against T, the time of one full Boehm collection of the same heap with one marker.
+
+The heaps are built by inspector/heaps.c.
+"""
+
+from __future__ import annotations
+
+import functools
+import os
+import subprocess
+import time
+from collections.abc import Callable
+from pathlib import Path
+from types import ModuleType
+
+from benchmarks import bench_collector
+from benchmarks.harness import Benchmark, BenchmarkError, Goal, Sample, Setup
+
+BYTES_A_BLOCK_GOAL = 48
+# Words of heap, against the tree's: the array has one more for each four-word block.
+SHAPES = {"list": 1.0, "array": 1.25, "threads": 1.0}
+
+
+class Sides:
+    def __init__(self, setup: Setup) -> None:
+        self.setup = setup
+        self.blocks = 20_000 if setup.quick else 10_000_000
+        self.program = setup.program("bench_heaps")
+        self.core = functools.cache(self._make_core)
+
+    @functools.cached_property
+    def debuggers(self) -> ModuleType:
+        os.environ["AUTOGC_BUILD_DIR"] = str(self.setup.build)  # It is read on import.
+        from end_to_end import harness
+
+        return harness
+
+    def _make_core(self, shape: str) -> tuple[Path, str]:
+        path = self.setup.scratch / f"{shape}.core"
+        core = self.debuggers.make_core(self.program, path, [shape, self.blocks])
+        return path, hex(core.names["far"])
+
+    def words(self, shape: str, command: str) -> list[str | Path]:
+        core, block = self.core(shape)
+        operands = [block] if command == "roots" else []
+        return [self.setup.build / "bin/autogc", command, *operands, "--core", core]
+
+    @staticmethod
+    def check(answer: str) -> None:
+        if "node?" not in answer or "unreachable" in answer or "unknown" in answer:
+            raise BenchmarkError(f"the answer names no node, or no root:\n{answer}")
+
+    def boehm(self) -> Sample:
+        one_marker = {"GC_MARKERS": "1"}
+        run = bench_collector.side(self.setup, "bench_boehm", "full-collection", environment=one_marker)
+        return Sample({"wall": run().figures["collection"]})
+
+    def on_core(self, shape: str, command: str) -> Callable[[], Sample]:
+        def run() -> Sample:
+            sample = self.setup.measure(self.words(shape, command))
+            assert isinstance(sample.answer, bytes)
+            self.check(sample.answer.decode())
+            return Sample({name: sample.figures[name] for name in ("wall", "cpu")})
+
+        return run
+
+    def own_memory(self) -> Sample:
+        """The kernel's peak counts the mapped core too, so anonymous memory is sampled instead."""
+        peak = 0
+        with subprocess.Popen(self.words("tree", "roots"), stdout=subprocess.DEVNULL) as child:
+            while child.poll() is None:
+                for line in Path(f"/proc/{child.pid}/status").read_text().splitlines():
+                    if line.startswith("RssAnon:"):
+                        peak = max(peak, int(line.split()[1]) * 1024)
+                time.sleep(0.001)
+        if child.returncode != 0:
+            raise BenchmarkError(f"roots ended with status {child.returncode}")
+        return Sample({"memory": peak})
+
+    def live(self, front_end: str) -> Callable[[], Sample]:
+        commands = {
+            "wall": "roots {far}",
+            "later roots": "roots {another}",
+            "refs": "refs {another}",
+            "block": "block {far}",
+        }
+
+        def run() -> Sample:
+            figures = {}
+            with self.debuggers.launch(front_end, self.program, ["tree", self.blocks]) as stop:
+                for figure, command in commands.items():
+                    start = time.perf_counter()
+                    answer = stop.text(command)
+                    figures[figure] = time.perf_counter() - start
+                    self.check(answer)
+            return Sample(figures)
+
+        return run
+
+
+def benchmarks(setup: Setup) -> list[Benchmark]:
+    sides = Sides(setup)
+    live_goals = {"wall": 1, "later roots": 0.2, "refs": 0.01, "block": 0.01}
+    budget = f"{BYTES_A_BLOCK_GOAL} bytes a block"
+    return [
+        Benchmark(
+            "inspector",
+            f"a tree of {sides.blocks:,} blocks, each also pointing at a random one",
+            {
+                "T": sides.boehm,
+                "roots on a core": sides.on_core("tree", "roots"),
+                "top on a core": sides.on_core("tree", "top"),
+                "roots in LLDB": sides.live("lldb"),
+                "roots in GDB": sides.live("gdb"),
+                "roots, beyond the core": sides.own_memory,
+                budget: lambda: Sample({"memory": BYTES_A_BLOCK_GOAL * sides.blocks}),
+            },
+            [
+                Goal("roots on a core", "wall", 0.7, ["T"]),
+                Goal("top on a core", "wall", 2, ["T"]),
+                *(
+                    Goal(f"roots in {debugger}", figure, at_most, ["T"], peer_figure="wall")
+                    for debugger in ("LLDB", "GDB")
+                    for figure, at_most in live_goals.items()
+                ),
+                Goal("roots, beyond the core", "memory", 1, [budget]),
+            ],
+        ),
+        Benchmark(
+            "inspector-shapes",
+            "the first roots on a core of one long list, one huge array, and 1,000 threads",
+            {shape: sides.on_core(shape, "roots") for shape in ("tree", *SHAPES)},
+            [Goal(shape, "wall", 2 * words, ["tree"]) for shape, words in SHAPES.items()],
+        ),
+    ]

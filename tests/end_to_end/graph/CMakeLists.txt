@@ -1,0 +1,3 @@
+add_test_program(graph_scenes SOURCES scenes.c LIBRARIES auto)
+add_test_program(graph_unscanned SOURCES unscanned.c LIBRARIES auto)
+add_python_tests()
