@@ -1,6 +1,7 @@
 #include "libauto/api/runtime_support.h"
 
 #include "libauto/collect/barrier.h"
+#include "libauto/collect/marker_threads.h"
 #include "libauto/collect/mutators.h"
 #include "libauto/collect/process.h"
 
@@ -75,3 +76,5 @@ int auto_private_stop_signal() {
   start_collector();
   return static_cast<int>(published.stop_signal);
 }
+
+unsigned auto_private_marker_threads() { return running_helpers(); }

@@ -47,6 +47,8 @@ void auto_private_get_figures(auto_zone_t* zone, auto_private_figures* figures);
 void auto_private_set_minimum_heap(auto_zone_t* zone, size_t bytes);
 bool auto_private_thread_is_registered(auto_zone_t* zone);
 int auto_private_stop_signal();
+// How many threads help with marking so far.
+unsigned auto_private_marker_threads();
 
 #pragma GCC visibility pop
 }

@@ -48,6 +48,8 @@ unsigned start_helpers() {
   return load(helper_count);
 }
 
+unsigned running_helpers() { return load(helper_count); }
+
 void invite_helpers(MarkPool& pool, unsigned count) {
   if (count == 0) return;
   const DataLock lock(helpers_monitor);

@@ -9,6 +9,7 @@ extern Monitor helpers_monitor;
 
 // Starts them, unless they are running, and returns how many there are. Not in a pause.
 unsigned start_helpers();
+unsigned running_helpers();
 void invite_helpers(MarkPool& pool, unsigned count);
 void forget_helpers_in_child();
 
