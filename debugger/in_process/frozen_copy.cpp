@@ -1,0 +1,216 @@
+#include "debugger/in_process/frozen_copy.h"
+
+#include <fmt/core.h>
+#include <linux/futex.h>
+#include <sched.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+#include <sys/time.h>
+#include <sys/wait.h>
+#include <ucontext.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <chrono>
+#include <csignal>
+#include <cstring>
+#include <exception>
+#include <thread>
+
+#include "debugger/target/local_process.h"
+#include "libauto/api/inspection.h"
+#include "libauto/format/published_heap.h"
+
+extern "C" libauto::format::PublishedHeap auto_published_heap;
+
+namespace inspector {
+namespace {
+
+using namespace std::chrono_literals;
+
+enum CloneOutcome { kDescribed = 0, kFailed = 1, kNeedsHeldLock = 2, kCrashed = 3 };
+
+template <typename Work>
+void with_world_stopped(const Caller& caller, Work work) {
+  const auto call = [](void* context) { (*static_cast<Work*>(context))(); };
+  if (const char* refusal = auto_private_with_world_stopped(&caller, call, &work)) {
+    throw Error(fmt::format("{}; in a debugger use `gc roots` and the like, which run no code here",
+                            refusal));
+  }
+}
+
+// As fork(), but unseen: no atfork handler runs, no debugger is told, and neither SIGCHLD nor the
+// program's wait() reports it. The clone has every signal blocked. Returns -errno on failure.
+pid_t clone_quietly() {
+  sigset_t all;
+  sigset_t earlier;
+  sigfillset(&all);
+  pthread_sigmask(SIG_SETMASK, &all, &earlier);
+  const pid_t original = getpid();
+  const auto result = static_cast<pid_t>(syscall(SYS_clone, CLONE_UNTRACED, 0, 0, 0, 0));
+  if (result == 0) {
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    if (getppid() != original) syscall(SYS_exit_group, kFailed);
+    return 0;
+  }
+  const int error = errno;
+  pthread_sigmask(SIG_SETMASK, &earlier, nullptr);
+  return result < 0 ? -error : result;
+}
+
+[[noreturn]] void fail_to_clone(int error) {
+  throw Error(fmt::format("cannot make a copy of this process to read: {}", std::strerror(error)));
+}
+
+int wait_for_clone(pid_t clone) {
+  int status = 0;
+  while (waitpid(clone, &status, __WCLONE) < 0) {
+    if (errno != EINTR) return kCrashed;
+  }
+  return WIFEXITED(status) ? WEXITSTATUS(status) : kCrashed;
+}
+
+// The clone's memory with the original's threads. Their registers are in the collector's records.
+class CloneTarget : public LocalProcess {
+ public:
+  CloneTarget(pid_t clone, pid_t original) : LocalProcess(clone) {
+    threads_ = read_threads(original);
+    add_threads_that_have_since_ended();
+  }
+
+  std::string description() const override { return "this process"; }
+  // Under a debugger's `call`, a new thread may never run.
+  bool reads_in_parallel() const override { return false; }
+
+ private:
+  void add_threads_that_have_since_ended() {
+    constexpr int kMaxRecords = 1 << 20;
+    Address next =
+        read_value<Address>(reinterpret_cast<Address>(&auto_published_heap.threads)).value_or(0);
+    for (int i = 0; i < kMaxRecords; ++i) {
+      const auto record = read_value<libauto::format::ThreadRecord>(next);
+      if (!record) return;
+      next = record->next;
+      const auto is_it = [&](const Thread& thread) { return thread.os_id == record->os_id; };
+      if (record->os_id == 0 || std::any_of(threads_.begin(), threads_.end(), is_it)) continue;
+      threads_.push_back(
+          {.number = static_cast<std::uint32_t>(threads_.size() + 1), .os_id = record->os_id});
+    }
+  }
+};
+
+class SleepingClone {
+ public:
+  explicit SleepingClone(const Caller& caller) {
+    with_world_stopped(caller, [this] {
+      id_ = clone_quietly();
+      if (id_ != 0) return;
+      // Else a pipe or socket that the program closes would stay open.
+      syscall(SYS_close_range, 0U, ~0U, 0U);
+      while (true) syscall(SYS_pause);
+    });
+    if (id_ < 0) fail_to_clone(-id_);
+  }
+  SleepingClone(const SleepingClone&) = delete;
+  ~SleepingClone() {
+    kill(id_, SIGKILL);
+    wait_for_clone(id_);
+  }
+
+  pid_t id() const { return id_; }
+
+ private:
+  pid_t id_ = 0;
+};
+
+class FrozenCopy final : private SleepingClone, public CloneTarget {
+ public:
+  explicit FrozenCopy(const Caller& caller) : SleepingClone(caller), CloneTarget(id(), getpid()) {}
+};
+
+// The clone has one thread, so a wait for a lock there never ends. SA_RESTART has wound the
+// registers back to the system call that this signal interrupted.
+void leave_if_waiting_for_a_lock(int /*signal*/, siginfo_t* /*cause*/, void* context) {
+  const greg_t* registers = static_cast<ucontext_t*>(context)->uc_mcontext.gregs;
+  const auto* code = reinterpret_cast<const unsigned char*>(registers[REG_RIP]);
+  const greg_t operation = registers[REG_RSI] & FUTEX_CMD_MASK;
+  if (registers[REG_RAX] == SYS_futex && code[0] == 0x0f && code[1] == 0x05 &&
+      (operation == FUTEX_WAIT || operation == FUTEX_WAIT_BITSET)) {
+    syscall(SYS_exit_group, kNeedsHeldLock);
+  }
+}
+
+void watch_for_held_locks() {
+  struct sigaction action {};
+  action.sa_sigaction = leave_if_waiting_for_a_lock;
+  action.sa_flags = SA_SIGINFO | SA_RESTART;
+  sigaction(SIGALRM, &action, nullptr);
+  sigaddset(&action.sa_mask, SIGALRM);
+  pthread_sigmask(SIG_UNBLOCK, &action.sa_mask, nullptr);
+  const itimerval every_two_milliseconds{{0, 2000}, {0, 2000}};
+  setitimer(ITIMER_REAL, &every_two_milliseconds, nullptr);
+}
+
+// Writes the description, or with kFailed the reason.
+CloneOutcome describe_in_clone(const std::function<std::vector<std::byte>(Session&)>& describe,
+                               const FileDescriptor& output) {
+  const auto write_all = [&](std::span<const std::byte> bytes) {
+    while (!bytes.empty()) {
+      const ssize_t count = write(output.get(), bytes.data(), bytes.size());
+      if (count <= 0) return false;
+      bytes = bytes.subspan(static_cast<std::size_t>(count));
+    }
+    return true;
+  };
+  watch_for_held_locks();
+  try {
+    Session session(std::make_unique<CloneTarget>(getpid(), getppid()));
+    return write_all(describe(session)) ? kDescribed : kCrashed;
+  } catch (const std::exception& error) {
+    return write_all(std::as_bytes(std::span(std::string_view(error.what())))) ? kFailed : kCrashed;
+  }
+}
+
+}  // namespace
+
+std::shared_ptr<Session> freeze_this_process(const Caller& caller) {
+  return std::make_shared<Session>(std::make_unique<FrozenCopy>(caller));
+}
+
+void describe_while_stopped(const Caller& caller,
+                            const std::function<std::vector<std::byte>(Session&)>& describe,
+                            const std::function<void(std::span<const std::byte>)>& use) {
+  const std::string name = "the description of the heap";
+  const auto deadline = std::chrono::steady_clock::now() + 5s;
+  for (int attempt = 0; attempt < 20 || std::chrono::steady_clock::now() < deadline; ++attempt) {
+    const FileDescriptor output(memfd_create("libauto-inspect", MFD_CLOEXEC));
+    if (!output) fail_to_clone(errno);
+    pid_t clone = 0;
+    int outcome = kCrashed;
+    std::exception_ptr failure;
+    with_world_stopped(caller, [&] {
+      clone = clone_quietly();
+      if (clone == 0) syscall(SYS_exit_group, describe_in_clone(describe, output));
+      if (clone > 0) outcome = wait_for_clone(clone);
+      try {
+        if (outcome == kDescribed) use(MappedFile(output, name).bytes());
+      } catch (...) {
+        failure = std::current_exception();  // The world must be resumed first.
+      }
+    });
+    if (failure) std::rethrow_exception(failure);
+    if (clone < 0) fail_to_clone(-clone);
+    if (outcome == kDescribed) return;
+    if (outcome == kFailed) {
+      const MappedFile reason(output, name);
+      throw Error({reinterpret_cast<const char*>(reason.bytes().data()), reason.bytes().size()});
+    }
+    if (outcome != kNeedsHeldLock) throw Error("the copy of this process ended before it was read");
+    std::this_thread::sleep_for(1ms);
+  }
+  throw Error("at every stop another thread held malloc's lock, or another that reading needs");
+}
+
+}  // namespace inspector
