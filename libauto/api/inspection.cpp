@@ -19,7 +19,7 @@ const char* auto_private_with_world_stopped(const format::SavedRegisters* caller
   // Making this thread's record takes the registry too, and could wait for ever.
   if (!thread_registry.try_enter_for(kPatience)) return "another thread is collecting";
   current_thread();
-  thread_registry.exit();
+  thread_registry.leave();
   const SavedRegistersScope frozen(caller);
   const bool stopped =
       with_world_stopped(kAllZones, kPatience, [&](const WorldStopped&) { inspect(context); });

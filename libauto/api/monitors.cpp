@@ -68,7 +68,7 @@ boolean_t auto_monitor_try_enter(auto_monitor_t* monitor) {
 }
 
 boolean_t auto_monitor_exit(auto_monitor_t* monitor) {
-  return if_held(monitor, __func__, [](Monitor& held) { held.exit(); });
+  return if_held(monitor, __func__, [](Monitor& held) { held.leave(); });
 }
 
 boolean_t auto_monitor_wait(auto_monitor_t* monitor) {

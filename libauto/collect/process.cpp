@@ -50,8 +50,8 @@ void before_fork() {
 }
 
 void after_fork() {
-  for_each_own_monitor([](Monitor& monitor) { monitor.exit(); });
-  zones_monitor.exit();
+  for_each_own_monitor([](Monitor& monitor) { monitor.leave(); });
+  zones_monitor.leave();
 }
 
 // The others may have been anywhere outside a monitor: half way through an allocation, an escape or

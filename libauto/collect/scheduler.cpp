@@ -20,7 +20,7 @@ const Thread* const kCollectorThread = &no_thread;
 // Leaves a monitor for a scope.
 class Unlock {
  public:
-  explicit Unlock(Monitor& monitor) : monitor_(monitor) { monitor_.exit(); }
+  explicit Unlock(Monitor& monitor) : monitor_(monitor) { monitor_.leave(); }
   ~Unlock() { monitor_.enter(); }
 
  private:

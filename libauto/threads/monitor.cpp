@@ -62,7 +62,7 @@ bool Monitor::enter_contended(std::uint32_t self, Nanoseconds timeout) {
   return entered;
 }
 
-void Monitor::exit() {
+void Monitor::leave() {
   if (--count > 0) return;
   if ((__atomic_exchange_n(&owner, 0, __ATOMIC_SEQ_CST) & kHasSleepers) != 0) futex_wake_one(owner);
 }
@@ -73,7 +73,7 @@ void Monitor::wait(Nanoseconds timeout) {
   const std::uint32_t seen = notifications | 1;
   poke(notifications, seen);
   count = 1;
-  exit();
+  leave();
   {
     const Waiting waiting(*this, true);
     futex_wait(notifications, seen, timeout);

@@ -32,7 +32,7 @@ class Monitor : public format::MonitorRecord {
 
   void enter() { try_enter_for(kForever); }
   bool try_enter_for(Nanoseconds timeout);
-  void exit();
+  void leave();  // Not "exit", or `break exit` would stop here.
   bool is_held_by_caller() const { return (peek(owner) & format::kOwnerMask) == current_os_id(); }
 
   // Both need the monitor held. A wait may end early.
@@ -51,7 +51,7 @@ class Lock {
  public:
   explicit Lock(Monitor& monitor) : monitor_(monitor) { monitor_.enter(); }
   Lock(const Lock&) = delete;
-  ~Lock() { monitor_.exit(); }
+  ~Lock() { monitor_.leave(); }
 
  private:
   Monitor& monitor_;

@@ -213,9 +213,9 @@ bool with_world_stopped(std::uint32_t zone_mask, Nanoseconds patience,
     with_modules_fixed([&] {
       if (!thread_registry.try_enter_for(patience)) return;
       stopped = stop_and_run(world, deadline, action);
-      thread_registry.exit();
+      thread_registry.leave();
     });
-    pause_gate.exit();
+    pause_gate.leave();
   });
   errno = saved_errno;
   return stopped;
