@@ -1,8 +1,23 @@
 #include "libauto/api/inspection.h"
 
+#include "libauto/collect/finalization.h"
 #include "libauto/collect/process.h"
 
 using namespace libauto;
+
+namespace {
+
+// An inspector cannot call the layout callbacks, but reads the answers that the table remembers.
+void ask_for_layouts(Zone& zone) {
+  if (peek(zone.control.layout_for_address) == nullptr) return;
+  for_each_object(zone, [&](const Cell& object) {
+    if (may_have_layout(peek(*object.state)) && find_block(zone, object.address)) {
+      zone.classes.layout_of(object.address);
+    }
+  });
+}
+
+}  // namespace
 
 const char* auto_private_with_world_stopped(const format::SavedRegisters* caller,
                                             void (*inspect)(void* context), void* context) {
@@ -21,8 +36,10 @@ const char* auto_private_with_world_stopped(const format::SavedRegisters* caller
   current_thread();
   thread_registry.leave();
   const SavedRegistersScope frozen(caller);
-  const bool stopped =
-      with_world_stopped(kAllZones, kPatience, [&](const WorldStopped&) { inspect(context); });
+  const bool stopped = with_world_stopped(kAllZones, kPatience, [&](const WorldStopped&) {
+    for_each_zone(ask_for_layouts);
+    inspect(context);
+  });
   return stopped ? nullptr : "the other threads do not stop";
 }
 

@@ -9,17 +9,12 @@ namespace libauto {
 
 void MarkPool::put(std::span<const Work> work) {
   const DataLock lock(monitor);
-  const std::size_t needed = (count_ + work.size()) * sizeof(Work);
-  if (needed > mapping_.size()) {
-    const std::size_t bytes = round_up(2 * needed, 64 * kKiB);
-    const Address grown = bytes <= limit_bytes ? resize_mapping(mapping_, bytes) : 0;
-    if (grown == 0) {
-      overflowed = true;
-      return;
-    }
-    mapping_ = {grown, grown + bytes};
+  while (count_ + work.size() > shared.capacity()) {
+    if (shared.grow()) continue;
+    overflowed = true;
+    return;
   }
-  std::copy(work.begin(), work.end(), pointer_to<Work>(mapping_.begin) + count_);
+  std::copy(work.begin(), work.end(), shared.begin() + count_);
   count_ += work.size();
   if (hungry_) announce();
 }
@@ -28,7 +23,7 @@ std::size_t MarkPool::take(std::span<Work> into) {
   const DataLock lock(monitor);
   const std::size_t count = std::min(into.size(), (count_ + 1) / 2);
   count_ -= count;
-  std::copy_n(pointer_to<Work>(mapping_.begin) + count_, count, into.begin());
+  std::copy_n(shared.begin() + count_, count, into.begin());
   return count;
 }
 
@@ -96,7 +91,7 @@ void MarkPool::reset() {
   const DataLock lock(monitor);
   count_ = marked_bytes = unscanned_bytes = 0;
   overflowed = false;
-  if (mapping_.size() > kMiB) unmap_memory(std::exchange(mapping_, {}));
+  if (shared.capacity() * sizeof(Work) > kMiB) shared.shrink();
 }
 
 void MarkPool::forget_markers() {

@@ -7,7 +7,7 @@
 
 #include <span>
 
-#include "libauto/collect/local_work.h"
+#include "libauto/collect/work_array.h"
 #include "libauto/format/published_heap.h"
 #include "libauto/threads/monitor.h"
 
@@ -39,7 +39,7 @@ class MarkPool {
   std::size_t marked_bytes = 0;     // Atomic.
   std::size_t unscanned_bytes = 0;  // Atomic; part of marked_bytes.
   bool overflowed = false;
-  std::size_t limit_bytes = ~std::size_t{0};  // Lowered by tests.
+  WorkArray shared;
 
  private:
   enum class Turn { kWork, kWait, kLeave };
@@ -48,7 +48,6 @@ class MarkPool {
   void announce();
 
   format::ZoneRecord& zone_;
-  Range mapping_;
   std::size_t count_ = 0;
   bool is_draining_ = false;
   bool hungry_ = false;

@@ -1,7 +1,7 @@
 // One thread's marking: a stack of marked blocks that it has still to scan.
 #pragma once
 
-#include "libauto/collect/local_work.h"
+#include "libauto/collect/work_array.h"
 #include "libauto/heap/cell.h"
 
 namespace libauto {

@@ -79,9 +79,10 @@ void on_thread_exit(Thread& thread) {
 
 void start_log_from_environment() {
   const char* path = text_from_environment("AUTO_ALLOC_LOG_FILE");
-  if (flag_from_environment("AUTO_ALLOC_LOG", path != nullptr)) {
-    set_log_depth(std::clamp<std::uint64_t>(number_from_environment("AUTO_ALLOC_LOG_DEPTH", 1), 1,
-                                            format::kMaxSiteDepth));
+  const std::uint64_t depth = level_from_environment("AUTO_ALLOC_LOG");
+  if (depth != 0 || path != nullptr) {
+    set_log_depth(std::clamp<std::uint64_t>(number_from_environment("AUTO_ALLOC_LOG_DEPTH", depth),
+                                            1, format::kMaxSiteDepth));
   }
   if (path != nullptr && !set_log_file(path)) {
     log_line("cannot open AUTO_ALLOC_LOG_FILE %s: %m", path);

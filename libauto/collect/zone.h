@@ -4,12 +4,12 @@
 
 #include "auto_zone.h"
 #include "libauto/collect/cycle.h"
-#include "libauto/collect/local_work.h"
 #include "libauto/collect/mark_pool.h"
 #include "libauto/collect/marker.h"
 #include "libauto/collect/policy.h"
 #include "libauto/collect/scheduler.h"
 #include "libauto/collect/statistics.h"
+#include "libauto/collect/work_array.h"
 #include "libauto/heap/thread_cache.h"
 #include "libauto/references/class_table.h"
 #include "libauto/references/tables.h"
@@ -90,7 +90,7 @@ struct Mutator {
   unsigned collections_survived = 0;
   std::size_t stress_count = 0;
 
-  LocalWork work;
+  WorkArray work;
   EnlivenQueue enlivened;
   format::Table condemned_record{};
   Table<Address> condemned{condemned_record};

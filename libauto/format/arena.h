@@ -91,7 +91,7 @@ enum Card : std::uint8_t {
 };
 
 struct ArenaRecord {
-  Address reservation;  // All of the collector's memory but its mark stacks and threads' stacks.
+  Address reservation;  // All of the collector's memory but its threads' records and stacks.
   std::uint64_t reservation_bytes;
   Address base;
   std::uint64_t reserved_pages;

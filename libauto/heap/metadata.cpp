@@ -16,7 +16,8 @@ namespace {
 constexpr std::size_t kCacheLineBytes = 64;
 constexpr std::size_t kCommitBytes = 256 * kKiB;
 
-Range unused;
+Range region;
+Address unused_begin;
 Address committed_end;
 // By the logarithm of their size, and linked through their first words. The rest of each is zero.
 Address free_chunks[64];
@@ -25,14 +26,7 @@ unsigned order_of(std::size_t bytes) {
   return std::bit_width(std::max<std::size_t>(bytes, 16) - 1);
 }
 
-}  // namespace
-
-void set_up_metadata(Range reserved) {
-  unused = reserved;
-  committed_end = reserved.begin;
-}
-
-void* allocate_metadata(std::size_t bytes) {
+void* allocate_below(Address limit, std::size_t bytes) {
   const unsigned order = order_of(bytes);
   const DataLock lock(metadata_monitor);
   if (const Address chunk = free_chunks[order]; chunk != 0) {
@@ -41,16 +35,32 @@ void* allocate_metadata(std::size_t bytes) {
   }
   bytes = std::size_t{1} << order;
   const Address chunk = round_up(
-      unused.begin, bytes >= kCommitBytes ? kSystemPageBytes : std::min(bytes, kCacheLineBytes));
+      unused_begin, bytes >= kCommitBytes ? kSystemPageBytes : std::min(bytes, kCacheLineBytes));
+  if (chunk + bytes > limit) return nullptr;
   if (chunk + bytes > committed_end) {
-    const Address end = std::min(round_up(chunk + bytes, kCommitBytes), unused.end);
-    if (chunk + bytes > end || !commit_memory({committed_end, end})) {
-      auto_fatal("out of memory for the collector's tables of roots and references");
-    }
+    const Address end = std::min(round_up(chunk + bytes, kCommitBytes), region.end);
+    if (!commit_memory({committed_end, end})) return nullptr;
     committed_end = end;
   }
-  unused.begin = chunk + bytes;
+  unused_begin = chunk + bytes;
   return pointer_to(chunk);
+}
+
+}  // namespace
+
+void set_up_metadata(Range reserved) {
+  region = reserved;
+  unused_begin = committed_end = reserved.begin;
+}
+
+void* allocate_metadata(std::size_t bytes) {
+  void* memory = allocate_below(region.end, bytes);
+  if (memory == nullptr) auto_fatal("out of memory for the collector's tables");
+  return memory;
+}
+
+void* try_allocate_metadata(std::size_t bytes) {
+  return allocate_below(region.begin + region.size() / 2, bytes);
 }
 
 void free_metadata(void* memory, std::size_t bytes) {

@@ -49,16 +49,9 @@ std::size_t address_space_limit() {
   return getrlimit(RLIMIT_AS, &limit) == 0 ? limit.rlim_cur : RLIM_INFINITY;
 }
 
-Address resize_mapping(Range old, std::size_t bytes) {
-  void* mapping =
-      old.size() == 0
-          ? mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0)
-          : mremap(pointer_to(old.begin), old.size(), bytes, MREMAP_MAYMOVE);
+Address map_memory(std::size_t bytes) {
+  void* mapping = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   return mapping == MAP_FAILED ? 0 : address_of(mapping);
-}
-
-void unmap_memory(Range range) {
-  if (range.size() != 0) munmap(pointer_to(range.begin), range.size());
 }
 
 bool is_mapped(Range range) {

@@ -20,9 +20,8 @@ void discard_memory(Range range);
 // What RLIMIT_AS allows in all.
 std::size_t address_space_limit();
 
-// Resizes a private mapping, or makes one if `old.size()` is 0. May move it. 0 if refused.
-Address resize_mapping(Range old, std::size_t bytes);
-void unmap_memory(Range range);
+// Zeroed, and apart from any reservation. 0 if refused.
+Address map_memory(std::size_t bytes);
 
 bool is_mapped(Range range);
 // The part of a stack that exists, which for the main thread is less than it may grow to.

@@ -53,7 +53,7 @@ Thread& link_record(format::Role role, Range stack) {
   const Lock lock(thread_registry);
   if (unused_records == nullptr) {
     constexpr std::size_t kBatchBytes = 16 * kKiB;
-    const Address batch = resize_mapping({}, kBatchBytes);
+    const Address batch = map_memory(kBatchBytes);
     if (batch == 0) auto_fatal("out of memory for the record of a new thread");
     add_unused(pointer_to<Thread>(batch), kBatchBytes / sizeof(Thread));
   }

@@ -1,0 +1,57 @@
+// Blocks that have still to be scanned, and room for them that may fail to grow.
+#pragma once
+
+#include <algorithm>
+
+#include "libauto/heap/metadata.h"
+
+namespace libauto {
+
+// Words to scan. Their size is a multiple of 8, so bit 0 is free to say "ask for its layout".
+struct Work {
+  static constexpr std::size_t kHasLayout = 1;
+
+  Address begin;
+  std::size_t bytes;
+};
+
+class WorkArray {
+ public:
+  WorkArray() = default;
+  WorkArray(const WorkArray&) = delete;
+  ~WorkArray() { shrink(); }
+
+  Work* begin() { return begin_; }
+  Work* end() { return begin_ + capacity_; }
+  std::size_t capacity() const { return capacity_; }
+
+  // Keeps the contents. False if there is no memory for it.
+  [[gnu::noinline]] bool grow() {
+    const std::size_t capacity = 4 * capacity_;
+    auto* grown = capacity <= capacity_limit
+                      ? static_cast<Work*>(try_allocate_metadata(capacity * sizeof(Work)))
+                      : nullptr;
+    if (grown == nullptr) return false;
+    std::copy(begin(), end(), grown);
+    shrink();
+    begin_ = grown;
+    capacity_ = capacity;
+    return true;
+  }
+
+  // Loses the contents.
+  void shrink() {
+    if (begin_ != first_) free_metadata(begin_, capacity_ * sizeof(Work));
+    begin_ = first_;
+    capacity_ = std::size(first_);
+  }
+
+  std::size_t capacity_limit = ~std::size_t{0};  // Lowered by tests.
+
+ private:
+  Work first_[256];
+  Work* begin_ = first_;
+  std::size_t capacity_ = std::size(first_);
+};
+
+}  // namespace libauto
