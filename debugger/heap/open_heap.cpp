@@ -39,9 +39,8 @@ bool has_started(const Target& target, Address published) {
   return !heap || heap->version != format::kVersion || heap->arena.base != 0;
 }
 
-}  // namespace
-
-std::unique_ptr<Heap> open_heap(const Target& target, const Symbols& symbols, Progress& progress) {
+std::unique_ptr<Heap> open_either_heap(const Target& target, const Symbols& symbols,
+                                       Progress& progress) {
   std::optional<Address> published;
   if (const auto symbol = symbols.find(format::kSymbol)) published = symbol->address;
   // A Boehm GC program may have libauto loaded and never use it.
@@ -52,10 +51,23 @@ std::unique_ptr<Heap> open_heap(const Target& target, const Symbols& symbols, Pr
   if (published) {
     return std::make_unique<auto_heap::LibautoHeap>(target, symbols, *published, progress);
   }
-  std::string message = "no garbage collector is loaded in " + target.description() +
-                        ": it has neither libauto nor Boehm GC (libgc)";
-  for (const std::string& warning : target.warnings()) message += "; but " + warning;
-  throw Error(message);
+  throw Error("no garbage collector is loaded in " + target.description() +
+              ": it has neither libauto nor Boehm GC (libgc)");
+}
+
+}  // namespace
+
+std::unique_ptr<Heap> open_heap(const Target& target, const Symbols& symbols, Progress& progress) {
+  try {
+    return open_either_heap(target, symbols, progress);
+  } catch (const Interrupted&) {
+    throw;
+  } catch (const Error& error) {
+    // A cut-off core or a missing library is the usual cause, and an error has no other warnings.
+    std::string message = error.what();
+    for (const std::string& warning : target.warnings()) message += "; " + warning;
+    throw Error(message);
+  }
 }
 
 }  // namespace inspector

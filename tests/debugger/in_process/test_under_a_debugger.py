@@ -13,7 +13,7 @@ def call(stop, expression):
 
 
 def count(stop, function, name):
-    cast = "((unsigned* (*)(void*, void*, void*)) {})".format(function)
+    cast = f"((unsigned* (*)(void*, void*, void*)) {function})"
     return call(stop, f"*{cast}(g_zone, (void*) {{{name}}}, 0)")[1].split()[-1]
 
 
@@ -69,15 +69,8 @@ def test_a_call_gives_up_when_other_threads_cannot_run():
 def test_a_call_inside_an_allocation_is_refused():
     with launch("gdb", built_program("in_process_subject")) as stop:
         stop.resume()
-        stop.do("tbreak auto_zone_allocate_object", "continue")
-        # The thread is inside from the moment that it changes its record.
-        record = "((libauto::format::ThreadRecord*) $record)"
-        stop.do("set language c++", "set $record = auto_published_heap.threads")
-        while stop.do(f"output {record}->os_id") != stop.do(
-            "python print(gdb.selected_thread().ptid[1], end='')"
-        ):
-            stop.do(f"set $record = {record}->next")
-        stop.do(f"watch -location {record}->activity", "continue", "delete")
+        stop.do("watch -location *g_activity", "continue", "delete")
+        assert stop.do("output *g_activity != 0") in ("true", "1")
         expect_refusal(stop)
         assert "exited normally" in stop.do("continue")
 
