@@ -1,0 +1,45 @@
+"""Short runs of the model test. `./dev soak` is the long one."""
+
+import re
+import resource
+
+import pytest
+from end_to_end.harness import built_program, run
+
+
+def model_test(*options):
+    def no_core():
+        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+
+    return run([built_program("model_test"), *options], preexec_fn=no_core)
+
+
+@pytest.mark.parametrize("zone", ["barriered", "plain"])
+@pytest.mark.parametrize(
+    "options",
+    [
+        ["--seed", "1"],
+        ["--seed", "2", "--checking"],
+        ["--seed", "3", "--stress", "--steps", "2000"],
+    ],
+    ids=["normal", "checking", "stress"],
+)
+def test_no_block_is_lost_and_no_garbage_is_unexplained(zone, options):
+    done = model_test(*options, *(["--plain"] if zone == "plain" else []))
+    assert (done.returncode, done.stderr) == (0, ""), done.stdout
+    counts = re.search(r"(\d+) full, (\d+) generational, (\d+) local", done.stdout)
+    full, generational, local = map(int, counts.groups())
+    assert full > 0
+    assert (generational > 0, local > 0) == (zone == "barriered", zone == "barriered")
+
+
+def test_it_notices_a_skipped_barrier():
+    done = model_test("--seed", "4", "--skip-barriers")
+    assert done.returncode != 0
+    assert re.search("block was (lost|reused)", done.stderr), done.stderr
+
+
+def test_it_notices_a_leak():
+    done = model_test("--seed", "5", "--leak")
+    assert done.returncode != 0
+    assert "held by a root that is not conservative" in done.stderr
