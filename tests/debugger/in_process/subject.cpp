@@ -1,13 +1,12 @@
 // A small heap for a debugger's `call`. It refers to nothing in libauto_inspect.so, so that library
 // is loaded only if the build forces it. With an argument it has a second thread.
 #include <auto_zone.h>
+#include <dlfcn.h>
 #include <semaphore.h>
 #include <unistd.h>
 
 #include "libauto/format/published_heap.h"
 #include "tests/programs/stop_here.h"
-
-extern "C" libauto::format::PublishedHeap auto_published_heap;
 
 struct Node {
   Node* left;
@@ -49,8 +48,9 @@ __attribute__((noinline)) static void build(int with_thread) {
 
 int main(int argc, char** /*argv*/) {
   g_zone = auto_zone_create("called");
-  using libauto::format::ThreadRecord;
-  for (auto next = auto_published_heap.threads; next != 0;) {
+  using namespace libauto::format;
+  const auto* published = static_cast<const PublishedHeap*>(dlsym(RTLD_DEFAULT, kSymbol));
+  for (auto next = published->threads; next != 0;) {
     const auto* record = reinterpret_cast<const ThreadRecord*>(next);
     if (record->os_id == static_cast<unsigned>(gettid())) g_activity = &record->activity;
     next = record->next;
