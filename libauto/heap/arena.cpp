@@ -8,6 +8,9 @@
 #include "libauto/heap/metadata.h"
 #include "libauto/os/virtual_memory.h"
 
+extern "C" [[gnu::weak, gnu::visibility("default")]] void __lsan_register_root_region(
+    const void* begin, std::size_t bytes);
+
 namespace libauto {
 
 constinit Monitor arena_monitor("arena");
@@ -121,6 +124,10 @@ bool reserve(std::size_t heap_bytes) {
     prefer_huge_pages({arena.states + kSmallPageBytes, kStates.slice(0, pages).end});
   }
   set_up_metadata({next, next + metadata_bytes});
+  // Or LeakSanitizer would report all the malloc memory that only blocks point at.
+  if (__lsan_register_root_region != nullptr) {
+    __lsan_register_root_region(pointer_to(heap_start), heap_bytes);
+  }
   publish(arena.base, heap_start);
   return true;
 }
