@@ -22,6 +22,7 @@ def test_each_mistake_logs_a_line_and_then_reaches_its_own_hook(tmp_path):
     commands = [
         "handle SIG41 nostop noprint pass",
         "set breakpoint pending on",
+        "set print thread-events off",
         f"set environment LD_LIBRARY_PATH {tmp_path}",
         *(f'dprintf {hook},"hook {hook}\\n"' for hook in HOOKS),
         "run 2>&1",
@@ -29,5 +30,6 @@ def test_each_mistake_logs_a_line_and_then_reaches_its_own_hook(tmp_path):
     options = [word for command in commands for word in ("-ex", command)]
     output = run([*GDB, "-batch", *options, built_program("misuse")]).stdout
     events = re.findall(r"^(?:hook (\w+)|libauto: .*)$", output, re.MULTILINE)
-    assert events == [event for hook in HOOKS for event in ("", hook)], output
+    # The last line says what became of the resurrected object.
+    assert events == [event for hook in HOOKS for event in ("", hook)] + [""], output
     assert "exited normally" in output

@@ -1,0 +1,264 @@
+// Roots in unusual places: fibers, alternate signal stacks and thread storage. And small stacks.
+#include <sys/mman.h>
+#include <ucontext.h>
+
+#include <csignal>
+#include <functional>
+
+#include "tests/libauto/process/busy_threads.h"
+#include "tests/libauto/process/plugin.h"
+
+namespace zone_test {
+namespace {
+
+// With a guard page on each side, so that a scan that strays is a crash.
+class GuardedStack {
+ public:
+  static constexpr std::size_t kBytes = 256 << 10;
+
+  GuardedStack() { mprotect(base(), kBytes, PROT_READ | PROT_WRITE); }
+  ~GuardedStack() { munmap(mapping_, kBytes + 2 * kPage); }
+  char* base() const { return static_cast<char*>(mapping_) + kPage; }
+
+ private:
+  static constexpr std::size_t kPage = 4096;
+  void* mapping_ = mmap(nullptr, kBytes + 2 * kPage, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+};
+
+// Its saved registers lie at the top of its stack, where they are scanned with it.
+class Fiber {
+ public:
+  Fiber(std::function<void(Fiber&)> body, bool registered = true) : body_(std::move(body)) {
+    if (registered) auto_zone_register_stack(zone, stack_.base(), GuardedStack::kBytes);
+    getcontext(&contexts_->own);
+    contexts_->own.uc_stack = {stack_.base(), 0, GuardedStack::kBytes - sizeof(Contexts)};
+    contexts_->own.uc_link = &contexts_->resumer;
+    makecontext(&contexts_->own, reinterpret_cast<void (*)()>(enter), 1, this);
+  }
+  ~Fiber() { unregister(); }
+
+  void resume() { swapcontext(&contexts_->resumer, &contexts_->own); }
+  void yield() { swapcontext(&contexts_->own, &contexts_->resumer); }
+  void unregister() { auto_zone_unregister_stack(zone, stack_.base()); }
+
+ private:
+  struct alignas(64) Contexts {
+    ucontext_t own;
+    ucontext_t resumer;
+  };
+  static void enter(Fiber* fiber) { fiber->body_(*fiber); }
+
+  std::function<void(Fiber&)> body_;
+  GuardedStack stack_;
+  Contexts* contexts_ = reinterpret_cast<Contexts*>(stack_.base() + GuardedStack::kBytes) - 1;
+};
+
+using Stacks = EitherZone;
+RUN_IN_EITHER_ZONE(Stacks);
+
+TEST_P(Stacks, ASuspendedFiberHoldsItsBlocksWhileItIsRegistered) {
+  Hidden block;
+  Fiber fiber([&](Fiber& self) {
+    void* held = allocate();
+    block = Hidden(held);
+    self.yield();
+    keep(held);
+  });
+  apart([&] { fiber.resume(); });
+  collect_locally();
+  EXPECT_TRUE(survives(block, AUTO_COLLECT_GENERATIONAL_COLLECTION));
+  EXPECT_TRUE(survives(block));
+  fiber.unregister();
+  EXPECT_FALSE(survives(block));
+}
+
+TEST_P(Stacks, ACollectionFromAFiberScansItAndItsThreadsOwnStack) {
+  void** volatile on_thread = make_list(10);  // Local until a stack is registered.
+  const Hidden garbage = unreferenced();
+  Fiber fiber([&](Fiber&) {
+    void** on_fiber = make_list(10);
+    void* slot = nullptr;
+    EXPECT_TRUE(store(&slot, on_fiber)) << "a fiber's stack is a stack";
+    collect_locally();
+    collect();
+    EXPECT_TRUE(is_whole_list(on_fiber, 10));
+  });
+  fiber.resume();
+  EXPECT_TRUE(is_whole_list(on_thread, 10));
+  EXPECT_FALSE(is_alive(garbage));
+}
+
+TEST_P(Stacks, FibersSwitchAndChangeThreadsDuringCollections) {
+  BusyThreads busy(1);
+  std::vector<std::unique_ptr<Fiber>> fibers;
+  for (int i = 0; i < 8; ++i) {
+    fibers.push_back(std::make_unique<Fiber>([](Fiber& self) {
+      for (;;) {
+        void** list = make_list(20);
+        self.yield();
+        EXPECT_TRUE(is_whole_list(list, 20));
+      }
+    }));
+  }
+  for (int round = 0; round < 30; ++round) {
+    std::thread([&] {
+      auto_zone_register_thread(zone);
+      for (int turn = 0; turn < 1000; ++turn) fibers[turn % 8]->resume();
+    }).join();
+    busy.await_progress();
+  }
+}
+
+TEST_P(Stacks, AnUnregisteredFiberIsReportedAndNothingIsLost) {
+  const Hidden garbage = unreferenced();
+  Fiber fiber(
+      [](Fiber&) {
+        void** list = make_list(10);
+        collect_locally();
+        collect();
+        for (int i = 0; i < 100'000; ++i) allocate(100);
+        auto_zone_clear_stack(zone, 0);
+        EXPECT_TRUE(is_whole_list(list, 10));
+      },
+      false);
+  const std::string log = log_of([&] { apart([&] { fiber.resume(); }); });
+  EXPECT_NE(log.find("auto_zone_register_stack"), std::string::npos) << log;
+  EXPECT_FALSE(survives(garbage)) << "collections resume once it has left that stack";
+}
+
+void run_on_alternate_stack(void* stack, std::size_t bytes, int flags, std::function<void()> body) {
+  static std::function<void()> handler_body;
+  handler_body = std::move(body);
+  const stack_t alternate = {stack, flags, bytes};
+  ASSERT_EQ(sigaltstack(&alternate, nullptr), 0);
+  struct sigaction action = {};
+  action.sa_handler = [](int) { handler_body(); };
+  action.sa_flags = SA_ONSTACK;
+  sigaction(SIGUSR1, &action, nullptr);
+  raise(SIGUSR1);
+  const stack_t none = {nullptr, SS_DISABLE, 0};
+  sigaltstack(&none, nullptr);
+}
+
+// The alternate stack is a mapping of its own, or an array on the thread's stack.
+void with_each_alternate_stack(const std::function<void()>& handler) {
+  const GuardedStack mapped;
+  char on_stack[GuardedStack::kBytes] = {};
+  for (char* stack : {mapped.base(), on_stack + 0}) {
+    apart([&] {
+      void** volatile below_the_array = make_list(10);
+      run_on_alternate_stack(stack, GuardedStack::kBytes, 0, handler);
+      EXPECT_TRUE(is_whole_list(below_the_array, 10));
+    });
+  }
+}
+
+TEST_P(Stacks, BothAreScannedWhenAThreadIsStoppedOnItsAlternateStack) {
+  Signal in_handler;
+  Signal collected;
+  std::thread thread([&] {
+    auto_zone_register_thread(zone);
+    with_each_alternate_stack([&] {
+      void** volatile list = make_list(10);
+      scrub_stack();
+      in_handler.raise();
+      collected.await();
+      EXPECT_TRUE(is_whole_list(list, 10));
+    });
+  });
+  for (int i = 0; i < 2; ++i) {
+    in_handler.await();
+    EXPECT_FALSE(survives(unreferenced()));
+    collected.raise();
+  }
+  thread.join();
+}
+
+TEST_P(Stacks, BothAreScannedWhenAThreadCollectsOnItsAlternateStack) {
+  with_each_alternate_stack([] {
+    void** volatile list = make_list(10);
+    collect_locally();
+    EXPECT_FALSE(survives(unreferenced()));
+    EXPECT_TRUE(is_whole_list(list, 10));
+  });
+}
+
+void run_on_small_stack(void (*body)()) {
+  const GuardedStack stack;
+  pthread_attr_t attributes;
+  pthread_attr_init(&attributes);
+  pthread_attr_setstack(&attributes, stack.base(), GuardedStack::kBytes);
+  const auto run = [](void* function) -> void* {
+    auto_zone_register_thread(zone);
+    reinterpret_cast<void (*)()>(function)();
+    return nullptr;
+  };
+  pthread_t thread;
+  ASSERT_EQ(pthread_create(&thread, &attributes, run, reinterpret_cast<void*>(body)), 0);
+  pthread_join(thread, nullptr);
+}
+
+TEST_P(Stacks, ARingOfTenMillionBlocksIsKeptAndFreedOnASmallStack) {
+  run_on_small_stack([] {
+    constexpr std::size_t kLength = 10'000'000;
+    const Hidden ring = apart([] {
+      void** head = make_list(kLength);
+      collect_locally();
+      auto_zone_share(zone, head);
+      collect(AUTO_COLLECT_GENERATIONAL_COLLECTION);
+      collect();
+      EXPECT_TRUE(is_whole_list(head, kLength));
+      void** last = head;
+      while (*last != nullptr) last = static_cast<void**>(*last);
+      store(last, head);
+      return head;
+    });
+    EXPECT_FALSE(survives(ring));
+    EXPECT_EQ(statistics().malloc_statistics.blocks_in_use, 0U);
+  });
+}
+
+thread_local void* thread_local_slot;
+
+// Hides a block in each kind of thread storage.
+std::vector<Hidden> fill_thread_storage() {
+  static void* library = dlopen(PLUGIN_FILE, RTLD_NOW);
+  std::vector<Hidden> blocks = {
+      apart([] { return thread_local_slot = allocate(); }),
+      apart([] { return *plugin_of(library)->thread_slot() = allocate(); }),
+  };
+  keep(&thread_local_slot);
+  for (int i = 0; i < 40; ++i) {  // glibc keeps the first 32 keys apart from the others.
+    pthread_key_t key = 0;
+    pthread_key_create(&key, nullptr);
+    blocks.push_back(
+        apart([&] { return pthread_setspecific(key, allocate()), pthread_getspecific(key); }));
+  }
+  return blocks;
+}
+
+TEST_P(Stacks, ThreadStorageIsARootInAPlainZoneUntilItsThreadExits) {
+  const std::vector<Hidden> own = fill_thread_storage();
+  std::vector<Hidden> others;
+  Signal filled;
+  Signal checked;
+  std::thread thread([&] {
+    auto_zone_register_thread(zone);
+    others = fill_thread_storage();
+    filled.raise();
+    checked.await();
+  });
+  filled.await();
+  collect();
+  for (std::size_t i = 0; i < own.size(); ++i) {
+    EXPECT_EQ(is_alive(own[i]), is_plain()) << i;
+    EXPECT_EQ(is_alive(others[i]), is_plain()) << i;
+  }
+  checked.raise();
+  thread.join();
+  collect();
+  for (Hidden block : others) EXPECT_FALSE(is_alive(block));
+}
+
+}  // namespace
+}  // namespace zone_test
