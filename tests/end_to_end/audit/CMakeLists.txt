@@ -4,4 +4,6 @@ add_test_program(audit_verdict SOURCES verdict.cpp LIBRARIES auto)
 # The tests build it as a user would; this is so that the linters see it.
 add_test_program(audit_example SOURCES ${PROJECT_SOURCE_DIR}/docs/examples/audit/editor.cpp
                  LIBRARIES auto)
+add_unit_tests(matchers_test SOURCES matchers_test.cpp LIBRARIES auto_inspect)
+target_compile_options(matchers_test PRIVATE -g)
 add_python_tests()

@@ -1,0 +1,180 @@
+// The checks behind the GoogleTest matchers of autogc/gtest.h.
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cstring>
+#include <sstream>
+
+#include "debugger/audit/growth.h"
+#include "debugger/in_process/entry.h"
+#include "debugger/naming/ignore_filter.h"
+#include "debugger/render/explained_path.h"
+#include "libauto/format/published_heap.h"
+
+extern "C" libauto::format::PublishedHeap auto_published_heap;
+
+struct auto_testing_scope {
+  std::vector<std::string> ignore;
+  inspector::audit::Census census;
+  // Of the reachable blocks, in order. No collector scans a FlatArray.
+  inspector::FlatArray<inspector::Address> addresses;
+};
+
+namespace inspector {
+namespace {
+
+using namespace audit;
+
+constexpr int kHolds = 0;
+constexpr int kFails = 1;
+constexpr int kCannotTell = 2;
+
+std::vector<std::string> split_words(const char* text) {
+  std::vector<std::string> words;
+  std::istringstream in(text);
+  for (std::string word; in >> word;) words.push_back(word);
+  return words;
+}
+
+// Garbage can hold a Root or a retain count until its finalizer has run.
+void collect_every_zone() {
+  for (const Address zone : auto_published_heap.zones) {
+    if (zone == 0) continue;
+    auto_collect(static_cast<auto_zone_t*>(pointer_to(zone)),
+                 AUTO_COLLECT_EXHAUSTIVE_COLLECTION | AUTO_COLLECT_SYNCHRONOUS, nullptr);
+  }
+}
+
+// This process now, without the stack words and registers that point at the blocks in question.
+struct Moment {
+  Moment(const Caller& caller, const std::vector<std::string>& ignore,
+         const std::function<bool(Address)>& is_in_question)
+      : session(freeze_this_process(caller)),
+        graph(session->graph()
+                  .without({.ignores_root =
+                                [&](const Root& root) {
+                                  return Holders::is_transient(root) && !root.exact &&
+                                         is_in_question(session->heap().block(root.block).address);
+                                }},
+                           progress)
+                  .without(IgnoreFilter(session->names(), ignore).filter(), progress)),
+        reachability(graph, progress),
+        holders(graph, reachability, progress) {}
+
+  void require_whole_heap() const {
+    const std::vector<std::string> spots = graph.heap().blind_spots();
+    if (!spots.empty()) throw Error("the heap is incomplete: " + spots[0]);
+  }
+  Census census() { return take_census(holders, reachability.order(), session->names(), progress); }
+  ExplainedPath explain(BlockId block) {
+    return explain_path(graph, session->names(), holders.path(block), progress);
+  }
+
+  Progress progress;
+  std::shared_ptr<Session> session;
+  Graph graph;
+  Reachability reachability;
+  Holders holders;
+};
+
+// `check` returns why it fails, or nothing if it holds.
+int answer(char** why, const std::function<std::string()>& check) {
+  int status = kCannotTell;
+  answer_or_complain("a matcher", [&] {
+    std::string text;
+    try {
+      text = check();
+      status = text.empty() ? kHolds : kFails;
+    } catch (const Error& error) {
+      text = printable(error.what());
+    }
+    *why = strdup(text.c_str());
+  });
+  return status;
+}
+
+std::string why_held(const Caller& caller, const std::uintptr_t* weak, const char* ignore) {
+  collect_every_zone();
+  // Until the copy is made, this variable keeps the address from being used again.
+  const volatile Address address = address_of(auto_read_hidden_weak_reference(weak));
+  if (address == 0) return "";
+  auto_zone_t* zone = auto_zone_from_pointer(pointer_to(address));
+  if (zone == nullptr) throw Error(hex(address) + " is not in a collected block");
+  const Address start = address_of(auto_zone_base_pointer(zone, pointer_to(address)));
+
+  Moment now(caller, split_words(ignore), [&](Address block) { return block == start; });
+  const BlockId block = now.graph.heap().find(address);
+  if (block == kNoBlock || !now.reachability.reachable(block)) {
+    now.require_whole_heap();
+    return "";
+  }
+  TextWriter text;
+  text.line("whose block is held by");
+  write_path(text, now.explain(block), "", 4);
+  return text.str();
+}
+
+std::string why_grown(const Caller& caller, const auto_testing_scope* scope) {
+  constexpr std::size_t kMostRows = 6;
+  if (scope == nullptr) throw Error("the scope's start could not be recorded");
+  collect_every_zone();
+  Moment now(caller, scope->ignore, [&](Address block) {
+    return !std::binary_search(scope->addresses.begin(), scope->addresses.end(), block);
+  });
+  now.require_whole_heap();
+  Growth growth = compare(scope->census, now.census());
+  if (growth.total.count() <= 0 && growth.total.bytes() <= 0) return "";
+
+  TextWriter text;
+  text.line(fmt::format("which left {} and {} blocks", format_bytes_change(growth.total.bytes()),
+                        format_count_change(growth.total.count())));
+  const auto way = std::find_if(growth.paths.begin(), growth.paths.end(), [](const Change& each) {
+    return each.bytes() > 0 || each.count() > 0;
+  });
+  const BlockId example = way->example;
+  growth.keep_at_most(kMostRows);
+  text.table(change_table("type", growth.types), 4);
+  text.line("most of it held like this:", 2);
+  write_path(text, now.explain(example), "", 4);
+  return text.str();
+}
+
+}  // namespace
+
+extern "C" int check_collectable(const Caller* caller, const std::uintptr_t* weak,
+                                 const char* ignore, char** why) {
+  return answer(why, [&] { return why_held(*caller, weak, ignore); });
+}
+LIBAUTO_ENTRY_SAVING_REGISTERS(auto_testing_check_collectable, check_collectable);
+
+extern "C" int begin_scope(const Caller* caller, auto_testing_scope** made, const char* ignore,
+                           char** why) {
+  return answer(why, [&] {
+    auto scope = std::make_unique<auto_testing_scope>();
+    scope->ignore = split_words(ignore);
+    if (auto_zone() != nullptr) {  // Otherwise the program has no heap yet.
+      collect_every_zone();
+      Moment now(*caller, scope->ignore, [](Address) { return false; });
+      now.require_whole_heap();
+      scope->census = now.census();
+      for (BlockId block = 0; block < now.graph.block_count(); ++block) {
+        if (!now.reachability.reachable(block)) continue;
+        scope->addresses.push_back(now.graph.heap().block(block).address);
+      }
+    }
+    *made = scope.release();
+    return "";
+  });
+}
+LIBAUTO_ENTRY_SAVING_REGISTERS(auto_testing_begin_scope, begin_scope);
+
+extern "C" int check_growth(const Caller* caller, const auto_testing_scope* scope, char** why) {
+  return answer(why, [&] { return auto_zone() == nullptr ? "" : why_grown(*caller, scope); });
+}
+LIBAUTO_ENTRY_SAVING_REGISTERS(auto_testing_check_growth, check_growth);
+
+extern "C" [[gnu::visibility("default")]] void auto_testing_end_scope(auto_testing_scope* scope) {
+  delete scope;
+}
+
+}  // namespace inspector

@@ -1,0 +1,95 @@
+// The GoogleTest matchers, used as a user would.
+#include <gtest/gtest-spi.h>
+
+#include <thread>
+
+#include "autogc/autogc.h"
+#include "autogc/gtest.h"
+
+namespace {
+
+using autogc::HeapScope;
+using autogc::IsCollectable;
+using autogc::LeavesNoGrowth;
+using testing::Not;
+
+struct Document {
+  char text[64];
+};
+struct Editor {
+  autogc::Member<Document> current;
+  autogc::Member<Document> recent;
+};
+struct Pin {
+  autogc::Root<Document> document;
+};
+
+autogc::Root<Editor> g_editor;
+
+class Matchers : public testing::Test {
+ protected:
+  Matchers() { g_editor = autogc::make<Editor>(); }
+  ~Matchers() override { g_editor = nullptr; }
+};
+
+TEST_F(Matchers, MustBeDead) {
+  g_editor->current = autogc::make<Document>();
+  const autogc::Weak<Document> document = g_editor->current;
+  EXPECT_THAT(document, Not(IsCollectable()));
+  g_editor->current = nullptr;
+  EXPECT_THAT(document, IsCollectable());
+}
+
+TEST_F(Matchers, AHeldBlockIsShownWithItsPathAndAskingDoesNotHoldIt) {
+  Document* volatile copy = g_editor->recent = autogc::make<Document>();
+  const autogc::Weak<Document> document = copy;
+  EXPECT_NONFATAL_FAILURE(EXPECT_THAT(document, IsCollectable()), "global g_editor");
+  EXPECT_NONFATAL_FAILURE(EXPECT_THAT(document, IsCollectable()), ".recent");
+  EXPECT_THAT(document, IsCollectable("Editor.recent"));
+  g_editor->recent = nullptr;
+  EXPECT_THAT(document, IsCollectable());
+  EXPECT_FALSE(document.expired()) << "`copy` still holds " << copy;
+}
+
+TEST_F(Matchers, ALocalOwnerAndALocalRootCount) {
+  Editor* volatile editor = autogc::make<Editor>();
+  editor->current = autogc::make<Document>();
+  const autogc::Weak<Document> document = editor->current;
+  EXPECT_THAT(document, Not(IsCollectable()));
+  EXPECT_THAT(document, IsCollectable("stacks"));
+
+  const autogc::Root<Document> root = editor->current;
+  editor->current = nullptr;
+  EXPECT_THAT(document, Not(IsCollectable()));
+}
+
+TEST_F(Matchers, FinalizersRunFirst) {
+  autogc::Weak<Document> document;
+  std::thread([&] { document = autogc::make<Pin>(autogc::make<Document>())->document; }).join();
+  EXPECT_THAT(document, IsCollectable());
+}
+
+TEST_F(Matchers, AScopeThatCleansUpLeavesNoGrowth) {
+  const HeapScope scope;
+  for (int i = 0; i < 100; ++i) g_editor->current = autogc::make<Document>();
+  EXPECT_NONFATAL_FAILURE(EXPECT_THAT(scope, LeavesNoGrowth()), "+1 blocks");
+  EXPECT_NONFATAL_FAILURE(EXPECT_THAT(scope, LeavesNoGrowth()), "global g_editor");
+  g_editor->current = nullptr;
+  EXPECT_THAT(scope, LeavesNoGrowth());
+}
+
+TEST_F(Matchers, GrowthUnderALocalOwnerCounts) {
+  Editor* volatile editor = autogc::make<Editor>();
+  const HeapScope scope;
+  editor->recent = autogc::make<Document>();
+  EXPECT_NONFATAL_FAILURE(EXPECT_THAT(scope, LeavesNoGrowth()), ".recent");
+  editor->recent = nullptr;
+}
+
+TEST_F(Matchers, NoAnswerFailsEvenUnderNot) {
+  static Document outside_the_heap;
+  const autogc::Weak<Document> document = &outside_the_heap;
+  EXPECT_NONFATAL_FAILURE(EXPECT_THAT(document, Not(IsCollectable())), "not in a collected block");
+}
+
+}  // namespace
