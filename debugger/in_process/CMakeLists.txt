@@ -9,5 +9,6 @@ set_target_properties(auto_inspect PROPERTIES CXX_VISIBILITY_PRESET hidden
 # Bound at load time: binding a call later takes the loader's lock, perhaps with the world stopped.
 target_link_options(auto_inspect PRIVATE LINKER:--version-script=${exports} LINKER:-z,now)
 # A program that wants it only for a debugger refers to nothing in it, and the linker would drop it.
+set(own_file $<TARGET_LINKER_FILE:$<TARGET_NAME:auto_inspect>>)
 target_link_options(auto_inspect INTERFACE
-                    LINKER:--push-state,--no-as-needed,$<TARGET_LINKER_FILE:auto_inspect>,--pop-state)
+                    LINKER:--push-state,--no-as-needed,${own_file},--pop-state)

@@ -28,9 +28,18 @@ struct Damage {
   std::int32_t operand;
 };
 
+bool is_collector(const std::string& path) {
+  return file_name_of(path).starts_with("libgc.") || file_name_of(path).starts_with("libauto.");
+}
+
 class DamagedTarget final : public Target {
  public:
-  explicit DamagedTarget(const Target& whole) : whole_(whole) {}
+  explicit DamagedTarget(const Target& whole) : whole_(whole) {
+    // Opening the C library's debug info for each input would take most of the time.
+    for (const Module& module : whole.modules()) {
+      if (module.is_program || is_collector(module.path)) modules_.push_back(module);
+    }
+  }
 
   std::map<Address, std::uint64_t> changed_words;
   std::set<Address> lost_pages;
@@ -49,15 +58,14 @@ class DamagedTarget final : public Target {
     if (reads != nullptr) reads->push_back({address, address + count});
     return count;
   }
-  // Separate debug files would take most of the time.
-  std::string sysroot() const override { return "/dev/null/"; }
   std::string description() const override { return "a damaged process"; }
   const std::vector<Region>& regions() const override { return whole_.regions(); }
-  const std::vector<Module>& modules() const override { return whole_.modules(); }
+  const std::vector<Module>& modules() const override { return modules_; }
   const std::vector<Thread>& threads() const override { return whole_.threads(); }
 
  private:
   const Target& whole_;
+  std::vector<Module> modules_;
 };
 
 // A program that has built its heap, held stopped for the whole run.
@@ -119,8 +127,7 @@ class Subject {
   bool is_collectors_or_anonymous(Address address) const {
     return std::any_of(target_->regions().begin(), target_->regions().end(), [&](const Region& at) {
       return at.range.contains(address) && at.writable &&
-             (at.name.empty() || at.name.find("/libgc.") != std::string::npos ||
-              at.name.find("/libauto.") != std::string::npos);
+             (at.name.empty() || is_collector(at.name));
     });
   }
 

@@ -146,6 +146,6 @@ def test_the_debian_package(tmp_path):
     expect_roots_in_both_debuggers(root / "usr", tmp_path)
 
     # What plain GDB would read at start-up, with / moved to where the package was unpacked.
-    startup = root / "etc/gdb/gdbinit.d/autogc.py"
+    startup = root / "etc/gdb/gdbinit.d/autogc.gdb"
     startup.write_text(startup.read_text().replace("/usr/", f"{root}/usr/"))
     assert "--max-paths" in output_of("gdb", "-nx", "-batch", "-x", startup, "-ex", "help gc roots")

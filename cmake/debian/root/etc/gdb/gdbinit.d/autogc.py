@@ -1,8 +1,0 @@
-"""Gives every GDB the gc commands. This file stays when the package is removed, hence the test."""
-
-import os
-
-import gdb
-
-if os.path.exists("/usr/lib/autogc/gdb/autogc_gdb.py"):
-    gdb.execute("source /usr/lib/autogc/gdb/autogc_gdb.py")
