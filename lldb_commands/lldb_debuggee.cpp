@@ -134,6 +134,19 @@ std::optional<Address> LldbDebuggee::evaluate(const std::string& expression) {
   return address;
 }
 
+std::optional<std::uint32_t> LldbDebuggee::frame_number(std::uint64_t os_id,
+                                                        Address frame_address) {
+  constexpr std::uint32_t kMostFrames = 1000;  // LLDB unwinds slowly.
+  lldb::SBThread thread = stopped_process().GetThreadByID(os_id);
+  for (std::uint32_t number = 0; number < kMostFrames; ++number) {
+    lldb::SBFrame frame = thread.GetFrameAtIndex(number);
+    if (!frame.IsValid()) break;
+    if (frame.GetCFA() == frame_address && !frame.IsInlined() && !frame.IsArtificial())
+      return number;
+  }
+  return std::nullopt;
+}
+
 void LldbDebuggee::write(Address address, std::span<const std::byte> bytes) {
   lldb::SBError error;
   if (stopped_process().WriteMemory(address, bytes.data(), bytes.size(), error) != bytes.size()) {

@@ -19,6 +19,7 @@ class LldbDebuggee final : public Debuggee {
   std::vector<Thread> threads() override;
   bool shows_all_registers() const override { return false; }
   std::optional<Address> evaluate(const std::string& expression) override;
+  std::optional<std::uint32_t> frame_number(std::uint64_t os_id, Address frame_address) override;
   void write(Address address, std::span<const std::byte> bytes) override;
   bool read_all(Address address, std::span<std::byte> into) override;
   std::vector<Region> regions() override;

@@ -89,6 +89,10 @@ class DebuggedTarget final : public Target {
   std::optional<Address> evaluate(const std::string& expression) const override {
     return evaluator_(expression);
   }
+  std::optional<std::uint32_t> frame_number(std::uint64_t os_id,
+                                            Address frame_address) const override {
+    return debuggee_->frame_number(os_id, frame_address);
+  }
 
   // Through the debugger, or its cache of the program's memory would go stale.
   void write(Address address, std::span<const std::byte> bytes) override {

@@ -36,6 +36,11 @@ class Debuggee {
   virtual bool shows_all_registers() const = 0;
   // Nothing leaves it to the inspector: a global without debug info.
   virtual std::optional<Address> evaluate(const std::string& expression) = 0;
+  // As Target::frame_number().
+  virtual std::optional<std::uint32_t> frame_number(std::uint64_t /*os_id*/,
+                                                    Address /*frame_address*/) {
+    return std::nullopt;
+  }
   virtual void write(Address address, std::span<const std::byte> bytes) = 0;
 
   // These serve where the program cannot be read directly.

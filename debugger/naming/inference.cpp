@@ -132,6 +132,15 @@ void Inference::infer_from_roots() {
     const std::size_t known = corrections_.size();
     run_pass();
     if (corrections_.size() == known) break;
+    // A dispute may have come from a belief that was then overruled. If real, it will arise again.
+    const auto first_new = corrections_.begin() + static_cast<std::ptrdiff_t>(known);
+    const auto is_dispute = [](const Correction& one) {
+      return one.belief.shape == kDisputedShape;
+    };
+    if (pass + 2 < kMaxPasses && !std::all_of(first_new, corrections_.end(), is_dispute)) {
+      corrections_.erase(std::remove_if(first_new, corrections_.end(), is_dispute),
+                         corrections_.end());
+    }
   }
   stage_ = Tier::kLocal;
 }

@@ -90,6 +90,9 @@ ShapeId Shapes::implied_by_pointer(const Type& target, AddressRange memory) {
   if (target.is_aggregate()) {
     return is_run_of_structs(target, memory) ? add(run) : add({.element = &target});
   }
+  // An unscanned block is not cleared, so words in it that look like pointers mean nothing.
+  const BlockId block = target.kind == TypeKind::kScalar ? heap_.find(memory.begin) : kNoBlock;
+  if (block != kNoBlock && heap_.block(block).scanning == Scanning::kNone) return add(run);
   return words_fit(target, memory) ? add(run) : kNoShape;
 }
 

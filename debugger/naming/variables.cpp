@@ -189,6 +189,20 @@ std::optional<VariableSlot> Variables::in_thread_storage(ThreadState& thread, Ad
   return std::nullopt;
 }
 
+std::uint32_t Variables::machine_frame_number(ThreadState& thread, CallStack& stack,
+                                              std::size_t frame) {
+  // A debugger also counts the frames of the handler in which the collector parked the thread.
+  const Address frame_address = stack.frames()[frame].stack.end;
+  CallStack& present = present_stack(thread);
+  const auto same = &present != &stack ? present.frame_holding(frame_address - 1) : frame;
+  const FrameNumber own = same ? present.number(*same) : stack.number(frame);
+  if (!own.counts_tail_calls) return own.number;
+  const auto [known, is_new] = thread.frame_numbers.try_emplace(frame_address, own.number);
+  if (is_new)
+    known->second = target_.frame_number(thread.os_id, frame_address).value_or(own.number);
+  return known->second;
+}
+
 VariableSlot Variables::in_frame(ThreadState& thread, CallStack& stack, const FramePlace& place,
                                  Want want) {
   VariableSlot found{.offset = place.offset, .is_local = true};
@@ -200,12 +214,8 @@ VariableSlot Variables::in_frame(ThreadState& thread, CallStack& stack, const Fr
   const SourceLocation& location = stack.location(place);
   found.name = {.file = location.file, .line = location.line, .function = location.function};
   if (place.variable != nullptr) found.name.name = name_of(place.variable->die);
-  found.name.frame = stack.number(place);
-  if (CallStack& present = present_stack(thread); &present != &stack) {
-    // A debugger also counts the frames of the handler in which the collector parked the thread.
-    const auto same = present.frame_holding(stack.frames()[place.frame].stack.end - 1);
-    if (same) *found.name.frame += present.first_number(*same) - stack.first_number(place.frame);
-  }
+  found.name.frame = machine_frame_number(thread, stack, place.frame) -
+                     (place.variable != nullptr ? place.variable->inline_depth : 0);
   name_thread(thread.os_id, found.name);
   return found;
 }

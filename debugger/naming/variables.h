@@ -45,6 +45,7 @@ class Variables {
     std::unique_ptr<CallStack> present;      // From the registers that it has now.
     std::unique_ptr<CallStack> interrupted;  // From those that the collector parked it with.
     std::optional<std::vector<ThreadStorageBlock>> storage;
+    std::map<Address, std::uint32_t> frame_numbers;  // The debugger's, by frame address.
 
     bool is_parked() const { return !in_heap.interrupted_registers.empty(); }
     const std::vector<Register>& registers() const;
@@ -63,6 +64,7 @@ class Variables {
   std::optional<VariableSlot> in_thread_storage(ThreadState& thread, Address slot, Want want);
   VariableSlot in_stack(ThreadState& thread, Address slot, Want want);
   VariableSlot in_register(ThreadState& thread, const Root& root, Want want);
+  std::uint32_t machine_frame_number(ThreadState& thread, CallStack& stack, std::size_t frame);
   VariableSlot in_frame(ThreadState& thread, CallStack& stack, const FramePlace& place, Want want);
   std::string key_name(std::uint32_t key);
   void visit_thread(ThreadState& thread, const Visitor& visit);

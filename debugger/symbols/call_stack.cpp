@@ -259,28 +259,23 @@ std::optional<FramePlace> CallStack::find_register(unsigned number) {
   return found;
 }
 
-std::uint32_t CallStack::first_number(std::size_t frame) {
-  while (first_numbers_.size() <= frame) {
-    const Frame& callee = frames_[first_numbers_.size() - 1];
-    const auto inlined = static_cast<std::uint32_t>(scopes_.locations(callee).size());
-    const std::uint32_t gone = scopes_.tail_calls_between(callee, frames_[first_numbers_.size()]);
-    first_numbers_.push_back(first_numbers_.back() + inlined + gone);
+FrameNumber CallStack::number(std::size_t frame) {
+  for (std::size_t next = numbers_.size(); next <= frame; ++next) {
+    FrameNumber counted;
+    if (next != 0) {
+      const std::uint32_t gone = scopes_.tail_calls_between(frames_[next - 1], frames_[next]);
+      counted = {numbers_.back().number + 1 + gone, numbers_.back().counts_tail_calls || gone != 0};
+    }
+    counted.number += static_cast<std::uint32_t>(scopes_.locations(frames_[next]).size() - 1);
+    numbers_.push_back(counted);
   }
-  return first_numbers_[frame];
-}
-
-std::uint32_t CallStack::inline_index(const FramePlace& place) {
-  const auto outermost =
-      static_cast<std::uint32_t>(scopes_.locations(frames_[place.frame]).size() - 1);
-  return outermost - (place.variable != nullptr ? place.variable->inline_depth : 0);
-}
-
-std::uint32_t CallStack::number(const FramePlace& place) {
-  return first_number(place.frame) + inline_index(place);
+  return numbers_[frame];
 }
 
 const SourceLocation& CallStack::location(const FramePlace& place) {
-  return scopes_.locations(frames_[place.frame])[inline_index(place)];
+  const std::vector<SourceLocation>& locations = scopes_.locations(frames_[place.frame]);
+  const std::uint32_t depth = place.variable != nullptr ? place.variable->inline_depth : 0;
+  return locations[locations.size() - 1 - depth];
 }
 
 }  // namespace inspector

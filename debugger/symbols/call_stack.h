@@ -57,6 +57,13 @@ struct FramePlace {
   bool is_vacant = false;                   // The debug info says that no variable is there.
 };
 
+// As debuggers count: from the innermost, inlined calls and tail calls included. Calls that were
+// inlined into a machine frame have the numbers just before its own.
+struct FrameNumber {
+  std::uint32_t number = 0;
+  bool counts_tail_calls = false;
+};
+
 class CallStack {
  public:
   CallStack(CodeScopes& scopes, const std::vector<Register>& registers);
@@ -71,21 +78,18 @@ class CallStack {
   // The variable that a vacant slot belongs to elsewhere in its function, if there is just one.
   std::optional<Die> other_owner(std::size_t frame, Address slot);
 
-  // As debuggers count: from the innermost, inlined calls and tail calls included.
-  std::uint32_t first_number(std::size_t frame);
-  std::uint32_t number(const FramePlace& place);
+  FrameNumber number(std::size_t frame);
   const SourceLocation& location(const FramePlace& place);
 
  private:
   ExpressionContext context_of(const Frame& frame);
   bool search_frame(std::size_t frame, Place wanted, FramePlace& found);
   bool search_register_owners(std::size_t frame, unsigned number, FramePlace& found);
-  std::uint32_t inline_index(const FramePlace& place);
 
   CodeScopes& scopes_;
   std::vector<Frame> frames_;
   std::vector<std::size_t> by_address_;
-  std::vector<std::uint32_t> first_numbers_{0};
+  std::vector<FrameNumber> numbers_;
 };
 
 }  // namespace inspector

@@ -80,6 +80,12 @@ class Target {
   virtual std::optional<Address> evaluate(const std::string& /*expression*/) const {
     return std::nullopt;
   }
+  // The debugger's own number for the machine frame with this canonical frame address. Debuggers
+  // differ in which tail calls they count as frames; without an answer, GDB's way is used.
+  virtual std::optional<std::uint32_t> frame_number(std::uint64_t /*os_id*/,
+                                                    Address /*frame_address*/) const {
+    return std::nullopt;
+  }
   // Only `alloc-log on|off` writes.
   virtual void write(Address /*address*/, std::span<const std::byte> /*bytes*/) {
     throw Error(description() + " cannot be changed: this needs a live process");

@@ -160,7 +160,9 @@ class GdbDebuggee:
         return rows
 
     def _registers(self, frame: gdb.Frame) -> dict[str, list[int]]:
-        present = [register.name for register in frame.architecture().registers()]
+        # GDB's group "all" leaves out fs_base.
+        groups = (frame.architecture().registers(group) for group in ("all", "system"))
+        present = list({register.name: None for group in groups for register in group})
         widest = next((prefix for prefix in _VECTOR_WORDS if f"{prefix}0" in present), "xmm")
         vectors = sorted(
             (name for name in present if re.fullmatch(widest + r"\d+", name)),

@@ -99,6 +99,7 @@ struct variant* g_variant;
 struct leaf* g_interior;
 char* g_text;
 char* g_bytes;
+char* g_uncleared;
 
 SCENE nothing_to_go_on(void) {
   g_variant = NEW(struct variant);
@@ -116,6 +117,9 @@ SCENE nothing_to_go_on(void) {
   struct entry* entry = NEW(struct entry);
   entry->value = told_leaf("behind_char");
   g_bytes = (char*)entry;
+  g_uncleared = auto_zone_allocate_object(auto_default_zone(), 64, AUTO_UNSCANNED, false, false);
+  memcpy(g_uncleared, &g_text, sizeof(g_text));
+  tell("uncleared", g_uncleared);
 }
 
 struct wrapper {

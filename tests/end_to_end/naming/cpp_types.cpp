@@ -111,7 +111,7 @@ SCENE classes() {
 
 SCENE containers() {
   Model& model = *(Model::instance = create<Model>());
-  model.vector.reserve(8);
+  model.vector.reserve(7);
   model.vector = {nullptr, told_leaf("in_vector"), told_leaf("popped")};
   model.vector.pop_back();
   model.list = {nullptr, nullptr, told_leaf("in_list"), nullptr, nullptr, nullptr};
@@ -122,7 +122,7 @@ SCENE containers() {
   for (int key = 0; key < 8; ++key) model.hashed[key] = nullptr;
   model.hashed[3] = told_leaf("in_unordered_map");
   model.deque.resize(200);
-  model.deque[70] = told_leaf("in_deque");
+  model.deque[135] = told_leaf("in_deque");
   model.title.assign(63, 'x');
   tell("string", model.title.data());
   model.unique.reset(told_leaf("in_unique_ptr"));
@@ -132,6 +132,17 @@ SCENE containers() {
   model.atomic = told_leaf("in_atomic");
   model.optional = told_leaf("in_optional");
   model.malloced = {nullptr, told_leaf("in_malloced_vector")};
+}
+
+std::vector<leaf*, Untyped<leaf*>> g_full;
+
+// The vector fills its block, so that its end is the start of the next one.
+SCENE full_vector() {
+  for (void* next = nullptr; next == nullptr || next != g_full.data() + g_full.size();) {
+    g_full = decltype(g_full)(8);
+    next = allocate(8 * sizeof(leaf*));
+    tell("neighbour", next);
+  }
 }
 
 SCENE typed_api() {
@@ -155,6 +166,7 @@ int main() {
   auto_set_allocation_log(1);
   classes();
   containers();
+  full_vector();
   typed_api();
   scrub_stack();
   stop_here();
