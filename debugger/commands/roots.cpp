@@ -60,8 +60,8 @@ struct RootsResult : DrawableResult {
 
   void write_fate(TextWriter& text) const {
     text.line(Text("unreachable", Style::kBold) + ignoring_clause(ignored) +
-              fmt::format(": no root leads to it, so {} {} free it", freed_by,
-                          ignored.empty() ? "will" : "would"));
+              ": no root leads to it");
+    text.line(fmt::format("it {} be freed by {}", ignored.empty() ? "will" : "would", freed_by));
     if (garbage_leading_here != 0) {
       text.line(counted(garbage_leading_here, "other unreachable block leads",
                         "other unreachable blocks lead") +

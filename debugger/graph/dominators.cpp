@@ -11,7 +11,34 @@ namespace {
 
 using Place = std::uint32_t;
 constexpr std::size_t kStepEvery = 1 << 16;
-constexpr std::size_t kAhead = 16;
+// A depth-first walk cannot fetch ahead, so it waits for every cache miss. With a block's few
+// neighbours in one record there is one miss for a block, where rows and their starts cost two.
+class PackedRows {
+ public:
+  explicit PackedRows(const Adjacency& edges) : edges_(edges), rows_(edges.block_count()) {
+    for (BlockId block = 0; block < edges.block_count(); ++block) {
+      const std::span<const BlockId> row = edges.of(block);
+      rows_[block].count = static_cast<std::uint32_t>(row.size());
+      for (std::size_t i = 0; i < std::min(row.size(), kInPlace); ++i) rows_[block].few[i] = row[i];
+    }
+  }
+
+  void prefetch(BlockId block) const { __builtin_prefetch(&rows_[block]); }
+  std::span<const BlockId> of(BlockId block) const {
+    const Row& row = rows_[block];
+    return row.count <= kInPlace ? std::span(row.few, row.count) : edges_.of(block);
+  }
+
+ private:
+  static constexpr std::size_t kInPlace = 3;
+  struct Row {
+    std::uint32_t count;
+    BlockId few[kInPlace];
+  };
+
+  const Adjacency& edges_;
+  FlatArray<Row> rows_;
+};
 
 // Numbers the reachable blocks depth first, and returns the place of each one's parent.
 FlatArray<Place> walk(const Graph& graph, FlatArray<BlockId>& block_at, Progress& progress) {
@@ -19,7 +46,7 @@ FlatArray<Place> walk(const Graph& graph, FlatArray<BlockId>& block_at, Progress
     BlockId block;
     Place parent;
   };
-  const Adjacency& edges = graph.forward();
+  const PackedRows edges(graph.forward());
   BlockSet seen(graph.block_count());
   FlatArray<Pending> stack;
   FlatArray<Place> parent;
@@ -31,6 +58,7 @@ FlatArray<Place> walk(const Graph& graph, FlatArray<BlockId>& block_at, Progress
   while (!stack.empty()) {
     const Pending next = stack.back();
     stack.pop_back();
+    if (stack.size() >= 8) edges.prefetch(stack[stack.size() - 8].block);
     if (!seen.insert(next.block)) continue;
     const auto place = static_cast<Place>(block_at.size());
     if (place % kStepEvery == 0) progress.step("walking", double(place) / graph.block_count());
@@ -38,7 +66,7 @@ FlatArray<Place> walk(const Graph& graph, FlatArray<BlockId>& block_at, Progress
     parent.push_back(next.parent);
     for (const BlockId child : edges.of(next.block)) {
       if (seen.contains(child)) continue;
-      __builtin_prefetch(&edges.starts[child]);
+      edges.prefetch(child);
       stack.push_back({child, place});
     }
   }
@@ -51,7 +79,20 @@ class Forest {
   explicit Forest(const FlatArray<Place>& parent) : nodes_(parent.size()) {}
 
   void link(Place place, Place parent, Place semi) { nodes_[place] = {parent, semi}; }
-  void prefetch(Place place) const { __builtin_prefetch(&nodes_[place]); }
+  // Climbs from all of `places` in step, so that their cache misses overlap and the real queries
+  // meet none. It changes nothing but `places`.
+  void warm(FlatArray<Place>& places, Place current) const {
+    constexpr int kMostSteps = 16;
+    for (int step = 0; step < kMostSteps && !places.empty(); ++step) {
+      std::size_t kept = 0;
+      for (const Place place : places) {
+        const Place ancestor = nodes_[place].ancestor;
+        places[kept] = ancestor;
+        kept += ancestor > current ? 1 : 0;
+      }
+      places.resize(kept);
+    }
+  }
 
   // The lowest semidominator on the way up from `place` through the places after `current`.
   Place lowest_semi(Place place, Place current) {
@@ -84,30 +125,45 @@ FlatArray<Place> find_semidominators(const Graph& graph, const FlatArray<Place>&
   for (const Root& root : graph.roots()) rooted.insert(place_of[root.block]);
   Forest forest(parent);
   FlatArray<Place> semis(parent.size());
-  const auto few_referrers = [&](Place place) {
-    const std::span<const BlockId> row = referrers.of(block_at[place]);
-    return row.first(std::min<std::size_t>(row.size(), 4));
-  };
-  for (auto place = static_cast<Place>(parent.size() - 1); place > 0; --place) {
-    if (place % kStepEvery == 0) {
-      progress.step("finding dominators", 1 - double(place) / double(parent.size()));
+  constexpr Place kBatch = 512;
+  FlatArray<Place> froms;  // The places of the referrers of a batch of places.
+  FlatArray<Place> climbers;
+  EdgeIndex row_begins[kBatch];
+  EdgeIndex row_ends[kBatch];
+  // Each loop's loads are independent of each other, so many are under way at once.
+  for (auto last = static_cast<Place>(parent.size() - 1); last > 0;) {
+    progress.step("finding dominators", 1 - double(last) / double(parent.size()));
+    const Place count = std::min(kBatch, last);
+    for (Place i = 0; i < count; ++i) {
+      row_begins[i] = referrers.starts[block_at[last - i]];
+      row_ends[i] = referrers.starts[block_at[last - i] + 1];
+      __builtin_prefetch(referrers.neighbours.data() + row_begins[i]);
     }
-    if (place > 4 * kAhead) {  // Each load needs the one before it, so they start in stages.
-      __builtin_prefetch(&referrers.starts[block_at[place - 4 * kAhead]]);
-      __builtin_prefetch(referrers.of(block_at[place - 3 * kAhead]).data());
-      for (const BlockId from : few_referrers(place - 2 * kAhead)) {
-        __builtin_prefetch(&place_of[from]);
+    froms.clear();
+    for (Place i = 0; i < count; ++i) {
+      for (EdgeIndex edge = row_begins[i]; edge < row_ends[i]; ++edge) {
+        froms.push_back(referrers.neighbours[edge]);
       }
-      for (const BlockId from : few_referrers(place - kAhead)) forest.prefetch(place_of[from]);
     }
-    Place semi = rooted.contains(place) ? 0 : parent[place];
-    for (const BlockId referrer : referrers.of(block_at[place])) {
-      const Place from = place_of[referrer];
-      if (from == 0) continue;  // Garbage keeps nothing alive.
-      semi = std::min(semi, from <= place ? from : forest.lowest_semi(from, place));
+    for (Place& from : froms) from = place_of[from];
+    climbers.clear();
+    for (const Place from : froms) {
+      if (from > last) climbers.push_back(from);
     }
-    semis[place] = semi;
-    forest.link(place, parent[place], semi);
+    forest.warm(climbers, last);
+
+    const Place* from = froms.data();
+    for (Place i = 0; i < count; ++i) {
+      const Place place = last - i;
+      Place semi = rooted.contains(place) ? 0 : parent[place];
+      for (const Place* end = from + (row_ends[i] - row_begins[i]); from != end; ++from) {
+        if (*from == 0) continue;  // Garbage keeps nothing alive.
+        semi = std::min(semi, *from <= place ? *from : forest.lowest_semi(*from, place));
+      }
+      semis[place] = semi;
+      forest.link(place, parent[place], semi);
+    }
+    last -= count;
   }
   return semis;
 }

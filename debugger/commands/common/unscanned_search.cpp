@@ -181,21 +181,24 @@ class Search {
     for (const AddressRange& range : ranges) total += static_cast<double>(range.size());
     double done = 0;
     for (const AddressRange& range : ranges) {
-      const std::size_t before = found_.size();
       for (Address at = range.begin; at < range.end; at += kSliceBytes) {
         view_.progress().step("searching unscanned memory",
                               (done + double(at - range.begin)) / total);
         search({at, std::min(range.end, at + kSliceBytes)}, {});
       }
       done += static_cast<double>(range.size());
-      if (found_.size() != before) drop_freed(range, before);
     }
+    for (const Region& region : regions) drop_freed(region.range);
   }
 
-  void drop_freed(AddressRange range, std::size_t first) {
+  void drop_freed(AddressRange range) {
+    const auto is_inside = [&](const UnscannedPointer& pointer) {
+      return pointer.place == UnscannedPlace::kMalloc && range.contains(pointer.slot);
+    };
+    if (std::none_of(found_.begin(), found_.end(), is_inside)) return;
     const std::vector<AddressRange> freed = free_malloc_chunks(target_, range, view_.progress());
     const UnscannedPointer* end =
-        std::remove_if(found_.begin() + first, found_.end(), [&](const UnscannedPointer& pointer) {
+        std::remove_if(found_.begin(), found_.end(), [&](const UnscannedPointer& pointer) {
           const auto chunk =
               std::partition_point(freed.begin(), freed.end(),
                                    [&](AddressRange one) { return one.end <= pointer.slot; });

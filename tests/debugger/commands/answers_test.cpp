@@ -89,7 +89,7 @@ TEST_F(Answers, IgnoringAsksWhatElseHoldsABlock) {
                 EndsWith("0x10000\n\nOnly doubtful references hold it: nothing else does.\n"));
     EXPECT_THAT(text("roots 0x10000 --ignore doubtful --ignore " + word),
                 HasSubstr("unreachable, ignoring doubtful and " + word +
-                          ": no root leads to it, so the next full collection would free it"));
+                          ": no root leads to it\nit would be freed by the next full collection"));
   }
   EXPECT_THAT(text("roots 0x10000 --ignore Editor.previous"),
               HasSubstr("warning: --ignore Editor.previous changes nothing"));
@@ -144,7 +144,8 @@ TEST_F(Answers, AnUnreachableBlockSaysWhatWillFreeIt) {
   heap->weak.push_back({0x500, heap->block(last).address});
   EXPECT_EQ(text("roots " + at(last)), R"(Node 0x10040: 32 B, old
 
-unreachable: no root leads to it, so the next full collection will free it
+unreachable: no root leads to it
+it will be freed by the next full collection
 2 other unreachable blocks lead to it
 1 weak slot will be cleared
 )");

@@ -82,7 +82,7 @@ def test_an_integer_that_holds_a_block_is_called_doubtful(stop):
 
 
 def test_garbage_says_what_will_free_it(stop):
-    assert "will free it\n1 other unreachable block leads to it" in stop.text("roots {garbage}")
+    assert re.search("will be freed by .*\n1 other unreachable block", stop.text("roots {garbage}"))
     answer = stop.json("roots {garbage}")
     assert (answer["status"], answer["paths"]) == ("unreachable", [])
     assert "collection" in answer["freed_by"]

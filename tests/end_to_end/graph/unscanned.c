@@ -65,7 +65,6 @@ SETUP hold_inside_the_heap(void) {
   auto_zone_register_class(zone, &class_word, "Shape", skip_two_scan_one, NULL);
   const void** shape = allocate(zone, 32, AUTO_OBJECT_SCANNED);
   shape[0] = &class_word;
-  auto_zone_set_scan_exactly(zone, shape);
   auto_zone_add_root(zone, &g_roots[1], shape);
   shape[1] = new_item("in_skipped_word");
 
