@@ -1,0 +1,87 @@
+"""docs/commands.md says what the commands' own help says, and shows what they really print.
+
+After changing a command, run this file with UPDATE_COMMAND_REFERENCE=1 and read the difference.
+"""
+
+import os
+import re
+import shutil
+
+import pytest
+from end_to_end.harness import SOURCE_DIR, autogc, built_program, launch
+
+PAGE = SOURCE_DIR / "docs/commands.md"
+RULES = SOURCE_DIR / "docs/examples/commands/heap-rules.toml"
+COMMON_OPTIONS = ("--zone", "--json", "--help")
+CUT = "[...]\n"
+# Their numbers depend on the machine, or on how the collector is tuned.
+VARYING = ("stats", "threads", "registers", "stack", "locks", "cards", "snapshot", "export")
+
+HELP = re.compile(r"(?<=\n### )(\S+)\n\n.*?(?=```|\n#|JSON:)", re.DOTALL)
+EXAMPLE = re.compile(r"(?<=```\n\(gdb\) gc )([^\n]+)\n(.*?)(?=```)", re.DOTALL)
+
+
+def help_as_markdown(stop, name):
+    usage, prose, options, _ = stop.text(f"{name} --help").split("\n\n")
+    rows = [re.split(r" {2,}", line.strip(), maxsplit=1) for line in options.splitlines()[1:]]
+    table = "".join(f"| `{o}` | {does} |\n" for o, does in rows if not o.startswith(COMMON_OPTIONS))
+    table = table and f"| Option | Meaning |\n|---|---|\n{table}\n"
+    return f"{name}\n\n`{usage.removeprefix('Usage: ')}`\n\n{prose}\n\n{table}"
+
+
+def transcript(stop, command, shown):
+    """An example that ends in [...] shows as many of the first lines as it does now."""
+    lines = stop.text(command).splitlines(keepends=True)
+    if shown.endswith(CUT):
+        lines = [*lines[: shown.count("\n") - 1], CUT]
+    return "".join(lines)
+
+
+def comparable(command, text):
+    text = re.sub(r"0x[0-9a-f]+", "ADDRESS", text)
+    if command.split()[0] in VARYING:
+        text = re.sub(r"\d[\d,.]*( ([KMG]i)?B| [nmu]?s\b)?", "N", text)
+    return [" ".join(line.split()) for line in text.splitlines()]
+
+
+@pytest.fixture(scope="module")
+def stop():
+    with launch("gdb", built_program("reference_editor"), stop_at="idle") as inspection:
+        shutil.copy(RULES, inspection.folder)
+        if os.environ.get("UPDATE_COMMAND_REFERENCE"):
+            page = HELP.sub(lambda m: help_as_markdown(inspection, m[1]), PAGE.read_text())
+            page = EXAMPLE.sub(lambda m: f"{m[1]}\n{transcript(inspection, m[1], m[2])}", page)
+            PAGE.write_text(page)
+        yield inspection
+
+
+def command_names():
+    listing = autogc("help").text.split("Commands")[1].split("\n\n")[0]
+    return [line.split()[0] for line in listing.splitlines()[1:]]
+
+
+def test_every_command_has_its_own_help_and_an_example(stop):
+    sections = {match[1]: match[0] for match in HELP.finditer(PAGE.read_text())}
+    assert list(sections) == command_names()
+    for name, section in sections.items():
+        assert section == help_as_markdown(stop, name)
+    assert {command.split()[0] for command, _ in EXAMPLE.findall(PAGE.read_text())} == set(sections)
+
+
+def test_every_example_is_real_output(stop):
+    for command, shown in EXAMPLE.findall(PAGE.read_text()):
+        real = transcript(stop, command, shown)
+        assert comparable(command, shown) == comparable(command, real), command
+
+
+def keys_in(value):
+    children = value.values() if isinstance(value, dict) else value if isinstance(value, list) else []
+    return set(value if isinstance(value, dict) else []).union(*map(keys_in, children))
+
+
+def test_the_json_keys_are_those_listed(stop):
+    for section in PAGE.read_text().split("\n### ")[1:]:
+        answers = [stop.json(command) for command, _ in EXAMPLE.findall(section)]
+        listed = set(re.findall(r"`(\w+)`", section.split("\nJSON:")[1].split("\n\n")[0]))
+        top_level = set().union(*answers) - {"schema", "command", "warnings"}
+        assert top_level <= listed <= keys_in(answers), section.split()[0]
