@@ -7,6 +7,7 @@
 #include "debugger/commands/common/namer.h"
 #include "debugger/commands/common/options.h"
 #include "debugger/commands/describe_address.h"
+#include "debugger/heap/libauto/libauto_heap.h"
 
 namespace inspector {
 namespace {
@@ -22,14 +23,17 @@ struct BlockResult : Result {
   Address address = 0;
   std::optional<BlockFacts> facts;
   std::string description;  // If it is in no block.
+  bool is_root = false;
   bool is_weak_slot = false;
   std::optional<RootLabel> root;
   std::optional<BlockLabel> held;  // By `root`.
 
+  Text held_text() const { return held ? held->text() : "no block"; }
+
   void write_text(TextWriter& text) const override {
     if (facts) return write_block(text);
     Text line = address_text(address) + " is not a block: it is " + description;
-    if (root) line += ", a root slot that holds " + held->text();
+    if (is_root) line += ", a root slot that holds " + held_text();
     text.line(is_weak_slot ? line + ", a weak slot" : line);
   }
 
@@ -57,7 +61,7 @@ struct BlockResult : Result {
       add("local to", block.local_to == 0 ? "no thread" : facts->local_thread);
     }
     add("zone", facts->zone);
-    if (root) add("root slot", "holds " + held->text());
+    if (is_root) add("root slot", "holds " + held_text());
     if (is_weak_slot) add("weak slot", "at " + address_text(address));
     for (const SourceLocation& location : facts->site) {
       add(&location == facts->site.data() ? "allocated in" : "called from",
@@ -74,13 +78,25 @@ struct BlockResult : Result {
     } else {
       json.field("block", nullptr).field("offset", nullptr);
     }
-    json.name("description", description).field("is_root", root.has_value());
+    json.name("description", description).field("is_root", is_root);
     json.field("is_weak_slot", is_weak_slot);
     if (!root) return;
     json.object("root", [&] { root->write_fields(json); });
     json.object("holds", [&] { held->write_fields(json); });
   }
 };
+
+// A registered slot is a root slot also while it holds no block.
+bool is_registered_slot(const Heap& heap, Address slot) {
+  const auto_heap::LibautoHeap* own = auto_heap::as_libauto(heap);
+  if (own == nullptr) return false;
+  for (const auto_heap::ZoneTables& zone : own->collector().zones()) {
+    for (const auto& entry : zone.roots) {
+      if (entry.slot == slot) return true;
+    }
+  }
+  return false;
+}
 
 std::unique_ptr<Result> run(Request& request) {
   auto result = std::make_unique<BlockResult>();
@@ -103,6 +119,7 @@ std::unique_ptr<Result> run(Request& request) {
     result->held = namer.block(root.block);
     break;
   }
+  result->is_root = result->root || is_registered_slot(heap, address);
   const std::vector<WeakSlot> weak = heap.weak_slots();
   result->is_weak_slot = std::any_of(weak.begin(), weak.end(),
                                      [&](const WeakSlot& slot) { return slot.slot == address; });

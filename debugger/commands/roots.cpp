@@ -2,6 +2,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <numeric>
 
 #include "debugger/commands/common/block_facts.h"
 #include "debugger/commands/common/drawing.h"
@@ -139,12 +140,32 @@ bool is_held_only_doubtfully(View& view, BlockId target, const RootSearch& searc
   return !nearest_path(sure, sure.roots(), target, view.progress());
 }
 
+// The numbers of the roots in the order of listing. JSON has the shortest path first. A person
+// wants first the roots that last, then the variables of threads, and last what may be stale.
+std::vector<std::size_t> order_roots(View& view, const RootSearch& search, bool for_text) {
+  constexpr std::size_t kMostJudged = 100;  // Judging a stack slot unwinds its thread.
+  std::vector<std::size_t> numbers(search.root_count());
+  std::iota(numbers.begin(), numbers.end(), 0);
+  if (!for_text) return numbers;
+  std::stable_partition(numbers.begin(), numbers.end(), [&](std::size_t number) {
+    const RootKind kind = search.root(number).kind;
+    return kind != RootKind::kStack && kind != RootKind::kRegister;
+  });
+  const auto judged = static_cast<std::ptrdiff_t>(std::min(numbers.size(), kMostJudged));
+  std::stable_partition(numbers.begin(), numbers.begin() + judged, [&](std::size_t number) {
+    view.progress().step("judging roots", 0);
+    return label_root(view.heap(), view.names(), search.root(number)).doubt().empty();
+  });
+  return numbers;
+}
+
 void explain_roots(Request& request, View& view, const RootSearch& search, RootsResult& result) {
   const BlockId target = search.visited().front();
   const std::uint64_t listed =
       std::min(result.root_count, request.number("--max-paths", kDefaultMaxPaths));
   PathExplainer explainer(view.graph(), view.names(), view.progress(), read_path_limits(request));
-  for (std::size_t number = 0; number < listed; ++number) {
+  const std::vector<std::size_t> order = order_roots(view, search, !request.has("--json"));
+  for (const std::size_t number : std::span(order).first(listed)) {
     result.paths.push_back(explainer.explain(search.path(number)));
   }
   const auto typed =
@@ -158,7 +179,7 @@ void explain_roots(Request& request, View& view, const RootSearch& search, Roots
         result.max_lines == kNoLimit ? listed : paths_that_fit(result.paths, result.max_lines);
     for (std::size_t number = result.paths_in_text; number < result.root_count; ++number) {
       view.progress().step("counting roots", double(number) / double(result.root_count));
-      result.other_roots.add_root(view.session(), search.root(number));
+      result.other_roots.add_root(view.session(), search.root(order[number]));
     }
   }
   result.only_doubtful = is_held_only_doubtfully(view, target, search, result.paths);

@@ -29,9 +29,9 @@ std::vector<Text> figure_cells(const Figure& figure) {
   if (key.ends_with("_bytes")) {
     return {spaced(key.substr(0, key.size() - 6)), format_bytes(figure.value)};
   }
-  if (key.ends_with("_ns")) {
-    return {spaced(key.substr(0, key.size() - 3)),
-            fmt::format("{:.2f} ms", static_cast<double>(figure.value) / 1e6)};
+  if (constexpr std::string_view kUnit = "_microseconds"; key.ends_with(kUnit)) {
+    return {spaced(key.substr(0, key.size() - kUnit.size())),
+            fmt::format("{:.2f} ms", static_cast<double>(figure.value) / 1000)};
   }
   return {spaced(key), format_count(figure.value)};
 }

@@ -115,6 +115,8 @@ RootSearch::RootSearch(const Graph& graph, BlockId target, Progress& progress)
   FlatArray<Hit> hits;
   BlockSet seen(graph.block_count());
   seen.insert(target);
+  order_.reserve(std::size_t{graph.block_count()} + 1);
+  found_from_.reserve(std::size_t{graph.block_count()} + 1);
   order_.push_back(target);
   found_from_.push_back(0);
   std::uint32_t length = 1;
@@ -131,11 +133,15 @@ RootSearch::RootSearch(const Graph& graph, BlockId target, Progress& progress)
       if (--rooted_left == 0) break;
     }
     prefetch_rows(referrers, order_, head);
+    // Whether a referrer is new cannot be predicted, so each is written, and kept only if it is.
+    std::size_t tail = order_.size();
     for (const BlockId referrer : referrers.of(block)) {
-      if (!seen.insert(referrer)) continue;
-      order_.push_back(referrer);
-      found_from_.push_back(head);
+      order_[tail] = referrer;
+      found_from_[tail] = head;
+      tail += seen.insert(referrer) ? 1 : 0;
     }
+    order_.resize(tail);
+    found_from_.resize(tail);
   }
 
   const auto by_block = [](const Hit& a, const Hit& b) { return a.block < b.block; };

@@ -167,7 +167,10 @@ Text RootLabel::text() const {
   const Text reason(doubt(), Style::kWarning);
   if (is_unnamed_slot && !reason.empty()) {
     text += ", " + reason;
-    return name.file.empty() ? text : text + " (slot " + address_text(slot) + ")";
+    return doubt().starts_with("stack slot") ? text + " (slot " + address_text(slot) + ")" : text;
+  }
+  if (constexpr std::string_view kNoun = "register "; doubt().starts_with(kNoun)) {
+    return text + " " + Text(doubt().substr(kNoun.size()), Style::kWarning);
   }
   const bool has_remark = kind == RootKind::kGlobal || kind == RootKind::kStack ||
                           kind == RootKind::kThreadStorage || kind == RootKind::kAssociation;

@@ -52,7 +52,9 @@ class Sides:
 
     def boehm(self) -> Sample:
         one_marker = {"GC_MARKERS": "1"}
-        run = bench_collector.side(self.setup, "bench_boehm", "full-collection", environment=one_marker)
+        run = bench_collector.side(
+            self.setup, "bench_boehm", "full-collection", environment=one_marker
+        )
         return Sample({"wall": run().figures["collection"]})
 
     def on_core(self, shape: str, command: str) -> Callable[[], Sample]:

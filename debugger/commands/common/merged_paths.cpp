@@ -120,7 +120,7 @@ struct MergedResult : DrawableResult {
             key, branch.here != 0 ? NodeRole::kTarget : NodeRole::kBlock,
             {branch.type.title(), branch.here != 0 ? counted(branch.here, "block") : ""});
         diagram.add_edge(std::to_string(parent), key,
-                         fmt::format("{} (to {})", branch.field, format_count(branch.count)),
+                         fmt::format("{} (leads to {})", branch.field, format_count(branch.count)),
                          !branch.doubt.empty());
       }
       if (!branch.repeats_through.empty()) diagram.add_edge(key, key, branch.repeats_through);
@@ -137,33 +137,33 @@ struct MergedResult : DrawableResult {
   void draw(Diagram& diagram) const override { draw_children(diagram, GroupTree::kTop); }
 };
 
+bool is_transient(const Root& root) {
+  return root.kind == RootKind::kStack || root.kind == RootKind::kRegister;
+}
+
+// A stack often has a short cut into a structure that a global owns. So a block's path starts on a
+// stack only if no other root reaches it.
 class Merger {
  public:
   explicit Merger(View& view)
       : view_(view),
-        reachability_(view.reachability()),
+        lasting_graph_(view.graph().without({is_transient}, view.progress())),
+        from_lasting_(lasting_graph_, view.progress()),
+        from_any_(view.reachability()),
         wanted_(view.heap().block_count()),
         unplaced_(view.heap().block_count()),
         node_of_(view.heap().block_count()),
         rows_(view.names()) {}
 
   void want(BlockId block) {
-    if (!reachability_.reachable(block)) return;
+    if (!from_any_.reachable(block)) return;
     wanted_.insert(block);
-    while (block != kNoBlock && unplaced_.insert(block)) block = reachability_.parent(block);
+    while (block != kNoBlock && unplaced_.insert(block)) block = parent_of(block);
   }
 
   std::vector<Branch> merge() {
-    const std::span<const BlockId> order = reachability_.order();
-    for (std::size_t i = 0; i < order.size(); ++i) {
-      if (i % 4096 == 0) view_.progress().step("merging paths", double(i) / double(order.size()));
-      if (!unplaced_.contains(order[i])) continue;
-      if (const Root* root = reachability_.root_of(order[i])) {
-        place_under_root(*root);
-      } else {
-        place_children_of(reachability_.parent(order[i]));
-      }
-    }
+    place_all(from_lasting_);
+    place_all(from_any_);
     for (auto id = static_cast<NodeId>(branches_.size() - 1); id != GroupTree::kTop; --id) {
       const GroupTree::Node& node = tree_.nodes()[id];
       Branch& branch = branches_[id];
@@ -182,6 +182,23 @@ class Merger {
   }
 
  private:
+  BlockId parent_of(BlockId block) const {
+    return (from_lasting_.reachable(block) ? from_lasting_ : from_any_).parent(block);
+  }
+
+  void place_all(const Reachability& paths) {
+    const std::span<const BlockId> order = paths.order();
+    for (std::size_t i = 0; i < order.size(); ++i) {
+      if (i % 4096 == 0) view_.progress().step("merging paths", double(i) / double(order.size()));
+      if (!unplaced_.contains(order[i])) continue;
+      if (const Root* root = paths.root_of(order[i])) {
+        place_under_root(*root);
+      } else {
+        place_children_of(paths.parent(order[i]));
+      }
+    }
+  }
+
   GroupId number(const std::string& text) {
     return numbers_.try_emplace(text, static_cast<GroupId>(numbers_.size())).first->second;
   }
@@ -197,8 +214,7 @@ class Merger {
 
   void place_children_of(BlockId parent) {
     for (const Reference& reference : view_.graph().references_from(parent)) {
-      if (!unplaced_.contains(reference.to) || reachability_.parent(reference.to) != parent)
-        continue;
+      if (!unplaced_.contains(reference.to) || parent_of(reference.to) != parent) continue;
       const SlotLabel slot = label_slot(view_.heap(), view_.names(), reference);
       const NodeId above = node_of_[parent];
       if (slot.name.container_detail && slot.name.doubt.empty() && !wanted_.contains(parent)) {
@@ -225,7 +241,9 @@ class Merger {
   }
 
   View& view_;
-  const Reachability& reachability_;
+  const Graph lasting_graph_;
+  const Reachability from_lasting_;
+  const Reachability& from_any_;
   BlockSet wanted_;
   BlockSet unplaced_;  // The wanted blocks and those on their paths, until they have a node.
   FlatArray<NodeId> node_of_;

@@ -4,6 +4,8 @@
 
 #include <cstdlib>
 
+#include "tests/programs/stop_here.h"
+
 using autogc::make;
 using autogc::Member;
 
@@ -67,14 +69,6 @@ static Document* open_document(std::size_t bytes) {
   record_edit(g_editor->current);
 }
 
-// Finished calls leave pointers on the stack, which would be roots in the examples.
-[[gnu::noinline]] static void wipe_stack() {
-  volatile char bytes[1 << 16];
-  for (volatile char& byte : bytes) byte = 0;
-}
-
-extern "C" [[gnu::noinline]] void idle(Editor* editor) { asm volatile("" : : "r"(editor)); }
-
 int main() {
   autogc::use_barriers();
   auto_set_allocation_log(1);
@@ -83,6 +77,6 @@ int main() {
   edit_two_documents();
   autogc::collect();
   load_plugin();
-  wipe_stack();
-  idle(g_editor.get());
+  scrub_stack();
+  stop_here();
 }

@@ -56,14 +56,14 @@ TEST_F(Answers, RootsReadsInTheProgramsOwnWords) {
 allocated in open_document() at editor.cpp:88
 
 2 roots
-1. thread 3 "autosave", frame #2 save_all(), stack slot with no variable: may be stale
-     Document  0x10000
-2. global g_editor (editor.cpp:14)
+1. global g_editor (editor.cpp:14)
      Editor     0x143333  .undo_stack
      Edit*[64]  0x143353  [3]
      Edit       0x143553  .previous  (x 4,997)
      Edit       0x16a5f3  .document
      Document   0x10000
+2. thread 3 "autosave", frame #2 save_all(), stack slot with no variable: may be stale (slot 0x1008)
+     Document  0x10000
 )");
 }
 
@@ -259,7 +259,7 @@ TEST_F(Answers, PathAndCutNameTheSlots) {
               StartsWith("Editor 0x143333 reaches Document 0x10000 in 5,000 hops\n  Editor"));
   EXPECT_EQ(text("path 0x10000 g_editor"), "Document 0x10000 does not reach Editor 0x143333\n");
   EXPECT_THAT(text("cut 0x10000"), EndsWith(R"(To free it, clear 2 slots:
-  thread 3 "autosave", frame #2 save_all(), stack slot with no variable: may be stale
+  thread 3 "autosave", frame #2 save_all(), stack slot with no variable: may be stale (slot 0x1008)
   Edit  0x16a5f3  .document
 )"));
 }
@@ -317,6 +317,7 @@ TEST_F(Answers, RootsOfATypeMergeIntoOneCountedTree) {
   heap->add_global("g_about", heap->add("AboutBox"));
   heap->types.back().bases = {"Dialog"};
   heap->add("Dialog");
+  heap->add_root(RootKind::kRegister, last);  // A short cut, which must not take the global's part.
   EXPECT_EQ(text("roots --type Dialog"),
             R"(32 blocks of type Dialog, 1.0 KiB: 31 reachable, 1 unreachable
 

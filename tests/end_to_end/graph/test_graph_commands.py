@@ -48,7 +48,9 @@ def test_roots_names_each_root_and_hop(stop):
         "edit? ADDR .document",
         "document? ADDR",
     ]
-    assert re.fullmatch(stop.fill(r"document\? {document}: 16 B, \w+, keeps 1.0 MiB alive"), lines[0])
+    assert re.fullmatch(
+        stop.fill(r"document\? {document}: 16 B, \w+, keeps 1.0 MiB alive"), lines[0]
+    )
     assert lines[1].startswith("allocated in ") and "scenes.c:" in lines[1]
 
 
@@ -59,7 +61,11 @@ def test_roots_in_json_has_the_promised_keys(stop):
     assert answer["block"]["retained_bytes"] is None
     assert answer["unscanned_holders"] == []
     path = answer["paths"][1]
-    assert (path["root"]["kind"], path["root"]["name"], path["length"]) == ("global", "g_editor", 5002)
+    assert (path["root"]["kind"], path["root"]["name"], path["length"]) == (
+        "global",
+        "g_editor",
+        5002,
+    )
     hops = path["hops"]
     assert len(hops) == 200 and hops[99]["hops_omitted"] == 4802
     assert (hops[0]["type"], hops[0]["offset"], hops[0]["field"]) == ("editor", 8, "undo")

@@ -41,7 +41,9 @@ def test_the_slot_is_given_also_when_it_holds_only_garbage_that_leads_there(stop
     assert holder["path"]["length"] == 2
 
 
-@pytest.mark.parametrize("block", ["in_freed_memory", "in_ended_thread", "in_garbage"])
+@pytest.mark.parametrize(
+    "block", ["in_freed_memory", "in_ended_thread", "in_garbage", "once_marked"]
+)
 def test_dead_memory_holds_nothing(stop, block):
     answer = stop.json(f"roots {{{block}}}")
     assert (answer["status"], answer["unscanned_holders"]) == ("unreachable", [])
@@ -59,3 +61,7 @@ def test_a_local_block_held_only_from_a_shared_one_will_be_freed_anyway(stop):
 def test_a_local_and_a_shared_block_are_freed_by_different_collections(stop):
     assert "local" in stop.json("roots {in_garbage}")["freed_by"]
     assert "local" not in stop.json("roots {in_ended_thread}")["freed_by"]
+
+
+def test_a_registered_slot_is_a_root_slot_while_it_is_null(stop):
+    assert "a root slot that holds no block" in stop.text("block {empty_root_slot}")

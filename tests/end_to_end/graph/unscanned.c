@@ -21,7 +21,7 @@ struct registry {
 struct item* g_unregistered;
 struct registry* g_registry;
 __thread struct item* t_current;
-void* g_roots[4];
+void* g_roots[5];
 void* volatile g_fence;
 
 static auto_zone_t* zone;
@@ -90,6 +90,13 @@ SETUP leave_dead_copies(void) {
   garbage[0] = new_item("in_garbage");
 }
 
+SETUP drop_after_collections(void) {
+  auto_zone_add_root(zone, &g_roots[4], new_item("once_marked"));
+  auto_collect(zone, AUTO_COLLECT_FULL_COLLECTION | AUTO_COLLECT_SYNCHRONOUS, NULL);
+  auto_zone_root_write_barrier(zone, &g_roots[4], NULL);
+  tell("empty_root_slot", &g_roots[4]);
+}
+
 static void* hold_for_ever(void* hidden) {
   void* volatile held = unhide((uintptr_t)hidden);
   sem_post(&holding);
@@ -114,6 +121,7 @@ SETUP hold_in_other_threads(void) {
 
 int main(void) {
   zone = auto_zone_create("main");
+  drop_after_collections();
   auto_collector_disable(zone);
   hold_in_other_threads();
   hold_outside_the_heap();

@@ -46,7 +46,7 @@ def comparable(command, text):
 
 @pytest.fixture(scope="module")
 def stop():
-    with launch("gdb", built_program("reference_editor"), stop_at="idle") as inspection:
+    with launch("gdb", built_program("reference_editor")) as inspection:
         shutil.copy(RULES, inspection.folder)
         if os.environ.get("UPDATE_COMMAND_REFERENCE"):
             page = HELP.sub(lambda m: help_as_markdown(inspection, m[1]), PAGE.read_text())
@@ -75,7 +75,9 @@ def test_every_example_is_real_output(stop):
 
 
 def keys_in(value):
-    children = value.values() if isinstance(value, dict) else value if isinstance(value, list) else []
+    children = (
+        value.values() if isinstance(value, dict) else value if isinstance(value, list) else []
+    )
     return set(value if isinstance(value, dict) else []).union(*map(keys_in, children))
 
 
