@@ -15,7 +15,7 @@ def stop(request):
     [
         ("in_global", "global", "global g_unregistered (unscanned.c:", "auto_zone_add_root"),
         ("in_thread_local", "thread_storage", "t_current", "auto_zone_retain"),
-        ("in_key", "thread_storage", "key", "auto_zone_retain"),
+        ("in_key", "thread_storage", "pthread_getspecific(", "auto_zone_retain"),
         ("in_malloc", "malloc", "g_registry->items[2]", "auto_zone_retain"),
         ("behind_malloc", "malloc", "g_registry->items[2]", "auto_zone_retain"),
         ("in_unscanned_block", "unscanned_block", "+24, an unscanned block", "AUTO_MEMORY_SCANNED"),
