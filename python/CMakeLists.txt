@@ -30,3 +30,8 @@ endfunction()
 file(GLOB scripts CONFIGURE_DEPENDS autogc/*.py autogc/*.pyi autogc/py.typed)
 add_scripts(autogc_python lib/autogc/python/autogc ${scripts})
 add_dependencies(autogc_python autogc_native)
+
+if(SKBUILD)
+  file(WRITE ${CMAKE_CURRENT_BINARY_DIR}/autogc.pth "autogc.prefix/lib/autogc/python\n")
+  install(FILES ${CMAKE_CURRENT_BINARY_DIR}/autogc.pth DESTINATION ${SKBUILD_PLATLIB_DIR})
+endif()
