@@ -79,10 +79,14 @@ class Subcommand(gdb.Command):
 
 
 class BlockFunction(gdb.Function):
-    """A fact about the block that its argument points into; `otherwise` if there is none."""
+    """A fact about the block that its argument points into; `otherwise()` if there is none."""
 
     def __init__(
-        self, name: str, help: str, fact: Callable[[autogc.Block], object], otherwise: object = 0
+        self,
+        name: str,
+        help: str,
+        fact: Callable[[autogc.Block], object],
+        otherwise: Callable[[], object] = int,
     ) -> None:
         self.__doc__ = f"{help}\nUsage: ${name}(ADDR)"
         self._name = name
@@ -95,7 +99,7 @@ class BlockFunction(gdb.Function):
             raise gdb.GdbError(f"${self._name} takes one address")
         try:
             block = autogc.current().find(_gdb.address_of(arguments[0]))
-            return self._otherwise if block is None else self._fact(block)
+            return self._otherwise() if block is None else self._fact(block)
         except (autogc.Error, gdb.error) as error:
             raise gdb.GdbError(f"${self._name}: {error}") from None
 
@@ -109,6 +113,10 @@ def _add_commands() -> None:
         Subcommand(f"gc {name}", name, full_help, options)
         if name in apples_names:
             Subcommand(apples_names[name], name, full_help, options)
+
+
+def _empty_string() -> gdb.Value:
+    return gdb.parse_and_eval('""')  # Python's own would become an array without even a NUL.
 
 
 def _add_functions() -> None:
@@ -138,8 +146,8 @@ def _add_functions() -> None:
     BlockFunction(
         "_gc_type",
         "The name of the block's type, or an empty string.",
-        lambda block: block.type.name if block.type else "",
-        otherwise="",
+        lambda block: block.type.name if block.type else _empty_string(),
+        otherwise=_empty_string,
     )
 
 

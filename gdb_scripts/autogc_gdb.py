@@ -3,6 +3,7 @@
 This file must load in any Python 3, in order to say why the rest does not.
 """
 
+import glob
 import os
 import sys
 
@@ -15,6 +16,11 @@ def _load_autogc() -> None:
     for folder in (here, os.path.join(os.path.dirname(here), "python")):
         if folder not in sys.path:
             sys.path.insert(0, folder)
+    # That script would only load this one again, yet GDB would complain of it at length.
+    libraries = glob.escape(os.path.dirname(os.path.dirname(here)))
+    for script in glob.glob(os.path.join(libraries, "libauto.so*-gdb.py")):
+        if script not in gdb.parameter("auto-load safe-path"):
+            gdb.execute("add-auto-load-safe-path " + script)
     try:
         import autogc_commands  # noqa: F401
         import autogc_signals  # noqa: F401

@@ -4,9 +4,6 @@
 #include <lldb/API/SBData.h>
 #include <lldb/API/SBError.h>
 #include <lldb/API/SBExpressionOptions.h>
-#include <lldb/API/SBFrame.h>
-#include <lldb/API/SBTarget.h>
-#include <lldb/API/SBThread.h>
 #include <lldb/API/SBType.h>
 #include <lldb/API/SBValue.h>
 
@@ -24,6 +21,7 @@ bool succeeded(lldb::SBValue& value) { return value.IsValid() && value.GetError(
 // `*a.b->c[3]`, and nothing that LLDB's paths read otherwise than C does, such as `a[3-1]`.
 bool is_variable_path(std::string_view text) {
   if (text.starts_with('*') || text.starts_with('&')) text.remove_prefix(1);
+  if (text.empty() || std::isdigit(static_cast<unsigned char>(text[0]))) return false;
   while (!text.empty()) {
     const auto next = static_cast<unsigned char>(text[0]);
     const bool is_arrow = text.starts_with("->");
@@ -45,8 +43,7 @@ std::string first_complaint(const char* report) {
 }
 
 // A path is tried first, since the compiler is slow and allocates memory inside the process.
-lldb::SBValue find_value(lldb::SBProcess& process, const std::string& expression) {
-  lldb::SBFrame frame = process.GetSelectedThread().GetSelectedFrame();
+lldb::SBValue find_value(lldb::SBFrame& frame, const std::string& expression) {
   lldb::SBValue value;
   if (is_variable_path(expression)) {
     value = frame.GetValueForVariablePath(expression.c_str(), lldb::eNoDynamicValues);
@@ -69,8 +66,8 @@ lldb::SBValue find_value(lldb::SBProcess& process, const std::string& expression
 
 }  // namespace
 
-Address evaluate_address(lldb::SBProcess& process, const std::string& expression) {
-  lldb::SBValue value = find_value(process, expression).GetNonSyntheticValue();
+Address evaluate_address(lldb::SBFrame frame, const std::string& expression) {
+  lldb::SBValue value = find_value(frame, expression).GetNonSyntheticValue();
   if (value.GetType().GetCanonicalType().IsReferenceType()) value = value.Dereference();
   lldb::SBType type = value.GetType().GetCanonicalType();
 

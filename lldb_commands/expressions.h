@@ -1,7 +1,7 @@
-// Turns the ADDR of a command into an address, in LLDB's selected frame.
+// Turns the ADDR of a command into an address.
 #pragma once
 
-#include <lldb/API/SBProcess.h>
+#include <lldb/API/SBFrame.h>
 
 #include <string>
 #include <string_view>
@@ -12,7 +12,7 @@ namespace inspector {
 
 // The value of an integer, a pointer, a Member, Root or Weak; the address of anything else. Throws
 // Error.
-Address evaluate_address(lldb::SBProcess& process, const std::string& expression);
+Address evaluate_address(lldb::SBFrame frame, const std::string& expression);
 
 // Whether the expression has an operator that stores.
 bool may_assign(std::string_view expression);

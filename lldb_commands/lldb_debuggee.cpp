@@ -9,6 +9,7 @@
 #include <lldb/API/SBMemoryRegionInfo.h>
 #include <lldb/API/SBMemoryRegionInfoList.h>
 #include <lldb/API/SBModule.h>
+#include <lldb/API/SBStringList.h>
 #include <lldb/API/SBTarget.h>
 #include <lldb/API/SBThread.h>
 
@@ -52,6 +53,14 @@ void add_numbered_registers(lldb::SBFrame& frame, const std::string& prefix, int
   for (int number = first; add_register(frame, prefix + std::to_string(number), to);) ++number;
 }
 
+// In a minidump, which has no such register, LLDB 19 shows other bytes under its name. A true
+// thread pointer points at itself.
+bool has_true_thread_pointer(lldb::SBFrame& frame) {
+  lldb::SBError error;
+  const Address pointer = frame.FindRegister("fs_base").GetValueAsUnsigned();
+  return frame.GetThread().GetProcess().ReadPointerFromMemory(pointer, error) == pointer;
+}
+
 std::vector<Register> registers_of(lldb::SBFrame frame) {
   std::vector<Register> registers;
   for (const char* name : {"rax", "rbx", "rcx", "rdx", "rsi", "rdi", "rbp", "rsp"}) {
@@ -60,8 +69,10 @@ std::vector<Register> registers_of(lldb::SBFrame frame) {
   add_numbered_registers(frame, "r", 8, registers);
   add_register(frame, "rip", registers);
   if (!add_register(frame, "rflags", registers)) add_register(frame, "eflags", registers);
-  add_register(frame, "fs_base", registers);
-  add_register(frame, "gs_base", registers);
+  if (has_true_thread_pointer(frame)) {
+    add_register(frame, "fs_base", registers);
+    add_register(frame, "gs_base", registers);
+  }
   const std::size_t general_count = registers.size();
   for (const char* prefix : {"zmm", "ymm", "xmm"}) {
     if (registers.size() == general_count) add_numbered_registers(frame, prefix, 0, registers);
@@ -73,6 +84,26 @@ std::vector<Register> registers_of(lldb::SBFrame frame) {
   });
   return registers;
 }
+
+// LLDB keeps every large read, and after a write drops only one of those that overlap there. Both
+// we and the user would go on seeing the old bytes. It would also double the memory for a heap.
+class MemoryCacheBypass {
+ public:
+  explicit MemoryCacheBypass(lldb::SBDebugger debugger) : debugger_(debugger.GetInstanceName()) {
+    lldb::SBStringList value = lldb::SBDebugger::GetInternalVariableValue(kSetting, debugger_);
+    was_on_ = !text_of(value.GetStringAtIndex(0)).ends_with("true");
+    if (was_on_) lldb::SBDebugger::SetInternalVariable(kSetting, "true", debugger_);
+  }
+  ~MemoryCacheBypass() {
+    if (was_on_) lldb::SBDebugger::SetInternalVariable(kSetting, "false", debugger_);
+  }
+
+ private:
+  static constexpr char kSetting[] = "target.process.disable-memory-cache";
+
+  const char* debugger_;
+  bool was_on_;
+};
 
 }  // namespace
 
@@ -127,7 +158,9 @@ std::vector<Thread> LldbDebuggee::threads() {
 std::optional<Address> LldbDebuggee::evaluate(const std::string& expression) {
   lldb::SBProcess process = stopped_process();
   writes_.count(process);
-  const Address address = evaluate_address(process, expression);
+  lldb::SBThread thread = process.GetThreadByIndexID(thread_number_);
+  if (!thread.IsValid()) thread = process.GetSelectedThread();
+  const Address address = evaluate_address(thread.GetSelectedFrame(), expression);
   // LLDB keeps an expression's operands in scratch memory inside the process, which is no reason
   // to index the heap again. A call shows in the stop id.
   if (!may_assign(expression)) writes_.overlook_writes_since_count();
@@ -155,8 +188,10 @@ void LldbDebuggee::write(Address address, std::span<const std::byte> bytes) {
 }
 
 bool LldbDebuggee::read_all(Address address, std::span<std::byte> into) {
+  lldb::SBProcess process = stopped_process();
+  const MemoryCacheBypass bypass(process.GetTarget().GetDebugger());
   lldb::SBError error;
-  return stopped_process().ReadMemory(address, into.data(), into.size(), error) == into.size();
+  return process.ReadMemory(address, into.data(), into.size(), error) == into.size();
 }
 
 std::vector<Region> LldbDebuggee::regions() {

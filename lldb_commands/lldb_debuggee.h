@@ -14,6 +14,9 @@ class LldbDebuggee final : public Debuggee {
  public:
   explicit LldbDebuggee(int debugger_id) : debugger_id_(debugger_id) {}
 
+  // Expressions are evaluated in the thread with this number; with 0, in the selected one.
+  void evaluate_in_thread(std::uint32_t number) { thread_number_ = number; }
+
   std::string stop_token() override;
   Origin origin() override;
   std::vector<Thread> threads() override;
@@ -29,6 +32,7 @@ class LldbDebuggee final : public Debuggee {
   lldb::SBProcess stopped_process() const;
 
   int debugger_id_;  // An SBDebugger would keep alive the debugger that owns our commands.
+  std::uint32_t thread_number_ = 0;
   WriteCounter writes_;
 };
 

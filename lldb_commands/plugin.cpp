@@ -16,14 +16,30 @@
 namespace inspector {
 namespace {
 
-// One for each debugger in this process. They are never destroyed: at exit LLDB has already taken
-// apart what their SB objects refer to.
-StopTracker& tracker_of(int debugger_id) {
+struct DebuggerState {
+  explicit DebuggerState(int id)
+      : debuggee(std::make_shared<LldbDebuggee>(id)), tracker(debuggee) {}
+
+  std::shared_ptr<LldbDebuggee> debuggee;
+  StopTracker tracker;
+};
+
+// These are never destroyed: at exit LLDB has already taken apart what their SB objects refer to.
+DebuggerState& state_of(int debugger_id) {
   static std::mutex lock;
-  static auto* const trackers = new std::map<int, StopTracker>;
+  static auto* const states = new std::map<int, DebuggerState>;
   const std::lock_guard guard(lock);
-  return trackers->try_emplace(debugger_id, std::make_shared<LldbDebuggee>(debugger_id))
-      .first->second;
+  return states->try_emplace(debugger_id, debugger_id).first->second;
+}
+
+// A breakpoint's commands are about the thread that hit it, which is not yet the selected one. Only
+// other commands are told which that is. Gives 0 if there is none.
+std::uint32_t thread_of_command(lldb::SBDebugger& debugger) {
+  lldb::SBCommandReturnObject result;
+  debugger.GetCommandInterpreter().HandleCommand("thread info", result);
+  const char* text = result.Succeeded() ? result.GetOutput() : nullptr;
+  std::uint32_t number = 0;
+  return text != nullptr && std::sscanf(text, "thread #%u", &number) == 1 ? number : 0;
 }
 
 int descriptor_of(FILE* file) { return file != nullptr ? fileno(file) : -1; }
@@ -61,8 +77,10 @@ class GcCommand final : public lldb::SBCommandPluginInterface {
     const bool colour =
         debugger.GetUseColor() && takes_colour(descriptor_of(debugger.GetOutputFileHandle()));
     LldbProgress progress(debugger);
-    const CommandOutput output =
-        tracker_of(static_cast<int>(debugger.GetID())).run(words, colour, &progress);
+    DebuggerState& state = state_of(static_cast<int>(debugger.GetID()));
+    state.debuggee->evaluate_in_thread(thread_of_command(debugger));
+    const CommandOutput output = state.tracker.run(words, colour, &progress);
+    state.debuggee->evaluate_in_thread(0);
 
     if (!output.text.empty()) result.Printf("%s", output.text.c_str());
     if (output.status == Status::kAnswered) {
@@ -100,7 +118,7 @@ void add_commands(lldb::SBDebugger& debugger) {
 
 // How the Python package, running inside LLDB, shares the commands' index.
 extern "C" __attribute__((visibility("default"))) void* autogc_lldb_stop_tracker(int debugger_id) {
-  return &inspector::tracker_of(debugger_id);
+  return &inspector::state_of(debugger_id).tracker;
 }
 
 namespace lldb {

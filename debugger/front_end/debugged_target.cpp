@@ -43,6 +43,7 @@ std::vector<std::string> missing_register_classes(const Thread& thread, bool run
   const bool has_zmm = thread.find_register("zmm0").has_value();
   const bool has_ymm = has_zmm || thread.find_register("ymm0");
   std::vector<std::string> missing;
+  if (!thread.find_register("rsp")) missing.emplace_back("general");
   if (!has_ymm && !thread.find_register("xmm0")) missing.emplace_back("SSE");
   if (!has_ymm && (!runs_here || __builtin_cpu_supports("avx"))) missing.emplace_back("AVX");
   if (!has_zmm && (!runs_here || __builtin_cpu_supports("avx512f"))) {

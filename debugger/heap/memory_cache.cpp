@@ -42,6 +42,10 @@ std::span<const std::uint64_t> MemoryCache::leading_words(AddressRange range) {
     if (!chunk.range.contains(range.begin) && page != start) {
       fill(chunk, {page, start + chunk_bytes_});
     }
+    // A minidump's stack starts in the middle of a page.
+    if (!chunk.range.contains(range.begin) && range.begin != page) {
+      fill(chunk, {range.begin, start + chunk_bytes_});
+    }
     if (!chunk.range.contains(range.begin)) return {};
   }
   return {chunk.words + (range.begin - chunk.range.begin) / kWordBytes,

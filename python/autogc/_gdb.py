@@ -103,6 +103,28 @@ def _context_switches(thread: gdb.InferiorThread) -> list[str]:
     return []
 
 
+def _name_of(thread: gdb.InferiorThread) -> str:
+    try:
+        return str(thread.name or "")
+    except UnicodeError:  # The kernel cuts a long name off, even in the middle of a character.
+        return ""
+
+
+def _newest_frame_of(thread: gdb.InferiorThread, in_condition: bool) -> gdb.Frame:
+    if thread != gdb.selected_thread():
+        thread.switch()
+    try:
+        return gdb.newest_frame()
+    except gdb.error:
+        cure = (
+            "to have GDB stop every thread for a breakpoint's condition, give"
+            " `maint set target-non-stop off` before `run`"
+            if in_condition
+            else "stop it first, with `interrupt -a`"
+        )
+        raise Error(f"thread {thread.num} is running: {cure}") from None
+
+
 class GdbDebuggee:
     def __init__(self) -> None:
         self._changes = 0
@@ -136,28 +158,22 @@ class GdbDebuggee:
         return inferior.pid, core is None, core_file, program, sysroot
 
     def threads(self) -> list[tuple[int, int, str, dict[str, list[int]]]]:
-        in_condition = gdb.selected_thread().is_running()
-        self._shows_all_registers = True
-        rows = []
+        inferior = gdb.selected_inferior()
+        threads = sorted(inferior.threads(), key=lambda thread: int(thread.num))
+        # A core's registers are read from the file: GDB 13 misreads those of AMD processors.
+        is_core = inferior.connection.type == "core"
+        self._shows_all_registers = not is_core
         with _selection_restored():
-            for thread in sorted(gdb.selected_inferior().threads(), key=lambda t: int(t.num)):
-                if thread != gdb.selected_thread():
-                    thread.switch()
-                try:
-                    frame = gdb.newest_frame()
-                except gdb.error:
-                    cure = (
-                        "to have GDB stop every thread for a breakpoint's condition, give"
-                        " `maint set target-non-stop off` before `run`"
-                        if in_condition
-                        else "stop it first, with `interrupt -a`"
-                    )
-                    raise Error(f"thread {thread.num} is running: {cure}") from None
-                name = ""
-                with contextlib.suppress(UnicodeError):
-                    name = thread.name or ""
-                rows.append((thread.num, thread.ptid[1], name, self._registers(frame)))
-        return rows
+            in_condition = gdb.selected_thread().is_running()
+            return [
+                (
+                    thread.num,
+                    thread.ptid[1],
+                    _name_of(thread),
+                    {} if is_core else self._registers(_newest_frame_of(thread, in_condition)),
+                )
+                for thread in threads
+            ]
 
     def _registers(self, frame: gdb.Frame) -> dict[str, list[int]]:
         # GDB's group "all" leaves out fs_base.

@@ -30,10 +30,6 @@ class Type:
     inferred: bool
     """Known only from the type of a pointer to the block."""
 
-    def is_a(self, qualified_name: str) -> bool:
-        """Whether it is that type, or derives from it."""
-        return qualified_name == self.qualified_name or qualified_name in self.bases
-
     def __repr__(self) -> str:
         return f"<Type {self.name}{'?' if self.inferred else ''}>"
 

@@ -41,7 +41,7 @@ class TypeUsage:
     """How much of the heap one type takes."""
 
     name: str | None
-    """None for blocks without a known type."""
+    """None for a group of blocks without a known type: `details` has their site or size."""
     count: int
     bytes: int
     details: dict[str, Any] = field(compare=False)
@@ -78,7 +78,11 @@ class Heap:
 
     @property
     def warnings(self) -> list[str]:
-        return list(self._summary()["warnings"])
+        summary = self._summary()
+        return list(summary["warnings"]) + [
+            f"{kind} registers cannot be read here: one could hold a block that seems unreachable"
+            for kind in summary["unreadable_registers"]
+        ]
 
     @property
     def blind_spots(self) -> list[str]:
@@ -111,21 +115,22 @@ class Heap:
     def blocks(
         self, type: str | None = None, *, status: Status | None = None, min_size: int = 0
     ) -> Iterator[Block]:
-        """Blocks in address order. `type` is a qualified name, and includes derived classes."""
+        """Blocks in address order. `type` includes derived classes, as `gc blocks --type` does."""
         if status not in (None, "reachable", "unreachable", "unknown"):
             raise Error(f"a status is 'reachable', 'unreachable' or 'unknown', not {status!r}")
         return self._blocks(type, status, min_size)
 
     def _blocks(self, type: str | None, status: Status | None, min_size: int) -> Iterator[Block]:
+        has_matched = False
         for first in range(0, self.block_count, _BLOCKS_AT_A_TIME):
-            for row in json.loads(self._heap.list_blocks(first, _BLOCKS_AT_A_TIME)):
+            rows = self._heap.list_blocks(first, first + _BLOCKS_AT_A_TIME, type or "")
+            for row in json.loads(rows):
+                has_matched = True
                 block = Block(self._heap, row)
-                if block.size < min_size:
-                    continue
-                if type is not None and not ((kind := block.type) and kind.is_a(type)):
-                    continue
-                if status is None or block.status == status:
+                if block.size >= min_size and (status is None or block.status == status):
                     yield block
+        if type and not has_matched:
+            self.run("blocks", type=type)  # Raises if the program has no such type.
 
     def threads(self) -> list[Thread]:
         found = self.run("threads", limit="all")["threads"]

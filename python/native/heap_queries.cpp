@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <limits>
 
+#include "debugger/commands/common/type_matcher.h"
+#include "debugger/commands/common/view.h"
 #include "debugger/commands/describe_address.h"
 #include "debugger/graph/dominators.h"
 #include "debugger/render/explained_path.h"
@@ -31,21 +33,27 @@ std::string reference_rows(const Heap& heap, const std::vector<Reference>& refer
 
 std::string heap_summary(Session& session) {
   const Heap& heap = session.heap();
+  const Certainty certainty = certainty_of(session);
   JsonWriter json;
   json.object([&] {
     json.field("source", session.has_target() ? session.target().description() : "a snapshot")
         .field("collector", heap.collector_name())
         .field("block_count", heap.block_count())
         .field("warnings", session.warnings())
-        .field("blind_spots", heap.blind_spots());
+        .field("blind_spots", certainty.blind_spots)
+        .field("unreadable_registers", certainty.unreadable_registers);
   });
   return json.str();
 }
 
-std::string list_blocks(Session& session, BlockId first, BlockId count) {
+std::string list_blocks(Session& session, BlockId first, BlockId end, std::string type) {
   const Heap& heap = session.heap();
+  std::optional<TypeMatcher> matcher;
+  if (!type.empty()) matcher.emplace(session.names(), std::move(type));
   std::vector<BlockId> ids;
-  for (BlockId id = first; id < heap.block_count() && ids.size() < count; ++id) ids.push_back(id);
+  for (BlockId id = first; id < std::min(end, heap.block_count()); ++id) {
+    if (!matcher || matcher->matches(id)) ids.push_back(id);
+  }
   JsonWriter json;
   return json.array(ids, [&](BlockId id) { write_row(json, heap, id); }).str();
 }
@@ -92,8 +100,7 @@ std::string block_site(Session& session, BlockId block) {
 }
 
 std::string block_status(Session& session, BlockId block) {
-  if (session.reachability().reachable(block)) return "reachable";
-  return session.heap().blind_spots().empty() ? "unreachable" : "unknown";
+  return certainty_of(session).status(session.reachability().reachable(block));
 }
 
 std::string block_dominance(Session& session, BlockId block) {

@@ -10,11 +10,12 @@
 
 namespace inspector {
 
-// source, collector, block_count, warnings, blind_spots
+// source, collector, block_count, warnings, blind_spots, unreadable_registers
 std::string heap_summary(Session& session);
 
-// Rows of [id, address, size] for up to `count` blocks from `first` on.
-std::string list_blocks(Session& session, BlockId first, BlockId count);
+// Rows of [id, address, size] for the blocks from `first` to before `end`; of any type if `type` is
+// empty.
+std::string list_blocks(Session& session, BlockId first, BlockId end, std::string type);
 // The row of the block that covers an address, or else a string that says what is there.
 std::string find_block(Session& session, Address address);
 

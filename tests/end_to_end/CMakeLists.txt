@@ -2,7 +2,7 @@
 
 # What harness.py runs.
 add_custom_target(front_ends)
-foreach(target auto autogc autogc_lldb autogc_gdb)
+foreach(target auto boehm_drop_in autogc autogc_lldb autogc_gdb)
   if(TARGET ${target})
     add_dependencies(front_ends ${target})
   endif()

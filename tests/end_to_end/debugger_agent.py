@@ -62,7 +62,11 @@ def serve_lldb(debugger):
 
     def execute(command):
         result = lldb.SBCommandReturnObject()
-        debugger.GetCommandInterpreter().HandleCommand(command, result)
+        # As at the prompt. Left alone, LLDB would keep the context in which `script` began.
+        target = debugger.GetSelectedTarget()
+        frame = target.GetProcess().GetSelectedThread().GetSelectedFrame()
+        context = lldb.SBExecutionContext(frame if frame.IsValid() else target)
+        debugger.GetCommandInterpreter().HandleCommand(command, context, result)
         error = None if result.Succeeded() else result.GetError() or ""
         return {"text": result.GetOutput() or "", "error": error}
 

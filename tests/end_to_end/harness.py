@@ -40,7 +40,7 @@ DROP_IN_DIR = BUILD_DIR / "lib/autogc/boehm"
 
 DEBUGGERS = ("lldb", "gdb")
 FRONT_ENDS = (*DEBUGGERS, "shell")
-TIMEOUT_SECONDS = 180
+TIMEOUT_SECONDS = int(os.environ.get("AUTOGC_TEST_TIMEOUT", "180"))
 
 # Neither reads an init file or asks a debuginfod server.
 LLDB = [os.environ.get("AUTOGC_TEST_LLDB", "lldb-19"), "--no-lldbinit"]
@@ -239,7 +239,9 @@ class Debugger(Inspection):
     @property
     def output(self):
         """What the program has written to its standard output, and then to standard error."""
-        return "".join(path.read_text(errors="replace") for path in (self.stdout_path, self._stderr))
+        return "".join(
+            path.read_text(errors="replace") for path in (self.stdout_path, self._stderr)
+        )
 
     def _forget_output(self):
         self.stdout_path.write_text("")
@@ -309,7 +311,9 @@ class Gdb(Debugger):
             pid = int(self.do("python print(gdb.selected_inferior().pid)"))
             _, most = resource.prlimit(pid, resource.RLIMIT_CORE)
             resource.prlimit(pid, resource.RLIMIT_CORE, (most, most))
-            self.do("delete", "handle SIGABRT nostop pass", "signal SIGABRT")
+            # If GDB resumed the other threads too, they would die under its hands.
+            self.do("delete", "set scheduler-locking on")
+            self.do("handle SIGABRT nostop pass", "signal SIGABRT")
         (made,) = self.folder.glob("core*")
         return Path(shutil.move(made, path))
 
