@@ -181,6 +181,22 @@ TEST_F(LiveProcess, RefusalsNameTheirCause) {
   EXPECT_THAT(attach, ThrowsMessage<Error>(HasSubstr("there is no process")));
 }
 
+TEST_F(LiveProcess, AUserWithoutTheRightIsToldWhatToDo) {
+  start("private");
+  const auto attach_without_privileges = [this] {
+    constexpr uid_t kNobody = 65534;
+    if (geteuid() == 0 && setuid(kNobody) != 0) _exit(1);
+    try {
+      attach_to_process(pid());
+    } catch (const Error& error) {
+      std::fputs(error.what(), stderr);
+    }
+    _exit(0);
+  };
+  EXPECT_EXIT(attach_without_privileges(), testing::ExitedWithCode(0), "cannot attach.* with sudo");
+  EXPECT_EQ(child_->ask(), "0\n");
+}
+
 TEST_F(RealCore, IsReadPlainAndCompressed) {
   const std::string core = make_core();
   const auto target = open_core_file({core});

@@ -1,6 +1,6 @@
 /* A process with known bytes in known places. It prints "ready" and the addresses, and then answers
    each byte of input with the number of SIGRTMIN signals that it has had. Arguments: "churn" keeps
-   starting threads, "orphan" ends the main thread. */
+   starting threads, "orphan" ends the main thread, "private" forbids tracing. */
 #define _GNU_SOURCE
 #include <fcntl.h>
 #include <pthread.h>
@@ -66,6 +66,7 @@ static void* answer(void* unused) {
 int main(int argc, char** argv) {
   const char* mode = argc > 1 ? argv[1] : "";
   prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY);
+  if (strcmp(mode, "private") == 0) prctl(PR_SET_DUMPABLE, 0);
   pthread_t thread;
   sigset_t counted;
   sigemptyset(&counted);
