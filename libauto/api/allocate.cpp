@@ -98,6 +98,29 @@ void* auto_private_allocate(auto_zone_t* handle, size_t size, auto_memory_type_t
   return allocate_quickly(zone, size, type_bits(memory_type), 0, slowly);
 }
 
+void* auto_private_allocate_list(auto_zone_t* handle, size_t size, size_t most, const void* site) {
+  void* first = auto_private_allocate(handle, size, AUTO_MEMORY_SCANNED, site);
+  Zone& zone = zone_of(handle);
+  // While blocks are logged or stressed, each must take the slow path.
+  if (first == nullptr || size >= peek(published.log_switch.fast_path_limit) ||
+      zone.has(format::kStress)) {
+    return first;
+  }
+  Mutator& mutator = mutator_for(zone);
+  const unsigned bin = kFastBins[(size + 15) / 16];
+  const Busy busy(mutator.thread, format::kAllocating);
+  const Life birth = mutator.birth;
+  Run& run = mutator.cache.run(bin);
+  void** last = static_cast<void**>(first);
+  for (; most > 1 && (!run.empty() || mutator.cache.advance(bin)); --most) {
+    const Cell cell = run.take();
+    *last = pointer_to(cell.address);
+    last = static_cast<void**>(*last);
+    publish(*cell.state, birth);
+  }
+  return first;
+}
+
 unsigned auto_zone_batch_allocate(auto_zone_t* zone, size_t size, auto_memory_type_t type,
                                   boolean_t retained, boolean_t /*clear*/, void** results,
                                   unsigned count) {

@@ -12,6 +12,9 @@ extern "C" {
 // AUTO_RETAINED_BLOCK_TYPE. Small blocks are zeroed, and so are large scanned ones.
 void* auto_private_allocate(auto_zone_t* zone, size_t size, auto_memory_type_t memory_type,
                             const void* site);
+// Up to `most` scanned blocks of a plain zone, linked through their first words. Null only if not
+// even one can be had.
+void* auto_private_allocate_list(auto_zone_t* zone, size_t size, size_t most, const void* site);
 // Frees a block at once, whatever its retain count. Ignores a non-block.
 void auto_private_free(auto_zone_t* zone, void* block);
 

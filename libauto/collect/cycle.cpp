@@ -61,6 +61,7 @@ bool Cycle::begin(Collection collection, bool was_requested) {
   report_ = {.collection = collection, .start = now()};
   was_requested_ = was_requested;
   zone_.statistics.record_sweep();
+  zone_.policy.collection_will_begin();
   trim_arena(zone_.number, zone_.policy.wanted_spare_bytes());
   helpers_ = zone_.policy.is_worth_helpers(collection) ? start_helpers() : 0;
   return pause([&](const WorldStopped& world) { begin_in_pause(world); });

@@ -63,10 +63,13 @@ class Marker::Tracer {
   }
 
   void scan_now(Range range) {
-    for (Address slot = round_up(range.begin, kWordBytes); slot + kWordBytes <= range.end;
-         slot += kWordBytes) {
+    const Address end = round_down(range.end, kWordBytes);
+    for (Address slot = round_up(range.begin, kWordBytes); slot < end;) {
       make_room();
-      visit(read_word(slot));
+      for (const Address piece_end = std::min(end, slot + kPieceBytes); slot != piece_end;
+           slot += kWordBytes) {
+        visit(read_word(slot));
+      }
     }
   }
 
@@ -143,7 +146,7 @@ void Marker::mark(Address value) {
   });
 }
 
-void Marker::scan(Range range) {
+[[gnu::flatten]] void Marker::scan(Range range) {
   trace([&](auto& tracer) { tracer.scan_now(range); });
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "libauto/collect/zone.h"
+#include "libauto/os/virtual_memory.h"
 
 namespace libauto {
 namespace {
@@ -14,6 +15,7 @@ constexpr std::size_t kLargestYoungBytes = 16 * kMiB;
 constexpr std::size_t kLargestNurseryBytes = 16 * kMiB;
 constexpr std::size_t kSmallestNurseryBytes = 512 * kKiB;
 constexpr std::size_t kSmallestHelpedBytes = 2 * kMiB;
+constexpr std::size_t kMostHeadroomForProcessBytes = 8 * kMiB;
 
 }  // namespace
 
@@ -76,6 +78,13 @@ bool Policy::is_worth_helpers(Collection collection) const {
          kSmallestHelpedBytes;
 }
 
+// Every collection of a plain zone scans all modules' data. Where the heap is a small part of the
+// process, that costs much and saves little.
+void Policy::collection_will_begin() {
+  if (!zone_.has(format::kPlain)) return;
+  least_headroom_bytes_ = std::min(resident_bytes() / 4, kMostHeadroomForProcessBytes);
+}
+
 void Policy::concurrent_marking_began() { new_bytes_before_marking_ = bytes_since_collection(); }
 
 void Policy::marking_ended(Collection collection, bool was_requested, std::size_t marked_bytes,
@@ -91,7 +100,8 @@ void Policy::marking_ended(Collection collection, bool was_requested, std::size_
     poke(live_bytes_, marked_bytes);
     // Headroom pays for marking, and an unscanned block costs little of that.
     const std::size_t scanned_bytes = marked_bytes - unscanned_bytes;
-    const std::size_t goal = marked_bytes + scanned_bytes / 4 * 3 + unscanned_bytes / 4;
+    const std::size_t goal =
+        marked_bytes + std::max(scanned_bytes / 4 * 3 + unscanned_bytes / 4, least_headroom_bytes_);
     // A program that has needed a large heap will likely need it again: shrink it slowly.
     poke(goal_bytes_, was_requested ? goal : std::max(goal, goal_bytes_ - goal_bytes_ / 32));
   }

@@ -31,6 +31,8 @@ class Policy {
   std::size_t wanted_spare_bytes() const;
   bool is_worth_helpers(Collection collection) const;
 
+  // Not in a pause.
+  void collection_will_begin();
   void concurrent_marking_began();
   void marking_ended(Collection collection, bool was_requested, std::size_t marked_bytes,
                      std::size_t unscanned_bytes);
@@ -50,6 +52,7 @@ class Policy {
   std::size_t old_bytes_ = 0;
   std::size_t live_bytes_ = 0;  // After the last full collection.
   std::size_t goal_bytes_ = 0;
+  std::size_t least_headroom_bytes_ = 0;
   std::size_t not_before_bytes_ = 0;
 };
 

@@ -19,6 +19,8 @@ void prefer_huge_pages(Range range);
 void discard_memory(Range range);
 // What RLIMIT_AS allows in all.
 std::size_t address_space_limit();
+// Of the whole process; 0 without /proc.
+std::size_t resident_bytes();
 
 // Zeroed, and apart from any reservation. 0 if refused.
 Address map_memory(std::size_t bytes);
