@@ -71,7 +71,7 @@ void* auto_zone_allocate_object(auto_zone_t* handle, size_t size, auto_memory_ty
   if (retained != 0) [[unlikely]]
     return allocate_object(zone, size, type, true, clear != 0, CALLER);
   return allocate_quickly(
-      zone, size, type_bits(type), 0, [&]() __attribute__((always_inline)) {
+      zone, size, type, 0, [&]() __attribute__((always_inline)) {
         return allocate_object(zone, size, type, false, clear != 0, CALLER);
       });
 }
@@ -79,15 +79,15 @@ void* auto_zone_allocate_object(auto_zone_t* handle, size_t size, auto_memory_ty
 void* auto_zone_allocate_typed(auto_zone_t* handle, size_t size, size_t alignment,
                                auto_memory_type_t memory_type, auto_type_t* type) {
   Zone& zone = zone_of(handle);
-  const auto slowly = [&]() __attribute__((always_inline)) {
-    return allocate_typed(zone, size, alignment, memory_type, type, CALLER);
-  };
-  constexpr unsigned kGranuleAlignments = 1 << 1 | 1 << 2 | 1 << 4 | 1 << 8 | 1 << 16;
   const std::uint16_t number = type != nullptr ? load(type->id) : 0;
-  if (number == 0 || alignment > 16 || (kGranuleAlignments >> alignment & 1) == 0) [[unlikely]] {
-    return slowly();
+  const bool fits_granule = ((alignment - 1) & (alignment | ~15UL)) == 0;
+  if (number == 0 || !fits_granule) [[unlikely]] {
+    return allocate_typed(zone, size, alignment, memory_type, type, CALLER);
   }
-  return allocate_quickly(zone, size, type_bits(memory_type), number, slowly);
+  return allocate_quickly(
+      zone, size, memory_type, number, [&]() __attribute__((always_inline)) {
+        return allocate_typed(zone, size, format::kGranuleBytes, memory_type, type, CALLER);
+      });
 }
 
 void* auto_private_allocate(auto_zone_t* handle, size_t size, auto_memory_type_t memory_type,
@@ -95,28 +95,22 @@ void* auto_private_allocate(auto_zone_t* handle, size_t size, auto_memory_type_t
   Zone& zone = zone_of(handle);
   const auto slowly = [&] { return allocate_for_runtime(zone, size, memory_type, site); };
   if ((memory_type & AUTO_RETAINED_BLOCK_TYPE) != 0) return slowly();
-  return allocate_quickly(zone, size, type_bits(memory_type), 0, slowly);
+  return allocate_quickly(zone, size, memory_type, 0, slowly);
 }
 
 void* auto_private_allocate_list(auto_zone_t* handle, size_t size, size_t most, const void* site) {
   void* first = auto_private_allocate(handle, size, AUTO_MEMORY_SCANNED, site);
   Zone& zone = zone_of(handle);
   // While blocks are logged or stressed, each must take the slow path.
-  if (first == nullptr || size >= peek(published.log_switch.fast_path_limit) ||
+  if (first == nullptr || size - 1 >= peek(published.log_switch.fast_path_limit) ||
       zone.has(format::kStress)) {
     return first;
   }
   Mutator& mutator = mutator_for(zone);
-  const unsigned bin = kFastBins[(size + 15) / 16];
+  const unsigned bin = bin_of(size_class_of(size), false);
   const Busy busy(mutator.thread, format::kAllocating);
-  const Life birth = mutator.birth;
-  Run& run = mutator.cache.run(bin);
-  void** last = static_cast<void**>(first);
-  for (; most > 1 && (!run.empty() || mutator.cache.advance(bin)); --most) {
-    const Cell cell = run.take();
-    *last = pointer_to(cell.address);
-    last = static_cast<void**>(*last);
-    publish(*cell.state, birth);
+  for (void* last = first; most > 1 && last != nullptr; --most) {
+    last = *static_cast<void**>(last) = allocate_in_present_span(mutator, bin);
   }
   return first;
 }

@@ -18,8 +18,8 @@ void collect_if_needed(Zone& zone) {
     {
       const Busy busy(mutator->thread, format::kUpdatingTables);
       zone.policy.report(std::exchange(mutator->unreported_bytes, 0));
-      has_enough_locals =
-          mutator->local_bytes >= mutator->cache.bytes_left_in_runs() + kLocalBytesWorthCollecting;
+      has_enough_locals = mutator->nursery.allocated_bytes >=
+                          mutator->cache.bytes_left_in_runs() + kLocalBytesWorthCollecting;
     }
     if (has_enough_locals) collect_locally(*mutator, LocalCollection::kRequested);
   }

@@ -11,7 +11,7 @@ using namespace libauto;
 
 namespace {
 
-[[gnu::flatten]] Place store(Mutator& mutator, Address slot, Address value) {
+[[gnu::always_inline]] inline Place store(Mutator& mutator, Address slot, Address value) {
   const Busy busy(mutator.thread, format::kInBarrier);
   const Place place = prepare_store(mutator, slot, value);
   write_word(slot, value);
@@ -30,6 +30,42 @@ bool is_on_other_stack(Mutator& mutator, Address slot) {
 [[gnu::noinline]] boolean_t store_slowly(Zone& zone, Address slot, Address value) {
   Mutator& mutator = mutator_for(zone, true);
   return store(mutator, slot, value) != Place::kElsewhere || is_on_other_stack(mutator, slot);
+}
+
+// Decided outside a Busy section. A pause between this and the store may make the holder global or
+// old, but it also finds `value` in a register and marks it, and storing a marked block needs no
+// work.
+[[gnu::always_inline]] inline bool needs_no_work(const Zone& zone, Address slot, Address value) {
+  if (find_mutator(zone) == nullptr || peek(zone.barrier_watchers) != 0) return false;
+  const CellFinder finder(zone.number);
+  const Cell holder = finder.at(slot);
+  const Life life = holder ? holder.life() : format::kFree;
+  if (life == format::kLocal) [[likely]]
+    return true;
+  if (life == format::kFree) return false;
+  if (zone.has(format::kPlain)) return true;
+  const Cell target = finder.at(value);
+  if (!target) return value == 0;
+  const Life target_life = target.life();
+  return target_life == peek(zone.marked_life) ||
+         (target_life == format::kYoung && life == format::kYoung);
+}
+
+[[gnu::noinline]] void store_anywhere(void* slot, const void* value) {
+  Zone* zone = zone_numbered(zone_number_at(address_of(value)));
+  if (zone == nullptr) return write_word(address_of(slot), address_of(value));
+  Mutator& mutator = mutator_for(*zone);
+  if (mutator.thread.stack().contains(address_of(slot))) {
+    return write_word(address_of(slot), address_of(value));
+  }
+  if (store(mutator, address_of(slot), address_of(value)) == Place::kElsewhere &&
+      zone->has(format::kChecking) && !is_on_other_stack(mutator, address_of(slot))) {
+    log_line(
+        "a Member at %p is neither in a block of zone \"%s\" nor on the stack, where a barriered "
+        "zone would not keep %p alive: use a Root",
+        slot, zone->name, value);
+    auto_zone_unscanned_store_error(slot, value);
+  }
 }
 
 bool is_global_data(Zone& zone, Address address) {
@@ -59,33 +95,21 @@ void prepare_root(Mutator& mutator, Address slot, Address value) {
 
 }  // namespace
 
-// A pause between the test and the store makes the holder global. But it also finds `value` in a
-// register and marks it, and storing a marked block needs no work.
 boolean_t auto_zone_set_write_barrier(auto_zone_t* handle, const void* slot, const void* value) {
   Zone& zone = zone_of(handle);
-  if (find_mutator(zone) != nullptr && peek(zone.barrier_watchers) == 0) [[likely]] {
-    const Cell holder = CellFinder(zone.number).at(address_of(slot));
-    const Life life = holder ? holder.life() : format::kFree;
-    if (life == format::kLocal || (life != format::kFree && zone.has(format::kPlain))) [[likely]] {
-      write_word(address_of(slot), address_of(value));
-      return true;
-    }
+  if (!needs_no_work(zone, address_of(slot), address_of(value))) [[unlikely]] {
+    return store_slowly(zone, address_of(slot), address_of(value));
   }
-  return store_slowly(zone, address_of(slot), address_of(value));
+  write_word(address_of(slot), address_of(value));
+  return true;
 }
 
 void auto_store_slowly(void* slot, const void* value) {
-  Zone* zone = zone_numbered(zone_number_at(address_of(value)));
-  if (zone == nullptr) return write_word(address_of(slot), address_of(value));
-  Mutator& mutator = mutator_for(*zone);
-  if (store(mutator, address_of(slot), address_of(value)) == Place::kElsewhere &&
-      zone->has(format::kChecking) && !is_on_other_stack(mutator, address_of(slot))) {
-    log_line(
-        "a Member at %p is neither in a block of zone \"%s\" nor on the stack, so it does not keep "
-        "%p alive: use a Root",
-        slot, zone->name, value);
-    auto_zone_unscanned_store_error(slot, value);
+  const Zone* zone = zone_numbered(zone_number_at(address_of(slot)));
+  if (zone == nullptr || !needs_no_work(*zone, address_of(slot), address_of(value))) {
+    return store_anywhere(slot, value);
   }
+  write_word(address_of(slot), address_of(value));
 }
 
 void* auto_zone_write_barrier_memmove(auto_zone_t* handle, void* destination, const void* source,

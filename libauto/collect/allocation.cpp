@@ -15,16 +15,14 @@ namespace {
 // A finalizer may be waiting for a lock that the allocating thread holds.
 constexpr Nanoseconds kPatienceWhenFull = 10 * kSecond;
 
-std::uint16_t annotation_for(const Allocation& allocation, std::uint32_t site) {
-  return allocation.type_number | (site != 0 ? format::kHasSite : 0);
-}
-
 // Everything about a new block is in place before its state makes it one.
-void give_birth(Mutator& mutator, const Cell& cell, const Allocation& allocation,
-                std::uint32_t site, std::uint8_t state) {
+[[gnu::always_inline]] inline void give_birth(Mutator& mutator, const Cell& cell,
+                                              const Allocation& allocation, std::uint32_t site,
+                                              std::uint8_t state) {
   if (site != 0)
     log_allocation(mutator.thread, mutator.zone.number, cell.address, allocation.size, site);
-  if (const std::uint16_t annotation = annotation_for(allocation, site); annotation != 0) {
+  const std::uint16_t annotation = allocation.type_number | (site != 0 ? format::kHasSite : 0);
+  if (annotation != cell.span().common_type) {
     annotation_of(cell.state) = annotation;
     state |= format::kAnnotated;
   }
@@ -33,14 +31,14 @@ void give_birth(Mutator& mutator, const Cell& cell, const Allocation& allocation
 }
 
 // Collections of each kind in turn, a fixed number of allocations apart or more for a larger heap.
-void stress(Mutator& mutator) {
+[[gnu::noinline]] void stress(Mutator& mutator) {
   Zone& zone = mutator.zone;
   const std::size_t interval = zone.settings.stress_interval > 1
                                    ? zone.settings.stress_interval
                                    : std::bit_ceil(64 + peek(zone.marked_bytes) / 1024);
   if (++mutator.stress_count % interval != 0) return;
   const std::size_t round = mutator.stress_count / interval;
-  if (mutator.birth == format::kLocal && round % 2 == 0) {
+  if (mutator.cache.birth() == format::kLocal && round % 2 == 0) {
     collect_locally(mutator, LocalCollection::kAutomatic);
   } else if (!zone.has(format::kPlain) && round % 8 == 7) {
     zone.scheduler.enqueue(Request::kFull, true);
@@ -62,27 +60,29 @@ void collect_if_due(Mutator& mutator) {
 
 unsigned bin_for(const Allocation& allocation) {
   unsigned size_class = size_class_of(allocation.size);
-  while (kSizeClasses[size_class].cell_bytes % allocation.alignment != 0) ++size_class;
+  while ((kSizeClasses[size_class].cell_bytes & (allocation.alignment - 1)) != 0) ++size_class;
   return bin_of(size_class, (allocation.bits & format::kObject) != 0);
 }
 
 enum class Refill { kNo, kYes };
 
-void* try_small(Mutator& mutator, const Allocation& allocation, std::uint32_t site, Refill refill) {
+[[gnu::always_inline]] inline void* try_small(Mutator& mutator, const Allocation& allocation,
+                                              std::uint32_t site, Refill refill) {
   const unsigned bin = bin_for(allocation);
   const Busy busy(mutator.thread, format::kAllocating);
   Run& run = mutator.cache.run(bin);
   if (run.empty() && !mutator.cache.advance(bin)) {
-    const std::size_t bytes = refill == Refill::kYes ? mutator.cache.refill(bin) : 0;
+    const std::size_t bytes =
+        refill == Refill::kYes ? mutator.cache.refill(bin, allocation.type_number) : 0;
     if (bytes == 0) return nullptr;
-    if (mutator.birth == format::kLocal) {
-      mutator.local_bytes += bytes;
+    if (mutator.cache.birth() == format::kLocal) {
+      mutator.nursery.allocated_bytes += bytes;
     } else {
       mutator.unreported_bytes += bytes;
     }
   }
-  const Cell cell = run.take();
-  Life life = mutator.birth;
+  const Cell cell = mutator.cache.take(bin);
+  Life life = mutator.cache.birth();
   if (life == format::kLocal &&
       (allocation.is_global || (allocation.bits & format::kRetained) != 0)) {
     life = mutator.zone.global_life();
@@ -120,14 +120,15 @@ void* try_large(Mutator& mutator, const Allocation& allocation, std::uint32_t si
   return pointer_to(cell.address);
 }
 
-void* try_allocate(Mutator& mutator, const Allocation& allocation, std::uint32_t site) {
+[[gnu::noinline]] void* try_allocate(Mutator& mutator, const Allocation& allocation,
+                                     std::uint32_t site) {
   return allocation.size > format::kLargestCellBytes
              ? try_large(mutator, allocation, site)
              : try_small(mutator, allocation, site, Refill::kYes);
 }
 
-void* allocate_after_collecting(Mutator& mutator, const Allocation& allocation,
-                                std::uint32_t site) {
+[[gnu::noinline]] void* allocate_after_collecting(Mutator& mutator, const Allocation& allocation,
+                                                  std::uint32_t site) {
   Zone& zone = mutator.zone;
   collect_locally(mutator, LocalCollection::kAutomatic);
   {
@@ -151,7 +152,8 @@ void* allocate(Mutator& mutator, const Allocation& allocation) {
   }
   Zone& zone = mutator.zone;
   if (zone.has(format::kStress)) stress(mutator);
-  const std::uint32_t site = current_site(mutator.thread, allocation.site);
+  const std::uint32_t site =
+      peek(published.log_switch.depth) != 0 ? current_site(mutator.thread, allocation.site) : 0;
   if (allocation.size <= format::kLargestCellBytes) {
     if (void* block = try_small(mutator, allocation, site, Refill::kNo)) return block;
   }

@@ -27,27 +27,45 @@ void* park_then_return(void* block);
 // Takes no lock and makes no call, or else returns `slowly()`. Not for retained blocks.
 template <typename Slowly>
 [[gnu::always_inline]] inline void* allocate_quickly(const Zone& zone, std::size_t size,
-                                                     std::uint8_t bits, std::uint16_t type_number,
+                                                     auto_memory_type_t type,
+                                                     std::uint16_t type_number,
                                                      const Slowly& slowly) {
   Thread& thread = *this_thread;
   Mutator* const mutator = thread.mutators[zone.number];
-  if (size >= peek(published.log_switch.fast_path_limit) || mutator == nullptr) [[unlikely]] {
+  if (size - 1 >= peek(published.log_switch.fast_path_limit) || mutator == nullptr) [[unlikely]] {
     return slowly();
   }
-  Run& run = mutator->cache.run(kFastBins[(size + 15) / 16] + ((bits & format::kObject) != 0));
+  // run(bin_of(size_class_of(size), is_object)), in the fewest instructions.
+  static_assert(sizeof(Run) == 32 && AUTO_OBJECT == 2 && bin_of(1, true) == 3);
+  Address place =
+      address_of(&mutator->cache.run(0)) + ((size - 1) & ~15UL) * 4 + (type & 2U) * 16UL;
+  keep_visible(place);
+  Run& run = *pointer_to<Run>(place);
   begin_busy(thread, format::kAllocating);
-  if (run.empty()) [[unlikely]] {
+  const Address block = run.cursor;
+  if (block == run.limit) [[unlikely]] {
     end_busy(thread);  // allocate() parks if it must.
     return slowly();
   }
-  const Cell cell = run.take();
-  if (type_number != 0) {
-    annotation_of(cell.state) = type_number;
+  std::uint8_t* const state = run.state;
+  unsigned bits = type_bits(type) | run.birth;
+  run.step();
+  if (type_number != run.common_type) [[unlikely]] {
+    annotation_of(state) = type_number;
     bits |= format::kAnnotated;
   }
-  publish(*cell.state, bits | mutator->birth);
+  publish(*state, bits);
   if (end_busy(thread)) [[unlikely]]
-    return park_then_return(pointer_to(cell.address));
+    return park_then_return(pointer_to(block));
+  return pointer_to(block);
+}
+
+// In a Busy section. The next cell of the bin, if that takes no new span, as an untyped block.
+inline void* allocate_in_present_span(Mutator& mutator, unsigned bin) {
+  const Run& run = mutator.cache.run(bin);
+  if ((run.empty() && !mutator.cache.advance(bin)) || run.common_type != 0) return nullptr;
+  const Cell cell = mutator.cache.take(bin);
+  publish(*cell.state, run.birth);
   return pointer_to(cell.address);
 }
 

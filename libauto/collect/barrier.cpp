@@ -10,7 +10,7 @@
 
 namespace libauto {
 
-void escape(Mutator& mutator, const Cell& block) {
+[[gnu::noinline]] void escape(Mutator& mutator, const Cell& block) {
   const Address owner = peek(block.span().owner);
   if (owner != address_of(&mutator.thread)) [[unlikely]] {
     log_line(
@@ -23,7 +23,6 @@ void escape(Mutator& mutator, const Cell& block) {
   tracer.claim(block);
   const bool complete = tracer.drain();
   mutator.unreported_bytes += tracer.bytes();
-  mutator.escaped_bytes += tracer.bytes();
   if (!complete) retire(mutator);
 }
 
@@ -77,7 +76,7 @@ void prepare_store(Mutator& mutator, const Cell& holder, Address slot, const Cel
   }
 }
 
-Place prepare_store(Mutator& mutator, Address slot, Address value) {
+[[gnu::flatten]] Place prepare_store(Mutator& mutator, Address slot, Address value) {
   const Cell target = find_block(mutator.zone, value);
   if (!target) return Place::kNoPointer;
   if (const Cell holder = find_block(mutator.zone, slot)) {

@@ -12,14 +12,6 @@
 namespace libauto {
 namespace {
 
-// Survivors stay local, where stores into them are cheap, until tracing them again and again costs
-// more than a generational collection would.
-bool should_promote(const Mutator& mutator, std::size_t surviving_bytes) {
-  const std::size_t nursery = mutator.zone.policy.nursery_bytes();
-  return surviving_bytes > nursery ||
-         (surviving_bytes > nursery / 8 && mutator.collections_survived >= 2);
-}
-
 // Returns the bytes that it reached. Clears `complete` if it may have missed some.
 std::size_t trace_from_stack(Mutator& mutator, bool& complete) {
   std::size_t bytes = 0;
@@ -69,11 +61,8 @@ void sweep(Mutator& mutator, bool promote, Census& freed) {
     surviving_bytes += tally.second * span_cell_bytes(span);
     return {tally.used, !promote && tally.second != 0};
   });
-  const bool is_burden = !promote && surviving_bytes > zone.policy.nursery_bytes() / 8;
-  mutator.collections_survived = is_burden ? mutator.collections_survived + 1 : 0;
-  mutator.surviving_bytes = promote ? 0 : surviving_bytes;
   if (promote) mutator.unreported_bytes += surviving_bytes;
-  mutator.local_bytes = mutator.escaped_bytes = 0;
+  mutator.nursery.collected(surviving_bytes, promote);
 }
 
 // `world` is null unless the zone is in checking mode.
@@ -81,7 +70,7 @@ void trace_and_sweep(Mutator& mutator, LocalCollection kind, const WorldStopped*
                      Census& freed) {
   Zone& zone = mutator.zone;
   const Busy busy(mutator.thread, format::kCollectingLocally);
-  if (mutator.birth != format::kLocal) return;
+  if (mutator.cache.birth() != format::kLocal) return;
   // On any other stack, we cannot tell which part of the thread's own is live.
   bool complete = peek(zone.has_local_blocks) && is_on_own_stack(mutator.thread);
   const std::size_t surviving_bytes =
@@ -99,14 +88,15 @@ void trace_and_sweep(Mutator& mutator, LocalCollection kind, const WorldStopped*
   } else if (!dead_objects.empty()) {
     condemn_all_dead(mutator);
   }
-  sweep(mutator, should_promote(mutator, surviving_bytes), freed);
+  sweep(mutator, mutator.nursery.should_promote(surviving_bytes, zone.policy.local_share_bytes()),
+        freed);
 }
 
 }  // namespace
 
 void collect_locally(Mutator& mutator, LocalCollection kind) {
   Zone& zone = mutator.zone;
-  if (mutator.birth != format::kLocal || !mutator.condemned.empty()) return;
+  if (mutator.cache.birth() != format::kLocal || !mutator.condemned.empty()) return;
   Census freed;
   with_saved_registers([&] {
     const auto checked = [&](const WorldStopped& world) {
@@ -122,8 +112,9 @@ void collect_locally(Mutator& mutator, LocalCollection kind) {
 }
 
 void collect_locally_if_due(Mutator& mutator) {
-  const std::size_t budget = mutator.zone.policy.nursery_bytes() + mutator.surviving_bytes;
-  if (mutator.local_bytes >= budget) collect_locally(mutator, LocalCollection::kAutomatic);
+  if (mutator.nursery.is_due(mutator.zone.policy.local_share_bytes())) {
+    collect_locally(mutator, LocalCollection::kAutomatic);
+  }
 }
 
 }  // namespace libauto

@@ -9,8 +9,10 @@ namespace {
 
 // A longer range is scanned a piece at a time, so that the rest of it can be shared.
 constexpr std::size_t kPieceBytes = 1024;
-// How many blocks wait, prefetched, between the stack and their scan.
-constexpr unsigned kPrefetchDepth = 8;
+constexpr std::size_t kPieceWords = kPieceBytes / kWordBytes;
+// Blocks are scanned in batches, so that their cache misses overlap.
+constexpr std::size_t kBatchBlocks = 32;
+constexpr std::size_t kBatchWords = 2 * kPieceWords;
 
 }  // namespace
 
@@ -24,7 +26,7 @@ class Marker::Tracer {
         top_(marker.top_),
         marked_life_(marker.zone_.marked_life),
         unmarked_lives_(1U << format::kYoung | 1U << (marked_life_ ^ 1)),
-        has_layouts_(marker.zone_.classes.has_layouts()) {}
+        type_with_layout_(marker.zone_.classes.has_layouts() ? format::kObject : ~0U) {}
 
   ~Tracer() {
     marker_.top_ = top_;
@@ -52,12 +54,12 @@ class Marker::Tracer {
       unscanned_bytes_ += cell.bytes;
       return;
     }
-    *top_++ = {cell.address, cell.bytes | (has_layouts_ && may_have_layout(state))};
+    __builtin_prefetch(pointer_to(cell.address));
+    *top_++ = {cell.address, cell.bytes | ((state & format::kTypeMask) == type_with_layout_)};
   }
 
   [[gnu::always_inline]] void make_room() {
-    constexpr std::size_t kMostPushes = kPieceBytes / kWordBytes + 1;
-    if (top_ > std::end(marker_.stack_) - kMostPushes) [[unlikely]] {
+    if (top_ > std::end(marker_.stack_) - (kBatchWords + 1)) [[unlikely]] {
       top_ = marker_.share_older_half(top_);
     }
   }
@@ -73,47 +75,65 @@ class Marker::Tracer {
     }
   }
 
+  // First gathers the words that point into the arena, with no branch that depends on them; then
+  // visits those.
   [[gnu::always_inline]] bool drain(std::size_t most_blocks) {
-    Work waiting[kPrefetchDepth];
-    std::size_t entered = 0;
-    for (std::size_t left = 0;; ++left) {
-      while (entered - left < kPrefetchDepth && top_ != marker_.stack_ && entered < most_blocks) {
-        const Work work = *--top_;
-        __builtin_prefetch(pointer_to(work.begin));
-        waiting[entered++ % kPrefetchDepth] = work;
+    Address words[kBatchWords];
+    while (top_ != marker_.stack_ && most_blocks > 0) {
+      const std::size_t waiting = top_ - marker_.stack_;
+      Work* const batch = top_ - std::min({waiting, kBatchBlocks, most_blocks});
+      Address* end = words;
+      Work* next = top_;
+      while (next != batch && end <= words + (kBatchWords - kPieceWords)) {
+        const Work work = next[-1];
+        if ((work.bytes & Work::kHasLayout) != 0 || work.bytes > kPieceBytes) [[unlikely]]
+          break;
+        --next;
+        end = gather(work, end);
       }
-      if (entered == left) return top_ == marker_.stack_;
-      scan(waiting[left % kPrefetchDepth]);
-      if (left % 64 == 0 && top_ - marker_.stack_ > 1 && marker_.zone_.mark_pool.is_hungry()) {
+      most_blocks -= std::max<std::size_t>(top_ - next, 1);
+      const bool is_unusual = next == top_;
+      top_ = next;
+      make_room();
+      if (is_unusual) [[unlikely]]
+        end = take_unusual(words);
+      // Backwards, so that the first pointer is followed first, as the program most often did.
+      while (end != words) visit(*--end);
+      if (marker_.zone_.mark_pool.is_hungry() && top_ - marker_.stack_ > 1) [[unlikely]] {
         top_ = marker_.share_older_half(top_);
       }
     }
+    return top_ == marker_.stack_;
   }
 
  private:
-  [[gnu::always_inline]] void scan(Work work) {
-    make_room();
-    if ((work.bytes & Work::kHasLayout) != 0) [[unlikely]] {
+  [[gnu::always_inline]] Address* gather(Work work, Address* end) const {
+    const Address last = work.begin + work.bytes;
+    Address granule = work.begin;
+    do {
+      for (const Address word : {read_word(granule), read_word(granule + kWordBytes)}) {
+        *end = word;
+        end += finder_.is_in_arena(word);
+      }
+    } while ((granule += format::kGranuleBytes) != last);
+    return end;
+  }
+
+  // The top of the stack has a layout, or is long. Returns the end of the words that it gathered.
+  [[gnu::always_inline]] Address* take_unusual(Address* words) {
+    const Work work = *--top_;
+    if ((work.bytes & Work::kHasLayout) != 0) {
       marker_.top_ = top_;
       marker_.scan(finder_.at(work.begin));
       top_ = marker_.top_;
-      return;
+      return words;
     }
-    if (work.bytes > kPieceBytes) [[unlikely]] {
-      const std::size_t first_bytes =
-          work.bytes > 64 * kPieceBytes ? round_down(work.bytes / 2, kPieceBytes) : kPieceBytes;
-      *top_++ = {work.begin + first_bytes, work.bytes - first_bytes};
-      work.bytes = first_bytes;
-      if (first_bytes > kPieceBytes) {
-        *top_++ = work;
-        return;
-      }
-    }
-    // Backwards, so that the first pointer is followed first, as the program most often did.
-    for (Address slot = work.begin + work.bytes; slot != work.begin;) {
-      slot -= kWordBytes;
-      visit(read_word(slot));
-    }
+    const std::size_t first_bytes =
+        work.bytes > 64 * kPieceBytes ? round_down(work.bytes / 2, kPieceBytes) : kPieceBytes;
+    *top_++ = {work.begin + first_bytes, work.bytes - first_bytes};
+    if (first_bytes == kPieceBytes) return gather({work.begin, first_bytes}, words);
+    *top_++ = {work.begin, first_bytes};
+    return words;
   }
 
   Marker& marker_;
@@ -121,7 +141,7 @@ class Marker::Tracer {
   Work* top_;
   const unsigned marked_life_;
   const unsigned unmarked_lives_;
-  const bool has_layouts_;
+  const unsigned type_with_layout_;
   std::size_t marked_bytes_ = 0;
   std::size_t unscanned_bytes_ = 0;
 };

@@ -37,7 +37,7 @@ class Marker {
   Zone& zone_;
   bool is_concurrent_ = false;
   Work* top_ = stack_;
-  Work stack_[2048];
+  Work stack_[4096];
 };
 
 }  // namespace libauto

@@ -18,6 +18,7 @@ Mutator& join_zone(Zone& zone, bool complain) {
   Mutator& mutator = *make_metadata<Mutator>(zone, thread);
   retire(mutator);
   thread.mutators[zone.number] = &mutator;
+  add(zone.policy.thread_count, 1);
   publish(thread.condemned[zone.number - 1], address_of(&mutator.condemned_record));
   publish(thread.zone_mask, thread.zone_mask | zone.thread_mask());
   return mutator;
@@ -32,6 +33,7 @@ void leave_zone(Zone& zone, Thread& thread) {
   publish(thread.zone_mask, thread.zone_mask & ~zone.thread_mask());
   publish(thread.condemned[zone.number - 1], 0);
   thread.mutators[zone.number] = nullptr;
+  subtract(zone.policy.thread_count, 1);
   destroy_metadata(mutator);
 }
 
@@ -42,6 +44,7 @@ void leave_all_zones(Thread& thread) {
 // Its own lists may be half changed, so its spans are found by their owner, and nothing is freed.
 void forget_mutator_in_child(Zone& zone, Thread& thread) {
   if (thread.mutators[zone.number] == nullptr) return;
+  --zone.policy.thread_count;
   for_each_span(zone.number, [&](PageNumber span) {
     if (span_record(span).owner != address_of(&thread)) return;
     if (!zone.has(format::kPlain)) end_exemption(span_range(span));
@@ -61,11 +64,8 @@ void retire(Mutator& mutator) {
   });
   mutator.enlivened.flush(zone.mark_pool);
   zone.policy.report(std::exchange(mutator.unreported_bytes, 0));
-  mutator.local_bytes = mutator.escaped_bytes = mutator.surviving_bytes = 0;
-  mutator.collections_survived = 0;
-  const bool keeps_local_blocks = peek(zone.has_local_blocks);
-  mutator.cache.set_keeps_local_blocks(keeps_local_blocks);
-  mutator.birth = keeps_local_blocks ? format::kLocal : life;
+  mutator.nursery.emptied();
+  choose_birth(mutator);
 }
 
 void retire_all(Zone& zone, const WorldStopped&) {
@@ -76,7 +76,8 @@ void retire_all(Zone& zone, const WorldStopped&) {
 }
 
 void choose_birth(Mutator& mutator) {
-  if (mutator.birth != format::kLocal) mutator.birth = mutator.zone.global_life();
+  const Zone& zone = mutator.zone;
+  mutator.cache.set_birth(peek(zone.has_local_blocks) ? format::kLocal : zone.global_life());
 }
 
 ProgramCode::ProgramCode(Zone& zone) { ++mutator_for(zone).thread.program_code_depth; }

@@ -22,7 +22,7 @@ inline Mutator& mutator_for(Zone& zone, bool complain = false) {
 // Makes its local blocks global, and hands over its spans, enlivened blocks and counts.
 void retire(Mutator& mutator);
 void retire_all(Zone& zone, const WorldStopped& world);
-// After retire(), or a change of phase.
+// After retire(), if the phase has changed since.
 void choose_birth(Mutator& mutator);
 
 // A scope in which the collector calls the program: the thread is registered, and its stack is

@@ -1,6 +1,7 @@
 #include "libauto/collect/policy.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "libauto/collect/zone.h"
 #include "libauto/os/virtual_memory.h"
@@ -10,10 +11,8 @@ namespace {
 
 // Marking this much takes a few milliseconds: less than running concurrently would cost.
 constexpr std::size_t kLargestPausedFullBytes = 32 * kMiB;
-// These two bound the pauses of generational and local collections.
+// Bounds the pause of a generational collection.
 constexpr std::size_t kLargestYoungBytes = 16 * kMiB;
-constexpr std::size_t kLargestNurseryBytes = 16 * kMiB;
-constexpr std::size_t kSmallestNurseryBytes = 512 * kKiB;
 constexpr std::size_t kSmallestHelpedBytes = 2 * kMiB;
 constexpr std::size_t kMostHeadroomForProcessBytes = 8 * kMiB;
 
@@ -44,11 +43,10 @@ Collection Policy::due() const {
     return heap_bytes() >= goal ? Collection::kFull : Collection::kNone;
 
   const std::size_t headroom = goal - std::min(goal, peek(live_bytes_));
-  if (peek(old_bytes_) > kLargestPausedFullBytes) {
-    // The rest of the headroom is for what is allocated while it marks.
-    if (heap_bytes() >= goal - headroom / 4) return Collection::kConcurrentFull;
-  } else if (heap_bytes() >= goal) {
-    return Collection::kFull;
+  // The rest of the headroom is for local blocks, and for what is allocated during marking.
+  if (heap_bytes() >= goal - headroom / 4) {
+    return peek(old_bytes_) > kLargestPausedFullBytes ? Collection::kConcurrentFull
+                                                      : Collection::kFull;
   }
   const bool young_is_full = young >= std::min(headroom / 2, kLargestYoungBytes);
   return young_is_full && peek(zone_.control.disable_generational) == 0 ? Collection::kGenerational
@@ -64,8 +62,10 @@ Nanoseconds Policy::delay() const {
   return static_cast<Nanoseconds>(std::min(excess * 4, 2.0) * kMillisecond);
 }
 
-std::size_t Policy::nursery_bytes() const {
-  return std::clamp(goal_bytes() / 4, kSmallestNurseryBytes, kLargestNurseryBytes);
+std::size_t Policy::local_share_bytes() const {
+  static const unsigned processors = usable_processors();
+  const std::size_t goal = goal_bytes();
+  return (goal - std::min(goal, heap_bytes())) / std::clamp(peek(thread_count), 1U, 4 * processors);
 }
 
 std::size_t Policy::wanted_spare_bytes() const {
@@ -97,11 +97,14 @@ void Policy::marking_ended(Collection collection, bool was_requested, std::size_
                                         ? now_new - std::min(now_new, new_bytes_before_marking_)
                                         : 0;
     poke(old_bytes_, marked_bytes + born_marked);
-    poke(live_bytes_, marked_bytes);
     // Headroom pays for marking, and an unscanned block costs little of that.
-    const std::size_t scanned_bytes = marked_bytes - unscanned_bytes;
+    const std::size_t headroom = (marked_bytes - unscanned_bytes) / 3 * 2 + unscanned_bytes / 4;
+    // What was not live at the last collection too may be a passing peak, and earns half as much.
+    const std::size_t lasting_goal = std::exchange(last_full_goal_bytes_, marked_bytes + headroom);
     const std::size_t goal =
-        marked_bytes + std::max(scanned_bytes / 4 * 3 + unscanned_bytes / 4, least_headroom_bytes_);
+        std::max(std::clamp(lasting_goal, marked_bytes + headroom / 2, marked_bytes + headroom),
+                 marked_bytes + least_headroom_bytes_);
+    poke(live_bytes_, marked_bytes);
     // A program that has needed a large heap will likely need it again: shrink it slowly.
     poke(goal_bytes_, was_requested ? goal : std::max(goal, goal_bytes_ - goal_bytes_ / 32));
   }

@@ -25,8 +25,8 @@ class Policy {
   Collection due() const;
   // How long a thread that wants more memory should let a collection under way catch up.
   Nanoseconds delay() const;
-  // How much a thread may allocate between local collections.
-  std::size_t nursery_bytes() const;
+  // How much one thread may keep in local blocks, garbage included.
+  std::size_t local_share_bytes() const;
   // Free memory that the zone will want before its next full collection.
   std::size_t wanted_spare_bytes() const;
   bool is_worth_helpers(Collection collection) const;
@@ -40,6 +40,7 @@ class Policy {
   void collection_failed();
 
   std::size_t minimum_heap_bytes = 0;
+  unsigned thread_count = 0;  // Under the thread registry.
 
  private:
   std::size_t goal_bytes() const;
@@ -52,6 +53,7 @@ class Policy {
   std::size_t old_bytes_ = 0;
   std::size_t live_bytes_ = 0;  // After the last full collection.
   std::size_t goal_bytes_ = 0;
+  std::size_t last_full_goal_bytes_ = 0;
   std::size_t least_headroom_bytes_ = 0;
   std::size_t not_before_bytes_ = 0;
 };

@@ -7,7 +7,7 @@
 
 namespace libauto {
 
-// Words to scan. Their size is a multiple of 8, so bit 0 is free to say "ask for its layout".
+// Words to scan. Their size is a multiple of 16, so bit 0 is free to say "ask for its layout".
 struct Work {
   static constexpr std::size_t kHasLayout = 1;
 

@@ -6,6 +6,7 @@
 #include "libauto/collect/cycle.h"
 #include "libauto/collect/mark_pool.h"
 #include "libauto/collect/marker.h"
+#include "libauto/collect/nursery.h"
 #include "libauto/collect/policy.h"
 #include "libauto/collect/scheduler.h"
 #include "libauto/collect/statistics.h"
@@ -79,15 +80,11 @@ struct Mutator {
         thread(its_thread) {}
 
   ThreadCache cache;
-  Life birth = format::kYoung;  // Of a new small block.
   Zone& zone;
   Thread& thread;
 
   std::int64_t unreported_bytes = 0;  // Made global, less those freed, since the policy last heard.
-  std::size_t local_bytes = 0;        // Handed to the cache since the last local collection.
-  std::size_t escaped_bytes = 0;      // Of those.
-  std::size_t surviving_bytes = 0;    // Left local by it.
-  unsigned collections_survived = 0;
+  Nursery nursery;
   std::size_t stress_count = 0;
 
   WorkArray work;

@@ -46,7 +46,8 @@ constexpr std::uint64_t cell_entry(std::uint32_t first_page, std::uint64_t index
 struct SpanRecord {
   Address owner;  // The ThreadRecord that allocates from it and owns its local blocks, or 0.
   std::uint32_t page_count;
-  std::uint32_t cell_count;
+  std::uint16_t cell_count;
+  std::uint16_t common_type;  // Stands for the annotation of each cell that has none.
   std::uint32_t swept_epoch;  // See ZoneRecord::epoch.
   // The rest is the allocator's own.
   std::uint32_t next_available;
@@ -74,7 +75,7 @@ inline constexpr std::uint8_t kObject = 2 << kTypeShift;
 inline constexpr std::uint8_t kPointersOnly = 4 << kTypeShift;
 inline constexpr std::uint8_t kTypeMask = 7 << kTypeShift;
 inline constexpr std::uint8_t kRetained = 64;    // The count is 1 + BlockNote::extra_retains.
-inline constexpr std::uint8_t kAnnotated = 128;  // Without this its annotation is stale.
+inline constexpr std::uint8_t kAnnotated = 128;  // Else see SpanRecord::common_type.
 
 // Whether the last collection left this life unmarked. That means dead in an unswept span.
 constexpr bool is_unmarked(std::uint8_t life, std::uint8_t marked_life) {

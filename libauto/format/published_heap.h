@@ -68,7 +68,7 @@ struct LogSwitch {
   std::uint32_t fast_path_limit;
   std::uint32_t depth;
 };
-inline constexpr std::uint32_t kFastPathLimit = 1025;
+inline constexpr std::uint32_t kFastPathLimit = 256;
 
 struct PublishedHeap {
   // These three keep their places in every version, and are valid before any code has run.

@@ -99,6 +99,8 @@ class CellFinder {
         states_(pointer_to<std::uint8_t>(published.arena.states)),
         zone_number_(zone_number) {}
 
+  bool is_in_arena(Address address) const { return address - base_ < used_bytes_; }
+
   // The cell of this zone that covers the address, free or not.
   [[gnu::always_inline]] Cell at(Address address) const {
     const std::uint64_t offset = address - base_;

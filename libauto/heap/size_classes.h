@@ -12,10 +12,12 @@ namespace libauto {
 inline constexpr unsigned kSizeClassCount = 44;
 
 constexpr unsigned size_class_of(std::size_t bytes) {
-  if (bytes <= 256) return bytes == 0 ? 0 : (bytes - 1) / 16;
+  if (bytes <= format::kFastPathLimit) return bytes == 0 ? 0 : (bytes - 1) / 16;
   const unsigned width = std::bit_width(bytes - 1);
   return 16 + (width - 9) * 4 + ((bytes - 1) >> (width - 3) & 3);
 }
+
+static_assert(format::kFastPathLimit == 256);
 
 struct SizeClass {
   std::uint32_t cell_bytes;
@@ -49,14 +51,5 @@ inline constexpr unsigned kLargeObjectBin = kBinCount + 1;
 constexpr unsigned bin_of(unsigned size_class, bool objects) { return 2 * size_class + objects; }
 constexpr bool holds_objects(unsigned bin) { return bin % 2 != 0; }
 constexpr const SizeClass& size_class_of_bin(unsigned bin) { return kSizeClasses[bin / 2]; }
-
-// By granules, for the sizes of the fast path.
-inline constexpr auto kFastBins = [] {
-  std::array<std::uint8_t, format::kFastPathLimit / 16 + 1> bins{};
-  for (std::size_t index = 0; index < bins.size(); ++index) {
-    bins[index] = bin_of(size_class_of(index * 16), false);
-  }
-  return bins;
-}();
 
 }  // namespace libauto

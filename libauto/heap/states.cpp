@@ -1,25 +1,14 @@
 #include "libauto/heap/states.h"
 
-#include <emmintrin.h>
-
-#include <algorithm>
 #include <bit>
 #include <cstring>
 
 namespace libauto {
 namespace {
 
-constexpr std::size_t kGroup = 16;
-constexpr unsigned kWholeGroup = 0xffff;
-
-// Other threads change single bytes meanwhile. Each is read whole, either before or after.
-[[gnu::no_sanitize("thread")]] __m128i load_group(const std::uint8_t* states) {
-  return _mm_load_si128(reinterpret_cast<const __m128i*>(states));
-}
+using namespace state_group;
 
 __m128i each(unsigned byte) { return _mm_set1_epi8(static_cast<char>(byte)); }
-__m128i is_zero(__m128i bytes) { return _mm_cmpeq_epi8(bytes, _mm_setzero_si128()); }
-unsigned bits_of(__m128i matches) { return _mm_movemask_epi8(matches); }
 
 // Counts matches in byte lanes, which the 128 groups of the longest span cannot overflow.
 class Counter {
@@ -38,16 +27,6 @@ __m128i relabelled(__m128i states, __m128i matches, Life to) {
   const __m128i cleared = each(to == format::kFree ? 0xff : format::kLifeMask);
   return _mm_or_si128(_mm_andnot_si128(_mm_and_si128(matches, cleared), states),
                       _mm_and_si128(matches, each(to)));
-}
-
-std::size_t next_cell(const std::uint8_t* states, std::size_t index, std::size_t count,
-                      unsigned invert) {
-  unsigned wanted = kWholeGroup << index % kGroup;
-  for (index = round_down(index, kGroup); index < count; index += kGroup, wanted = kWholeGroup) {
-    const unsigned found = (bits_of(is_zero(load_group(states + index))) ^ invert) & wanted;
-    if (found != 0) return std::min(index + std::countr_zero(found), count);
-  }
-  return count;
 }
 
 }  // namespace
@@ -89,14 +68,6 @@ std::size_t count_used_cells(PageNumber span) {
     frees.add(is_zero(load_group(span_states(span) + index)));
   }
   return count - frees.total();
-}
-
-std::size_t next_free_cell(const std::uint8_t* states, std::size_t index, std::size_t count) {
-  return next_cell(states, index, count, 0);
-}
-
-std::size_t next_used_cell(const std::uint8_t* states, std::size_t index, std::size_t count) {
-  return next_cell(states, index, count, kWholeGroup);
 }
 
 void poison_cells(PageNumber span, Life first, Life second) {

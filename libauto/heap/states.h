@@ -2,6 +2,10 @@
 // long and zero past its cells, so reading a little further is safe.
 #pragma once
 
+#include <emmintrin.h>
+
+#include <algorithm>
+#include <bit>
 #include <cstddef>
 #include <cstdint>
 
@@ -26,9 +30,39 @@ enum class Neighbours { kQuiet, kBusy };
 Tally relabel(PageNumber span, Relabelling first, Relabelling second, Neighbours neighbours);
 std::size_t count_used_cells(PageNumber span);
 
+namespace state_group {
+
+inline constexpr std::size_t kGroup = 16;
+inline constexpr unsigned kWholeGroup = 0xffff;
+
+// Other threads change single bytes meanwhile. Each is read whole, either before or after.
+__attribute__((no_sanitize("thread"))) inline __m128i load_group(const std::uint8_t* states) {
+  return _mm_load_si128(reinterpret_cast<const __m128i*>(states));
+}
+inline __m128i is_zero(__m128i bytes) { return _mm_cmpeq_epi8(bytes, _mm_setzero_si128()); }
+inline unsigned bits_of(__m128i matches) { return _mm_movemask_epi8(matches); }
+
+inline std::size_t next_cell(const std::uint8_t* states, std::size_t index, std::size_t count,
+                             unsigned invert) {
+  unsigned wanted = kWholeGroup << index % kGroup;
+  for (index = round_down(index, kGroup); index < count; index += kGroup, wanted = kWholeGroup) {
+    const unsigned found = (bits_of(is_zero(load_group(states + index))) ^ invert) & wanted;
+    if (found != 0) return std::min(index + std::countr_zero(found), count);
+  }
+  return count;
+}
+
+}  // namespace state_group
+
 // The index of the first cell from `index` on that is free, or in use; `count` if there is none.
-std::size_t next_free_cell(const std::uint8_t* states, std::size_t index, std::size_t count);
-std::size_t next_used_cell(const std::uint8_t* states, std::size_t index, std::size_t count);
+inline std::size_t next_free_cell(const std::uint8_t* states, std::size_t index,
+                                  std::size_t count) {
+  return state_group::next_cell(states, index, count, 0);
+}
+inline std::size_t next_used_cell(const std::uint8_t* states, std::size_t index,
+                                  std::size_t count) {
+  return state_group::next_cell(states, index, count, state_group::kWholeGroup);
+}
 
 inline constexpr int kPoisonByte = 0x55;
 void poison_cells(PageNumber span, Life first, Life second);

@@ -21,56 +21,62 @@ PageNumber pop(PageNumber& list) {
 }  // namespace
 
 bool ThreadCache::advance(unsigned bin) {
-  const Run& run = runs_[bin];
-  if (run.span == 0) return false;
-  const std::uint8_t* states = span_states(run.span);
+  if (spans_[bin] == 0) return false;
+  const std::uint8_t* states = span_states(spans_[bin]);
   const std::size_t count = size_class_of_bin(bin).cell_count;
-  const std::size_t index = next_free_cell(states, run.state - states, count);
+  const std::size_t index = next_free_cell(states, runs_[bin].state - states, count);
   if (index == count) return false;
   begin_run(bin, index, false);
   return true;
 }
 
-std::size_t ThreadCache::refill(unsigned bin) {
-  Run& run = runs_[bin];
+std::size_t ThreadCache::refill(unsigned bin, std::uint16_t likely_type) {
   PageRun next{pop(partial_[bin])};
   if (next.first == 0) {
     next.first = pop(spare_[bin]);
     if (next.first == 0) {
       const DataLock lock(space_.monitor);
-      if (!keeps_local_blocks_ && run.span != 0) space_.give_back(run.span, true);
-      run = {};
+      const PageNumber used_up = std::exchange(spans_[bin], 0);
+      if (!keeps_local_blocks() && used_up != 0) space_.give_back(used_up, true);
       next = space_.take_span(bin, owner_);
       if (next.first == 0) return 0;
     }
-    if (keeps_local_blocks_) span_record(next.first).next_owned = std::exchange(used_, next.first);
+    if (keeps_local_blocks()) span_record(next.first).next_owned = std::exchange(used_, next.first);
   }
-  const SizeClass& size_class = size_class_of_bin(bin);
-  run.span = next.first;
-  run.cell_bytes = size_class.cell_bytes;
-  begin_run(bin, next_free_cell(span_states(run.span), 0, size_class.cell_count), next.is_zeroed);
-  return std::size_t{span_record(run.span).free_cells} * size_class.cell_bytes;
+  SpanRecord& span = span_record(next.first);
+  if (span.free_cells == span.cell_count) span.common_type = likely_type;
+  spans_[bin] = next.first;
+  runs_[bin] = {.cell_bytes = size_class_of_bin(bin).cell_bytes,
+                .common_type = span.common_type,
+                .birth = birth_};
+  begin_run(bin, next_free_cell(span_states(next.first), 0, span.cell_count), next.is_zeroed);
+  return std::size_t{span.free_cells} * runs_[bin].cell_bytes;
 }
 
 void ThreadCache::begin_run(unsigned bin, std::size_t index, bool is_zeroed) {
   Run& run = runs_[bin];
-  std::uint8_t* states = span_states(run.span);
+  const PageNumber span = spans_[bin];
+  std::uint8_t* states = span_states(span);
   const std::size_t count = size_class_of_bin(bin).cell_count;
   const std::size_t end = one_cell_at_a_time_ ? index + 1 : next_used_cell(states, index, count);
   run.state = states + index;
-  run.cursor = page_address(run.span) + index * run.cell_bytes;
-  run.limit = page_address(run.span) + end * run.cell_bytes;
+  run.cursor = page_address(span) + index * run.cell_bytes;
+  run.limit = page_address(span) + end * run.cell_bytes;
   if (!is_zeroed) std::memset(pointer_to(run.cursor), 0, run.limit - run.cursor);
-  if (keeps_local_blocks_) {
-    fill_cards({run.cursor, end == count ? span_range(run.span).end : run.limit},
-               format::kExemptCard);
+  if (keeps_local_blocks()) {
+    fill_cards({run.cursor, end == count ? span_range(span).end : run.limit}, format::kExemptCard);
   }
+}
+
+void ThreadCache::forget_runs() {
+  std::fill(std::begin(runs_), std::end(runs_), Run{});
+  std::fill(std::begin(spans_), std::end(spans_), 0);
+  std::fill(std::begin(partial_), std::end(partial_), 0);
 }
 
 void ThreadCache::recycle(FunctionRef<Swept(PageNumber)> sweep) {
   give_back_spares();
-  std::fill(std::begin(runs_), std::end(runs_), Run{});
-  std::fill(std::begin(partial_), std::end(partial_), 0);
+  forget_runs();
   for (PageNumber next = std::exchange(used_, 0); next != 0;) {
     const PageNumber span = std::exchange(next, span_record(next).next_owned);
     SpanRecord& record = span_record(span);
@@ -107,11 +113,10 @@ void ThreadCache::give_all_back(FunctionRef<void(PageNumber)> globalize) {
     globalize(span);
     space_.give_back(span);
   }
-  for (Run& run : runs_) {
-    if (!keeps_local_blocks_ && run.span != 0) space_.give_back(run.span);
-    run = {};
+  for (const PageNumber span : spans_) {
+    if (!keeps_local_blocks() && span != 0) space_.give_back(span);
   }
-  std::fill(std::begin(partial_), std::end(partial_), 0);
+  forget_runs();
 }
 
 }  // namespace libauto

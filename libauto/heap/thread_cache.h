@@ -12,15 +12,14 @@ struct Run {
   Address limit = 0;
   std::uint8_t* state = nullptr;  // The cursor's.
   std::uint32_t cell_bytes = 0;
-  PageNumber span = 0;
+  std::uint16_t common_type = 0;  // Its span's.
+  Life birth = format::kFree;
 
   bool empty() const { return cursor == limit; }
-  // The cell becomes a block when the caller writes its state.
-  Cell take() {
-    const Cell cell{cursor, cell_bytes, state, span};
+  // Moves on from the cursor's cell, which becomes a block when the caller writes its state.
+  void step() {
     cursor += cell_bytes;
     ++state;
-    return cell;
   }
 };
 
@@ -29,8 +28,10 @@ class ThreadCache {
   ThreadCache(Space& space, const Thread& owner, bool one_cell_at_a_time)
       : space_(space), owner_(owner), one_cell_at_a_time_(one_cell_at_a_time) {}
 
-  // If so, a used-up span stays until a local collection or a pause. Only while it owns no span.
-  void set_keeps_local_blocks(bool keeps) { keeps_local_blocks_ = keeps; }
+  // The life of new blocks. If local, a used-up span stays until a local collection or a pause.
+  Life birth() const { return birth_; }
+  // Only while it owns no span.
+  void set_birth(Life birth) { birth_ = birth; }
   // What refill() has counted and is not allocated yet, roughly.
   std::size_t bytes_left_in_runs() const {
     std::size_t bytes = 0;
@@ -39,10 +40,17 @@ class ThreadCache {
   }
 
   Run& run(unsigned bin) { return runs_[bin]; }
+  Cell take(unsigned bin) {
+    Run& run = runs_[bin];
+    const Cell cell{run.cursor, run.cell_bytes, run.state, spans_[bin]};
+    run.step();
+    return cell;
+  }
   // Moves to the next run in the bin's present span, if there is one.
   bool advance(unsigned bin);
   // Moves to another span. Returns how many bytes are free in it, or 0 if memory has run out.
-  std::size_t refill(unsigned bin);
+  // An empty span takes `likely_type` as its common type.
+  std::size_t refill(unsigned bin, std::uint16_t likely_type);
 
   // The spans that may hold local blocks.
   template <typename Visit>
@@ -63,11 +71,14 @@ class ThreadCache {
  private:
   void begin_run(unsigned bin, std::size_t index, bool is_zeroed);
   void give_back_spares();
+  void forget_runs();
+  bool keeps_local_blocks() const { return birth_ == format::kLocal; }
 
   Run runs_[kBinCount];
+  PageNumber spans_[kBinCount] = {};  // The runs'.
   Space& space_;
   const Thread& owner_;
-  bool keeps_local_blocks_ = false;
+  Life birth_ = format::kYoung;
   bool one_cell_at_a_time_;
   PageNumber used_ = 0;                 // Linked by next_owned.
   PageNumber partial_[kBinCount] = {};  // Also in used_; linked by next_available.

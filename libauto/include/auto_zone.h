@@ -16,6 +16,13 @@ extern "C" {
 #endif
 #pragma GCC visibility push(default)
 
+/* For the calls on a program's hot path. */
+#if defined(__GNUC__) && !defined(__clang__)
+#define AUTO_DIRECT_CALL __attribute__((noplt))
+#else
+#define AUTO_DIRECT_CALL
+#endif
+
 typedef int boolean_t;
 typedef uintptr_t vm_address_t;
 typedef struct auto_zone_s auto_zone_t;
@@ -69,8 +76,9 @@ typedef int32_t auto_memory_type_t;
 
 /* NULL when memory runs out. Scanned and all-weak blocks are always zeroed. Blocks are aligned to
    16 bytes; those over 32 KiB are "large". */
-void* auto_zone_allocate_object(auto_zone_t* zone, size_t size, auto_memory_type_t type,
-                                boolean_t retained, boolean_t clear);
+AUTO_DIRECT_CALL void* auto_zone_allocate_object(auto_zone_t* zone, size_t size,
+                                                 auto_memory_type_t type, boolean_t retained,
+                                                 boolean_t clear);
 /* Returns how many it made, which may be fewer than `count`; 0 for a large size. They are not
    thread-local. Unless they are retained, `results` must be memory that the collector scans. */
 unsigned auto_zone_batch_allocate(auto_zone_t* zone, size_t size, auto_memory_type_t type,
@@ -99,8 +107,8 @@ enum { AUTO_TYPE_IS_ARRAY = 1, AUTO_TYPE_NAME_IS_MANGLED = 2 };
 
 /* A zeroed block of a recorded type. Registers the calling thread without a log line. `alignment`
    is a power of two up to 8192; any other gives NULL. */
-void* auto_zone_allocate_typed(auto_zone_t* zone, size_t size, size_t alignment,
-                               auto_memory_type_t memory_type, auto_type_t* type);
+AUTO_DIRECT_CALL void* auto_zone_allocate_typed(auto_zone_t* zone, size_t size, size_t alignment,
+                                                auto_memory_type_t memory_type, auto_type_t* type);
 
 /* ---- Blocks ---- */
 
@@ -133,7 +141,8 @@ void auto_zone_register_class(auto_zone_t* zone, const void* class_word, const c
 
 /* Always stores. False if `value` is in a block but `slot` is neither in a block nor on the
    caller's stack: then nothing keeps `value` alive. */
-boolean_t auto_zone_set_write_barrier(auto_zone_t* zone, const void* slot, const void* value);
+AUTO_DIRECT_CALL boolean_t auto_zone_set_write_barrier(auto_zone_t* zone, const void* slot,
+                                                       const void* value);
 void* auto_zone_write_barrier_memmove(auto_zone_t* zone, void* destination, const void* source,
                                       size_t size);
 boolean_t auto_zone_atomicCompareAndSwap(auto_zone_t* zone, void* expected, void* value,
@@ -158,7 +167,7 @@ void auto_zone_unregister_datasegment(auto_zone_t* zone, void* address, size_t s
 void auto_zone_share(auto_zone_t* zone, const void* block);
 
 /* The store barrier for a caller that does not know the zone. Use auto_store. */
-void auto_store_slowly(void* slot, const void* value);
+AUTO_DIRECT_CALL void auto_store_slowly(void* slot, const void* value);
 
 /* Private to auto_store: a byte for each 512 bytes of heap says whether stores there need work. */
 extern struct auto_barrier_window {
@@ -188,8 +197,9 @@ void auto_zone_unregister_thread(auto_zone_t* zone);
 void auto_zone_assert_thread_registered(auto_zone_t* zone);
 /* Zeroes the dead stack below the caller, down to the deepest point that a collection scanned. */
 void auto_zone_clear_stack(auto_zone_t* zone, unsigned long options);
-/* A fiber's stack, without its guard pages: it is scanned, and threads may run on it. Fibers can
-   change threads, so from then on the zone has no thread-local blocks. */
+/* A fiber's stack, without its guard pages: it is scanned, and threads may run on it. Keep a
+   suspended fiber's saved registers in that range too. Fibers can change threads, so from then on
+   the zone has no thread-local blocks. */
 void auto_zone_register_stack(auto_zone_t* zone, void* lowest_address, size_t size);
 void auto_zone_unregister_stack(auto_zone_t* zone, void* lowest_address);
 
@@ -400,7 +410,8 @@ void* auto_read_weak_reference(auto_zone_t* zone, void** slot);
 void** auto_weak_find_first_referrer(auto_zone_t* zone, void** from, unsigned long words);
 
 /* A weak slot that holds its pointer negated, and so may be anywhere: in a scanned block, or on a
-   stack. It starts as 0. Assign NULL before a slot outside the heap goes away. */
+   stack. It starts as 0. Assign NULL before it goes away, unless it is in a block of the value's
+   own zone. */
 void auto_assign_hidden_weak_reference(const void* value, uintptr_t* slot);
 void* auto_read_hidden_weak_reference(const uintptr_t* slot);
 

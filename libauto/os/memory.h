@@ -82,7 +82,7 @@ void keep_visible(T& value) {
 }
 
 // Reads a word of the program's, whatever its type and whoever is writing it.
-[[gnu::no_sanitize("address", "thread")]] inline Address read_word(Address slot) {
+__attribute__((no_sanitize("address", "thread"))) inline Address read_word(Address slot) {
   using AnyWord [[gnu::may_alias]] = Address;
   return __atomic_load_n(reinterpret_cast<const AnyWord*>(slot), __ATOMIC_RELAXED);
 }

@@ -17,7 +17,8 @@ using TypeFinalizer = void (*)(void* block);
 TypeFinalizer finalizer_of_type(const Cell& block);
 
 inline std::uint16_t type_number_of(const Cell& block) {
-  return block.has(format::kAnnotated) ? annotation_of(block.state) & ~format::kHasSite : 0;
+  return block.has(format::kAnnotated) ? annotation_of(block.state) & ~format::kHasSite
+                                       : block.span().common_type;
 }
 
 }  // namespace libauto

@@ -53,6 +53,7 @@ class SpanReader {
                 .first_page = first,
                 .page_count = record->page_count,
                 .cell_count = record->cell_count,
+                .common_type = record->common_type,
                 .zone = static_cast<std::uint8_t>(zone),
                 .large = large,
                 .swept = record->swept_epoch == collector_.zones()[zone].record.epoch};

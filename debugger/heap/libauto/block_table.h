@@ -21,7 +21,8 @@ struct Span {
   BlockId first_id = 0;
   std::uint32_t block_count = 0;
   std::uint32_t first_group = 0;  // In the table's own bitmap.
-  std::uint8_t zone = 0;          // Index into Collector::zones().
+  std::uint16_t common_type = 0;
+  std::uint8_t zone = 0;  // Index into Collector::zones().
   bool large = false;
   bool swept = true;
 

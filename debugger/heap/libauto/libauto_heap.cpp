@@ -326,14 +326,15 @@ std::vector<AddressRange> LibautoHeap::collector_memory() const {
 }
 
 std::uint16_t LibautoHeap::annotation(const Cell& cell) const {
-  if ((cell.state & format::kAnnotated) == 0) return 0;
+  if ((cell.state & format::kAnnotated) == 0) return cell.span->common_type & ~format::kHasSite;
   const std::uint64_t entry = format::cell_entry(
       cell.span->first_page, (cell.address - cell.span->address) / cell.span->cell_bytes);
   return cached<std::uint16_t>(collector_.arena().annotations + entry * 2).value_or(0);
 }
 
 std::optional<RegisteredType> LibautoHeap::registered_type(BlockId id) const {
-  if ((blocks_.state(id) & (format::kAnnotated | format::kObject)) == 0) return std::nullopt;
+  const bool may_be_typed = collector_.published().types.count != 0;
+  if (!may_be_typed && (blocks_.state(id) & format::kObject) == 0) return std::nullopt;
   const Cell cell = blocks_.cell(id);
   if (const RegisteredType* type = classes_.type(annotation(cell) & ~format::kHasSite))
     return *type;
