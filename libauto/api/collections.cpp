@@ -17,7 +17,7 @@ void collect_if_needed(Zone& zone) {
     bool has_enough_locals = false;
     {
       const Busy busy(mutator->thread, format::kUpdatingTables);
-      zone.policy.report(std::exchange(mutator->unreported_bytes, 0));
+      report_to_policy(*mutator);
       has_enough_locals = mutator->nursery.allocated_bytes >=
                           mutator->cache.bytes_left_in_runs() + kLocalBytesWorthCollecting;
     }

@@ -49,12 +49,7 @@ constexpr Nanoseconds kPatienceWhenFull = 10 * kSecond;
 
 void collect_if_due(Mutator& mutator) {
   collect_locally_if_due(mutator);
-  {
-    const Busy busy(mutator.thread, format::kAllocating);
-    if (mutator.unreported_bytes != 0) {
-      mutator.zone.policy.report(std::exchange(mutator.unreported_bytes, 0));
-    }
-  }
+  report_to_policy(mutator);
   mutator.zone.scheduler.collect_if_due();
 }
 

@@ -71,8 +71,9 @@ void prepare_store(Mutator& mutator, const Cell& holder, Address slot, const Cel
   // Whatever the holder: to skip an unmarked one would need a fence against the marker.
   if (zone.is_marking()) return enliven(mutator, target);
   if (target.life() == format::kYoung && holder_life == zone.marked_life &&
-      !holder.has(format::kUnscanned)) {
+      !holder.has(format::kUnscanned) && peek(card_of(slot)) != format::kDirtyCard) {
     poke(card_of(slot), format::kDirtyCard);
+    ++mutator.unreported_cards;
   }
 }
 

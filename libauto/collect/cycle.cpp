@@ -114,11 +114,11 @@ void Cycle::scan_dirty_card(Range card) {
     zone_.classes.for_each_scanned_range(cell, [&](Range range) {
       range = {std::max(range.begin, card.begin), std::min(range.end, card.end)};
       if (range.begin >= range.end) return;
-      if (range.begin != pending.end) marker_.scan(std::exchange(pending, range));
+      if (range.begin != pending.end) marker_.scan_later(std::exchange(pending, range));
       pending.end = range.end;
     });
   }
-  marker_.scan(pending);
+  marker_.scan_later(pending);
 }
 
 bool Cycle::mark_some(std::size_t blocks) {

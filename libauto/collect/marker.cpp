@@ -13,6 +13,8 @@ constexpr std::size_t kPieceWords = kPieceBytes / kWordBytes;
 // Blocks are scanned in batches, so that their cache misses overlap.
 constexpr std::size_t kBatchBlocks = 32;
 constexpr std::size_t kBatchWords = 2 * kPieceWords;
+// In a larger heap even the states miss the cache, and are worth a prefetch.
+constexpr std::size_t kCachedHeapBytes = 128 * kMiB;
 
 }  // namespace
 
@@ -26,6 +28,7 @@ class Marker::Tracer {
         top_(marker.top_),
         marked_life_(marker.zone_.marked_life),
         unmarked_lives_(1U << format::kYoung | 1U << (marked_life_ ^ 1)),
+        is_heap_large_(peek(marker.zone_.span_bytes) > kCachedHeapBytes),
         type_with_layout_(marker.zone_.classes.has_layouts() ? format::kObject : ~0U) {}
 
   ~Tracer() {
@@ -97,6 +100,10 @@ class Marker::Tracer {
       make_room();
       if (is_unusual) [[unlikely]]
         end = take_unusual(words);
+      if (is_heap_large_) {
+        for (const Address* word = end; word != words;)
+          __builtin_prefetch(finder_.at(*--word).state);
+      }
       // Backwards, so that the first pointer is followed first, as the program most often did.
       while (end != words) visit(*--end);
       if (marker_.zone_.mark_pool.is_hungry() && top_ - marker_.stack_ > 1) [[unlikely]] {
@@ -141,6 +148,7 @@ class Marker::Tracer {
   Work* top_;
   const unsigned marked_life_;
   const unsigned unmarked_lives_;
+  const bool is_heap_large_;
   const unsigned type_with_layout_;
   std::size_t marked_bytes_ = 0;
   std::size_t unscanned_bytes_ = 0;
@@ -179,6 +187,12 @@ void Marker::mark(Address value) {
 [[gnu::flatten]] bool Marker::drain_own_work(std::size_t most_blocks) {
   return is_concurrent_ ? Tracer<true>(*this).drain(most_blocks)
                         : Tracer<false>(*this).drain(most_blocks);
+}
+
+void Marker::scan_later(Range range) {
+  if ((range.begin | range.end) % format::kGranuleBytes != 0) return scan(range);
+  if (top_ == std::end(stack_)) top_ = share_older_half(top_);
+  if (range.size() != 0) *top_++ = {range.begin, range.size()};
 }
 
 bool Marker::take_shared_work() {

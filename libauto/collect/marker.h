@@ -20,6 +20,8 @@ class Marker {
   // Marks what the aligned words of a range point at, now: the range may change after the pause.
   void scan(Range range);
   void scan(const Cell& block);
+  // For part of a block: leaves it to the drain.
+  void scan_later(Range range);
 
   // Returns false if it stopped after about `most_blocks` with work left.
   bool drain_own_work(std::size_t most_blocks = ~std::size_t{0});

@@ -54,6 +54,14 @@ void forget_mutator_in_child(Zone& zone, Thread& thread) {
   });
 }
 
+void report_to_policy(Mutator& mutator) {
+  const Busy busy(current_thread(), format::kUpdatingTables);
+  Policy& policy = mutator.zone.policy;
+  if (mutator.unreported_bytes != 0) policy.report(std::exchange(mutator.unreported_bytes, 0));
+  if (mutator.unreported_cards != 0)
+    policy.report_cards(std::exchange(mutator.unreported_cards, 0));
+}
+
 void retire(Mutator& mutator) {
   Zone& zone = mutator.zone;
   const Life life = zone.global_life();
@@ -63,7 +71,7 @@ void retire(Mutator& mutator) {
     mutator.unreported_bytes += (tally.first + tally.second) * span_cell_bytes(span);
   });
   mutator.enlivened.flush(zone.mark_pool);
-  zone.policy.report(std::exchange(mutator.unreported_bytes, 0));
+  report_to_policy(mutator);
   mutator.nursery.emptied();
   choose_birth(mutator);
 }

@@ -19,6 +19,8 @@ inline Mutator& mutator_for(Zone& zone, bool complain = false) {
   return mutator != nullptr ? *mutator : join_zone(zone, complain);
 }
 
+// Tells the policy what it has done since the last time.
+void report_to_policy(Mutator& mutator);
 // Makes its local blocks global, and hands over its spans, enlivened blocks and counts.
 void retire(Mutator& mutator);
 void retire_all(Zone& zone, const WorldStopped& world);

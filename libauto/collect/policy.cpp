@@ -11,8 +11,10 @@ namespace {
 
 // Marking this much takes a few milliseconds: less than running concurrently would cost.
 constexpr std::size_t kLargestPausedFullBytes = 32 * kMiB;
-// Bounds the pause of a generational collection.
+// These two bound the pause of a generational collection.
 constexpr std::size_t kLargestYoungBytes = 16 * kMiB;
+constexpr std::size_t kMostDirtyCards = 8192;
+constexpr unsigned kLongestGenerationalRest = 4;  // As a power of two.
 constexpr std::size_t kSmallestHelpedBytes = 2 * kMiB;
 constexpr std::size_t kMostHeadroomForProcessBytes = 8 * kMiB;
 
@@ -48,9 +50,12 @@ Collection Policy::due() const {
     return peek(old_bytes_) > kLargestPausedFullBytes ? Collection::kConcurrentFull
                                                       : Collection::kFull;
   }
-  const bool young_is_full = young >= std::min(headroom / 2, kLargestYoungBytes);
-  return young_is_full && peek(zone_.control.disable_generational) == 0 ? Collection::kGenerational
-                                                                        : Collection::kNone;
+  if (peek(zone_.control.disable_generational) != 0 || peek(fulls_before_generational_) != 0) {
+    return Collection::kNone;
+  }
+  const bool young_is_full =
+      young >= std::min(headroom / 2, kLargestYoungBytes) || peek(dirty_cards_) >= kMostDirtyCards;
+  return young_is_full ? Collection::kGenerational : Collection::kNone;
 }
 
 Nanoseconds Policy::delay() const {
@@ -91,7 +96,14 @@ void Policy::marking_ended(Collection collection, bool was_requested, std::size_
                            std::size_t unscanned_bytes) {
   if (collection == Collection::kGenerational) {
     poke(old_bytes_, old_bytes_ + marked_bytes);
+    if (was_requested || marked_bytes < bytes_since_collection() / 4 * 3) {
+      futile_generationals_ = 0;
+    } else {
+      poke(fulls_before_generational_, 1U << futile_generationals_);
+      futile_generationals_ = std::min(futile_generationals_ + 1, kLongestGenerationalRest);
+    }
   } else {
+    poke(fulls_before_generational_, std::max(fulls_before_generational_, 1U) - 1);
     const std::size_t now_new = bytes_since_collection();
     const std::size_t born_marked = collection == Collection::kConcurrentFull
                                         ? now_new - std::min(now_new, new_bytes_before_marking_)
@@ -109,6 +121,7 @@ void Policy::marking_ended(Collection collection, bool was_requested, std::size_
     poke(goal_bytes_, was_requested ? goal : std::max(goal, goal_bytes_ - goal_bytes_ / 32));
   }
   poke(new_bytes_, 0);
+  poke(dirty_cards_, 0);
   poke(not_before_bytes_, 0);
 }
 

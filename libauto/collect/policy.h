@@ -19,6 +19,7 @@ class Policy {
 
   // Bytes that have become global, or that were freed if negative.
   void report(std::int64_t bytes);
+  void report_cards(std::size_t dirtied) { add(dirty_cards_, dirtied); }
   std::size_t bytes_since_collection() const;
   std::size_t total_bytes() const { return peek(total_bytes_); }
 
@@ -49,6 +50,10 @@ class Policy {
   const Zone& zone_;
   std::int64_t new_bytes_ = 0;
   std::size_t total_bytes_ = 0;
+  std::size_t dirty_cards_ = 0;
+  // After generational collections that freed little, this many full ones come before the next.
+  unsigned fulls_before_generational_ = 0;
+  unsigned futile_generationals_ = 0;
   std::size_t new_bytes_before_marking_ = 0;
   std::size_t old_bytes_ = 0;
   std::size_t live_bytes_ = 0;  // After the last full collection.

@@ -84,6 +84,7 @@ struct Mutator {
   Thread& thread;
 
   std::int64_t unreported_bytes = 0;  // Made global, less those freed, since the policy last heard.
+  std::size_t unreported_cards = 0;
   Nursery nursery;
   std::size_t stress_count = 0;
 
