@@ -138,7 +138,11 @@ std::optional<Die> CallStack::other_owner(std::size_t frame, Address slot) {
     }
     for (const Die& child : children_of(blocks[next])) {
       const int tag = tag_of(child);
-      if (tag == DW_TAG_lexical_block || tag == DW_TAG_inlined_subroutine) blocks.push_back(child);
+      // The variables of a library's inlined code are not the user's to clear.
+      const bool is_own =
+          tag == DW_TAG_inlined_subroutine &&
+          file_of(child, DW_AT_decl_file) == file_of(scope.function, DW_AT_decl_file);
+      if (tag == DW_TAG_lexical_block || is_own) blocks.push_back(child);
     }
   }
   return owners.size() == 1 ? std::optional(owners.front()) : std::nullopt;

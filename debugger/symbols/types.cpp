@@ -104,9 +104,12 @@ const Type& Types::read_new(DebugInfo& source, Die die, int depth) {
       return read_referred(source, die, depth);
     case DW_TAG_typedef: {
       const Type& meant = read_referred(source, die, depth);
-      if (meant.kind != TypeKind::kScalar) return meant;
+      // In a type unit, a struct without a tag is apart from the typedef that names it.
+      const bool is_unnamed = meant.is_aggregate() && meant.name.starts_with("(unnamed");
+      if (meant.kind != TypeKind::kScalar && !is_unnamed) return meant;
       Type& alias = types_.emplace_back(meant);  // "uintptr_t" says more than "unsigned long".
       alias.name = name_of(die);
+      if (is_unnamed) alias.qualified_name = normal_type_name(source.qualified_name(die));
       return alias;
     }
     case DW_TAG_pointer_type:

@@ -1,5 +1,5 @@
 /* Holds blocks from locals, registers, stale words and each kind of thread storage.
-   Usage: c_threads PLUGIN plain|barriered */
+   Usage: c_threads PLUGIN plain|barriered|collecting */
 #define _GNU_SOURCE
 #include <dlfcn.h>
 #include <pthread.h>
@@ -82,6 +82,22 @@ SCENE with_locals(struct leaf* argument) {
   KEEP(&slots);
 }
 
+/* The collector asks for a layout while the other threads are stopped. */
+static const unsigned char* stop_in_collection(auto_zone_t* zone, void* object) {
+  stop_here();
+  KEEP(zone);
+  KEEP(object);
+  return NULL;
+}
+
+SCENE collect(auto_zone_t* zone) {
+  void** object = auto_zone_allocate_object(zone, 32, AUTO_OBJECT_SCANNED, true, true);
+  *object = &g_context_key;
+  auto_collection_parameters(zone)->layout_for_address = stop_in_collection;
+  auto_collector_reenable(zone);
+  auto_collect(zone, AUTO_COLLECT_FULL_COLLECTION | AUTO_COLLECT_SYNCHRONOUS, NULL);
+}
+
 int main(int argc, char** argv) {
   if (argc != 3) return 2;
   if (strcmp(argv[2], "barriered") == 0) auto_set_default_zone_flags(0);
@@ -92,6 +108,7 @@ int main(int argc, char** argv) {
   pthread_t thread;
   pthread_create(&thread, NULL, autosave, NULL);
   while (sem_wait(&g_parked) != 0) continue;
+  if (strcmp(argv[2], "collecting") == 0) collect(auto_default_zone());
   scrub_stack();
   with_locals(make_leaf("argument"));
   _exit(0);

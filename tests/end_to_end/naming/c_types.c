@@ -53,7 +53,7 @@ struct old_tuple {
   struct leaf* items[1];
 };
 typedef const tuple* tuple_handle;
-tuple_handle g_tuple;
+volatile tuple_handle g_tuple;
 struct old_tuple* g_old_tuple;
 
 SCENE flexible_members(void) {
@@ -68,7 +68,7 @@ SCENE flexible_members(void) {
 /* Defined in c_other_unit.c, in c_library.c, and differently in c_other_unit.c and c_third_unit.c.
  */
 struct cache* g_cache;
-struct session* g_session;
+struct session* volatile g_session;
 struct twin* g_twin;
 struct cache* make_cache(void);
 struct session* make_session(void);

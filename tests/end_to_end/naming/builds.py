@@ -1,0 +1,70 @@
+"""Builds the naming tests' programs, and writes paths in a form that is short to state."""
+
+import re
+from pathlib import Path
+
+from end_to_end.harness import compile_program
+
+HERE = Path("tests/end_to_end/naming")
+# Each compiler at each level, and each of those with both versions of DWARF between them.
+BUILDS = {
+    "gcc-O0": ("gcc", "-O0", "-gdwarf-4"),
+    "gcc-O2": ("gcc", "-O2", "-gdwarf-5"),
+    "clang-O0": ("clang", "-O0", "-gdwarf-5"),
+    "clang-O2": ("clang", "-O2", "-gdwarf-4"),
+}
+C_TYPES = ("c_types.c", "c_other_unit.c", "c_third_unit.c")
+
+
+def build_library(folder, name, compiler, *flags):
+    output = folder / f"lib{name}.so"
+    flags = (*flags, "-fPIC", "-shared", "-Wno-unused-command-line-argument")
+    return compile_program(HERE / f"{name}.c", output, compiler=compiler, flags=flags)
+
+
+def build_c(folder, sources, compiler, *flags):
+    """A program that is linked to c_library.c."""
+    build_library(folder, "c_library", compiler, *flags)
+    return compile_program(
+        [HERE / source for source in sources],
+        folder / Path(sources[0]).stem,
+        compiler=compiler,
+        flags=(*flags, f"-L{folder}", f"-Wl,-rpath,{folder}"),
+        libraries=("c_library", "auto"),
+    )
+
+
+def build_cpp(folder, compiler, *flags):
+    compiler = {"gcc": "g++", "clang": "clang++"}[compiler]
+    return compile_program(
+        HERE / "cpp_types.cpp", folder / "cpp_types", compiler=compiler, flags=flags
+    )
+
+
+def line_of(source, text):
+    lines = (Path(__file__).parent / source).read_text().splitlines()
+    (number,) = [number for number, line in enumerate(lines, 1) if text in line]
+    return number
+
+
+def member(field):
+    return field if re.match(r"[-+\[]", field) else "." + field
+
+
+def variable(place):
+    return (place["name"] or "") + (member(place["field"]) if place["field"] else "")
+
+
+def route(path):
+    """As "g_editor > editor? .undo_stack > ... > leaf?". An unknown type is "_"."""
+    steps = [variable(path["root"])]
+    for hop in path["hops"]:
+        step = (hop["type"] or "_") + ("?" if hop["type_inferred"] else "")
+        if hop["offset"] is not None:
+            step += " " + member(hop["field"] or f"+{hop['offset']}")
+        steps.append(step)
+    return " > ".join(steps)
+
+
+def paths_from_globals(stop, name):
+    return stop.json(f"roots {{{name}}} --ignore stacks")["paths"]
