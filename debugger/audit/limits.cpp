@@ -115,8 +115,11 @@ void explain_failure(Verdict& verdict, const Rule& rule, const Chosen& chosen, c
                      Names& names, Progress& progress) {
   const Holders& holders = chosen.view->holders();
   const auto add = [&](std::string caption, const Path& path) {
-    verdict.examples.push_back(
-        {std::move(caption), explain_path(holders.graph(), names, path, progress)});
+    const SiteId site = names.site_of(path.blocks.back());
+    const bool has_site = site != kNoSite && !names.site(site).empty();
+    verdict.examples.push_back({std::move(caption),
+                                explain_path(holders.graph(), names, path, progress),
+                                has_site ? describe_location(names.site(site).front()) : ""});
   };
   const Census census = take_census(holders, chosen.blocks, names, progress);
   Growth growth = compare(start != nullptr ? *start : Census(), census);

@@ -1,6 +1,8 @@
-/* A plain C program on stock Boehm GC. With an argument, it forgets to empty its cache. */
+/* A plain C program on stock Boehm GC. With "leak" it forgets to empty its cache; with "hide" it
+   keeps the entries where no type leads to them. */
 #include <gc.h>
 #include <stdlib.h>
+#include <string.h>
 
 struct entry {
   struct entry* next;
@@ -8,6 +10,7 @@ struct entry {
 };
 
 struct entry* g_cache;
+void* g_anything;
 
 /* It would hide the leak if the audit came after it. */
 static void tidy_up(void) { g_cache = NULL; }
@@ -20,10 +23,11 @@ __attribute__((noinline)) static void remember(long key) {
 }
 
 int main(int argc, char** argv) {
-  (void)argv;
   GC_INIT();
   atexit(tidy_up);
   for (long key = 0; key < 100; ++key) remember(key);
-  if (argc == 1) g_cache = NULL;
+  const char* fault = argc > 1 ? argv[1] : "";
+  if (strcmp(fault, "hide") == 0) g_anything = g_cache;
+  if (strcmp(fault, "leak") != 0) g_cache = NULL;
   return 0;
 }

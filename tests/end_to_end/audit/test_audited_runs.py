@@ -56,7 +56,8 @@ def test_a_leak_fails_with_its_path_in_every_report(audit, tmp_path):
 
 def test_an_audited_run_records_sites_and_knows_fields(audit):
     for choice in ("site = 'open_document'", "held_through = 'Editor.undo_stack'"):
-        expect(audit(NONE_AT_EXIT + choice, SCENES, "close", "leak"), 1, "g_editor")
+        answer = audit(NONE_AT_EXIT + choice, SCENES, "close", "leak")
+        expect(answer, 1, "g_editor", "allocated in ", " at scenes.cpp:")
         expect(audit(NONE_AT_EXIT + choice, SCENES, "close"), 0)
 
 
@@ -184,6 +185,7 @@ def test_stock_boehm_is_audited_at_exit(audit):
     rules = NONE_AT_EXIT + "type = 'entry'"
     expect(audit(rules, program), 0)
     expect(audit(rules, program, "leak"), 1, "100 entry blocks", "global g_cache")
+    expect(audit(rules, program, "hide"), 2, "rules.toml:2: the type is known only by inference")
     wrapper = ["sh", "-c", '"$0" leak; exit $?', program]
     expect(audit(rules, *wrapper), 2, "needs --boehm")
     expect(audit(rules, *wrapper, options=["--boehm"]), 1, "100 entry blocks")
