@@ -6,9 +6,8 @@ import os
 import re
 from typing import Callable
 
-import gdb
-
 import autogc
+import gdb
 from autogc import _gdb, _native
 
 _QUOTED = r""""(?:[^"\\]|\\.)*"|'[^']*'"""

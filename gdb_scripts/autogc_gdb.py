@@ -1,6 +1,6 @@
 """Adds the gc commands to GDB: `source autogc_gdb.py`.
 
-This file must load in any Python 3, in order to say why the rest does not.
+This file must load in an old Python too, in order to say why the rest does not.
 """
 
 import glob
@@ -25,10 +25,11 @@ def _load_autogc() -> None:
         import autogc_commands  # noqa: F401
         import autogc_signals  # noqa: F401
     except (ImportError, SyntaxError) as error:
+        version = sys.version.split()[0]
         complaint = (
-            "the gc commands do not load in this GDB's Python {}.{} ({}); save a core with `gcore`"
-            " and use `autogc COMMAND --core FILE` in a shell"
-        ).format(sys.version_info[0], sys.version_info[1], error)
+            f"the gc commands do not load in this GDB's Python {version} ({error});"
+            " save a core with `gcore` and use `autogc COMMAND --core FILE` in a shell"
+        )
 
         # Or else GDB would take `gc roots` for `gcore roots`.
         class Refusal(gdb.Command):

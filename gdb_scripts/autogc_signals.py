@@ -5,7 +5,6 @@ from __future__ import annotations
 import contextlib
 
 import gdb
-
 from autogc import _native
 
 # libauto calls this once it has settled on a signal, and before it first sends it.

@@ -12,7 +12,6 @@ from pathlib import Path
 
 import autogc
 import pytest
-
 from end_to_end.debuggers.subject import ON_LIBAUTO, launch_subject, subject
 from end_to_end.harness import DEBUGGERS, LLDB, PYTHON_PATH, environment, make_core, run
 

@@ -1,7 +1,6 @@
 """What ADDR means in a debugger, and the one-line errors."""
 
 import pytest
-
 from end_to_end.debuggers.subject import assert_fails, launch_subject, status_of
 from end_to_end.harness import DEBUGGERS, Gdb, Lldb, built_program, launch
 

@@ -1,7 +1,6 @@
 """One index serves every query at a stop, and none outlives a change to the program."""
 
 import pytest
-
 from end_to_end.debuggers.subject import (
     ON_LIBAUTO,
     assert_finds_the_list,

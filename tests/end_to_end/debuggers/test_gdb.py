@@ -5,7 +5,6 @@ import shutil
 import sys
 
 import pytest
-
 from end_to_end.debuggers.subject import ON_LIBAUTO, assert_fails, launch_subject, subject
 from end_to_end.harness import AUTOGC, BUILD_DIR, GDB, GDB_SCRIPT, PYTHON_PATH, SOURCE_DIR, Gdb, run
 

@@ -3,7 +3,6 @@
 import re
 
 import pytest
-
 from end_to_end.debuggers.subject import ON_LIBAUTO, subject
 from end_to_end.debuggers.terminal import Terminal
 from end_to_end.harness import AUTOGC, DEBUGGERS, GDB, LLDB, Gdb, Lldb, autogc, run

@@ -7,7 +7,6 @@ import shutil
 import subprocess
 
 import pytest
-
 from end_to_end.debuggers.subject import (
     COLLECTORS,
     ON_LIBAUTO,

@@ -3,7 +3,6 @@
 import signal
 
 import pytest
-
 from end_to_end.debuggers.subject import COLLECTORS, ON_LIBAUTO, launch_subject
 from end_to_end.harness import DEBUGGERS
 

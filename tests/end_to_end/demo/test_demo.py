@@ -4,7 +4,6 @@ import doctest
 import re
 
 import pytest
-
 from end_to_end.harness import (
     BUILD_DIR,
     FRONT_ENDS,

@@ -6,7 +6,6 @@ CTest does not run this: building a wheel needs more than Debian's packages.
 import sys
 
 import pytest
-
 from end_to_end.harness import BUILD_DIR, GDB, LLDB, SOURCE_DIR, make_core, run
 
 
