@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <tuple>
+#include <utility>
 
 namespace inspector {
 namespace {
@@ -96,6 +97,90 @@ std::vector<BlockId> meet(const Graph& graph, Frontier& outwards, BlockId target
   return blocks;
 }
 
+// A rooted block that reaches the target.
+struct Hit {
+  BlockId block;
+  std::uint32_t place;
+  std::uint32_t length;
+};
+
+// Each level of a backward search is wider than the last, so most of its cost is in reaching the
+// last few roots. Short searches forwards from those may meet it, or die out, much sooner.
+class ForwardFinish {
+ public:
+  ForwardFinish(const Graph& graph, const BlockSet& seen, FlatArray<BlockId>& order,
+                FlatArray<std::uint32_t>& found_from)
+      : graph_(graph), seen_(seen), order_(order), found_from_(found_from) {}
+
+  // The backward search is about to start on the level of paths of `length`, and `rooted` has the
+  // blocks that it has yet to reach. If a small share of its work so far settles them all, and a
+  // path is known, adds their paths and returns true.
+  bool settle(const BlockSet& rooted, std::uint32_t length, FlatArray<Hit>& hits,
+              Progress& progress) {
+    constexpr std::size_t kMostWays = 64;
+    budget_ = order_.size() / 8;
+    if (graph_.roots().size() > budget_) return false;
+    visited_ = BlockSet(graph_.block_count());
+    BlockSet tried(graph_.block_count());
+    std::vector<std::vector<BlockId>> ways;
+    for (const Root& root : graph_.roots()) {
+      if (!rooted.contains(root.block) || !tried.insert(root.block)) continue;
+      std::vector<BlockId> way = search_from(root.block, progress);
+      if (!way.empty()) ways.push_back(std::move(way));
+      if (budget_ == 0 || ways.size() > kMostWays) return false;
+    }
+    if (ways.empty() && hits.empty()) return false;  // The caller is owed all that leads there.
+
+    for (const std::vector<BlockId>& way : ways) {
+      auto place = static_cast<std::uint32_t>(std::find(order_.begin(), order_.end(), way.front()) -
+                                              order_.begin());
+      for (const BlockId block : std::span(way).subspan(1)) {
+        found_from_.push_back(std::exchange(place, static_cast<std::uint32_t>(order_.size())));
+        order_.push_back(block);
+      }
+      hits.push_back({way.back(), place, static_cast<std::uint32_t>(length + way.size() - 1)});
+    }
+    return true;
+  }
+
+ private:
+  // From the first block met that the backward search has seen, back to `start`. That block is in
+  // the newest level: the referrers of any earlier one have been seen too.
+  std::vector<BlockId> search_from(BlockId start, Progress& progress) {
+    for (const BlockId block : queue_) visited_.erase(block);
+    queue_.clear();
+    parents_.clear();
+    visited_.insert(start);
+    queue_.push_back(start);
+    parents_.push_back(0);
+    for (std::uint32_t head = 0; head < queue_.size() && budget_ != 0; ++head) {
+      if (--budget_ % kStepEvery == 0)
+        progress.step("searching", double(order_.size()) / graph_.block_count());
+      if (seen_.contains(queue_[head])) {
+        std::vector<BlockId> way;
+        for (; head != 0; head = parents_[head]) way.push_back(queue_[head]);
+        way.push_back(start);
+        return way;
+      }
+      for (const BlockId next : graph_.forward().of(queue_[head])) {
+        if (!visited_.insert(next)) continue;
+        queue_.push_back(next);
+        parents_.push_back(head);
+      }
+    }
+    return {};
+  }
+
+  const Graph& graph_;
+  const BlockSet& seen_;
+  FlatArray<BlockId>& order_;
+  FlatArray<std::uint32_t>& found_from_;
+  std::size_t budget_ = 0;  // Blocks that may still be visited.
+  BlockSet visited_;
+  FlatArray<BlockId> queue_;
+  FlatArray<std::uint32_t> parents_;
+};
+
 }  // namespace
 
 // A block is white until `seen` has it, gray while it waits in order_ at or past `head`, and then
@@ -107,11 +192,6 @@ RootSearch::RootSearch(const Graph& graph, BlockId target, Progress& progress)
   std::size_t rooted_left = 0;
   for (const Root& root : roots_) rooted_left += rooted.insert(root.block) ? 1 : 0;
 
-  struct Hit {
-    BlockId block;
-    std::uint32_t place;
-    std::uint32_t length;
-  };
   FlatArray<Hit> hits;
   BlockSet seen(graph.block_count());
   seen.insert(target);
@@ -121,15 +201,22 @@ RootSearch::RootSearch(const Graph& graph, BlockId target, Progress& progress)
   found_from_.push_back(0);
   std::uint32_t length = 1;
   std::size_t level_end = 1;
+  std::size_t next_try = 32;
   for (std::uint32_t head = 0; head < order_.size(); ++head) {
     if (head % kStepEvery == 0) progress.step("searching", double(head) / graph.block_count());
     if (head == level_end) {
       ++length;
       level_end = order_.size();
+      if (level_end >= next_try) {
+        if (ForwardFinish(graph, seen, order_, found_from_).settle(rooted, length, hits, progress))
+          break;
+        next_try = 4 * level_end;
+      }
     }
     const BlockId block = order_[head];
     if (rooted.contains(block)) {
       hits.push_back({block, head, length});
+      rooted.erase(block);
       if (--rooted_left == 0) break;
     }
     prefetch_rows(referrers, order_, head);
@@ -147,8 +234,8 @@ RootSearch::RootSearch(const Graph& graph, BlockId target, Progress& progress)
   const auto by_block = [](const Hit& a, const Hit& b) { return a.block < b.block; };
   std::sort(hits.begin(), hits.end(), by_block);
   for (std::uint32_t index = 0; index < roots_.size(); ++index) {
-    if (!seen.contains(roots_[index].block)) continue;
     const Hit* hit = std::lower_bound(hits.begin(), hits.end(), Hit{roots_[index].block}, by_block);
+    if (hit == hits.end() || hit->block != roots_[index].block) continue;
     found_.push_back({index, hit->place, hit->length});
   }
   std::sort(found_.begin(), found_.end(), [this](const Found& a, const Found& b) {

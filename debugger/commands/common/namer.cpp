@@ -11,7 +11,8 @@ constexpr std::size_t kLongestPath = 10'000;
 }  // namespace
 
 std::optional<NamedHop> Namer::along_path(BlockId id, const Reference* onward) {
-  if (session_.heap().block_count() <= kSmallHeapBlocks || !session_.has_target()) return std::nullopt;
+  if (session_.heap().block_count() <= kSmallHeapBlocks || !session_.has_target())
+    return std::nullopt;
   // What a block was registered as needs no inference either.
   const std::optional<RegisteredType> registered = session_.heap().registered_type(id);
   if ((registered && !registered->is_array) || paths_taken_++ >= kMostPaths) return std::nullopt;

@@ -160,8 +160,8 @@ TEST(Graph, RefusesReferencesAndRootsOfBlocksThatDoNotExist) {
 }
 
 TEST(Paths, EachRootHasItsShortestPathAndTheShortestComeFirst) {
-  for_random_heaps(300, 40, [](const FakeHeap& heap, const Graph& graph) {
-    for (BlockId target = 0; target < heap.block_count(); ++target) {
+  const auto check = [](const FakeHeap& heap, const Graph& graph) {
+    for (BlockId target = 0; target < heap.block_count(); target += 1 + heap.block_count() / 40) {
       std::map<Address, int> expected;
       for (const Root& root : heap.all_roots) {
         const int length = lengths_from(heap, {root.block})[target];
@@ -179,7 +179,9 @@ TEST(Paths, EachRootHasItsShortestPathAndTheShortestComeFirst) {
       }
       EXPECT_EQ(found, expected);
     }
-  });
+  };
+  for_random_heaps(300, 40, check);
+  for_random_heaps(60, 6000, check);  // Large enough for searches to end from the roots' side.
 }
 
 TEST(Paths, ReachabilityAndNearestPathAgreeWithANaiveSearch) {
