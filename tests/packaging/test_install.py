@@ -5,7 +5,6 @@ import shlex
 import shutil
 
 import pytest
-
 from end_to_end.harness import BUILD_DIR, SOURCE_DIR, make_core, run
 
 HERE = SOURCE_DIR / "tests/packaging"

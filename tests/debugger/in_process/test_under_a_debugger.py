@@ -1,7 +1,6 @@
 """The calls of libauto_inspect.so from a debugger's prompt, beside the commands at that stop."""
 
 import pytest
-
 from end_to_end.harness import DEBUGGERS, SOURCE_DIR, built_program, launch, run
 
 

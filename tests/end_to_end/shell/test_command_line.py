@@ -11,7 +11,6 @@ import time
 from pathlib import Path
 
 import pytest
-
 from end_to_end.harness import (
     AUTOGC,
     DROP_IN_DIR,

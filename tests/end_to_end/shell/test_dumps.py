@@ -7,7 +7,6 @@ import struct
 from pathlib import Path
 
 import pytest
-
 from end_to_end.harness import (
     BUILD_DIR,
     SOURCE_DIR,
