@@ -80,7 +80,7 @@ Address evaluate_address(lldb::SBFrame frame, const std::string& expression) {
     address = value.GetData().GetUnsignedInt64(error, 0);
   } else if (is_class && name.starts_with("autogc::Weak<")) {
     address = -value.GetData().GetUnsignedInt64(error, 0);  // It hides its pointer so.
-  } else if (type.IsPointerType() || type.GetBasicType() == lldb::eBasicTypeNullPtr ||
+  } else if (type.IsPointerType() || name.ends_with("nullptr_t") ||
              (type.GetTypeFlags() & (lldb::eTypeIsInteger | lldb::eTypeIsEnumeration)) != 0) {
     address = value.GetValueAsUnsigned(error);
   } else {

@@ -38,8 +38,11 @@ void WriteCounter::overlook_writes_since_count() { last_summary_ = summary(); }
 
 void WriteCounter::watch(lldb::SBProcess& process) {
   lldb::SBTarget target = process.GetTarget();
-  // A type that no program has, so that no variable of the user's gets this summary.
-  lldb::SBType type = target.GetBasicType(lldb::eBasicTypeNullPtr).GetArrayType(1);
+  // A type that no program has, so that no variable of the user's gets this summary. It is built
+  // on void, since most basic types have other numbers in LLDB 14.
+  lldb::SBType type = target.GetBasicType(lldb::eBasicTypeVoid);
+  for (int stars = 0; stars < 9; ++stars) type = type.GetPointerType();
+  type = type.GetArrayType(1);
   lldb::SBTypeCategory category = target.GetDebugger().CreateCategory("autogc");
   category.AddTypeSummary(
       lldb::SBTypeNameSpecifier(type.GetName()),

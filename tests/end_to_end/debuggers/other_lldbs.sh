@@ -24,7 +24,9 @@ exec '$root/usr/lib/llvm-$version/bin/lldb' "\$@"
 END
     chmod +x "$root/lldb"
   fi
+  tests='lldb and not lldb_server'
+  ((version > 14)) || tests+=' and not minidump' # LLDB 14 cannot save a full one.
   "$root/lldb" --version
   AUTOGC_TEST_LLDB=$root/lldb AUTOGC_LLDB=$root/lldb AUTOGC_BUILD_DIR=$build_dir \
-    /usr/bin/python3 -B -m pytest -q -p no:cacheprovider -k 'lldb and not lldb_server' "$here" "${@:2}"
+    /usr/bin/python3 -B -m pytest -q -p no:cacheprovider -k "$tests" "$here" "${@:2}"
 done

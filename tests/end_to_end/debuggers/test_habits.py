@@ -69,7 +69,7 @@ def test_a_terminal_gets_completion_colour_progress_and_ctrl_c(front_end):
         terminal.type("gc roo\tg_head --sizes\r")
         terminal.read_until(PROGRESS)
         terminal.type("\x03")
-        assert "global" not in terminal.read_until("interrupted")
+        assert "global" not in terminal.read_until("[Ii]nterrupted")
 
         terminal.type("gc roots g_head->next->next\r")
         answer = terminal.read_until(r"(?s)global .*Leaf")
