@@ -38,7 +38,7 @@ class Judge {
   }
 
   static std::string doubt_about(const SlotName& name) {
-    if (!name.doubt.empty()) return name.doubt;
+    if (!name.doubt.empty()) return name.doubt.starts_with("is ") ? "it " + name.doubt : name.doubt;
     return name.pointerness == Pointerness::kPointer ? "" : "the word is not known to be a pointer";
   }
 
@@ -120,6 +120,13 @@ std::string_view Fault::kind_name() const {
   constexpr std::string_view kNames[] = {"damaged_metadata", "missed_barrier", "shared_local_block",
                                          "freed_block", "overwritten_weak_slot"};
   return kNames[static_cast<std::size_t>(kind)];
+}
+
+std::string_view Fault::title() const {
+  constexpr std::string_view kTitles[] = {"damaged metadata", "missed barrier",
+                                          "local block seen from outside", "freed block",
+                                          "overwritten weak slot"};
+  return kTitles[static_cast<std::size_t>(kind)];
 }
 
 std::string_view Fault::fix() const {

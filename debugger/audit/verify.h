@@ -32,6 +32,7 @@ struct Fault {
   std::string why_hint;  // Empty for a problem.
 
   std::string_view kind_name() const;  // "missed_barrier"
+  std::string_view title() const;      // "missed barrier"
   std::string_view fix() const;
   void write_fields(JsonWriter& json) const;
 };

@@ -6,6 +6,7 @@
 #include "debugger/commands/common/collector_state.h"
 #include "debugger/commands/common/options.h"
 #include "debugger/heap/libauto/allocation_log.h"
+#include "debugger/heap/libauto/published.h"
 #include "debugger/naming/sites.h"
 
 namespace inspector {
@@ -99,10 +100,11 @@ struct ShowResult : SwitchResult {
 
 // The log can be switched before the program has made its first zone, when there is no heap.
 Address find_switch(Session& session) {
-  const auto symbol = session.has_target() ? session.symbols().find(format::kSymbol) : std::nullopt;
+  const std::optional<Address> named =
+      session.has_target() ? auto_heap::find_published_heap(session.target(), session.symbols())
+                           : std::nullopt;
   const Address published =
-      symbol ? symbol->address
-             : require_libauto(session, "allocation log").collector().published_at();
+      named ? *named : require_libauto(session, "allocation log").collector().published_at();
   auto_heap::read_published_heap(session.target(), published);
   return published + offsetof(format::PublishedHeap, log_switch);
 }

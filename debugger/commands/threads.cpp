@@ -70,8 +70,6 @@ void add_details(Table& table, const ListedThread& thread) {
   if (thread.blocker && !(thread.belongs_to_collector && thread.blocker->for_notification)) {
     add(describe(*thread.blocker));
   }
-  if (thread.is_enlivening)
-    add("is enlivening: its stores mark blocks for the collection under way");
   if (thread.holds_unseen_pointers()) {
     add({fmt::format("is not registered, but holds {} that no collection sees",
                      counted(thread.heap_pointers, "heap pointer")),
@@ -141,7 +139,7 @@ struct ThreadsResult : Result {
                  std::to_string(thread.label.os_id),
                  {thread.label.name, Style::kName},
                  thread.priority ? std::to_string(*thread.priority) : "",
-                 is_idle ? "idle" : thread.state,
+                 is_idle ? "idle" : thread.state + (thread.is_enlivening ? ", enlivening" : ""),
                  thread.stack.empty() ? "" : hex(thread.stack.begin) + "-" + hex(thread.stack.end),
                  thread.local ? format_count(thread.local->count) : ""});
       add_details(table, thread);

@@ -10,10 +10,6 @@
 namespace inspector {
 namespace {
 
-constexpr const char* kTitles[] = {"damaged metadata", "missed barrier",
-                                   "local block seen from outside", "freed block",
-                                   "overwritten weak slot"};
-
 struct VerifyResult : Result {
   VerifyReport report;
   bool is_strict = false;
@@ -37,8 +33,7 @@ struct VerifyResult : Result {
     std::set<FaultKind> fixes_given;
     for (const Fault& fault : faults) {
       const std::string lead = fmt::format("{}. ", &fault - faults.data() + 1);
-      text.line(Text(lead + kTitles[static_cast<std::size_t>(fault.kind)], Style::kBold) + ": " +
-                fault.message);
+      text.line(Text(lead + std::string(fault.title()), Style::kBold) + ": " + fault.message);
       if (!fault.why_hint.empty()) {
         text.line({"only a hint: " + fault.why_hint, Style::kFaint}, lead.size());
       } else if (fixes_given.insert(fault.kind).second) {

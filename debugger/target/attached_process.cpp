@@ -31,21 +31,6 @@ bool has_ended(pid_t id) {
   return state.empty() || state[0] == 'Z' || state[0] == 'X';
 }
 
-std::vector<Register> read_registers(pid_t id) {
-  user_regs_struct general{};
-  if (ptrace(PTRACE_GETREGS, id, nullptr, &general) != 0) return {};
-  std::vector<Register> registers = general_registers(general);
-  std::vector<std::byte> image(16 << 10);
-  for (const long kind : {NT_X86_XSTATE, NT_PRFPREG}) {
-    iovec buffer{image.data(), image.size()};
-    if (ptrace(PTRACE_GETREGSET, id, kind, &buffer) != 0) continue;
-    append_vector_registers({image.data(), buffer.iov_len}, XsaveLayout::of_this_machine(),
-                            registers);
-    break;
-  }
-  return registers;
-}
-
 // Tracing belongs to one thread, and ends with it. With a thread of its own, a Tracer can be
 // destroyed anywhere, and lets go even of a thread that never stopped, which PTRACE_DETACH cannot.
 // It polls in place of waitpid(), which would take an exit status away from a caller that is the
@@ -72,7 +57,7 @@ class Tracer {
       // A stopped thread starts no others, so this ends.
       while (seize_new_threads()) wait_for_stops();
       RegistersById registers;
-      for (const auto& [id, signal] : signals_) registers[id] = read_registers(id);
+      for (const auto& [id, signal] : signals_) registers[id] = read_traced_registers(id);
       stopped_.set_value(std::move(registers));
     } catch (...) {
       stopped_.set_exception(std::current_exception());
@@ -142,6 +127,21 @@ class AttachedProcess final : public LocalProcess {
 };
 
 }  // namespace
+
+std::vector<Register> read_traced_registers(pid_t id) {
+  user_regs_struct general{};
+  if (ptrace(PTRACE_GETREGS, id, nullptr, &general) != 0) return {};
+  std::vector<Register> registers = general_registers(general);
+  std::vector<std::byte> image(16 << 10);
+  for (const long kind : {NT_X86_XSTATE, NT_PRFPREG}) {
+    iovec buffer{image.data(), image.size()};
+    if (ptrace(PTRACE_GETREGSET, id, kind, &buffer) != 0) continue;
+    append_vector_registers({image.data(), buffer.iov_len}, XsaveLayout::of_this_machine(),
+                            registers);
+    break;
+  }
+  return registers;
+}
 
 std::unique_ptr<Target> attach_to_process(pid_t pid, Progress* progress) {
   // The id of any of its threads will do.

@@ -102,8 +102,12 @@ class SuspectFinder {
       const double done = double(span.first_id) / (double(blocks_.count()) + 1);
       progress_.step("checking pointers", done);
       result_.blocks_checked += span.block_count;
+      // Half way through a local sweep, garbage points to garbage that has gone.
+      const KnownThread* owner = heap_.owner_of(span);
+      const bool is_being_swept =
+          owner != nullptr && owner->entry->record.activity == format::kCollectingLocally;
       blocks_.for_each(span.first_id, span.block_count, [&](const Cell& holder) {
-        if (holder.is_condemned()) return;
+        if (holder.is_condemned() || (is_being_swept && holder.life() == format::kLocal)) return;
         scanner.for_each_run(holder, [&](const Run& run) {
           if (span.large) progress_.step("checking pointers", done);
           for (std::size_t i = 0; i < run.words.size(); ++i) {
