@@ -1,0 +1,49 @@
+"""Roots that few programs have: in a late library, on ASan's fake stack, on an unknown stack."""
+
+import pytest
+from end_to_end.harness import FRONT_ENDS, built_program, launch
+
+PROGRAM = "collector_unusual_roots"
+HELD_BY_LIBRARY = {
+    "global": ("global", "plugin_global"),
+    "thread_storage": ("thread_storage", "plugin_thread_variable"),
+    "registered": ("global", "plugin_root"),
+    "association": ("association", "plugin_owner"),
+}
+
+
+@pytest.mark.parametrize("front_end", FRONT_ENDS)
+def test_a_librarys_roots_come_and_go_with_it(front_end):
+    library = built_program("libcollector_plugin.so")
+    with launch(front_end, built_program(PROGRAM), ["library", library]) as stop:
+        stop.resume()  # They have survived a collection.
+        for name, holder in HELD_BY_LIBRARY.items():
+            (path,) = stop.json(f"roots {{{name}}}")["paths"]
+            assert (path["root"]["kind"], path["root"]["name"]) == holder
+
+        stop.resume()  # It is unloaded, but the collector's tables still name it.
+        assert stop.json("blocks --unreachable")["count"] == len(HELD_BY_LIBRARY)
+        assert stop.json("globals")["count"] == stop.json("associations")["count"] == 0
+        assert stop.gc("verify --strict").status == 0
+        stop.resume()
+        assert stop.json("blocks")["count"] == 0
+
+
+def test_a_variable_on_the_fake_stack_is_a_root():
+    options = {"ASAN_OPTIONS": "detect_stack_use_after_return=1:detect_leaks=0"}
+    with launch("gdb", built_program(PROGRAM + "_asan"), ["variable"], env=options) as stop:
+        assert abs(stop.names["variable"] - stop.names["frame"]) > 8 << 20, (
+            "on the real stack"
+        )
+        stop.resume()
+        slots = [path["root"]["slot"] for path in stop.json("roots {held}")["paths"]]
+        assert hex(stop.names["variable"]) in slots
+
+
+def test_an_unregistered_stack_is_searched_but_proves_nothing():
+    with launch("gdb", built_program(PROGRAM), ["fiber"]) as stop:
+        assert stop.json("roots {held}")["status"] == "reachable"
+        answer = stop.json("roots {dropped}")
+        assert answer["status"] == "unknown"
+        assert "auto_zone_register_stack" in answer["blind_spots"][0]
+        assert stop.gc("verify").status == 2

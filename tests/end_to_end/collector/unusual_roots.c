@@ -1,0 +1,78 @@
+/* Keeps blocks where few programs do. The first argument chooses where. */
+#include <dlfcn.h>
+#include <stdlib.h>
+#include <string.h>
+#include <ucontext.h>
+
+#include "auto_zone.h"
+#include "tests/programs/stop_here.h"
+
+static auto_zone_t *plain, *barriered;
+
+__attribute__((noinline)) static void* new_block(auto_zone_t* zone, const char* name) {
+  void* block = auto_zone_allocate_object(zone, 32, AUTO_MEMORY_SCANNED, false, true);
+  tell(name, block);
+  return block;
+}
+
+__attribute__((noinline)) static void stop_before_and_after_collecting(void) {
+  scrub_stack();
+  stop_here();
+  auto_collect(plain, AUTO_COLLECT_EXHAUSTIVE_COLLECTION | AUTO_COLLECT_SYNCHRONOUS, NULL);
+  auto_collect(barriered, AUTO_COLLECT_EXHAUSTIVE_COLLECTION | AUTO_COLLECT_SYNCHRONOUS, NULL);
+  scrub_stack();
+  stop_here();
+}
+
+__attribute__((noinline)) static void fill(void* volatile* slot) {
+  *slot = new_block(plain, "held");
+}
+
+/* AddressSanitizer moves a variable whose address is taken to its fake stack. */
+__attribute__((noinline)) static void in_a_variable(void) {
+  void* volatile variable = NULL;
+  fill(&variable);
+  tell("variable", (void*)&variable);
+  tell("frame", __builtin_frame_address(0));
+  stop_before_and_after_collecting();
+}
+
+__attribute__((noinline)) static void hand_to(void* library) {
+  void (*hold)(auto_zone_t*, void* const*) = NULL;
+  *(void**)&hold = dlsym(library, "plugin_hold");
+  void* const blocks[] = {new_block(plain, "global"), new_block(plain, "thread_storage"),
+                          new_block(barriered, "registered"), new_block(barriered, "association")};
+  hold(barriered, blocks);
+}
+
+static void in_a_library(const char* path) {
+  void* library = dlopen(path, RTLD_NOW);
+  if (library == NULL) abort();
+  hand_to(library);
+  stop_before_and_after_collecting();
+  dlclose(library);
+  stop_before_and_after_collecting();
+}
+
+static void on_an_unregistered_stack(void) {
+  static ucontext_t fiber, thread;
+  getcontext(&fiber);
+  fiber.uc_stack = (stack_t){.ss_sp = calloc(1, 256 << 10), .ss_size = 256 << 10};
+  fiber.uc_link = &thread;
+  makecontext(&fiber, in_a_variable, 0);
+  swapcontext(&thread, &fiber);
+}
+
+__attribute__((noinline)) static void drop_a_block(void) { new_block(plain, "dropped"); }
+
+int main(int argc, char** argv) {
+  if (argc < 2) return 2;
+  plain = auto_zone_create_with_flags("plain", AUTO_ZONE_PLAIN_STORES);
+  barriered = auto_zone_create("barriered");
+  drop_a_block();
+  scrub_stack();
+  if (strcmp(argv[1], "variable") == 0) in_a_variable();
+  if (strcmp(argv[1], "fiber") == 0) on_an_unregistered_stack();
+  if (strcmp(argv[1], "library") == 0) in_a_library(argv[2]);
+  return 0;
+}
