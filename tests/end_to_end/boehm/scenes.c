@@ -70,7 +70,7 @@ static NOINLINE void make_every_root(void) {
   GC_toggleref_add(told("toggled", GC_MALLOC(16)), 1);
   static const struct GC_finalizer_closure kClosure = {ignore, NULL};
   GC_init_finalized_malloc();
-  *(void**)GC_finalized_malloc(16, &kClosure) = told("behind_disclaim", GC_MALLOC(16));
+  *(void* volatile*)GC_finalized_malloc(16, &kClosure) = told("behind_disclaim", GC_MALLOC(16));
   outside[0] = told("only_in_malloc", GC_MALLOC(16));
   GC_FREE(told("freed", GC_MALLOC(720)));
 }

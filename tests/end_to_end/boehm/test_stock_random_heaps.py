@@ -59,7 +59,8 @@ def test_blocks_and_reachable_set_equal_the_librarys(front_end, seed, settings, 
     assert ours - unreachable.keys() == kept
     for name, value in report["figure"]:
         assert zone["figures"][name] == int(value), name
-    assert {(w["slot"], w["value"]) for w in weak["slots"]} == set(map(tuple, report["link"]))
+    links = {(link["slot"], link["block"]["address"]) for link in weak["weak_slots"]}
+    assert links == set(map(tuple, report["link"]))
 
 
 @pytest.mark.parametrize("kind", core_kinds())

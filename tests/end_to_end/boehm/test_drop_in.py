@@ -1,0 +1,162 @@
+"""The drop-in libgc.so.1, and `autogc run`."""
+
+import re
+import shutil
+
+import pytest
+from end_to_end.harness import (
+    AUTOGC,
+    DROP_IN_DIR,
+    SOURCE_DIR,
+    autogc,
+    built_program,
+    compile_program,
+    launch,
+    run,
+)
+
+DROP_IN = DROP_IN_DIR / "libgc.so.1"
+CONTRACT = SOURCE_DIR / "tests/end_to_end/boehm/contract.c"
+CASES = re.findall(r"CASE\((?!name)(\w+)\)", CONTRACT.read_text())
+
+# All that Debian 12's asymptote, chase, debfoster, fauhdlc, goo, libhomfly, Macaulay2, mmv, neko,
+# nix, parser3, poke, stalin and w3m import, less the prefix.
+NEEDED = """
+    abort_on_oom add_roots all_interior_pointers allow_register_threads base clear_roots
+    collect_a_little disable dlopen enable expand_hp free gcollect get_all_interior_pointers
+    get_bytes_since_gc get_dont_expand get_finalize_on_demand get_free_bytes get_free_space_divisor
+    get_full_freq get_gc_no get_heap_size get_heap_usage_safe get_java_finalization get_max_retries
+    get_parallel get_stack_base get_time_limit get_total_bytes get_version get_warn_proc
+    ignore_warn_proc init java_finalization malloc malloc_atomic malloc_atomic_ignore_off_page
+    malloc_atomic_uncollectable malloc_ignore_off_page malloc_many malloc_uncollectable no_dls
+    pthread_create pthread_detach pthread_join pthread_sigmask realloc register_finalizer
+    register_finalizer_ignore_self register_finalizer_no_order register_my_thread remove_roots
+    set_all_interior_pointers set_dont_expand set_free_space_divisor set_no_dls set_oom_fn
+    set_warn_proc strdup strndup unregister_my_thread
+"""
+
+
+def exports(library):
+    return {
+        line.split()[-1]
+        for line in run(["nm", "-D", "--defined-only", library]).stdout.splitlines()
+    }
+
+
+def test_it_exports_what_programs_need_and_only_boehms_names():
+    stock = run(["gcc", "-print-file-name=libgc.so.1"]).stdout.strip()
+    assert {f"GC_{name}" for name in NEEDED.split()} <= exports(DROP_IN) <= exports(stock)
+
+
+def test_the_manual_lists_every_export():
+    manual = (SOURCE_DIR / "docs/boehm.md").read_text()
+    table = manual[manual.index("### What the drop-in provides") : manual.index("### Differences")]
+    rows = "".join(line for line in table.splitlines() if line.startswith("|"))
+    assert {f"GC_{name}" for name in re.findall(r"`(\w+)`", rows)} == exports(DROP_IN)
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_contract_holds_on_stock_libgc_and_on_the_drop_in(case):
+    for prefix in ([], [AUTOGC, "run", "--"]):
+        done = run([*prefix, built_program("boehm_contract"), case])
+        assert (done.returncode, done.stdout, done.stderr) == (0, "passed\n", ""), prefix
+
+
+def test_a_bad_heap_size_is_named_and_ignored():
+    env = {"GC_INITIAL_HEAP_SIZE": "12 parsecs"}
+    done = run([AUTOGC, "run", "--", built_program("boehm_contract"), "roots"], env=env)
+    assert done.stdout == "passed\n"
+    assert "ignoring GC_INITIAL_HEAP_SIZE" in done.stderr
+
+
+def compile_text(folder, name, text, **options):
+    (folder / name).write_text(text)
+    return compile_program(folder / name, folder / "program", **options)
+
+
+PRINTS_ITS_MAPS = """
+#include <gc.h>
+#include <stdio.h>
+int main(void) {
+  FILE* maps = fopen("/proc/self/maps", "r");
+  for (int c; (c = getc(maps)) != EOF;) putchar(c);
+  return GC_malloc(1) != NULL ? 7 : 1;
+}
+"""
+
+
+@pytest.mark.parametrize(
+    "flags", [[], ["-Wl,--disable-new-dtags,-rpath,/usr/lib/x86_64-linux-gnu"]]
+)
+def test_run_replaces_libgc_and_passes_on_the_status(flags, tmp_path):
+    program = compile_text(tmp_path, "maps.c", PRINTS_ITS_MAPS, flags=flags, libraries=["gc"])
+    script = tmp_path / "wrapper"
+    script.write_text(f"#!/bin/sh\nexec '{program}'\n")
+    script.chmod(0o755)
+    for command in [program] if flags else [program, script]:
+        done = run([AUTOGC, "run", "--", command])
+        assert (done.returncode, done.stderr) == (7, "")
+        assert set(re.findall(r"/.*/libgc\.so.*", done.stdout)) == {str(DROP_IN)}
+
+
+def test_run_names_the_imports_that_the_drop_in_lacks():
+    answer = autogc("run", "--", shutil.which("guile-3.0"), "-c", '(display "ran")')
+    assert (answer.status, answer.text) == (2, "")
+    assert "libguile-3.0.so.1 needs " in answer.error
+    assert "GC_new_kind" in answer.error
+    assert "GC_free," not in answer.error
+
+
+def test_run_refuses_what_it_cannot_run(tmp_path):
+    static = compile_text(tmp_path, "s.c", "int main(void) {}", flags=["-static"], libraries=[])
+    for words, cause in [
+        ([], "needs a program"),
+        (["--fast", "true"], "no option --fast"),
+        (["--", "no-such-program"], "not on PATH"),
+        (["--", tmp_path], "not an executable file"),
+        (["--", static], "statically linked"),
+    ]:
+        answer = autogc("run", *words)
+        assert answer.status == 2
+        assert cause in answer.error
+    answer = autogc("run", "--", "true")
+    assert answer.status == 0
+    assert "does not link libgc.so.1" in answer.error
+
+
+def test_an_out_of_memory_handler_may_throw(tmp_path):
+    source = """
+        #include <gc.h>
+        int main() {
+          GC_set_warn_proc(GC_ignore_warn_proc);
+          GC_set_oom_fn([](size_t) -> void* { throw 1; });
+          volatile size_t huge = size_t{1} << 50;
+          try {
+            return GC_malloc(huge) ? 1 : 2;
+          } catch (int) {
+            GC_gcollect();
+            return GC_malloc(8) ? 0 : 3;
+          }
+        }
+    """
+    program = compile_text(tmp_path, "throws.cpp", source, libraries=["gc"])
+    assert autogc("run", "--", program).status == 0
+
+
+def test_blocks_get_allocation_sites_in_the_program(tmp_path):
+    source = """#include <gc.h>
+        #include "tests/programs/stop_here.h"
+        void* volatile g_kept;
+        int main(void) {
+          tell("copy", g_kept = GC_strdup("text"));
+          stop_here();
+          tell("grown", g_kept = GC_realloc(g_kept, 500));
+          stop_here();
+        }
+    """
+    program = compile_text(tmp_path, "sites.c", source, libraries=["gc"])
+    env = {"LD_LIBRARY_PATH": str(DROP_IN_DIR), "AUTO_ALLOC_LOG": "1"}
+    with launch("gdb", program, env=env) as stop:
+        assert "sites.c:5" in stop.text("roots {copy}")
+        stop.resume()
+        assert "sites.c:7" in stop.text("sites")
