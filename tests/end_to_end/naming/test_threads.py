@@ -74,7 +74,7 @@ def test_roots_are_named_by_thread_frame_and_variable(built, front_end):
     (path,) = stale["paths"]
     root = path["root"]
     assert (root["kind"], root["thread"], root["frame"]) == ("stack", 1, 1)
-    assert root["line"] == line_of("c_threads.c", "  stop_here();")
+    assert root["line"] == line_of("c_threads.c", "KEEP(room);") - 1
     assert "thread 1" in text and "frame #1 with_stale_word()" in text
     assert "stack slot with no variable: may be stale" in text and root["slot"] in text
     assert stale["only_doubtful"] and "nothing else does" in text
