@@ -368,7 +368,8 @@ static void* register_itself(void* unused) {
   struct GC_stack_base base;
   CHECK(!GC_thread_is_registered() && GC_get_stack_base(&base) == GC_SUCCESS);
   CHECK((void*)&base < base.mem_base && (char*)base.mem_base - (char*)&base < 1 << 20);
-  CHECK(GC_register_my_thread(&base) == GC_SUCCESS && GC_register_my_thread(&base) == GC_DUPLICATE);
+  CHECK(GC_register_my_thread(&base) == GC_SUCCESS);
+  CHECK(GC_register_my_thread(&base) == GC_DUPLICATE);
   build_list("argument");
   CHECK(GC_unregister_my_thread() == GC_SUCCESS && !GC_thread_is_registered());
   return unused;
