@@ -49,7 +49,8 @@ def expect_use_of(prefix, program, libraries):
 def test_pkg_config(prefix, tmp_path, module, libraries):
     env = {"PKG_CONFIG_PATH": prefix / "lib/pkgconfig"}
     # pkg-config escapes each byte of an accent apart, which only a shell puts together again.
-    line = f'eval "gcc -g -Wall -Wpedantic -Werror -Wl,--as-needed $0 -o app $(pkg-config --cflags --libs {module})"'
+    compiler = "gcc -g -Wall -Wpedantic -Werror -Wl,--as-needed"
+    line = f'eval "{compiler} $0 -o app $(pkg-config --cflags --libs {module})"'
     output_of("sh", "-c", line, shlex.quote(str(CONSUMER)), env=env, cwd=tmp_path)
     expect_use_of(prefix, tmp_path / "app", libraries)
 
