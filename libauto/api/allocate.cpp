@@ -34,13 +34,12 @@ std::uint8_t state_bits(auto_memory_type_t type, bool retained) {
                                        auto_memory_type_t memory_type, auto_type_t* type,
                                        Address site) {
   if (!std::has_single_bit(alignment) || alignment > kPageBytes) return nullptr;
-  return allocate(mutator_for(zone),
-                  {.size = size,
-                   .bits = type_bits(memory_type),
-                   .alignment = alignment,
-                   .type_number = type != nullptr ? number_type(*type) : std::uint16_t{0},
-                   .clear = true,
-                   .site = site});
+  return allocate(mutator_for(zone), {.size = size,
+                                      .bits = type_bits(memory_type),
+                                      .alignment = alignment,
+                                      .type_id = identify(type, size),
+                                      .clear = true,
+                                      .site = site});
 }
 
 [[gnu::noinline]] void* allocate_for_runtime(Zone& zone, std::size_t size, auto_memory_type_t type,
@@ -55,7 +54,7 @@ void* duplicate(Mutator& mutator, Cell block, std::size_t size, bool retained, A
   const std::uint8_t type = peek(*block.state) & format::kTypeMask;
   void* copy = allocate(mutator, {.size = size,
                                   .bits = static_cast<std::uint8_t>(type | state_bits(0, retained)),
-                                  .type_number = type_number_of(block),
+                                  .type_id = {type_number_of(block)},
                                   .site = site});
   if (copy == nullptr) return nullptr;
   auto_zone_write_barrier_memmove(mutator.zone.handle(), copy, pointer_to(block.address),
@@ -71,7 +70,7 @@ void* auto_zone_allocate_object(auto_zone_t* handle, size_t size, auto_memory_ty
   if (retained != 0) [[unlikely]]
     return allocate_object(zone, size, type, true, clear != 0, CALLER);
   return allocate_quickly(
-      zone, size, type, 0, [&]() __attribute__((always_inline)) {
+      zone, size, type, {}, [&]() __attribute__((always_inline)) {
         return allocate_object(zone, size, type, false, clear != 0, CALLER);
       });
 }
@@ -79,13 +78,13 @@ void* auto_zone_allocate_object(auto_zone_t* handle, size_t size, auto_memory_ty
 void* auto_zone_allocate_typed(auto_zone_t* handle, size_t size, size_t alignment,
                                auto_memory_type_t memory_type, auto_type_t* type) {
   Zone& zone = zone_of(handle);
-  const std::uint16_t number = type != nullptr ? load(type->id) : 0;
+  const TypeId id = id_of(type);
   const bool fits_granule = ((alignment - 1) & (alignment | ~15UL)) == 0;
-  if (number == 0 || !fits_granule) [[unlikely]] {
+  if (id.number == 0 || !fits_granule) [[unlikely]] {
     return allocate_typed(zone, size, alignment, memory_type, type, CALLER);
   }
   return allocate_quickly(
-      zone, size, memory_type, number, [&]() __attribute__((always_inline)) {
+      zone, size, memory_type, id, [&]() __attribute__((always_inline)) {
         return allocate_typed(zone, size, format::kGranuleBytes, memory_type, type, CALLER);
       });
 }
@@ -95,7 +94,7 @@ void* auto_private_allocate(auto_zone_t* handle, size_t size, auto_memory_type_t
   Zone& zone = zone_of(handle);
   const auto slowly = [&] { return allocate_for_runtime(zone, size, memory_type, site); };
   if ((memory_type & AUTO_RETAINED_BLOCK_TYPE) != 0) return slowly();
-  return allocate_quickly(zone, size, memory_type, 0, slowly);
+  return allocate_quickly(zone, size, memory_type, {}, slowly);
 }
 
 void* auto_private_allocate_list(auto_zone_t* handle, size_t size, size_t most, const void* site) {

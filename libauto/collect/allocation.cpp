@@ -21,7 +21,7 @@ constexpr Nanoseconds kPatienceWhenFull = 10 * kSecond;
                                               std::uint8_t state) {
   if (site != 0)
     log_allocation(mutator.thread, mutator.zone.number, cell.address, allocation.size, site);
-  const std::uint16_t annotation = allocation.type_number | (site != 0 ? format::kHasSite : 0);
+  const std::uint16_t annotation = allocation.type_id.number | (site != 0 ? format::kHasSite : 0);
   if (annotation != cell.span().common_type) {
     annotation_of(cell.state) = annotation;
     state |= format::kAnnotated;
@@ -56,7 +56,7 @@ void collect_if_due(Mutator& mutator) {
 unsigned bin_for(const Allocation& allocation) {
   unsigned size_class = size_class_of(allocation.size);
   while ((kSizeClasses[size_class].cell_bytes & (allocation.alignment - 1)) != 0) ++size_class;
-  return bin_of(size_class, (allocation.bits & format::kObject) != 0);
+  return bin_of(size_class, (allocation.bits & format::kObject) != 0, allocation.type_id.lane);
 }
 
 enum class Refill { kNo, kYes };
@@ -68,7 +68,7 @@ enum class Refill { kNo, kYes };
   Run& run = mutator.cache.run(bin);
   if (run.empty() && !mutator.cache.advance(bin)) {
     const std::size_t bytes =
-        refill == Refill::kYes ? mutator.cache.refill(bin, allocation.type_number) : 0;
+        refill == Refill::kYes ? mutator.cache.refill(bin, allocation.type_id.number) : 0;
     if (bytes == 0) return nullptr;
     if (mutator.cache.birth() == format::kLocal) {
       mutator.nursery.allocated_bytes += bytes;

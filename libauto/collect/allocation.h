@@ -2,6 +2,7 @@
 #pragma once
 
 #include "libauto/collect/zone.h"
+#include "libauto/references/types.h"
 
 namespace libauto {
 
@@ -9,7 +10,7 @@ struct Allocation {
   std::size_t size = 0;
   std::uint8_t bits = 0;  // Of the state: its type, and kRetained.
   std::size_t alignment = format::kGranuleBytes;
-  std::uint16_t type_number = 0;
+  TypeId type_id;
   bool clear = false;  // Matters only for large unscanned blocks: all others are zeroed.
   bool is_global = false;
   Address site = 0;  // The return address to log.
@@ -27,18 +28,17 @@ void* park_then_return(void* block);
 // Takes no lock and makes no call, or else returns `slowly()`. Not for retained blocks.
 template <typename Slowly>
 [[gnu::always_inline]] inline void* allocate_quickly(const Zone& zone, std::size_t size,
-                                                     auto_memory_type_t type,
-                                                     std::uint16_t type_number,
+                                                     auto_memory_type_t type, TypeId type_id,
                                                      const Slowly& slowly) {
   Thread& thread = *this_thread;
   Mutator* const mutator = thread.mutators[zone.number];
   if (size - 1 >= peek(published.log_switch.fast_path_limit) || mutator == nullptr) [[unlikely]] {
     return slowly();
   }
-  // run(bin_of(size_class_of(size), is_object)), in the fewest instructions.
-  static_assert(sizeof(Run) == 32 && AUTO_OBJECT == 2 && bin_of(1, true) == 3);
-  Address place =
-      address_of(&mutator->cache.run(0)) + ((size - 1) & ~15UL) * 4 + (type & 2U) * 16UL;
+  // run(bin_of(size_class_of(size), is_object, lane)), in the fewest instructions.
+  static_assert(sizeof(Run) == 32 && AUTO_OBJECT == 2 && bin_of(1, true, 1) == 35);
+  Address place = address_of(&mutator->cache.run(0)) + ((size - 1) & ~15UL) * 4 +
+                  (type & 2U) * 16UL + type_id.lane * 1024UL;
   keep_visible(place);
   Run& run = *pointer_to<Run>(place);
   begin_busy(thread, format::kAllocating);
@@ -50,8 +50,8 @@ template <typename Slowly>
   std::uint8_t* const state = run.state;
   unsigned bits = type_bits(type) | run.birth;
   run.step();
-  if (type_number != run.common_type) [[unlikely]] {
-    annotation_of(state) = type_number;
+  if (type_id.number != run.common_type) [[unlikely]] {
+    annotation_of(state) = type_id.number;
     bits |= format::kAnnotated;
   }
   publish(*state, bits);

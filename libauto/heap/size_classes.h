@@ -1,6 +1,7 @@
 // The sizes of small cells: every 16 bytes up to 256, then four for each doubling.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <bit>
 
@@ -43,13 +44,23 @@ inline constexpr auto kSizeClasses = [] {
 }();
 
 // Spans are sorted into bins by size class, and by whether their cells may be objects: the search
-// for blocks to finalize then skips all other spans.
-inline constexpr unsigned kBinCount = 2 * kSizeClassCount;
+// for blocks to finalize then skips all other spans. The smallest classes also have several lanes.
+// Types of one size take different lanes, so that the long-lived do not riddle the spans of the
+// short-lived with survivors.
+inline constexpr unsigned kLaneCount = 4;
+inline constexpr unsigned kLanedClassCount = format::kFastPathLimit / format::kGranuleBytes;
+inline constexpr unsigned kBinsPerLane = 2 * kLanedClassCount;
+inline constexpr unsigned kBinCount = (kLaneCount - 1) * kBinsPerLane + 2 * kSizeClassCount;
 inline constexpr unsigned kLargeBin = kBinCount;
 inline constexpr unsigned kLargeObjectBin = kBinCount + 1;
 
-constexpr unsigned bin_of(unsigned size_class, bool objects) { return 2 * size_class + objects; }
+constexpr unsigned bin_of(unsigned size_class, bool objects, unsigned lane = 0) {
+  return (size_class < kLanedClassCount ? lane : kLaneCount - 1) * kBinsPerLane + 2 * size_class +
+         objects;
+}
 constexpr bool holds_objects(unsigned bin) { return bin % 2 != 0; }
-constexpr const SizeClass& size_class_of_bin(unsigned bin) { return kSizeClasses[bin / 2]; }
+constexpr const SizeClass& size_class_of_bin(unsigned bin) {
+  return kSizeClasses[(bin - std::min(bin / kBinsPerLane, kLaneCount - 1) * kBinsPerLane) / 2];
+}
 
 }  // namespace libauto

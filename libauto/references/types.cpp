@@ -1,5 +1,6 @@
 #include "libauto/references/types.h"
 
+#include "libauto/heap/size_classes.h"
 #include "libauto/heap/table.h"
 
 namespace libauto {
@@ -10,21 +11,26 @@ namespace {
 
 using TypeTable = Table<format::TypeEntry>;
 TypeTable* types;
+unsigned types_by_size_class[kLanedClassCount];
 
 }  // namespace
 
-std::uint16_t number_type(auto_type_t& type) {
-  if (const std::uint32_t number = load(type.id); number != 0) return number;
+TypeId identify(auto_type_t* type, std::size_t size) {
+  if (type == nullptr || id_of(type).number != 0) return id_of(type);
   const DataLock lock(types_monitor);
-  if (type.id != 0) return type.id;
+  if (type->id != 0) return id_of(type);
   if (types == nullptr) types = make_metadata<TypeTable>(published.types, TypeTable::kKeepOld);
   if (types->size() == format::kHasSite - 1) {
     auto_fatal("more than %d types of block", format::kHasSite - 1);
   }
   // The name is copied, since its module may be unloaded before its blocks die.
-  publish(type.id, 1 + types->add({copy_string(type.name != nullptr ? type.name : ""),
-                                   reinterpret_cast<Address>(type.finalize), type.flags}));
-  return type.id;
+  const std::size_t index = types->add({copy_string(type->name != nullptr ? type->name : ""),
+                                        reinterpret_cast<Address>(type->finalize), type->flags});
+  const unsigned lane =
+      size <= format::kFastPathLimit ? types_by_size_class[size_class_of(size)]++ % kLaneCount : 0;
+  const TypeId id{static_cast<std::uint16_t>(index + 1), static_cast<std::uint16_t>(lane)};
+  publish(type->id, std::bit_cast<std::uint32_t>(id));
+  return id;
 }
 
 TypeFinalizer finalizer_of_type(const Cell& block) {

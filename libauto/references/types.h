@@ -1,6 +1,8 @@
 // The types that blocks are annotated with, numbered for all zones together.
 #pragma once
 
+#include <bit>
+
 #include "auto_zone.h"
 #include "libauto/heap/cell.h"
 #include "libauto/threads/monitor.h"
@@ -9,8 +11,17 @@ namespace libauto {
 
 extern Monitor types_monitor;
 
-// Gives the type its number, if it has none yet.
-std::uint16_t number_type(auto_type_t& type);
+// What auto_type_t::id holds.
+struct TypeId {
+  std::uint16_t number = 0;
+  std::uint16_t lane = 0;
+};
+
+inline TypeId id_of(const auto_type_t* type) {
+  return std::bit_cast<TypeId>(type != nullptr ? load(type->id) : 0U);
+}
+// Gives the type an id, if it has none yet. `size` is that of its first block.
+TypeId identify(auto_type_t* type, std::size_t size);
 
 using TypeFinalizer = void (*)(void* block);
 // Null for a block with no type, or whose type has none.
