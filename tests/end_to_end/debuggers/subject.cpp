@@ -23,7 +23,7 @@ Node* g_head;           // head -> middle -> last
 std::uintptr_t g_lost;  // Hidden: nothing holds it.
 std::uintptr_t g_last;  // Hidden too.
 int g_calls;
-std::atomic<bool> g_done;
+std::atomic<int> g_resting;
 
 template <typename T = Node>
 T* make() {
@@ -68,18 +68,24 @@ static void with_locals() {
   stop_here();
 }
 
-static void* allocate_until_done(void* /*unused*/) {
-  while (!g_done) {
+static void* allocate_for_ever(void* /*unused*/) {
+  for (;;) {
     make();
     usleep(500);
   }
-  return nullptr;
 }
 
-static void start_workers() {
+// A thread that is stopped inside the collector would add a warning to some runs' answers.
+static void* allocate_once_and_rest(void* /*unused*/) {
+  make();
+  ++g_resting;
+  for (;;) pause();
+}
+
+static void start_workers(void* (*work)(void*)) {
   for (int i = 0; i < 2; ++i) {
     pthread_t worker;
-    pthread_create(&worker, nullptr, allocate_until_done, nullptr);
+    pthread_create(&worker, nullptr, work, nullptr);
     pthread_setname_np(worker, "worker");
   }
 }
@@ -96,7 +102,7 @@ static void hand_to_another_thread() {
 }
 
 static void collect_among_threads() {
-  start_workers();
+  start_workers(allocate_for_ever);
   for (int i = 0; i < 5; ++i) GC_gcollect();
   stop_here();
   GC_gcollect();
@@ -133,10 +139,12 @@ static void build_maze(std::size_t count) {
 int main(int argc, char** argv) {
   const std::string_view scene = argc > 1 ? argv[1] : "list";
   GC_init();
-  if (scene == "padded") g_lost = hide(make());  // Moves every block of the list.
   build_list();
   if (scene == "maze") build_maze(std::strtoul(argv[2], nullptr, 10));
-  if (scene == "workers") start_workers();
+  if (scene == "workers") {
+    start_workers(allocate_once_and_rest);
+    while (g_resting < 2) usleep(1000);
+  }
   scrub_stack();
   if (scene == "locals") with_locals();
   if (scene == "collections") collect_among_threads();
