@@ -1,6 +1,9 @@
-// The environment's options, which are read when a zone is created.
+// The environment's options, which are read when a zone is created, and the logs.
+#include <unistd.h>
+
 #include <algorithm>
 #include <cstring>
+#include <fstream>
 
 #include "tests/libauto/api/zone_fixture.h"
 
@@ -102,7 +105,7 @@ TEST(Environment, LimitsTheRoundsOfAnExhaustiveCollection) {
 }
 
 TEST(Environment, PoisonsFreedBlocks) {
-  for (const char* name : {"AUTO_DIRTY_ALL_DELETED", "AUTO_STRESS"}) {
+  for (const char* name : {"AUTO_DIRTY_ALL_DELETED", "MallocScribble", "AUTO_STRESS"}) {
     create_zone_with(name, "1");
     for (bool locally : {true, false}) {
       void* neighbour = allocate(64);  // Keeps the page in use.
@@ -112,6 +115,61 @@ TEST(Environment, PoisonsFreedBlocks) {
       keep(neighbour);
     }
   }
+}
+
+TEST(Environment, PutsAGuardAfterALargeBlock) {
+  create_zone_with("AUTO_USE_GUARDS", "1");
+  void* block = allocate(kLargeBytes);
+  allocate(kLargeBytes);
+  auto* end = static_cast<volatile char*>(inside(block, auto_zone_size(zone, block)));
+  end[-1] = 1;
+  EXPECT_DEATH(end[0] = 1, "");
+}
+
+TEST(Environment, EachLogTopicHasSomethingToSay) {
+  for (const char* topic : {"AUTO_LOG_REGIONS", "AUTO_LOG_UNUSUAL", "AUTO_LOG_WEAK"}) {
+    create_zone_with(topic, "1");
+    auto** slot = const_cast<const void**>(allocate_retained(16, AUTO_MEMORY_ALL_WEAK_POINTERS));
+    const std::string log = log_of([&] {
+      apart([&] { auto_assign_weak_reference(zone, allocate(kLargeBytes), slot, nullptr); });
+      allocate(SIZE_MAX);
+      collect();
+    });
+    EXPECT_NE(log, "") << topic;
+  }
+}
+
+TEST(AllocationLog, GoesToAFileOnlyWhileItIsOn) {
+  create_zone(0);
+  EXPECT_FALSE(auto_set_allocation_log_file("/dev/null/log"));
+  EXPECT_EQ(errno, ENOTDIR);
+
+  const std::string path = testing::TempDir() + "allocation-log-" + std::to_string(getpid());
+  ASSERT_TRUE(auto_set_allocation_log_file(path.c_str()));
+  allocate(11);
+  auto_set_allocation_log(1);
+  for (int i = 0; i < 5000; ++i) allocate(22);  // More than a page of the log.
+  void* last = allocate(33);
+  auto_set_allocation_log(0);
+  allocate(44);
+  EXPECT_TRUE(auto_set_allocation_log_file(nullptr));
+
+  std::ifstream file(path);
+  std::vector<std::size_t> sizes;
+  void* block = nullptr;
+  for (std::string line; std::getline(file, line);) {
+    int thread = 0;
+    std::size_t size = 0;
+    void* site = nullptr;
+    if (std::sscanf(line.c_str(), "%d %p %zu %p", &thread, &block, &size, &site) != 4) continue;
+    ASSERT_EQ(thread, gettid());
+    sizes.push_back(size);
+  }
+  unlink(path.c_str());
+  std::vector<std::size_t> expected(5000, 22);
+  expected.push_back(33);
+  EXPECT_EQ(sizes, expected);
+  EXPECT_EQ(block, last);
 }
 
 TEST(Environment, StressCollectsOften) {
