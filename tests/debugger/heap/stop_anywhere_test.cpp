@@ -1,7 +1,7 @@
 // Stops a correct program anywhere in the collector, and asks about a live block and a dead one.
 //
 // AUTOGC_STOP_SEED chooses the sample. AUTOGC_STOP_EVERYWHERE=1 makes the long run: every distinct
-// instruction of every scene, and 10,000 random moments.
+// instruction of every scene, and 14,000 random moments.
 #include "tests/debugger/heap/stop_anywhere.h"
 
 #include <fmt/core.h>
@@ -13,6 +13,7 @@
 #include <unordered_set>
 
 #include "debugger/audit/verify.h"
+#include "debugger/heap/libauto/published.h"
 #include "debugger/heap/open_heap.h"
 #include "debugger/naming/debug_info_names.h"
 #include "tests/debugger/heap/traced_program.h"
@@ -39,7 +40,8 @@ class StopAnywhere : public testing::TestWithParam<std::string> {
   Scene scene() const { return program_->read_value<Scene>(scene_at_).value(); }
 
   std::string whereabouts() const {
-    std::string text = fmt::format("in {}, at stop {}:", scene().name, stops_);
+    std::string text = fmt::format("at stop {}", stops_);
+    if (scene_at_ != 0) text += fmt::format(", in {}", scene().name);
     for (const Thread& thread : program_->threads()) {
       const Address next = thread.find_register("rip").value_or(0);
       const SourceLocation place = symbols_->call_site(next + 1);
@@ -62,11 +64,14 @@ class StopAnywhere : public testing::TestWithParam<std::string> {
     ASSERT_TRUE(live != kNoBlock && !heap->block(live).condemned) << whereabouts();
     EXPECT_TRUE(reachability.reachable(live) || !is_sure) << whereabouts();
     check_dead_block(*heap, reachability);
+    verify(*heap, reachability);
+  }
 
+  void verify(const Heap& heap, const Reachability& reachability) {
     const std::unique_ptr<Names> names =
-        name_from_debug_info(*program_, *symbols_, *heap, progress_);
+        name_from_debug_info(*program_, *symbols_, heap, progress_);
     const VerifyReport report = verify_heap(
-        {*heap, *symbols_, *names, [&]() -> const Reachability& { return reachability; }, {}, 3},
+        {heap, *symbols_, *names, [&]() -> const Reachability& { return reachability; }, {}, 3},
         progress_);
     for (const Fault& problem : report.problems) {
       ADD_FAILURE() << problem.title() << ": " << problem.message.plain() << "\n" << whereabouts();
@@ -137,6 +142,27 @@ TEST_P(StopAnywhere, AtRandomMomentsOfABusyProgram) {
     inspect();
   }
   check_totals();
+}
+
+// It does far more than the subject does, but does not say which of its blocks are alive.
+TEST_P(StopAnywhere, AtRandomMomentsOfTheModelTest) {
+  std::vector<std::string> words{"model_test", "--seconds",          "100000", "--threads", "4",
+                                 "--seed",     std::to_string(seed_)};
+  if (GetParam() == "plain") words.emplace_back("--plain");
+  program_.emplace(std::move(words));
+  for (bool has_started = false; !has_started;) {
+    program_->run_for(20'000);
+    const auto published = auto_heap::find_published_heap(*program_, symbols_.emplace(*program_));
+    has_started = published && auto_heap::has_started(*program_, *published);
+  }
+  for (; stops_ < (is_long_run_ ? 2000 : 100) && !HasFailure(); ++stops_) {
+    program_->run_for(200 + random_() % 4000);
+    const std::unique_ptr<Heap> heap = open_heap(*program_, *symbols_, progress_);
+    unknown_ += !heap->blind_spots().empty();
+    verify(*heap, Reachability(Graph(*heap, progress_), progress_));
+  }
+  fmt::print("{} stops, {} unknown\n", stops_, unknown_);
+  EXPECT_LT(unknown_ * 100, stops_);
 }
 
 INSTANTIATE_TEST_SUITE_P(Zones, StopAnywhere, testing::Values("barriered", "plain"),

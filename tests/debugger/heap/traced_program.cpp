@@ -97,7 +97,7 @@ void TracedProgram::stop_all() {
   while (std::any_of(tracees_.begin(), tracees_.end(), is_running)) wait_for_event();
 
   process_ = std::make_unique<LocalProcess>(pid_);
-  if (modules_.empty()) modules_ = process_->modules();
+  if (modules_.size() != process_->modules().size()) modules_ = process_->modules();
   threads_ = process_->threads();
   for (Thread& thread : threads_)
     thread.registers = read_traced_registers(static_cast<pid_t>(thread.os_id));

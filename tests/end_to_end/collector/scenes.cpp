@@ -273,6 +273,7 @@ int main() {
   collect();
 
   make_young_blocks();
+  scrub_stack();  // A new thread inherits the vector registers.
   for (auto* run : {left, right, sleeper, keeper, stranger}) start(run);
   while (settled < 2 || count_waiting_threads() < 3) usleep(1000);
   start(bystander);

@@ -32,9 +32,7 @@ def test_a_librarys_roots_come_and_go_with_it(front_end):
 def test_a_variable_on_the_fake_stack_is_a_root():
     options = {"ASAN_OPTIONS": "detect_stack_use_after_return=1:detect_leaks=0"}
     with launch("gdb", built_program(PROGRAM + "_asan"), ["variable"], env=options) as stop:
-        assert abs(stop.names["variable"] - stop.names["frame"]) > 8 << 20, (
-            "on the real stack"
-        )
+        assert abs(stop.names["variable"] - stop.names["frame"]) > 8 << 20, "on the real stack"
         stop.resume()
         slots = [path["root"]["slot"] for path in stop.json("roots {held}")["paths"]]
         assert hex(stop.names["variable"]) in slots
