@@ -50,7 +50,11 @@ void before_fork() {
 }
 
 void after_fork() {
-  for_each_own_monitor([](Monitor& monitor) { monitor.leave(); });
+  // The gate opens last, or a pause could park this thread with a data monitor that it needs.
+  for_each_own_monitor([](Monitor& monitor) {
+    if (&monitor != &pause_gate) monitor.leave();
+  });
+  pause_gate.leave();
   zones_monitor.leave();
 }
 
