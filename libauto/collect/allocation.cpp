@@ -14,6 +14,7 @@ namespace {
 
 // A finalizer may be waiting for a lock that the allocating thread holds.
 constexpr Nanoseconds kPatienceWhenFull = 10 * kSecond;
+constexpr int kMostCollectionsWhenFull = 64;
 
 // Everything about a new block is in place before its state makes it one.
 [[gnu::always_inline]] inline void give_birth(Mutator& mutator, const Cell& cell,
@@ -131,9 +132,15 @@ void* try_large(Mutator& mutator, const Allocation& allocation, std::uint32_t si
     retire(mutator);
   }
   if (void* block = try_allocate(mutator, allocation, site)) return block;
-  for (const Request request : {Request::kFull, Request::kExhaustive}) {
-    zone.scheduler.collect_and_wait(request, kPatienceWhenFull);
+  for (int round = 0; round < kMostCollectionsWhenFull; ++round) {
+    const std::size_t total_before = zone.policy.total_bytes();
+    const Nanoseconds start = now();
+    zone.scheduler.collect_and_wait(round == 0 ? Request::kFull : Request::kExhaustive,
+                                    kPatienceWhenFull);
     if (void* block = try_allocate(mutator, allocation, site)) return block;
+    // Other threads may have taken the room before this one woke. Then the heap is not full.
+    const bool was_overtaken = zone.policy.total_bytes() - total_before > allocation.size;
+    if (round > 0 && (!was_overtaken || now() - start >= kPatienceWhenFull)) break;
   }
   return nullptr;
 }
