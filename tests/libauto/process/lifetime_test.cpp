@@ -110,6 +110,8 @@ TEST_P(Lifetimes, AChildForkedAtAnyMomentAllocatesCollectsAndFinalizes) {
       void** new_list = make_list(1000);
       unreferenced(32, AUTO_OBJECT_SCANNED);
       collect(AUTO_COLLECT_GENERATIONAL_COLLECTION);
+      scrub_stack();  // That collection ran on this stack, and marked the other threads' old
+                      // blocks.
       wait_for_collector(AUTO_ZONE_COLLECT_EXHAUSTIVE_COLLECTION);
       EXPECT_EQ(finalized, 1);
       EXPECT_TRUE(is_whole_list(list, 1000) && is_whole_list(new_list, 1000));
