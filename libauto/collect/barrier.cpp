@@ -9,17 +9,24 @@
 #include "libauto/os/log.h"
 
 namespace libauto {
+namespace {
+
+bool owns(const Mutator& mutator, const Cell& block) {
+  return peek(block.span().owner) == address_of(&mutator.thread);
+}
+
+}  // namespace
 
 [[gnu::noinline]] void escape(Mutator& mutator, const Cell& block) {
-  const Address owner = peek(block.span().owner);
-  if (owner != address_of(&mutator.thread)) [[unlikely]] {
+  // Its owner changes its state without a lock. And it may be no misuse, but an end pointer.
+  if (!owns(mutator, block)) [[unlikely]] {
     log_line(
         "thread %lu uses block %#lx, which is local to another thread and may be freed by it: "
         "call auto_zone_share before handing a block over",
         mutator.thread.os_id, block.address);
-    auto_zone_thread_local_error();
+    return auto_zone_thread_local_error();
   }
-  LocalTracer<LocalTrace::kEscape> tracer(mutator, owner);
+  LocalTracer<LocalTrace::kEscape> tracer(mutator);
   tracer.claim(block);
   const bool complete = tracer.drain();
   mutator.unreported_bytes += tracer.bytes();
@@ -105,8 +112,13 @@ void prepare_copy(Mutator& mutator, const Cell& holder, Address destination, Add
                   pointer_to(source + (part.begin - destination)), part.size());
     }
     const Cell target = find_block(mutator.zone, value);
-    if (target && holder) prepare_store(mutator, holder, slot, target, GarbageStore::kIgnore);
-    if (target && !holder) expose(mutator, target);
+    // A copied word need not be a pointer, so one into another thread's blocks is no error.
+    if (!target || (is_local(target.life()) && !owns(mutator, target))) continue;
+    if (holder) {
+      prepare_store(mutator, holder, slot, target, GarbageStore::kIgnore);
+    } else {
+      expose(mutator, target);
+    }
   }
 }
 

@@ -6,7 +6,8 @@
 
 namespace libauto {
 
-// Makes a local block global, with every local block that it reaches.
+// Makes a local block global, with every local block that it reaches. Another thread's is only
+// reported.
 void escape(Mutator& mutator, const Cell& block);
 // During marking, makes a global block survive it.
 void enliven(Mutator& mutator, const Cell& block);

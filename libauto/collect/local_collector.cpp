@@ -16,7 +16,7 @@ namespace {
 std::size_t trace_from_stack(Mutator& mutator, bool& complete) {
   std::size_t bytes = 0;
   for_each_root_range(mutator.thread, false, [&](Range range) {
-    LocalTracer<LocalTrace::kMark> tracer(mutator, address_of(&mutator.thread));
+    LocalTracer<LocalTrace::kMark> tracer(mutator);
     tracer.scan({round_up(range.begin, kWordBytes), round_down(range.end, kWordBytes)});
     complete = tracer.drain() && complete;
     bytes += tracer.bytes();

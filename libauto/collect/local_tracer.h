@@ -12,10 +12,10 @@ enum class LocalTrace { kMark, kEscape };
 template <LocalTrace kPurpose>
 class LocalTracer {
  public:
-  LocalTracer(Mutator& mutator, Address owner)
+  explicit LocalTracer(Mutator& mutator)
       : mutator_(mutator),
         finder_(mutator.zone.number),
-        owner_(owner),
+        owner_(address_of(&mutator.thread)),
         new_life_(kPurpose == LocalTrace::kMark ? format::kLocalTraced
                                                 : mutator.zone.global_life()),
         // Escaping too much is safe, and asking for layouts would cost more than it saves.

@@ -68,9 +68,9 @@ Nanoseconds Policy::delay() const {
 }
 
 std::size_t Policy::local_share_bytes() const {
-  static const unsigned processors = usable_processors();
   const std::size_t goal = goal_bytes();
-  return (goal - std::min(goal, heap_bytes())) / std::clamp(peek(thread_count), 1U, 4 * processors);
+  return (goal - std::min(goal, heap_bytes())) /
+         std::clamp(peek(thread_count), 1U, 4 * processors_);
 }
 
 std::size_t Policy::wanted_spare_bytes() const {

@@ -48,6 +48,7 @@ class Policy {
   std::size_t heap_bytes() const { return peek(old_bytes_) + bytes_since_collection(); }
 
   const Zone& zone_;
+  const unsigned processors_ = usable_processors();
   std::int64_t new_bytes_ = 0;
   std::size_t total_bytes_ = 0;
   std::size_t dirty_cards_ = 0;

@@ -10,6 +10,7 @@
 #include "libauto/collect/mutators.h"
 #include "libauto/os/environment.h"
 #include "libauto/os/log.h"
+#include "libauto/os/modules.h"
 #include "libauto/references/allocation_log.h"
 #include "libauto/references/types.h"
 
@@ -148,6 +149,7 @@ void start_collector() {
   if (!choose_stop_signal(signal)) {
     log_line("ignoring AUTO_STOP_SIGNAL=%lu: that signal cannot stop threads", signal);
   }
+  find_program_data();
   initialize_threads(on_thread_exit);
   has_arena = set_up_arena();
   pthread_atfork(before_fork, after_fork, after_fork_in_child);

@@ -208,10 +208,9 @@ void trim_arena(std::uint32_t zone_number, std::size_t bytes_to_keep) {
     const std::size_t kept = std::min(keep, end - first);
     keep -= kept;
     first += kept;
-    if (first == end) return;
-    for (const Column& column : {kHeap, kStates, kAnnotations}) {
-      discard_memory(column.slice(first, end));
-    }
+    if (first == end || !discard_memory(kHeap.slice(first, end))) return;
+    discard_memory(kStates.slice(first, end));
+    discard_memory(kAnnotations.slice(first, end));
     spare_pages.assign(first, end, false);
     poke(spare_page_count, spare_page_count - (end - first));
   });

@@ -66,11 +66,8 @@ void* try_allocate_metadata(std::size_t bytes) {
 void free_metadata(void* memory, std::size_t bytes) {
   if (memory == nullptr) return;
   const unsigned order = order_of(bytes);
-  if (bytes >= kCommitBytes) {
-    discard_memory({address_of(memory), address_of(memory) + (std::size_t{1} << order)});
-  } else {
-    std::memset(memory, 0, bytes);
-  }
+  const Range chunk{address_of(memory), address_of(memory) + (std::size_t{1} << order)};
+  if (bytes < kCommitBytes || !discard_memory(chunk)) std::memset(memory, 0, bytes);
   const DataLock lock(metadata_monitor);
   *static_cast<Address*>(memory) = std::exchange(free_chunks[order], address_of(memory));
 }

@@ -49,8 +49,14 @@ void Space::give_back(PageNumber span, bool is_full) {
 PageRun Space::open_large_span(std::size_t bytes, bool is_object) {
   // Freed pages are scattered, so only a whole sweep can say that the heap must grow.
   sweep_until([] { return false; });
-  return open_span(is_object ? kLargeObjectBin : kLargeBin,
-                   round_up(bytes, kPageBytes) / kPageBytes);
+  const unsigned bin = is_object ? kLargeObjectBin : kLargeBin;
+  for (PageNumber* link = &emptied_large_; *link != 0; link = &span_record(*link).next_available) {
+    const std::size_t room = span_range(*link).size();
+    if (span_record(*link).bin == bin && room >= bytes && room - bytes <= bytes / 2) {
+      return {std::exchange(*link, span_record(*link).next_available), false};
+    }
+  }
+  return open_span(bin, round_up(bytes, kPageBytes) / kPageBytes);
 }
 
 void Space::free(const Cell& block) {
@@ -67,7 +73,8 @@ void Space::free(const Cell& block) {
   // An owner, or the sweeper, will find the hole.
   if (span.owner != 0 || span.swept_epoch != zone_.epoch) return;
   if (span.bin >= kLargeBin) {
-    if (may_close_spans()) close_span(block.first_page);
+    if (may_close_spans()) return close_span(block.first_page);
+    span.next_available = std::exchange(emptied_large_, block.first_page);
   } else if (!has_flag(span, kListed)) {
     list(block.first_page);
   }
@@ -84,6 +91,7 @@ void Space::change_state(const Cell& block, std::uint8_t clear, std::uint8_t set
 void Space::condemn_unmarked(bool all_spans_may_have_changed) {
   const DataLock lock(monitor);
   std::fill(std::begin(available_), std::end(available_), 0);
+  emptied_large_ = 0;  // The sweep closes them.
   sweeps_untouched_ = all_spans_may_have_changed;
   totals_ = {};
   publish(zone_.phase, format::Phase::kFinalizing);
@@ -94,6 +102,9 @@ void Space::allow_sweeping() {
   const DataLock lock(monitor);
   publish(zone_.phase, format::Phase::kIdle);
   sweep_cursor_ = 1;
+  while (emptied_large_ != 0) {
+    close_span(std::exchange(emptied_large_, span_record(emptied_large_).next_available));
+  }
 }
 
 SweepTotals Space::finish_sweeping() {

@@ -67,7 +67,8 @@ class Space {
 
   format::ZoneRecord& zone_;
   PageNumber available_[kBinCount] = {};
-  PageNumber sweep_cursor_ = 0;  // 0 when there is nothing that may be swept.
+  PageNumber emptied_large_ = 0;  // Freed while no span may close.
+  PageNumber sweep_cursor_ = 0;   // 0 when there is nothing that may be swept.
   bool sweeps_untouched_ = false;
   bool has_object_spans_ = false;
   std::size_t peak_span_bytes_ = 0;

@@ -17,6 +17,9 @@ constexpr std::size_t kPairBytes = 2 * kWordBytes;
 constexpr std::size_t kSpecificFanOut = 32;
 constexpr std::size_t kSpecificBlockBytes = kSpecificFanOut * kPairBytes;
 
+// In a static program, and in one with gaps between its segments, glibc finds only the code.
+Range program_data;
+
 // `visit` returns true to stop.
 void for_each_module(FunctionRef<bool(const dl_phdr_info&)> visit) {
   dl_iterate_phdr(
@@ -96,20 +99,18 @@ std::uint64_t module_unload_count() {
 
 bool is_in_module(Address address) {
   dl_find_object found;
-  if (_dl_find_object(pointer_to(address), &found) == 0) return true;
-  // In a static program, and in one with gaps between its segments, glibc knows only the code.
-  static const Range program_data = [] {
-    Range data{~Address{0}, 0};
-    const auto* headers = pointer_to<const Elf64_Phdr>(getauxval(AT_PHDR));
-    const Address bias = _r_debug.r_map != nullptr ? _r_debug.r_map->l_addr : 0;
-    for (const Elf64_Phdr& segment : std::span(headers, getauxval(AT_PHNUM))) {
-      if (segment.p_type != PT_LOAD || (segment.p_flags & PF_W) == 0) continue;
-      data.begin = std::min(data.begin, bias + segment.p_vaddr);
-      data.end = std::max(data.end, bias + segment.p_vaddr + segment.p_memsz);
-    }
-    return data;
-  }();
-  return program_data.contains(address);
+  return _dl_find_object(pointer_to(address), &found) == 0 || program_data.contains(address);
+}
+
+void find_program_data() {
+  program_data = {~Address{0}, 0};
+  const auto* headers = pointer_to<const Elf64_Phdr>(getauxval(AT_PHDR));
+  const Address bias = _r_debug.r_map != nullptr ? _r_debug.r_map->l_addr : 0;
+  for (const Elf64_Phdr& segment : std::span(headers, getauxval(AT_PHNUM))) {
+    if (segment.p_type != PT_LOAD || (segment.p_flags & PF_W) == 0) continue;
+    program_data.begin = std::min(program_data.begin, bias + segment.p_vaddr);
+    program_data.end = std::max(program_data.end, bias + segment.p_vaddr + segment.p_memsz);
+  }
 }
 
 void for_each_writable_segment(FunctionRef<void(Range)> visit) {

@@ -12,6 +12,8 @@ namespace libauto {
 void with_modules_fixed(FunctionRef<void()> action);
 // Rises whenever a module is unloaded.
 std::uint64_t module_unload_count();
+// Once, before is_in_module().
+void find_program_data();
 // Takes no lock.
 bool is_in_module(Address address);
 void for_each_writable_segment(FunctionRef<void(Range)> visit);

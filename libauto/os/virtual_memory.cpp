@@ -16,7 +16,9 @@ Range covering_pages(Range range) {
   return {round_down(range.begin, kSystemPageBytes), round_up(range.end, kSystemPageBytes)};
 }
 
-void advise(Range pages, int advice) { madvise(pointer_to(pages.begin), pages.size(), advice); }
+bool advise(Range pages, int advice) {
+  return madvise(pointer_to(pages.begin), pages.size(), advice) == 0;
+}
 
 }  // namespace
 
@@ -42,10 +44,10 @@ void set_guard(Range range, bool guarded) {
 
 void prefer_huge_pages(Range range) { advise(covering_pages(range), MADV_HUGEPAGE); }
 
-void discard_memory(Range range) {
+bool discard_memory(Range range) {
   const Range pages{round_up(range.begin, kSystemPageBytes),
                     round_down(range.end, kSystemPageBytes)};
-  if (pages.begin < pages.end) advise(pages, MADV_DONTNEED);
+  return pages.begin >= pages.end || advise(pages, MADV_DONTNEED);
 }
 
 std::size_t address_space_limit() {

@@ -15,8 +15,9 @@ bool commit_memory(Range range);
 // Makes committed pages fault, or usable again.
 void set_guard(Range range, bool guarded);
 void prefer_huge_pages(Range range);
-// Gives back the system pages wholly inside the range. They read as zeros afterwards.
-void discard_memory(Range range);
+// Gives back the system pages wholly inside the range. They read as zeros afterwards, unless it
+// returns false, as it does for pages that the program has locked.
+bool discard_memory(Range range);
 // What RLIMIT_AS allows in all.
 std::size_t address_space_limit();
 // Of the whole process; 0 without /proc.

@@ -4,6 +4,7 @@
 
 #include "auto_zone.h"
 #include "libauto/os/log.h"
+#include "libauto/os/modules.h"
 
 namespace libauto {
 
@@ -54,6 +55,7 @@ Address WeakTable::first_slot_in(Range range) const {
 }
 
 bool WeakTable::clear(const format::WeakEntry& entry) {
+  if (entry.in_module != 0 && !is_in_module(entry.slot)) return false;  // It was unloaded.
   const Address expected = entry.form == format::WeakForm::kNegated ? -entry.value : entry.value;
   if (entry.form != format::WeakForm::kOpaque && read_word(entry.slot) != expected) {
     log_line("weak slot %#lx was overwritten without auto_assign_weak_reference: left as it is",

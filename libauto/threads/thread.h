@@ -18,8 +18,9 @@ struct Thread : format::ThreadRecord {
   std::uint32_t cached_site;
   unsigned program_code_depth;  // How many calls from the collector to the program it is in.
   bool exit_was_put_off;
-  // These two belong to whoever holds the registry.
+  // These three belong to whoever holds the registry.
   bool is_gone;  // It ended without running its exit handler.
+  bool is_signalled;
   bool failed_to_stop;
 
   Range stack() const { return {stack_begin, stack_end}; }

@@ -58,9 +58,12 @@ void on_stop_signal(int, siginfo_t*, void* context) {
   publish(thread.signal_context, 0);
 }
 
-// Returns false if the thread no longer exists.
-bool send_signal(const Thread& thread, int signal) {
-  return tgkill(getpid(), static_cast<pid_t>(thread.os_id), signal) == 0 || errno != ESRCH;
+// Sends the signal unless it is on its way, and notes whether the thread still exists.
+void signal_or_probe(Thread& thread) {
+  const int signal = thread.is_signalled ? 0 : stop_signal();
+  const bool sent = tgkill(getpid(), static_cast<pid_t>(thread.os_id), signal) == 0;
+  thread.is_signalled = thread.is_signalled || sent;
+  thread.is_gone = !sent && errno == ESRCH;
 }
 
 // Reads /proc/self/task/ID/FILE, without stdio or a cancellation point.
@@ -75,6 +78,7 @@ void read_task_file(const Thread& thread, const char* file, char* text, std::siz
 
 // Why the signal cannot work on this thread, or null if it is only slow.
 const char* find_obstacle(const Thread& thread) {
+  if (!thread.is_signalled) return "the system queues no more signals (see `ulimit -i`)";
   struct sigaction action {};
   sigaction(stop_signal(), nullptr, &action);
   if (action.sa_sigaction != on_stop_signal) {
@@ -104,7 +108,7 @@ bool wait_until_parked(Thread& thread, Nanoseconds deadline) {
     futex_wait(thread.stop_state, format::kStopRequested,
                thread.failed_to_stop ? kMillisecond : kProbeInterval);
     if (is_parked()) break;
-    thread.is_gone = !send_signal(thread, 0);
+    signal_or_probe(thread);
     const char* obstacle = find_obstacle(thread);
     obstructed_probes = obstacle != nullptr ? obstructed_probes + 1 : 0;
     if (obstructed_probes > (thread.failed_to_stop ? 1 : kProbesForBlockedSignal)) {
@@ -125,7 +129,8 @@ bool stop_and_run(const WorldStopped& world, Nanoseconds deadline,
   world.for_each_thread([](Thread& thread) {
     if (&thread == this_thread) return;
     publish(thread.stop_state, format::kStopRequested);
-    thread.is_gone = !send_signal(thread, stop_signal());
+    thread.is_signalled = false;
+    signal_or_probe(thread);
   });
   bool stopped = true;
   world.for_each_thread([&](Thread& thread) {

@@ -1,4 +1,4 @@
 # These link the collector statically, to take its steps one at a time.
 add_unit_tests(collector_steps_test
-  SOURCES every_instruction_test.cpp marking_test.cpp work_saved_test.cpp
+  SOURCES corner_cases_test.cpp every_instruction_test.cpp marking_test.cpp work_saved_test.cpp
   LIBRARIES auto_static)

@@ -145,6 +145,17 @@ TEST_P(Lifetimes, ALibrarysRootsComeAndGoWithIt) {
   }
 }
 
+TEST_P(Lifetimes, FreeingABlockLeavesAnUnloadedLibrarysWeakSlotAlone) {
+  void* library = dlopen(PLUGIN_FILE, RTLD_NOW);
+  ASSERT_NE(library, nullptr) << dlerror();
+  void* block = auto_zone_malloc(zone, 32);
+  auto_assign_weak_reference(zone, block, const_cast<const void**>(plugin_of(library)->global_slot),
+                             nullptr);
+  dlclose(library);
+  auto_zone_free(zone, block);
+  EXPECT_FALSE(auto_zone_is_valid_pointer(zone, block));
+}
+
 TEST_P(Lifetimes, LibrariesAreLoadedAndUnloadedDuringCollections) {
   BusyThreads busy(2);
   for (int round = 0; round < 400; ++round) {

@@ -1,0 +1,94 @@
+// Rare situations in which a collector can lose a block, hang, or grow without bound.
+#include <sys/mman.h>
+#include <sys/resource.h>
+
+#include <cstring>
+
+#include "tests/libauto/collect/stepped_zone.h"
+
+namespace libauto {
+namespace {
+
+class CornerCases : public SteppedZone {};
+
+TEST_F(CornerCases, APointerIntoAnotherThreadsLocalBlockLeavesThatBlockAlone) {
+  Worker other;
+  Node* foreign = nullptr;
+  other.run([&] {
+    auto_zone_register_thread(handle);
+    foreign = make();
+  });
+  testing::internal::CaptureStderr();
+  program.run([&] {
+    auto_zone_write_barrier_memmove(handle, &make_retained()->left, &foreign, kWordBytes);
+  });
+  EXPECT_EQ(testing::internal::GetCapturedStderr(), "");
+  testing::internal::CaptureStderr();
+  program.run([&] { store(make_retained()->left, foreign); });
+  EXPECT_NE(testing::internal::GetCapturedStderr().find("local to another thread"),
+            std::string::npos);
+  EXPECT_EQ(life_of_block(foreign), format::kLocal);
+}
+
+TEST_F(CornerCases, LargeBlocksFreedDuringACollectionAreUsedAgain) {
+  const auto churn = [&] {
+    for (int round = 0; round < 100; ++round)
+      auto_zone_free(handle, auto_zone_malloc(handle, kMiB));
+  };
+  auto_collection_parameters(handle)->batch_invalidate = [](auto, auto, auto, auto) {};
+  program.run([&] { auto_zone_share(handle, make(AUTO_OBJECT_SCANNED)); });
+  begin_marking();
+  program.run(churn);
+  ASSERT_TRUE(zone.cycle.end_concurrent_marking());
+  ASSERT_EQ(zone.phase, format::Phase::kFinalizing);
+  program.run(churn);
+  EXPECT_LT(zone.span_bytes, 3 * kMiB);
+  finish();
+  EXPECT_EQ(zone.span_bytes, 0U);
+}
+
+TEST_F(CornerCases, ACallbackThatAllocatesIsCollectedFor) {
+  constexpr std::size_t kLiveBytes = 48 * kMiB;  // Enough for full collections to be concurrent.
+  static std::binary_semaphore done{0};
+  program.run([&] { auto_zone_malloc(handle, kLiveBytes); });
+  collect(Collection::kFull);
+  auto_collector_reenable(handle);
+  auto_collection_parameters(handle)->disable_generational = 1;
+  const auto allocate_much = [](void* context) {
+    for (int round = 0; round < 1000; ++round) {
+      auto_zone_allocate_object(static_cast<auto_zone_t*>(context), kMiB, AUTO_UNSCANNED, 0, 0);
+    }
+    done.release();
+  };
+  auto_zone_collect_and_notify(handle, AUTO_ZONE_COLLECT_LOCAL_COLLECTION, allocate_much, handle);
+  done.acquire();
+  EXPECT_LT(zone.space.peak_span_bytes(), 3 * kLiveBytes);
+}
+
+TEST_F(CornerCases, APauseGivesUpWhenNoSignalCanBeQueued) {
+  rlimit limit{};
+  ASSERT_EQ(getrlimit(RLIMIT_SIGPENDING, &limit), 0);
+  const rlimit none{0, limit.rlim_max};
+  ASSERT_EQ(setrlimit(RLIMIT_SIGPENDING, &none), 0);
+  testing::internal::CaptureStderr();
+  EXPECT_FALSE(zone.cycle.mark(Collection::kFull, true));
+  EXPECT_NE(testing::internal::GetCapturedStderr().find("ulimit -i"), std::string::npos);
+  ASSERT_EQ(setrlimit(RLIMIT_SIGPENDING, &limit), 0);
+  collect(Collection::kFull);
+}
+
+TEST_F(CornerCases, PagesThatCouldNotBeGivenBackAreClearedBeforeUse) {
+  constexpr std::size_t kBytes = 64 * kKiB;
+  program.run([&] {
+    void* locked = std::memset(auto_zone_malloc(handle, kBytes), 1, kBytes);
+    ASSERT_EQ(mlock(locked, kBytes), 0);
+    auto_zone_free(handle, locked);
+    auto_zone_compact(handle, 0, nullptr, nullptr);
+    auto* next = static_cast<char*>(auto_zone_allocate_object(handle, kBytes, 0, 0, 0));
+    ASSERT_EQ(next, locked);
+    EXPECT_EQ(std::count(next, next + kBytes, 0), static_cast<long>(kBytes));
+  });
+}
+
+}  // namespace
+}  // namespace libauto
