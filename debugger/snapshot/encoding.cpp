@@ -98,6 +98,10 @@ void fail_damaged(std::string_view what) {
   throw Error(fmt::format("the snapshot is damaged: {}", what));
 }
 
+void fail_out_of_range(std::string_view what) {
+  fail_damaged(fmt::format("{} is out of range", what));
+}
+
 void fail_past_limit(std::string_view what, std::uint64_t count, std::uint64_t limit) {
   throw Error(fmt::format("the snapshot has {} {}, and the limit is {}", count, what, limit));
 }

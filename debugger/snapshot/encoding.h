@@ -25,6 +25,7 @@ inline constexpr std::uint64_t kMaxStringBytes = 1 << 16;
 inline constexpr Address kAddressLimit = Address{1} << 57;
 
 [[noreturn]] void fail_damaged(std::string_view what);
+[[noreturn]] void fail_out_of_range(std::string_view what);
 [[noreturn]] void fail_past_limit(std::string_view what, std::uint64_t count, std::uint64_t limit);
 
 class Encoder {
@@ -65,7 +66,7 @@ class Decoder {
   }
   std::uint64_t below(std::uint64_t limit, std::string_view what) {
     const std::uint64_t value = number();
-    if (value >= limit) fail_damaged(std::string(what) + " is out of range");
+    if (value >= limit) fail_out_of_range(what);
     return value;
   }
   // How many entries follow. Each takes at least a byte, which bounds what a caller allocates.
