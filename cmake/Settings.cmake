@@ -32,8 +32,15 @@ if(CCACHE_PROGRAM AND PROJECT_IS_TOP_LEVEL AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
   set(CMAKE_CXX_COMPILER_LAUNCHER ${CCACHE_PROGRAM})
 endif()
 
-function(add_subdirectory_if_present folder)
-  if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${folder}/CMakeLists.txt)
-    add_subdirectory(${folder})
-  endif()
+# Parsing the standard headers is most of what a small source file costs.
+function(precompile_common_headers target)
+  target_precompile_headers(${target} PRIVATE <algorithm> <array> <functional> <map> <memory>
+    <optional> <set> <span> <stdexcept> <string> <unordered_map> <vector> ${ARGN})
+  # Without this, ccache would not cache what uses them.
+  target_compile_options(${target} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-fpch-preprocess>)
+endfunction()
+
+# For code whose speed does not depend on the size of a heap. It halves the time to compile it.
+function(optimise_lightly target)
+  target_compile_options(${target} PRIVATE $<$<CONFIG:RelWithDebInfo>:-O1 -g1>)
 endfunction()

@@ -32,4 +32,4 @@ foreach(library auto auto_static)
   target_link_libraries(${library} PUBLIC Threads::Threads)
 endforeach()
 
-add_subdirectory_if_present(boehm)
+add_subdirectory(boehm)

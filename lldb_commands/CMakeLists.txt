@@ -4,6 +4,7 @@ add_library(autogc_lldb MODULE expressions.cpp lldb_debuggee.cpp plugin.cpp stop
             write_counter.cpp)
 target_include_directories(autogc_lldb SYSTEM PRIVATE ${LLDB_INCLUDE_DIR})
 target_link_libraries(autogc_lldb PRIVATE inspector_front_end ${CMAKE_DL_LIBS})
+optimise_lightly(autogc_lldb)
 # LLDB unloads a plugin before it has destroyed the commands and summaries that point into it.
 target_link_options(autogc_lldb PRIVATE LINKER:-z,nodelete LINKER:--exclude-libs,ALL)
 set_target_properties(autogc_lldb PROPERTIES CXX_VISIBILITY_PRESET hidden

@@ -11,6 +11,11 @@ function(add_unit_tests name)
   target_link_libraries(${name} PRIVATE ${ARG_LIBRARIES} GTest::gmock GTest::gtest_main)
   # Debug info and optimisation of test bodies would double the build's time.
   target_compile_options(${name} PRIVATE -O1 -g1)
+  list(LENGTH ARG_SOURCES source_count)
+  if(source_count GREATER 2)
+    target_precompile_headers(${name} PRIVATE $<$<COMPILE_LANGUAGE:CXX>:<gmock/gmock.h$<ANGLE-R>>)
+    target_compile_options(${name} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-fpch-preprocess>)
+  endif()
   gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 PROPERTIES TIMEOUT 240)
 endfunction()
 

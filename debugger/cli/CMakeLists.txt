@@ -4,6 +4,8 @@ file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_executable(autogc ${sources})
 target_link_libraries(autogc PRIVATE inspector_commands)
 target_compile_definitions(autogc PRIVATE AUTOGC_VERSION="${PROJECT_VERSION}")
+precompile_common_headers(autogc <fmt/core.h>)
+optimise_lightly(autogc)
 install(TARGETS autogc RUNTIME DESTINATION bin)
 
 # The program writes its own manual page and completion script, so they cannot fall behind it.

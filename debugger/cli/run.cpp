@@ -27,7 +27,7 @@ void refuse_missing_imports(const std::string& trace, const std::string& name) {
   std::istringstream lines(trace);
   for (std::string line; std::getline(lines, line);) {
     const std::size_t tab = line.find("\t(");
-    if (!line.starts_with(std::string(kUndefined) + "GC_") || tab == std::string::npos) continue;
+    if (!line.starts_with(fmt::format("{}GC_", kUndefined)) || tab == std::string::npos) continue;
     missing_by_file[file_name_of(line.substr(tab + 2, line.size() - tab - 3))].insert(
         line.substr(kUndefined.size(), tab - kUndefined.size()));
   }

@@ -3,6 +3,7 @@
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_library(auto_inspect SHARED ${sources})
 target_link_libraries(auto_inspect PUBLIC auto PRIVATE inspector_commands)
+precompile_common_headers(auto_inspect <fmt/core.h>)
 set(exports ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 set_target_properties(auto_inspect PROPERTIES CXX_VISIBILITY_PRESET hidden
                       SOVERSION 1 INSTALL_RPATH $ORIGIN LINK_DEPENDS ${exports})
