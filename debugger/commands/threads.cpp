@@ -197,7 +197,8 @@ class ThreadLister {
                         .belongs_to_collector = thread.in_heap.belongs_to_collector,
                         .stack = thread.in_heap.stack};
     if (const auto next = thread.register_value("rip")) {
-      listed.function = session_.symbols().call_site(*next + 1).function;
+      // From ELF symbols: most threads are in libc, whose debug info is slow to unpack.
+      listed.function = session_.symbols().containing(*next).value_or(Symbol{}).name;
     }
     count_pointers(thread, listed);
     const KnownThread* known = own_ != nullptr ? known_.at(thread.label.os_id) : nullptr;
