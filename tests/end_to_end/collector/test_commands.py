@@ -3,7 +3,15 @@
 import re
 
 import pytest
-from end_to_end.harness import FRONT_ENDS, autogc, built_program, compile_program, launch, make_core
+from end_to_end.harness import (
+    FRONT_ENDS,
+    SOURCE_DIR,
+    autogc,
+    built_program,
+    compile_program,
+    launch,
+    make_core,
+)
 
 LISTS = ["globals", "weak", "associations", "threads", "locks", "cards", "verify"]
 AT_FIRST_STOP = [
@@ -259,6 +267,13 @@ def test_verify_names_each_planted_mistake(scene):
     text = scene.text("verify --limit all", 1)
     assert f"Node {scene['list']} .next points to young Node {scene['missed_in_field']}" in text
     assert "6 more problems; --limit" in scene.text("verify --limit 1", 1)
+
+
+def test_a_finding_has_the_keys_that_the_reference_lists(scene):
+    page = (SOURCE_DIR / "docs/commands.md").read_text()
+    listed = re.findall(r"`(\w+)`", page.split("\nA problem or a hint has")[1].split("\n\n")[0])
+    answer = scene.json("verify", 1)
+    assert set().union(*answer["problems"], *answer["hints"]) == set(listed)
 
 
 def test_verify_only_hints_at_words_that_may_be_no_pointers(scene):

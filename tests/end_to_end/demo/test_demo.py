@@ -61,3 +61,9 @@ def test_the_python_page(tmp_path, monkeypatch):
     examples = doctest.DocTestParser().get_doctest(page, {}, "python.md", None, 0)
     failed, attempted = doctest.DocTestRunner(optionflags=doctest.ELLIPSIS).run(examples)
     assert (failed, attempted) == (0, page.count(">>> "))
+
+
+def test_the_readme_shows_a_transcript_of_the_checked_page():
+    transcript = (SOURCE_DIR / "README.md").read_text().split("```")[1]
+    assert "gc roots" in transcript
+    assert transcript in (SOURCE_DIR / "docs/first-leak.md").read_text()
