@@ -87,5 +87,35 @@ TEST_F(WorkSaved, OtherThreadsAllocateAndCollectLocallyWhileTheCollectorMarks) {
   EXPECT_EQ(zone.local_collections, 1U);
 }
 
+class IfNeeded : public SteppedZone {};
+
+TEST_F(IfNeeded, CollectsLocallyOnlyWithEnoughLocalBlocks) {
+  const auto allocate_then_ask = [&](int blocks) {
+    program.run([&] {
+      for (int count = 0; count < blocks; ++count) make();
+      auto_zone_collect(handle, AUTO_ZONE_COLLECT_NO_OPTIONS);
+    });
+    return zone.local_collections;
+  };
+  EXPECT_EQ(allocate_then_ask(10), 0U);
+  EXPECT_EQ(allocate_then_ask(1000), 1U);
+}
+
+TEST_F(IfNeeded, RestsAfterACollectionAsTheDutyCycleSays) {
+  auto_collector_reenable(handle);
+  zone.control.batch_invalidate = [](auto, auto, auto, auto) {
+    for (const Nanoseconds end = now() + 100 * kMillisecond; now() < end;) compiler_fence();
+  };
+  const auto poll_after_a_long_collection = [&](std::size_t duty_cycle_percent) {
+    zone.settings.duty_cycle_percent = duty_cycle_percent;
+    program.run([&] { make(AUTO_OBJECT_SCANNED); });
+    zone.scheduler.collect_and_wait(Request::kFull);
+    zone.policy.report(static_cast<std::int64_t>(2 * zone.control.collection_threshold));
+    return zone.scheduler.poll();
+  };
+  EXPECT_EQ(poll_after_a_long_collection(100), Request::kRatio);
+  EXPECT_EQ(poll_after_a_long_collection(1), Request::kNone);
+}
+
 }  // namespace
 }  // namespace libauto
