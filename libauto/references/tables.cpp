@@ -60,7 +60,8 @@ void ReferenceTables::forget_block(const Cell& block, WeakCallbacks& callbacks) 
 }
 
 void ReferenceTables::forget_unloaded_modules() {
-  if (std::exchange(seen_unloads_, module_unload_count()) == module_unload_count()) return;
+  const std::uint64_t unloads = module_unload_count();
+  if (std::exchange(seen_unloads_, unloads) == unloads) return;
   roots.remove_if([](const auto& root) { return root.in_module && !is_in_module(root.slot); });
   weak_slots.remove_if([](const auto& weak) { return weak.in_module && !is_in_module(weak.slot); });
   associations.remove_if(
