@@ -108,6 +108,12 @@ void SymbolTable::add_from_memory(const Target& target, AddressRange dynamic_sec
 }
 
 const ElfSymbol* SymbolTable::find(std::string_view name) const {
+  auto known = found_.find(name);
+  if (known == found_.end()) known = found_.emplace(name, search(name)).first;
+  return known->second;
+}
+
+const ElfSymbol* SymbolTable::search(std::string_view name) const {
   if (name.empty()) return nullptr;
   // Demangling is slow, and a mangled name always spells out its last identifier.
   const std::string identifier(name.substr(name.rfind(':') + 1));

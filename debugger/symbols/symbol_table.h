@@ -3,6 +3,7 @@
 
 #include <elf.h>
 
+#include <map>
 #include <span>
 #include <string>
 #include <string_view>
@@ -36,10 +37,12 @@ class SymbolTable {
 
  private:
   void add(const Elf64_Sym& symbol, const char* name);
+  const ElfSymbol* search(std::string_view name) const;
 
   std::vector<ElfSymbol> symbols_;
   std::vector<ElfSymbol> thread_locals_;
-  std::vector<const ElfSymbol*> by_value_;  // Built when first needed.
+  std::vector<const ElfSymbol*> by_value_;                              // Built when first needed.
+  mutable std::map<std::string, const ElfSymbol*, std::less<>> found_;  // Null for none.
   std::string names_from_memory_;
 };
 
