@@ -155,10 +155,16 @@ struct ThreadsResult : Result {
   }
 };
 
-std::string state_of(const format::ThreadRecord& record, const format::PublishedHeap& published) {
+std::string state_of(const format::ThreadRecord& record, const auto_heap::Collector& collector) {
   if (record.stop_state == format::kParked) return "parked";
   if (record.waiting_for != 0) return record.waits_for_notification != 0 ? "waiting" : "blocked";
-  if (record.os_id == published.stopping_thread) return "collecting";
+  if (record.os_id == collector.published().stopping_thread) {
+    // Checkpoints and the calls that inspect their own process stop threads too.
+    const auto is_paused = [](const auto_heap::ZoneTables& zone) {
+      return zone.record.phase == format::Phase::kPaused;
+    };
+    return std::ranges::any_of(collector.zones(), is_paused) ? "collecting" : "stopping threads";
+  }
   constexpr const char* kActivities[] = {"running", "allocating", "in a barrier",
                                          "collecting locally", "updating tables"};
   if (record.activity >= std::size(kActivities)) return "unknown";
@@ -230,7 +236,7 @@ class ThreadLister {
   void add_record(const KnownThread& known, ListedThread& listed) {
     const auto_heap::Collector& collector = own_->collector();
     const format::ThreadRecord& record = known.entry->record;
-    listed.state = state_of(record, collector.published());
+    listed.state = state_of(record, collector);
     for (const auto_heap::ZoneTables& zone : collector.zones()) {
       if ((record.zone_mask & zone.bit()) == 0) continue;
       listed.zones.push_back(zone.name);

@@ -47,6 +47,7 @@ def test_a_call_sees_other_threads(front_end):
         printed = call(stop, "(void) auto_print_registered_threads()")[0]
         for thread in stop.json("threads")["threads"]:
             assert str(thread["os_id"]) in printed
+        assert printed.count("stopping threads") == 1 and "collecting" not in printed
 
 
 def expect_refusal(stop):
