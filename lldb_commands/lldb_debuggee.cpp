@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 #include <fmt/core.h>
 #include <lldb/API/SBAddress.h>
+#include <lldb/API/SBCommandInterpreter.h>
 #include <lldb/API/SBData.h>
 #include <lldb/API/SBError.h>
 #include <lldb/API/SBFrame.h>
@@ -85,6 +86,13 @@ std::vector<Register> registers_of(lldb::SBFrame frame) {
   return registers;
 }
 
+// For loops whose every turn may be a round trip to another machine.
+void heed_ctrl_c(lldb::SBProcess& process) {
+  if (process.GetTarget().GetDebugger().GetCommandInterpreter().WasInterrupted()) {
+    throw Interrupted();
+  }
+}
+
 // LLDB keeps every large read, and after a write drops only one of those that overlap there. Both
 // we and the user would go on seeing the old bytes. It would also double the memory for a heap.
 class MemoryCacheBypass {
@@ -146,6 +154,7 @@ std::vector<Thread> LldbDebuggee::threads() {
   lldb::SBProcess process = stopped_process();
   std::vector<Thread> threads;
   for (std::uint32_t i = 0, count = process.GetNumThreads(); i < count; ++i) {
+    heed_ctrl_c(process);
     lldb::SBThread thread = process.GetThreadAtIndex(i);
     threads.push_back({.number = thread.GetIndexID(),
                        .os_id = thread.GetThreadID(),
@@ -189,6 +198,7 @@ void LldbDebuggee::write(Address address, std::span<const std::byte> bytes) {
 
 bool LldbDebuggee::read_all(Address address, std::span<std::byte> into) {
   lldb::SBProcess process = stopped_process();
+  heed_ctrl_c(process);
   const MemoryCacheBypass bypass(process.GetTarget().GetDebugger());
   lldb::SBError error;
   return process.ReadMemory(address, into.data(), into.size(), error) == into.size();

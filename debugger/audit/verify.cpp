@@ -165,6 +165,8 @@ VerifyReport verify_heap(const VerifyInput& input, Progress& progress) {
   std::optional<auto_heap::CardMap> cards;
   try {
     cards.emplace(heap->collector());
+  } catch (const Interrupted&) {
+    throw;
   } catch (const Error& missing) {
     report.blind_spots.emplace_back(missing.what());
   }
