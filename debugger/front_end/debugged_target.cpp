@@ -70,7 +70,8 @@ class DebuggedTarget final : public Target {
       return;
     }
     add_names_and_priorities();
-    if (!debuggee_->shows_all_registers()) {
+    // A debugger that is older than this processor does not know what it leaves out.
+    if (is_direct || !debuggee_->shows_all_registers()) {
       unreadable_registers_ = missing_register_classes(threads_[0], is_direct);
     }
   }

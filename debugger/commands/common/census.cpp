@@ -87,6 +87,7 @@ Census take_census(Request& request, Result& result, std::span<const std::uint32
       (is_live ? totals->bytes : totals->unreachable_bytes) += size;
     }
   });
+  if (census.all.unreachable_count != 0) certainty_of(view.session()).add_warnings(result);
   if (zone) group_of = {group_in_zone.data(), group_in_zone.size()};
 
   const std::string sort = request.value("--sort").value_or("bytes");
