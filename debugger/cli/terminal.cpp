@@ -11,20 +11,12 @@
 
 #include "debugger/commands/run_command.h"
 #include "debugger/render/format.h"
+#include "debugger/support/write_all.h"
 
 namespace inspector {
 namespace {
 
 std::atomic<bool> g_interrupted = false;
-
-bool write_all(int file, std::string_view text) {
-  while (!text.empty()) {
-    const ssize_t count = write(file, text.data(), text.size());
-    if (count < 0 && errno != EINTR) return false;
-    if (count > 0) text.remove_prefix(static_cast<std::size_t>(count));
-  }
-  return true;
-}
 
 void set_alarm(suseconds_t microseconds) {
   const itimerval timer{{0, 0}, {0, microseconds}};

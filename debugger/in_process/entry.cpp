@@ -10,6 +10,7 @@
 #include <cstring>
 
 #include "debugger/heap/libauto/libauto_heap.h"
+#include "debugger/support/write_all.h"
 
 namespace inspector {
 namespace {
@@ -50,8 +51,7 @@ void complain(std::string_view call, std::string_view message) {
   char line[1024];
   const auto written = fmt::format_to_n(line, sizeof line - 1, "libauto: {}: {}", call, message);
   *written.out = '\n';
-  [[maybe_unused]] const ssize_t ignored =
-      write(STDERR_FILENO, line, static_cast<std::size_t>(written.out - line) + 1);
+  write_all(STDERR_FILENO, {line, written.out + 1});
 }
 
 AddressRange own_stack() {

@@ -19,6 +19,7 @@
 #include <exception>
 #include <thread>
 
+#include "debugger/support/write_all.h"
 #include "debugger/target/local_process.h"
 #include "libauto/api/inspection.h"
 #include "libauto/format/published_heap.h"
@@ -153,23 +154,20 @@ void watch_for_held_locks() {
   setitimer(ITIMER_REAL, &every_two_milliseconds, nullptr);
 }
 
+std::string_view as_text(std::span<const std::byte> bytes) {
+  return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
+}
+
 // Writes the description, or with kFailed the reason.
 CloneOutcome describe_in_clone(const std::function<std::vector<std::byte>(Session&)>& describe,
                                const FileDescriptor& output) {
-  const auto write_all = [&](std::span<const std::byte> bytes) {
-    while (!bytes.empty()) {
-      const ssize_t count = write(output.get(), bytes.data(), bytes.size());
-      if (count <= 0) return false;
-      bytes = bytes.subspan(static_cast<std::size_t>(count));
-    }
-    return true;
-  };
   watch_for_held_locks();
   try {
     Session session(std::make_unique<CloneTarget>(getpid(), getppid()));
-    return write_all(describe(session)) ? kDescribed : kCrashed;
+    const std::vector<std::byte> bytes = describe(session);
+    return write_all(output.get(), as_text(bytes)) ? kDescribed : kCrashed;
   } catch (const std::exception& error) {
-    return write_all(std::as_bytes(std::span(std::string_view(error.what())))) ? kFailed : kCrashed;
+    return write_all(output.get(), error.what()) ? kFailed : kCrashed;
   }
 }
 
@@ -203,10 +201,7 @@ void describe_while_stopped(const Caller& caller,
     if (failure) std::rethrow_exception(failure);
     if (clone < 0) fail_to_clone(-clone);
     if (outcome == kDescribed) return;
-    if (outcome == kFailed) {
-      const MappedFile reason(output, name);
-      throw Error({reinterpret_cast<const char*>(reason.bytes().data()), reason.bytes().size()});
-    }
+    if (outcome == kFailed) throw Error(std::string(as_text(MappedFile(output, name).bytes())));
     if (outcome != kNeedsHeldLock) throw Error("the copy of this process ended before it was read");
     std::this_thread::sleep_for(1ms);
   }

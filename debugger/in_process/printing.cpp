@@ -1,13 +1,13 @@
 // The helpers meant for a debugger's `call`. Those that print run the command of the same purpose.
 #include <unistd.h>
 
-#include <cerrno>
 #include <cstdio>
 
 #include "auto_gdb_interface.h"
 #include "debugger/commands/run_command.h"
 #include "debugger/heap/libauto/libauto_heap.h"
 #include "debugger/in_process/entry.h"
+#include "debugger/support/write_all.h"
 
 namespace inspector {
 namespace {
@@ -18,11 +18,7 @@ void print(std::string_view text) {
     std::fflush(stdout);
     funlockfile(stdout);
   }
-  while (!text.empty()) {
-    const ssize_t count = write(STDOUT_FILENO, text.data(), text.size());
-    if (count < 0 && errno != EINTR) return;
-    if (count > 0) text.remove_prefix(static_cast<std::size_t>(count));
-  }
+  write_all(STDOUT_FILENO, text);
 }
 
 void print_command(const char* call, const Caller& caller, const char* command,

@@ -14,6 +14,7 @@
 #include <utility>
 
 #include "debugger/support/error.h"
+#include "debugger/support/write_all.h"
 
 namespace inspector {
 
@@ -57,11 +58,7 @@ std::uint64_t OutputFile::commit() {
 }
 
 void OutputFile::flush() {
-  for (std::string_view rest = buffer_; !rest.empty();) {
-    const ssize_t written = ::write(descriptor_, rest.data(), rest.size());
-    if (written < 0 && errno != EINTR) fail();
-    if (written > 0) rest.remove_prefix(written);
-  }
+  if (!write_all(descriptor_, buffer_)) fail();
   buffer_.clear();
 }
 
