@@ -12,7 +12,8 @@ target_link_libraries(boehm_stop_mid_run PRIVATE ${BOEHM_GC_LIBRARY} ${CMAKE_DL_
 target_compile_options(boehm_stop_mid_run PRIVATE -O2 -g)
 set_target_properties(boehm_stop_mid_run PROPERTIES
   PREFIX "" LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
-add_test_program(boehm_contract SOURCES contract.c LIBRARIES ${BOEHM_GC_LIBRARY} ${CMAKE_DL_LIBS})
+file(GLOB contract CONFIGURE_DEPENDS contract/*.c)
+add_test_program(boehm_contract SOURCES ${contract} LIBRARIES ${BOEHM_GC_LIBRARY} ${CMAKE_DL_LIBS})
 add_test_program(boehm_example_server
   SOURCES ${PROJECT_SOURCE_DIR}/docs/examples/boehm/server.c LIBRARIES ${BOEHM_GC_LIBRARY})
 add_python_tests()

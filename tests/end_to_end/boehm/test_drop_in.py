@@ -16,8 +16,7 @@ from end_to_end.harness import (
 )
 
 DROP_IN = DROP_IN_DIR / "libgc.so.1"
-CONTRACT = SOURCE_DIR / "tests/end_to_end/boehm/contract.c"
-CASES = re.findall(r"CASE\((?!name)(\w+)\)", CONTRACT.read_text())
+CASES = run([built_program("boehm_contract")], check=True).stdout.split()
 
 # All that Debian 12's asymptote, chase, debfoster, fauhdlc, goo, libhomfly, Macaulay2, mmv, neko,
 # nix, parser3, poke, stalin and w3m import, less the prefix.

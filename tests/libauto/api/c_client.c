@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "auto_zone.h"
+#include "tests/programs/check.h"
 #include "tests/programs/stop_here.h"
 
 #define SAME(name, value) _Static_assert((name) == (value), #name)
@@ -74,9 +75,6 @@ IN_ORDER(auto_collection_control_t, scan_external_callout, will_grow);
 IN_ORDER(auto_collection_control_t, will_grow, collection_threshold);
 IN_ORDER(auto_collection_control_t, collection_threshold, full_vs_gen_frequency);
 IN_ORDER(auto_collection_control_t, full_vs_gen_frequency, name_for_object);
-
-#define CHECK(condition) \
-  ((condition) ? (void)0 : auto_fatal("line %d: not true: %s", __LINE__, #condition))
 
 typedef struct {
   const unsigned char* layout;

@@ -3,11 +3,10 @@
 #include <stdlib.h>
 
 #include "auto_zone.h"
+#include "tests/programs/check.h"
 #include "tests/programs/stop_here.h"
 
 #define CALL(name, ...) ((__typeof__(name)*)dlsym(library, #name))(__VA_ARGS__)
-#define CHECK(condition) \
-  ((condition) ? (void)0 : (fprintf(stderr, "line %d: %s\n", __LINE__, #condition), exit(1)))
 
 static void* library;
 static auto_zone_t* zone;

@@ -1,0 +1,143 @@
+/* Finalizers and disappearing links. */
+#include <string.h>
+
+#include "tests/end_to_end/boehm/contract/contract.h"
+
+static char finalized[16];
+
+/* Notes the object's letter, and checks that what it points to is intact. */
+static void note(void* object, void* letter) {
+  const long* child = ((long**)object)[1];
+  CHECK(child[1] == 12345);
+  finalized[strlen(finalized)] = *(char*)letter;
+}
+
+typedef void Register(void*, GC_finalization_proc, void*, GC_finalization_proc*, void**);
+
+static void** make_finalizable(Register* how, const char* letter, void* next) {
+  void** object = GC_malloc(16);
+  long* child = GC_malloc_atomic(16);
+  child[1] = 12345;
+  object[0] = next;
+  object[1] = child;
+  how(object, note, GC_strdup(letter), NULL, NULL);
+  return object;
+}
+
+static NOINLINE void make_chain(Register* how) {
+  make_finalizable(how, "a", make_finalizable(how, "b", make_finalizable(how, "c", NULL)));
+}
+
+static NOINLINE void make_ring(Register* how, int length) {
+  void** last = make_finalizable(how, "r", NULL);
+  last[0] = length == 1 ? last : make_finalizable(how, "r", last);
+}
+
+static int finalizes(const char* letters) {
+  memset(finalized, 0, sizeof finalized);
+  collect();
+  return strcmp(finalized, letters) == 0;
+}
+
+static void ordered_finalizers(void) {
+  GC_set_warn_proc(GC_ignore_warn_proc);
+  make_chain(GC_register_finalizer);
+  CHECK(finalizes("a") && finalizes("b") && finalizes("c") && finalizes(""));
+  make_chain(GC_register_finalizer_ignore_self);
+  CHECK(finalizes("a") && finalizes("b") && finalizes("c"));
+  make_ring(GC_register_finalizer_ignore_self, 1);
+  CHECK(finalizes("r"));
+  make_ring(GC_register_finalizer, 1);
+  make_ring(GC_register_finalizer_ignore_self, 2);
+  CHECK(finalizes("") && finalizes(""));
+}
+
+static NOINLINE void replace_and_remove(void) {
+  GC_finalization_proc old = note;
+  void* old_data = &old;
+  void* object = GC_malloc(16);
+  GC_register_finalizer_no_order(object, note, "x", &old, &old_data);
+  CHECK(old == NULL && old_data == NULL);
+  GC_register_finalizer_no_order(object, NULL, NULL, &old, &old_data);
+  CHECK(old == note && *(char*)old_data == 'x');
+}
+
+static void revive(void* object, void* unused) {
+  (void)unused;
+  CHECK(!is_alive(0)); /* Links go before revival. */
+  g_slots[0] = object;
+}
+
+static NOINLINE void make_revivable(void) {
+  void* object = watch(0, GC_strdup("revived"));
+  GC_register_finalizer_no_order(object, revive, NULL, NULL, NULL);
+}
+
+static void unordered_finalizers(void) {
+  make_ring(GC_register_finalizer_no_order, 2);
+  replace_and_remove();
+  CHECK(finalizes("rr") && finalizes(""));
+  make_revivable();
+  collect();
+  churn(4 << 20);
+  collect();
+  CHECK(g_slots[0] != NULL && strcmp(g_slots[0], "revived") == 0);
+
+  make_ring(GC_register_finalizer_no_order, 1);
+  scrub_stack();
+  for (int i = 0; i < 256 && finalized[0] == 0; ++i) churn(1 << 20);
+  CHECK(strcmp(finalized, "r") == 0); /* From an allocation. */
+}
+
+static int notices;
+static void notice(void) { ++notices; }
+
+static void finalizers_on_demand(void) {
+  GC_set_finalize_on_demand(1);
+  GC_set_finalizer_notifier(notice);
+  make_chain(GC_register_finalizer_no_order);
+  CHECK(!GC_should_invoke_finalizers() && finalizes("") && notices == 1);
+  churn(4 << 20);
+  CHECK(finalizes("") && GC_should_invoke_finalizers());
+  CHECK(GC_invoke_finalizers() == 3 && strlen(finalized) == 3 && !GC_should_invoke_finalizers());
+}
+
+static NOINLINE void make_links(void** links) {
+  for (int i = 0; i < 3; ++i) {
+    links[i] = GC_malloc(16);
+    CHECK(GC_general_register_disappearing_link(&links[i], links[i]) == GC_SUCCESS);
+  }
+  CHECK(GC_general_register_disappearing_link(&links[0], links[0]) == GC_DUPLICATE);
+  CHECK(GC_unregister_disappearing_link(&links[1]) && !GC_unregister_disappearing_link(&links[1]));
+  g_slots[2] = links[2];
+}
+
+static NOINLINE void make_dying_holders(void) {
+  g_slots[1] = GC_malloc(16);
+  for (int i = 0; i < 1000; ++i)
+    GC_general_register_disappearing_link(GC_malloc_atomic(8), g_slots[1]);
+}
+
+static void* read_link(void* link) { return *(void**)link; }
+
+static void links(void) {
+  void** slots = g_slots[0] = GC_malloc_atomic(4 * sizeof(void*));
+  make_links(slots);
+  make_dying_holders();
+  collect();
+  CHECK(slots[0] == NULL && slots[1] != NULL && slots[2] != NULL);
+  CHECK(GC_call_with_alloc_lock(read_link, &slots[2]) == g_slots[2]);
+
+  /* A dead holder's link must not clear whatever is put in its place. */
+  long** fresh = GC_malloc(4000 * sizeof *fresh);
+  for (int i = 0; i < 4000; ++i) *(fresh[i] = GC_malloc_atomic(8)) = 1;
+  g_slots[1] = NULL;
+  collect();
+  for (int i = 0; i < 4000; ++i) CHECK(*fresh[i] == 1);
+}
+
+const Case finalizer_cases[] = {CASE(ordered_finalizers),
+                                CASE(unordered_finalizers),
+                                CASE(finalizers_on_demand),
+                                CASE(links),
+                                {NULL, NULL}};

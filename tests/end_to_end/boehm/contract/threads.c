@@ -1,0 +1,103 @@
+/* Threads, whether the library starts them or not, and fork. */
+#include <semaphore.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/wait.h>
+
+#include "tests/end_to_end/boehm/contract/contract.h"
+
+static void* build_list(void* text) {
+  void** list = NULL;
+  for (int i = 0; i < 20000; ++i) {
+    void** node = GC_malloc(16);
+    node[0] = list;
+    list = node;
+    churn(256);
+  }
+  int length = 0;
+  for (; list != NULL; list = list[0]) ++length;
+  CHECK(length == 20000 && strcmp(text, "argument") == 0 && GC_thread_is_registered());
+  return GC_strdup("result");
+}
+
+static void* block_signals(void* text) {
+  sigset_t all;
+  sigfillset(&all);
+  CHECK(pthread_sigmask(SIG_BLOCK, &all, NULL) == 0);
+  build_list(text);
+  pthread_exit("result");
+}
+
+static NOINLINE pthread_t start(void* (*run)(void*)) {
+  pthread_t thread;
+  CHECK(pthread_create(&thread, NULL, run, GC_strdup("argument")) == 0);
+  return thread;
+}
+
+static void threads(void) {
+  GC_INIT();
+  pthread_t started[] = {start(build_list), start(block_signals), start(build_list)};
+  CHECK(pthread_detach(start(build_list)) == 0);
+  for (int i = 0; i < 3; ++i) {
+    for (int round = 0; round < 3; ++round) collect();
+    void* result = NULL;
+    CHECK(pthread_join(started[i], &result) == 0 && strcmp(result, "result") == 0);
+  }
+  CHECK(dlopen("libm.so.6", RTLD_NOW) != NULL);
+}
+
+static sem_t returned;
+
+static void* return_watched(void* unused) {
+  (void)unused;
+  void* result = watch(0, GC_malloc(16));
+  sem_post(&returned);
+  return result;
+}
+
+static void thread_results(void) {
+  GC_INIT();
+  sem_init(&returned, 0, 0);
+  const pthread_t thread = start(return_watched);
+  while (sem_wait(&returned) != 0) continue;
+  for (int round = 0; round < 20; ++round) usleep(1000), collect();
+  CHECK(is_alive(0) && pthread_join(thread, NULL) == 0);
+  collect();
+  CHECK(!is_alive(0));
+}
+
+#undef pthread_create
+#undef pthread_join
+
+static void* register_itself(void* unused) {
+  struct GC_stack_base base;
+  CHECK(!GC_thread_is_registered() && GC_get_stack_base(&base) == GC_SUCCESS);
+  CHECK((void*)&base < base.mem_base && (char*)base.mem_base - (char*)&base < 1 << 20);
+  CHECK(GC_register_my_thread(&base) == GC_SUCCESS);
+  CHECK(GC_register_my_thread(&base) == GC_DUPLICATE);
+  build_list("argument");
+  CHECK(GC_unregister_my_thread() == GC_SUCCESS && !GC_thread_is_registered());
+  return unused;
+}
+
+static void foreign_threads(void) {
+  GC_INIT();
+  GC_allow_register_threads();
+  pthread_t thread;
+  CHECK(pthread_create(&thread, NULL, register_itself, NULL) == 0);
+  churn(16 << 20);
+  CHECK(pthread_join(thread, NULL) == 0);
+}
+
+static void forking(void) {
+  GC_set_handle_fork(1);
+  GC_INIT();
+  const pid_t child = fork();
+  build_list("argument");
+  if (child == 0) _exit(0);
+  int status = -1;
+  CHECK(waitpid(child, &status, 0) == child && status == 0);
+}
+
+const Case thread_cases[] = {
+    CASE(threads), CASE(thread_results), CASE(foreign_threads), CASE(forking), {NULL, NULL}};
