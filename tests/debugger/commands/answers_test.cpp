@@ -1,7 +1,7 @@
 // What the graph commands say about heaps whose right answers are known by construction.
 #include "tests/debugger/commands/command_fixture.h"
 #include "tests/debugger/fakes/chain_heap.h"
-#include "tests/debugger/fakes/small_stack.h"
+#include "tests/programs/small_stack.h"
 
 namespace inspector {
 namespace {

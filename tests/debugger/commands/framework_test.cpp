@@ -9,6 +9,7 @@
 #include "debugger/render/text_writer.h"
 #include "tests/debugger/commands/command_fixture.h"
 #include "tests/debugger/fakes/chain_heap.h"
+#include "tests/debugger/fakes/progress.h"
 
 namespace inspector {
 namespace {
@@ -129,11 +130,6 @@ TEST_F(Framework, OneIndexServesEveryQueryAtAStop) {
 }
 
 TEST_F(Framework, AnInterruptionAtAnyStepLeavesTheNextAnswerRight) {
-  struct Impatient : Progress {
-    int steps_left = -1;
-    bool interrupted() override { return steps_left-- == 0; }
-  } impatient;
-  progress = &impatient;
   heap = std::make_shared<ChainHeap>(2000, true);
   for (const char* line : {"roots 0x18000", "top", "types", "roots --type Node"}) {
     session.reset();
@@ -141,14 +137,43 @@ TEST_F(Framework, AnInterruptionAtAnyStepLeavesTheNextAnswerRight) {
     int steps = 0;
     for (;; ++steps) {
       session.reset();
-      impatient.steps_left = steps;
+      InterruptAtStep impatient(steps);
+      progress = &impatient;
       const CommandOutput output = run(line);
-      impatient.steps_left = -1;
+      progress = nullptr;
       if (output.status == Status::kAnswered) break;
       ASSERT_EQ(output.error, "interrupted");
       ASSERT_EQ(text(line), expected) << "after step " << steps;
     }
     EXPECT_GT(steps, 3);
+  }
+}
+
+TEST_F(Framework, NoCommandGoesThroughTheHeapWithoutCheckingForCtrlC) {
+  constexpr BlockId kBlocks = 1'000'000;
+  struct CountingHeap : ChainHeap {
+    mutable WorkBetweenChecks questions;
+    CountingHeap() : ChainHeap(kBlocks, true) {}
+    Block block(BlockId id) const override { return questions.add(1), ChainHeap::block(id); }
+    const Entry& entry(BlockId id) const override { return questions.add(1), ChainHeap::entry(id); }
+    void scan(BlockId first, std::span<std::uint32_t> counts,
+              FlatArray<BlockId>& targets) const override {
+      questions.add(counts.size());
+      ChainHeap::scan(first, counts, targets);
+    }
+  };
+  const auto counting = std::make_shared<CountingHeap>();
+  heap = counting;
+  progress = &counting->questions;
+  const std::string last = at(kBlocks - 1);
+  for (const std::string& line : std::vector<std::string>{
+           "roots --sizes " + last, "roots --ignore doubtful " + last, "roots --type Node",
+           "refs " + last, "path g_head " + last, "cut " + last, "stats", "top", "types --sizes",
+           "sites", "blocks --sort retained", "retained", "new", "large", "snapshot /dev/null",
+           "export /dev/null --format folded", "export /dev/null --format heapsnapshot"}) {
+    text(line);
+    EXPECT_LT(counting->questions.take_most(), kBlocks / 2)
+        << line << ": " << counting->questions.place();
   }
 }
 

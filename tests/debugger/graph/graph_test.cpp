@@ -13,7 +13,7 @@
 #include "debugger/graph/holdings.h"
 #include "debugger/graph/paths.h"
 #include "tests/debugger/fakes/chain_heap.h"
-#include "tests/debugger/fakes/small_stack.h"
+#include "tests/programs/small_stack.h"
 
 namespace inspector {
 namespace {

@@ -24,20 +24,17 @@ struct Harm {
   AddressRange lost;
 };
 
-class HarmedTarget : public Target {
+class HarmedTarget : public BorrowedTarget {
  public:
-  HarmedTarget(const Target& whole, Harm harm) : whole_(whole), harm_(std::move(harm)) {}
+  HarmedTarget(const Target& whole, Harm harm) : BorrowedTarget(whole), harm_(std::move(harm)) {}
 
   std::string description() const override { return "the core"; }
-  const std::vector<Region>& regions() const override { return whole_.regions(); }
-  const std::vector<Module>& modules() const override { return whole_.modules(); }
-  const std::vector<Thread>& threads() const override { return whole_.threads(); }
 
   std::size_t read(Address address, std::span<std::byte> into) const override {
     if (harm_.lost.contains(address)) return 0;
     if (address < harm_.lost.begin)
       into = into.first(std::min(into.size(), harm_.lost.begin - address));
-    const std::size_t count = whole_.read(address, into);
+    const std::size_t count = BorrowedTarget::read(address, into);
     for (auto at = harm_.changed.lower_bound(address);
          at != harm_.changed.end() && at->first - address < count; ++at) {
       into[at->first - address] = at->second;
@@ -46,7 +43,6 @@ class HarmedTarget : public Target {
   }
 
  private:
-  const Target& whole_;
   Harm harm_;
 };
 

@@ -1,7 +1,7 @@
-// Stops a correct program anywhere in the collector, and asks about a live block and a dead one.
+// Stops a correct program anywhere in the collector, and asks about live blocks and dead ones.
 //
-// AUTOGC_STOP_SEED chooses the sample. AUTOGC_STOP_EVERYWHERE=1 makes the long run: every distinct
-// instruction of every scene, and 14,000 random moments.
+// AUTOGC_STOP_SEED chooses the sample. AUTOGC_STOP_EVERYWHERE=1 makes the long run, as `./dev
+// stops` does: every distinct instruction of every scene, and 14,000 random moments.
 #include "tests/debugger/heap/stop_anywhere.h"
 
 #include <fmt/core.h>
@@ -16,6 +16,8 @@
 #include "debugger/heap/libauto/published.h"
 #include "debugger/heap/open_heap.h"
 #include "debugger/naming/debug_info_names.h"
+#include "debugger/render/explained_path.h"
+#include "tests/debugger/heap/model_shadow.h"
 #include "tests/debugger/heap/traced_program.h"
 
 namespace inspector {
@@ -26,10 +28,25 @@ unsigned from_environment(const char* name, unsigned otherwise) {
   return text != nullptr ? std::strtoul(text, nullptr, 10) : otherwise;
 }
 
+// What a command builds at a stop. The symbols last from stop to stop, which a Session's do not.
+struct Stop {
+  Stop(const Target& target, const Symbols& symbols, Progress& progress)
+      : heap(open_heap(target, symbols, progress)),
+        names(name_from_debug_info(target, symbols, *heap, progress)),
+        graph(*heap, progress),
+        reachability(graph, progress) {}
+
+  std::unique_ptr<Heap> heap;
+  std::unique_ptr<Names> names;
+  Graph graph;
+  Reachability reachability;
+};
+
 class StopAnywhere : public testing::TestWithParam<std::string> {
  protected:
-  void start(const std::string& mode) {
-    fmt::print("AUTOGC_STOP_SEED={}\n", seed_);
+  void SetUp() override { fmt::print("AUTOGC_STOP_SEED={}\n", seed_); }
+
+  void start_subject(const std::string& mode) {
     program_.emplace(
         std::vector<std::string>{"stop_anywhere_subject", mode, GetParam(), std::to_string(seed_)});
     program_->run_to_marker();
@@ -37,7 +54,108 @@ class StopAnywhere : public testing::TestWithParam<std::string> {
     scene_at_ = symbols_->find("scene").value().address;
   }
 
+  void start_model_test() {
+    std::vector<std::string> words{"model_test", "--seconds",          "100000", "--threads", "4",
+                                   "--seed",     std::to_string(seed_)};
+    if (GetParam() == "plain") words.emplace_back("--plain");
+    program_.emplace(std::move(words));
+    for (bool has_started = false; !has_started;) {
+      program_->run_for(20'000);
+      const auto published = auto_heap::find_published_heap(*program_, symbols_.emplace(*program_));
+      has_started = published && auto_heap::has_started(*program_, *published) &&
+                    !blocks_known_to_be_live(*program_, *symbols_).empty();
+    }
+  }
+
   Scene scene() const { return program_->read_value<Scene>(scene_at_).value(); }
+
+  void inspect_subject() {
+    const Stop stop = open_stop();
+    check_live(stop, ~scene().hidden_live);
+    if (!HasFailure()) explain(stop, ~scene().hidden_live);
+    // Once it is freed, its address may be in a block of another size.
+    const BlockId dead = stop.heap->find(~scene().hidden_dead);
+    if (dead != kNoBlock && stop.heap->block(dead).size / 1000 == kDeadBytes / 1000) {
+      check_dead(stop, dead);
+    }
+  }
+
+  void inspect_model_test() {
+    const Stop stop = open_stop();
+    for (const Address live : blocks_known_to_be_live(*program_, *symbols_)) {
+      if (!HasFailure()) check_live(stop, live);
+    }
+    for (const BlockId dead : blocks_known_to_be_dead(*program_, *stop.heap)) {
+      if (!HasFailure()) check_dead(stop, dead);
+    }
+  }
+
+  void check_totals() const {
+    fmt::print(
+        "{} stops, {} unknown; live blocks reachable {} times; dead blocks unreachable {} times, "
+        "and held by a stale word {} times\n",
+        stops_, unknown_, live_and_reachable_, dead_and_unreachable_, dead_but_held_);
+    EXPECT_LT(unknown_ * 100, stops_);
+    EXPECT_GE(live_and_reachable_, stops_ - unknown_);
+    EXPECT_GT(dead_and_unreachable_, dead_but_held_);
+  }
+
+  const unsigned seed_ = from_environment("AUTOGC_STOP_SEED", 1);
+  const bool is_long_run_ = from_environment("AUTOGC_STOP_EVERYWHERE", 0) != 0;
+  std::mt19937 random_{seed_};
+  std::optional<TracedProgram> program_;
+  std::uint64_t stops_ = 0;
+  std::set<std::string> phases_;
+
+ private:
+  // Counts the stop, and expects no alarm from verify.
+  Stop open_stop() {
+    Stop stop(*program_, *symbols_, progress_);
+    ++stops_;
+    unknown_ += !stop.heap->blind_spots().empty();
+    phases_.insert(stop.heap->zones().at(0).phase);
+    const auto reachability = [&]() -> const Reachability& { return stop.reachability; };
+    const VerifyReport report =
+        verify_heap({*stop.heap, *symbols_, *stop.names, reachability, {}, 3}, progress_);
+    for (const Fault& problem : report.problems) {
+      ADD_FAILURE() << problem.title() << ": " << problem.message.plain() << "\n" << whereabouts();
+    }
+    return stop;
+  }
+
+  void check_live(const Stop& stop, Address address) {
+    const BlockId block = stop.heap->find(address);
+    ASSERT_TRUE(block != kNoBlock && !stop.heap->block(block).condemned)
+        << hex(address) << " is gone " << whereabouts();
+    const bool is_reachable = stop.reachability.reachable(block);
+    live_and_reachable_ += is_reachable;
+    EXPECT_TRUE(is_reachable || !stop.heap->blind_spots().empty())
+        << hex(address) << " is unreachable " << whereabouts();
+  }
+
+  // The rest of what `roots` does. Naming a stack slot unwinds a thread from wherever it stands.
+  void explain(const Stop& stop, Address address) {
+    const BlockId block = stop.heap->find(address);
+    const RootSearch search(stop.graph, block, progress_);
+    EXPECT_EQ(search.root_count() != 0, stop.reachability.reachable(block)) << whereabouts();
+    for (std::size_t number = 0; number < search.root_count(); ++number) {
+      const auto path = explain_path(stop.graph, *stop.names, search.path(number), progress_);
+      EXPECT_EQ(path.target().address, address) << whereabouts();
+    }
+  }
+
+  // A stale word in a register or a stack may hold it, and would in a collection too.
+  void check_dead(const Stop& stop, BlockId block) {
+    if (!stop.reachability.reachable(block)) {
+      ++dead_and_unreachable_;
+      return;
+    }
+    ++dead_but_held_;
+    const Root* root = stop.reachability.root_of(block);
+    EXPECT_TRUE(root != nullptr &&
+                (root->kind == RootKind::kStack || root->kind == RootKind::kRegister))
+        << hex(stop.heap->block(block).address) << " is reachable " << whereabouts();
+  }
 
   std::string whereabouts() const {
     std::string text = fmt::format("at stop {}", stops_);
@@ -51,70 +169,15 @@ class StopAnywhere : public testing::TestWithParam<std::string> {
     return text;
   }
 
-  void inspect() {
-    ++stops_;
-    const std::unique_ptr<Heap> heap = open_heap(*program_, *symbols_, progress_);
-    const Graph graph(*heap, progress_);
-    const Reachability reachability(graph, progress_);
-    const bool is_sure = heap->blind_spots().empty();
-    unknown_ += !is_sure;
-    phases_.insert(heap->zones().at(0).phase);
-
-    const BlockId live = heap->find(~scene().hidden_live);
-    ASSERT_TRUE(live != kNoBlock && !heap->block(live).condemned) << whereabouts();
-    EXPECT_TRUE(reachability.reachable(live) || !is_sure) << whereabouts();
-    check_dead_block(*heap, reachability);
-    verify(*heap, reachability);
-  }
-
-  void verify(const Heap& heap, const Reachability& reachability) {
-    const std::unique_ptr<Names> names =
-        name_from_debug_info(*program_, *symbols_, heap, progress_);
-    const VerifyReport report = verify_heap(
-        {heap, *symbols_, *names, [&]() -> const Reachability& { return reachability; }, {}, 3},
-        progress_);
-    for (const Fault& problem : report.problems) {
-      ADD_FAILURE() << problem.title() << ": " << problem.message.plain() << "\n" << whereabouts();
-    }
-  }
-
-  // A stale word in a register or a stack may hold it, and would in a collection too.
-  void check_dead_block(const Heap& heap, const Reachability& reachability) {
-    const BlockId dead = heap.find(~scene().hidden_dead);
-    if (dead == kNoBlock || heap.block(dead).size / 1000 != kDeadBytes / 1000) return;
-    if (!reachability.reachable(dead)) {
-      ++dead_and_unreachable_;
-      return;
-    }
-    ++dead_but_held_;
-    const Root* root = reachability.root_of(dead);
-    EXPECT_TRUE(root != nullptr &&
-                (root->kind == RootKind::kStack || root->kind == RootKind::kRegister))
-        << whereabouts();
-  }
-
-  void check_totals() const {
-    fmt::print(
-        "{} stops, {} unknown; the dead block was unreachable at {} and held by a stale word at "
-        "{}\n",
-        stops_, unknown_, dead_and_unreachable_, dead_but_held_);
-    EXPECT_LT(unknown_ * 100, stops_);
-    EXPECT_GT(dead_and_unreachable_, dead_but_held_);
-  }
-
-  const unsigned seed_ = from_environment("AUTOGC_STOP_SEED", 1);
-  const bool is_long_run_ = from_environment("AUTOGC_STOP_EVERYWHERE", 0) != 0;
-  std::mt19937 random_{seed_};
-  std::optional<TracedProgram> program_;
   std::optional<Symbols> symbols_;
   Progress progress_;
   Address scene_at_ = 0;
-  std::uint64_t stops_ = 0, unknown_ = 0, dead_and_unreachable_ = 0, dead_but_held_ = 0;
-  std::set<std::string> phases_;
+  std::uint64_t unknown_ = 0;
+  std::uint64_t live_and_reachable_ = 0, dead_and_unreachable_ = 0, dead_but_held_ = 0;
 };
 
 TEST_P(StopAnywhere, WhileSingleStepping) {
-  start("steps");
+  start_subject("steps");
   const unsigned one_in = is_long_run_ ? 1 : 50;
   for (; scene().name != std::string("end") && !HasFailure(); program_->run_to_marker()) {
     // Loops would take nearly all of a plain random sample, so first visits are what count.
@@ -125,8 +188,8 @@ TEST_P(StopAnywhere, WhileSingleStepping) {
       ++steps;
       return random_() % (seen.insert(instruction).second ? one_in : one_in * 200) == 0;
     };
-    inspect();
-    while (!HasFailure() && !program_->step_until(wants_stop)) inspect();
+    inspect_subject();
+    while (!HasFailure() && !program_->step_until(wants_stop)) inspect_subject();
     if (HasFailure()) return;
     fmt::print("{}: {} steps over {} instructions\n", name, steps, seen.size());
   }
@@ -136,33 +199,21 @@ TEST_P(StopAnywhere, WhileSingleStepping) {
 }
 
 TEST_P(StopAnywhere, AtRandomMomentsOfABusyProgram) {
-  start("busy");
+  start_subject("busy");
   while (stops_ < (is_long_run_ ? 5000 : 250) && !HasFailure()) {
     program_->run_for(200 + random_() % 2000);
-    inspect();
+    inspect_subject();
   }
   check_totals();
 }
 
-// It does far more than the subject does, but does not say which of its blocks are alive.
 TEST_P(StopAnywhere, AtRandomMomentsOfTheModelTest) {
-  std::vector<std::string> words{"model_test", "--seconds",          "100000", "--threads", "4",
-                                 "--seed",     std::to_string(seed_)};
-  if (GetParam() == "plain") words.emplace_back("--plain");
-  program_.emplace(std::move(words));
-  for (bool has_started = false; !has_started;) {
-    program_->run_for(20'000);
-    const auto published = auto_heap::find_published_heap(*program_, symbols_.emplace(*program_));
-    has_started = published && auto_heap::has_started(*program_, *published);
-  }
-  for (; stops_ < (is_long_run_ ? 2000 : 100) && !HasFailure(); ++stops_) {
+  start_model_test();
+  while (stops_ < (is_long_run_ ? 2000 : 100) && !HasFailure()) {
+    inspect_model_test();
     program_->run_for(200 + random_() % 4000);
-    const std::unique_ptr<Heap> heap = open_heap(*program_, *symbols_, progress_);
-    unknown_ += !heap->blind_spots().empty();
-    verify(*heap, Reachability(Graph(*heap, progress_), progress_));
   }
-  fmt::print("{} stops, {} unknown\n", stops_, unknown_);
-  EXPECT_LT(unknown_ * 100, stops_);
+  check_totals();
 }
 
 INSTANTIATE_TEST_SUITE_P(Zones, StopAnywhere, testing::Values("barriered", "plain"),

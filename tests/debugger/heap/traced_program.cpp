@@ -8,6 +8,7 @@
 #include <chrono>
 #include <cstdlib>
 
+#include "debugger/symbols/symbols.h"
 #include "debugger/target/attached_process.h"
 #include "tests/debugger/target/child_process.h"
 
@@ -133,6 +134,10 @@ bool TracedProgram::step_until(const std::function<bool(Address)>& wants_stop) {
   }
   stop_all();
   return has_marker_;
+}
+
+Address TracedProgram::hidden_address(std::string_view global) const {
+  return ~read_value<Address>(Symbols(*this).find(global).value().address).value();
 }
 
 }  // namespace inspector

@@ -28,6 +28,9 @@ class TracedProgram : public Target {
   // instruction that some thread has come to.
   bool step_until(const std::function<bool(Address instruction)>& wants_stop);
 
+  // What the program has put in a global with hide().
+  Address hidden_address(std::string_view global) const;
+
   std::string description() const override { return "the traced program"; }
   std::size_t read(Address address, std::span<std::byte> into) const override {
     return process_->read(address, into);
@@ -54,6 +57,23 @@ class TracedProgram : public Target {
   std::unique_ptr<LocalProcess> process_;
   std::vector<Module> modules_;
   std::vector<Thread> threads_;
+};
+
+// For a Session, which owns its target. It is read from one thread only.
+class BorrowedTarget : public Target {
+ public:
+  explicit BorrowedTarget(const Target& lent) : lent_(lent) {}
+
+  std::string description() const override { return lent_.description(); }
+  std::size_t read(Address address, std::span<std::byte> into) const override {
+    return lent_.read(address, into);
+  }
+  const std::vector<Region>& regions() const override { return lent_.regions(); }
+  const std::vector<Module>& modules() const override { return lent_.modules(); }
+  const std::vector<Thread>& threads() const override { return lent_.threads(); }
+
+ private:
+  const Target& lent_;
 };
 
 }  // namespace inspector

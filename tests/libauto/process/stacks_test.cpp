@@ -7,6 +7,7 @@
 
 #include "tests/libauto/process/busy_threads.h"
 #include "tests/libauto/process/plugin.h"
+#include "tests/programs/small_stack.h"
 
 namespace zone_test {
 namespace {
@@ -183,23 +184,9 @@ TEST_P(Stacks, BothAreScannedWhenAThreadCollectsOnItsAlternateStack) {
   });
 }
 
-void run_on_small_stack(void (*body)()) {
-  const GuardedStack stack;
-  pthread_attr_t attributes;
-  pthread_attr_init(&attributes);
-  pthread_attr_setstack(&attributes, stack.base(), GuardedStack::kBytes);
-  const auto run = [](void* function) -> void* {
-    auto_zone_register_thread(zone);
-    reinterpret_cast<void (*)()>(function)();
-    return nullptr;
-  };
-  pthread_t thread;
-  ASSERT_EQ(pthread_create(&thread, &attributes, run, reinterpret_cast<void*>(body)), 0);
-  pthread_join(thread, nullptr);
-}
-
 TEST_P(Stacks, ARingOfTenMillionBlocksIsKeptAndFreedOnASmallStack) {
   run_on_small_stack([] {
+    auto_zone_register_thread(zone);
     constexpr std::size_t kLength = 10'000'000;
     const Hidden ring = apart([] {
       void** head = make_list(kLength);
