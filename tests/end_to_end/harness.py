@@ -68,6 +68,27 @@ def run(command, *, env=None, timeout=TIMEOUT_SECONDS, **options):
     )
 
 
+@contextlib.contextmanager
+def started(command, *, env=None, **options):
+    """A program that runs beside the test, with text pipes, and is killed if it outlasts it."""
+
+    def heed_ctrl_c():  # Tests may themselves run in the background, where it is ignored.
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+    words = [str(word) for word in command]
+    options = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True, **options}
+    env = environment({"TERM": "xterm", **(env or {})})
+    with subprocess.Popen(words, env=env, preexec_fn=heed_ctrl_c, **options) as process:
+        try:
+            yield process
+        finally:
+            process.kill()
+
+
+def without_addresses(text):
+    return re.sub(r"0x[0-9a-f]+", "0x", text)
+
+
 def built_program(name):
     """The program that add_test_program(NAME ...) built."""
     path = BUILD_DIR / "tests/bin" / name

@@ -4,7 +4,6 @@ import concurrent.futures
 import inspect
 import os
 import signal
-import subprocess
 import sys
 import threading
 import time
@@ -13,7 +12,7 @@ from pathlib import Path
 import autogc
 import pytest
 from end_to_end.debuggers.subject import ON_LIBAUTO, launch_subject, subject
-from end_to_end.harness import DEBUGGERS, LLDB, PYTHON_PATH, environment, make_core, run
+from end_to_end.harness import DEBUGGERS, LLDB, PYTHON_PATH, make_core, run, started
 
 MAZE_BLOCKS = 2_000_000
 
@@ -147,18 +146,14 @@ def test_nothing_outlives_its_heap(core):
 
 
 def test_a_process_stands_still_until_it_is_let_go():
-    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
-    with subprocess.Popen([subject(), "waits"], env=environment(ON_LIBAUTO), **pipes) as process:
-        try:
-            next(line for line in process.stdout if line.startswith(b"waiting"))
-            with autogc.attach(process.pid) as heap:
-                process.stdin.close()
-                assert len(list(heap.blocks("Leaf", status="reachable"))) == 1
-                assert process.pid in [thread.os_id for thread in heap.threads()]
-                assert "tracing stop" in Path(f"/proc/{process.pid}/status").read_text()
-            assert process.wait(120) == 0
-        finally:
-            process.kill()
+    with started([subject(), "waits"], env=ON_LIBAUTO) as process:
+        next(line for line in process.stdout if line.startswith("waiting"))
+        with autogc.attach(process.pid) as heap:
+            process.stdin.close()
+            assert len(list(heap.blocks("Leaf", status="reachable"))) == 1
+            assert process.pid in [thread.os_id for thread in heap.threads()]
+            assert "tracing stop" in Path(f"/proc/{process.pid}/status").read_text()
+        assert process.wait(120) == 0
 
 
 @pytest.mark.parametrize("front_end", DEBUGGERS)

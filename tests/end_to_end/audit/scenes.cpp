@@ -69,10 +69,21 @@ void loop() {
   }
 }
 
-// Only the child leaks.
+// Only the child leaks. It is forked while another thread allocates and collects.
 void in_a_child() {
+  std::atomic<int> rounds = 0;
+  std::jthread busy([&](const std::stop_token& stop) {
+    for (; !stop.stop_requested(); ++rounds) {
+      for (int i = 0; i < 1000; ++i) autogc::make<app::Edit>();
+      autogc::collect();
+    }
+  });
+  while (rounds == 0) usleep(100);
   const pid_t child = fork();
-  if (child != 0) g_leaks = false;
+  if (child != 0) {
+    g_leaks = false;
+    busy = {};
+  }
   close_one();
   if (child == 0) std::exit(0);
   int status = 0;

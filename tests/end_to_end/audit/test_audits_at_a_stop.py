@@ -5,7 +5,15 @@ import shutil
 import subprocess
 
 import pytest
-from end_to_end.harness import BUILD_DIR, FRONT_ENDS, autogc, built_program, launch, make_core
+from end_to_end.harness import (
+    BUILD_DIR,
+    FRONT_ENDS,
+    autogc,
+    built_program,
+    launch,
+    make_core,
+    started,
+)
 
 SCENES = built_program("audit_scenes")
 
@@ -40,8 +48,7 @@ def test_each_front_end_audits_saves_compares_and_exports(front_end, rules, tmp_
 
 
 def test_a_process_is_audited_and_goes_on(rules):
-    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
-    with subprocess.Popen([SCENES, "wait", "leak"], text=True, **pipes) as process:
+    with started([SCENES, "wait", "leak"]) as process:
         assert [process.stdout.readline() for _ in range(2)][1] == "waiting\n"
         answer = autogc("audit", "--rules", rules, "--json", "--pid", process.pid)
         process.communicate("\n", timeout=120)

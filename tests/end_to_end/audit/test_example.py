@@ -5,7 +5,7 @@ import re
 import shutil
 import xml.etree.ElementTree as ElementTree
 
-from end_to_end.harness import BUILD_DIR, SOURCE_DIR, run
+from end_to_end.harness import BUILD_DIR, SOURCE_DIR, run, without_addresses
 
 EXAMPLE = SOURCE_DIR / "docs/examples/audit"
 MANUAL = (SOURCE_DIR / "docs/audits.md").read_text()
@@ -14,10 +14,6 @@ MANUAL = (SOURCE_DIR / "docs/audits.md").read_text()
 def workflow_step(name):
     workflow = (EXAMPLE / ".github/workflows/heap-audit.yml").read_text()
     return re.search(rf"- name: {name}\n +run: (.*)", workflow)[1]
-
-
-def without_addresses(text):
-    return re.sub(r"0x[0-9a-f]+", "0x", text)
 
 
 def test_the_example_fails_with_the_leak_and_passes_with_the_fix(tmp_path):

@@ -3,11 +3,7 @@
 import re
 import shlex
 
-from end_to_end.harness import SOURCE_DIR, autogc, built_program, make_core
-
-
-def without_addresses(text):
-    return re.sub(r"0x[0-9a-f]+", "ADDRESS", text)
+from end_to_end.harness import SOURCE_DIR, autogc, built_program, make_core, without_addresses
 
 
 def test_transcripts(tmp_path):

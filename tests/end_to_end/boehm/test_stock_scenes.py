@@ -2,7 +2,6 @@
 
 import json
 import os
-import subprocess
 import sys
 
 import pytest
@@ -16,6 +15,7 @@ from end_to_end.harness import (
     make_core,
     open_core,
     run,
+    started,
 )
 
 SOURCE = "tests/end_to_end/boehm/scenes.c"
@@ -111,15 +111,11 @@ def test_a_stop_while_the_marks_are_cleared_loses_no_block():
 
 
 def test_a_live_block_is_reachable_at_any_moment():
-    command = [built_program("boehm_scenes"), "busy"]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as program:
-        try:
-            names = dict(next(program.stdout).strip().split("=") for _ in range(3))
-            for _ in range(int(os.environ.get("AUTOGC_TEST_STOPS", "30"))):
-                answer = autogc("roots", names["oldest"], "--pid", program.pid, "--json")
-                assert answer.json["status"] == "reachable", answer
-        finally:
-            program.kill()
+    with started([built_program("boehm_scenes"), "busy"]) as program:
+        names = dict(next(program.stdout).strip().split("=") for _ in range(3))
+        for _ in range(int(os.environ.get("AUTOGC_TEST_STOPS", "30"))):
+            answer = autogc("roots", names["oldest"], "--pid", program.pid, "--json")
+            assert answer.json["status"] == "reachable", answer
 
 
 def test_a_circular_free_list_ends_and_is_named():

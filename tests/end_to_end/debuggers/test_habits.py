@@ -1,9 +1,17 @@
-"""The commands fit in: help, completion, colour, progress, Ctrl-C, and batch scripts."""
+"""The commands fit in: help, completion, colour, progress, Ctrl-C, scripts, want of memory."""
 
 import re
+import resource
+from pathlib import Path
 
 import pytest
-from end_to_end.debuggers.subject import ON_LIBAUTO, subject
+from end_to_end.debuggers.subject import (
+    ON_LIBAUTO,
+    assert_fails,
+    assert_finds_the_list,
+    launch_subject,
+    subject,
+)
 from end_to_end.debuggers.terminal import Terminal
 from end_to_end.harness import AUTOGC, DEBUGGERS, GDB, LLDB, Gdb, Lldb, autogc, run
 
@@ -79,6 +87,19 @@ def test_a_terminal_gets_completion_colour_progress_and_ctrl_c(front_end):
         if front_end == "gdb":
             terminal.type("pipe gc roots g_head->next | cat -v\r")
             assert "^[" not in terminal.read_until(r"global .*g_head")
+
+
+@pytest.mark.parametrize("front_end", DEBUGGERS)
+def test_the_debugger_outlives_a_command_that_runs_out_of_memory(front_end):
+    with launch_subject(front_end, "maze", MAZE_BLOCKS // 2) as stop:
+        stop.text("stats")
+        pid = stop.process.pid
+        mapped = int(Path(f"/proc/{pid}/statm").read_text().split()[0]) * resource.getpagesize()
+        earlier = resource.prlimit(pid, resource.RLIMIT_AS)
+        resource.prlimit(pid, resource.RLIMIT_AS, (mapped + (24 << 20), earlier[1]))
+        assert_fails(stop.gc("top"), "ran out of memory")
+        resource.prlimit(pid, resource.RLIMIT_AS, earlier)
+        assert_finds_the_list(stop)
 
 
 @pytest.mark.parametrize("front_end", DEBUGGERS)

@@ -4,6 +4,7 @@ import contextlib
 import os
 import re
 import shutil
+import struct
 import subprocess
 
 import pytest
@@ -22,27 +23,17 @@ from end_to_end.harness import (
     Gdb,
     Lldb,
     core_kinds,
-    environment,
     make_core,
     open_core,
+    started,
 )
-
-
-@contextlib.contextmanager
-def running(command, **options):
-    with subprocess.Popen([str(word) for word in command], **options) as process:
-        try:
-            yield process
-        finally:
-            process.kill()
 
 
 @contextlib.contextmanager
 def through_gdbserver(env):
     with Gdb() as debugger, debugger.stdout_path.open("w") as output:
         command = ["gdbserver", "--once", "127.0.0.1:0", subject(), "workers"]
-        options = {"stdout": output, "stderr": subprocess.PIPE, "text": True}
-        with running(command, env=environment(env), **options) as server:
+        with started(command, env=env, stdout=output, stderr=subprocess.PIPE) as server:
             port = next(line.split()[-1] for line in server.stderr if "Listening on port" in line)
             debugger.do(f"file {subject()}", "set sysroot /", f"target remote 127.0.0.1:{port}")
             debugger.do("break stop_here")
@@ -56,7 +47,7 @@ def through_lldb_server(env):
         command = ["lldb-server-19", "gdbserver", "--pipe", port_writer, "127.0.0.1:0", "--"]
         # lldb-server would relay the output of a program that it starts to the debugger.
         command += ["/bin/sh", "-c", f"exec {subject()} workers >{output.name}"]
-        with running(command, env=environment(env), pass_fds=[port_writer]):
+        with started(command, env=env, pass_fds=[port_writer]):
             os.close(port_writer)
             port = pipe.read().strip("\0")
             debugger.do("settings set target.process.stop-on-exec false")
@@ -83,6 +74,9 @@ def test_a_remote_program(connect, collector):
 
 def test_a_minidump_in_lldb(tmp_path):
     with launch_subject("lldb", "locals") as live:
+        lanes = struct.pack("<4Q", 0, 0, 0, live.names["lost"])  # A minidump has the first two.
+        live.do(f"register write ymm3 '{{{' '.join(map(hex, lanes))}}}'")
+        assert live.json("roots {lost}")["paths"][0]["root"]["register"] == "ymm3"
         live.do(f"process save-core --plugin-name=minidump --style full {tmp_path}/full")
         live.do(f"process save-core --plugin-name=minidump --style stack {tmp_path}/stacks")
     with Lldb() as stop:
@@ -94,7 +88,7 @@ def test_a_minidump_in_lldb(tmp_path):
         assert {"g_head", "pointer"} <= holders
         lost = stop.json("roots {lost}")
         assert lost["status"] == "unreachable"
-        assert any("AVX" in warning for warning in lost["warnings"])
+        assert any("the AVX registers cannot be read" in warning for warning in lost["warnings"])
         assert_fails(stop.gc("alloc-log on"), "live process")
 
         stop.load_core(tmp_path / "stacks", subject())

@@ -21,9 +21,9 @@ from end_to_end.harness import (
     TIMEOUT_SECONDS,
     autogc,
     built_program,
-    environment,
     make_core,
     run,
+    started,
 )
 
 
@@ -166,22 +166,6 @@ class Running:
         while not self.tracers():
             assert inspector.poll() is None, "it ended before it was seen at work"
             time.sleep(0.001)
-
-
-@contextlib.contextmanager
-def started(command, **options):
-    options = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True, **options}
-    env = environment({"TERM": "xterm"})
-
-    def heed_ctrl_c():  # Tests may themselves run in the background, where it is ignored.
-        signal.signal(signal.SIGINT, signal.SIG_DFL)
-
-    words = list(map(str, command))
-    with subprocess.Popen(words, env=env, preexec_fn=heed_ctrl_c, **options) as process:
-        try:
-            yield process
-        finally:
-            process.kill()
 
 
 @pytest.fixture(scope="module")

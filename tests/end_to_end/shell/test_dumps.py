@@ -81,6 +81,12 @@ def test_a_compressed_core(core, tmp_path):
     assert "cut off" in cut.error + cut.text
 
 
+def test_a_core_compressed_as_a_stream_as_systemd_does(core, tmp_path):
+    packed = tmp_path / "core.app.1000.zst"  # Its header does not say how large the core is.
+    assert run(["sh", "-c", 'cat "$0" | zstd -q1 >"$1"', core.path, packed]).returncode == 0
+    assert roots(core, "dead", path=packed).json["status"] == "unreachable"
+
+
 def test_a_compressed_core_past_the_limit_is_refused_at_once(tmp_path):
     path = tmp_path / "core.zst"
     path.write_bytes(struct.pack("<IBBQ", 0xFD2FB528, 0xC0, 0, 1 << 50) + bytes(16))
@@ -199,7 +205,14 @@ def test_other_ways_of_linking(tmp_path, flags):
     built = run([*compiler, *search, "-lauto", "-lstdc++", "-lm"], cwd=SOURCE_DIR)
     assert built.returncode == 0, built.stderr
     for kind in core_kinds():
-        expect_right_answers(make_core(program, tmp_path / "core", FEW, kind=kind))
+        core = make_core(program, tmp_path / "core", FEW, kind=kind)
+        expect_right_answers(core)
+
+    # A static program then has no symbol at all, and its heap is found by its magic number.
+    assert run(["strip", program]).returncode == 0
+    assert "-no-pie" in flags or "published_heap" not in run(["nm", "-D", program]).stdout
+    expect_right_answers(core, root=r"app\+0x[0-9a-f]+")
+    assert autogc("verify", "--core", core.path).status == 0
 
 
 def test_a_core_without_a_collector(tmp_path):
