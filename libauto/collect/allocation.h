@@ -1,7 +1,7 @@
 // Making and freeing blocks.
 #pragma once
 
-#include "libauto/collect/zone.h"
+#include "libauto/collect/mutators.h"
 #include "libauto/references/types.h"
 
 namespace libauto {
@@ -31,14 +31,18 @@ template <typename Slowly>
                                                      auto_memory_type_t type, TypeId type_id,
                                                      const Slowly& slowly) {
   Thread& thread = *this_thread;
-  Mutator* const mutator = thread.mutators[zone.number];
-  if (size - 1 >= peek(published.log_switch.fast_path_limit) || mutator == nullptr) [[unlikely]] {
+  if (size - 1 >= peek(published.log_switch.fast_path_limit)) [[unlikely]]
     return slowly();
+  if (recent_zone.zone != &zone) [[unlikely]] {
+    Mutator* const mutator = find_mutator(zone);
+    if (mutator == nullptr) return slowly();
+    recent_zone = {&zone, &mutator->cache.run(0)};
   }
   // run(bin_of(size_class_of(size), is_object, lane)), in the fewest instructions.
   static_assert(sizeof(Run) == 32 && AUTO_OBJECT == 2 && bin_of(1, true, 1) == 35);
-  Address place = address_of(&mutator->cache.run(0)) + ((size - 1) & ~15UL) * 4 +
-                  (type & 2U) * 16UL + type_id.lane * 1024UL;
+  Address place = ((size - 1) & ~15UL) * 4 + (type & 2U) * 16UL + type_id.lane * 1024UL;
+  keep_visible(place);
+  place += address_of(recent_zone.runs);
   keep_visible(place);
   Run& run = *pointer_to<Run>(place);
   begin_busy(thread, format::kAllocating);

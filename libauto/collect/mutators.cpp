@@ -6,6 +6,8 @@
 
 namespace libauto {
 
+[[gnu::tls_model("initial-exec")]] constinit thread_local RecentZone recent_zone{};
+
 Mutator& join_zone(Zone& zone, bool complain) {
   Thread& thread = current_thread();
   if (complain && thread.role == format::Role::kProgram) {
@@ -33,6 +35,7 @@ void leave_zone(Zone& zone, Thread& thread) {
   publish(thread.zone_mask, thread.zone_mask & ~zone.thread_mask());
   publish(thread.condemned[zone.number - 1], 0);
   thread.mutators[zone.number] = nullptr;
+  recent_zone = {};
   subtract(zone.policy.thread_count, 1);
   destroy_metadata(mutator);
 }

@@ -19,6 +19,14 @@ inline Mutator& mutator_for(Zone& zone, bool complain = false) {
   return mutator != nullptr ? *mutator : join_zone(zone, complain);
 }
 
+// The zone that this thread last allocated in. It saves a dependent load on the way to a run, and
+// those set the pace of allocation where a processor lets no load pass an earlier store.
+struct RecentZone {
+  const Zone* zone;
+  Run* runs;
+};
+[[gnu::tls_model("initial-exec")]] extern constinit thread_local RecentZone recent_zone;
+
 // Tells the policy what it has done since the last time.
 void report_to_policy(Mutator& mutator);
 // Makes its local blocks global, and hands over its spans, enlivened blocks and counts.
