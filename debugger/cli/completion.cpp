@@ -6,9 +6,6 @@
 #include "debugger/cli/terminal.h"
 
 namespace inspector {
-
-extern const Subcommand kCompletionSubcommand;
-
 namespace {
 
 std::string bash_script() {
@@ -42,7 +39,6 @@ complete -o default -F _autogc autogc
 }
 
 int run_completion(Words words) {
-  if (asks_for_help(words)) return print_help(kCompletionSubcommand);
   if (words.size() != 1 || words[0] != "bash") {
     throw Error("name the shell: `autogc completion bash` (zsh reads it after bashcompinit)");
   }
@@ -52,7 +48,7 @@ int run_completion(Words words) {
 
 }  // namespace
 
-const Subcommand kCompletionSubcommand{"completion", "bash", "print a script for tab completion",
-                                       run_completion};
+extern const Subcommand kCompletionSubcommand{"completion", "bash",
+                                              "print a script for tab completion", run_completion};
 
 }  // namespace inspector

@@ -6,9 +6,6 @@
 #include "debugger/cli/terminal.h"
 
 namespace inspector {
-
-extern const Subcommand kConfigSubcommand;
-
 namespace {
 
 struct Choice {
@@ -17,7 +14,8 @@ struct Choice {
   const char* help;
 };
 
-constexpr std::array<Choice, 4> kChoices{{
+constexpr std::array<Choice, 5> kChoices{{
+    {"--prefix", Part::kPrefix, "the folder with include/ and lib/, for CMAKE_PREFIX_PATH"},
     {"--lldb-plugin", Part::kLldbPlugin, "the file for LLDB's `plugin load`"},
     {"--gdb-script", Part::kGdbScript, "the file for GDB's `source`"},
     {"--drop-in-dir", Part::kDropInDir, "the folder of libgc.so.1, for LD_LIBRARY_PATH"},
@@ -32,11 +30,11 @@ Part part_for(const std::string& option) {
 }
 
 int run_config(Words words) {
-  if (asks_for_help(words)) return print_help(kConfigSubcommand);
-  if (words.empty()) {
-    throw Error("say which path: --lldb-plugin, --gdb-script, --drop-in-dir or --python-path");
-  }
   std::string text;
+  if (words.empty()) {
+    for (const Choice& choice : kChoices) text += std::string(" ") + choice.option;
+    throw Error("say which path, with one of" + text);
+  }
   for (const std::string& word : words) text += path_of(part_for(word)) + "\n";
   print_output(text);
   return 0;
@@ -50,7 +48,7 @@ std::vector<OptionSummary> summarize_choices() {
 
 }  // namespace
 
-const Subcommand kConfigSubcommand{
+extern const Subcommand kConfigSubcommand{
     "config",   "OPTION...", "print where a part of autogc is installed",
     run_config, nullptr,     summarize_choices()};
 

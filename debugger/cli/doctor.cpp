@@ -8,8 +8,8 @@
 #include <csignal>
 #include <cstdlib>
 
-#include "debugger/cli/child_process.h"
 #include "debugger/cli/installation.h"
+#include "debugger/cli/programs.h"
 #include "debugger/cli/subcommand.h"
 #include "debugger/cli/terminal.h"
 #include "debugger/render/format.h"
@@ -17,9 +17,6 @@
 #include "debugger/target/file.h"
 
 namespace inspector {
-
-extern const Subcommand kDoctorSubcommand;
-
 namespace {
 
 // A usual setting that only rules out one way of using autogc.
@@ -127,7 +124,6 @@ std::string check_cores() {
 }
 
 int run_doctor(Words words) {
-  if (asks_for_help(words)) return print_help(kDoctorSubcommand);
   if (!words.empty()) throw Error("doctor takes no arguments");
   constexpr std::array<Check, 4> kChecks{
       {{"LLDB", check_lldb}, {"GDB", check_gdb}, {"ptrace", check_ptrace}, {"cores", check_cores}}};
@@ -140,6 +136,9 @@ int run_doctor(Words words) {
     } catch (const Advice& advice) {
       verdict = "note";
       finding = advice.what();
+    } catch (const NotOnPath& absent) {  // Few people want both debuggers.
+      verdict = "note";
+      finding = absent.what();
     } catch (const Error& error) {
       verdict = "mend";
       finding = error.what();
@@ -152,7 +151,7 @@ int run_doctor(Words words) {
 
 }  // namespace
 
-const Subcommand kDoctorSubcommand{
+extern const Subcommand kDoctorSubcommand{
     "doctor", "", "check the debuggers, ptrace rights and core settings", run_doctor};
 
 }  // namespace inspector

@@ -1,6 +1,6 @@
 // `autogc gdb`: starts GDB with the commands loaded.
-#include "debugger/cli/child_process.h"
 #include "debugger/cli/installation.h"
+#include "debugger/cli/programs.h"
 #include "debugger/cli/subcommand.h"
 #include "debugger/support/error.h"
 
@@ -23,7 +23,10 @@ int run_gdb(Words words) {
 
 }  // namespace
 
-extern const Subcommand kGdbSubcommand{"gdb", "[ARGS...]", "start GDB with the gc commands loaded",
-                                       run_gdb};
+extern const Subcommand kGdbSubcommand{.name = "gdb",
+                                       .arguments = "[ARGS...]",
+                                       .brief = "start GDB with the gc commands loaded",
+                                       .run = run_gdb,
+                                       .hands_on_all_words = true};
 
 }  // namespace inspector

@@ -3,9 +3,9 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cctype>
 
 #include "debugger/cli/inspect.h"
-#include "debugger/cli/subcommand.h"
 
 namespace inspector {
 
@@ -65,6 +65,14 @@ std::string top_level_help() {
       "Exit status: 0 answered or passed; 1 an audit or verify found something; 2 could not "
       "answer.\n",
       list_options(questions), list_options(source_options()), list_options(tools));
+}
+
+std::string subcommand_help(const Subcommand& subcommand) {
+  const std::string usage =
+      fmt::format("Usage: autogc {} {}\n\n{}{}.\n", subcommand.name, subcommand.arguments,
+                  static_cast<char>(std::toupper(subcommand.brief[0])), subcommand.brief + 1);
+  if (subcommand.options.empty()) return usage;
+  return usage + "\nOptions:\n" + list_options(subcommand.options);
 }
 
 }  // namespace inspector

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "debugger/commands/run_command.h"
+#include "debugger/cli/subcommand.h"
 
 namespace inspector {
 
@@ -13,6 +13,7 @@ namespace inspector {
 std::vector<CommandSummary> describe_shell_commands();
 
 std::string top_level_help();
+std::string subcommand_help(const Subcommand& subcommand);
 // An indented line for each, with the descriptions in one column.
 std::string list_options(std::span<const OptionSummary> options);
 

@@ -1,5 +1,6 @@
 // `autogc lldb`: starts LLDB with the plugin loaded.
 #include "debugger/cli/installation.h"
+#include "debugger/cli/programs.h"
 #include "debugger/cli/subcommand.h"
 
 namespace inspector {
@@ -23,7 +24,10 @@ int run_lldb(Words words) {
 
 }  // namespace
 
-extern const Subcommand kLldbSubcommand{"lldb", "[ARGS...]",
-                                        "start LLDB with the gc commands loaded", run_lldb};
+extern const Subcommand kLldbSubcommand{.name = "lldb",
+                                        .arguments = "[ARGS...]",
+                                        .brief = "start LLDB with the gc commands loaded",
+                                        .run = run_lldb,
+                                        .hands_on_all_words = true};
 
 }  // namespace inspector

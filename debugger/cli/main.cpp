@@ -18,24 +18,33 @@ const Subcommand* find_subcommand(const std::string& name, Words rest) {
   return nullptr;
 }
 
+int print(const std::string& text) {
+  print_output(text);
+  return 0;
+}
+
+// `topic` is what follows "help": a name, or options that are of no use here.
+int help(Words topic) {
+  if (topic.empty() || topic[0] == "help" || topic[0].starts_with('-')) {
+    return print(top_level_help());
+  }
+  if (const Subcommand* tool = find_subcommand(topic[0], {})) return print(subcommand_help(*tool));
+  return inspect(std::vector<std::string>{topic[0], "--help"});
+}
+
 int dispatch(Words words) {
   if (words.empty()) throw Error("no command given; `autogc --help` lists them");
-  const std::string& first = words[0];
   const Words rest = words.subspan(1);
-  if (first == "--version") {
-    print_output("autogc " AUTOGC_VERSION "\n");
-    return 0;
+  if (words[0] == "--version") return print("autogc " AUTOGC_VERSION "\n");
+  if (words[0] == "help") return help(rest);
+  if (asks_for_help(words.first(1))) return help({});
+  const Subcommand* tool = find_subcommand(words[0], rest);
+  if (tool == nullptr) return inspect(words);
+  // Only as the first word: further on it may be for a program to run.
+  if (!tool->hands_on_all_words && !rest.empty() && asks_for_help(rest.first(1))) {
+    return help(words);
   }
-  if (first == "help" && !rest.empty() && rest[0] != "help") {
-    if (const Subcommand* subcommand = find_subcommand(rest[0], {})) return print_help(*subcommand);
-    return inspect(std::vector<std::string>{rest[0], "--help"});
-  }
-  if (first == "help" || first == "--help" || first == "-h") {
-    print_output(top_level_help());
-    return 0;
-  }
-  if (const Subcommand* subcommand = find_subcommand(first, rest)) return subcommand->run(rest);
-  return inspect(words);
+  return tool->run(rest);
 }
 
 }  // namespace

@@ -8,9 +8,6 @@
 #include "debugger/cli/terminal.h"
 
 namespace inspector {
-
-extern const Subcommand kManPageSubcommand;
-
 namespace {
 
 std::string escape(std::string_view text) {
@@ -96,7 +93,6 @@ Where a compressed core is unpacked; /var/tmp by default.
 }
 
 int run_man_page(Words words) {
-  if (asks_for_help(words)) return print_help(kManPageSubcommand);
   if (!words.empty()) throw Error("man-page takes no arguments");
   print_output(man_page());
   return 0;
@@ -104,7 +100,7 @@ int run_man_page(Words words) {
 
 }  // namespace
 
-const Subcommand kManPageSubcommand{"man-page", "", "print the manual page, for `man -l -`",
-                                    run_man_page};
+extern const Subcommand kManPageSubcommand{"man-page", "", "print the manual page, for `man -l -`",
+                                           run_man_page};
 
 }  // namespace inspector

@@ -9,13 +9,11 @@
 
 #include "debugger/cli/installation.h"
 #include "debugger/cli/loader.h"
+#include "debugger/cli/programs.h"
 #include "debugger/cli/subcommand.h"
 #include "debugger/target/file.h"
 
 namespace inspector {
-
-extern const Subcommand kRunSubcommand;
-
 namespace {
 
 constexpr std::string_view kLibrary = "libgc.so.1";
@@ -45,8 +43,6 @@ void refuse_missing_imports(const std::string& trace, const std::string& name) {
 }
 
 int run_on_drop_in(Words words) {
-  if (!words.empty() && (words[0] == "--help" || words[0] == "-h"))
-    return print_help(kRunSubcommand);
   if (!words.empty() && words[0] == "--") {
     words = words.subspan(1);
   } else if (!words.empty() && words[0].starts_with('-')) {
@@ -86,7 +82,7 @@ int run_on_drop_in(Words words) {
 }  // namespace
 
 extern const Subcommand kRunSubcommand{"run", "-- PROGRAM [ARGS...]",
-                                       "Run a Boehm GC program on libauto, with no rebuild",
+                                       "run a Boehm GC program on libauto, with no rebuild",
                                        run_on_drop_in};
 
 }  // namespace inspector

@@ -22,15 +22,13 @@ struct Subcommand {
   // Set where a heap command has the same name: whether these words are for the subcommand.
   bool (*claims)(Words words) = nullptr;
   std::vector<OptionSummary> options = {};  // For help and completion.
+  // --help too is for the program that it starts. For the others, main() answers it.
+  bool hands_on_all_words = false;
 };
 
 std::span<const Subcommand* const> subcommands();
 
 // Whether --help or -h comes before any "--".
 bool asks_for_help(Words words);
-// Prints the usage line, the brief and the options, and returns status 0.
-int print_help(const Subcommand& subcommand);
-// Replaces this process by a program found on PATH. Throws Error if it cannot.
-[[noreturn]] void exec_program(Words command_line);
 
 }  // namespace inspector

@@ -13,6 +13,7 @@ from pathlib import Path
 import pytest
 from end_to_end.harness import (
     AUTOGC,
+    BUILD_DIR,
     DROP_IN_DIR,
     GDB_SCRIPT,
     LLDB_PLUGIN,
@@ -38,6 +39,9 @@ def test_help_and_version():
     for name in names:
         answer = autogc("help", name)
         assert answer.status == 0 and f"autogc {name}" in answer.text
+        if name not in ("lldb", "gdb"):  # These hand every word on.
+            assert autogc(name, "--help").text == answer.text
+    assert autogc("help", "--core", "core").text == autogc("--help").text
     assert "--core FILE" in autogc("roots", "--help").text
     assert max(map(len, autogc("--help").text.splitlines())) <= 100
 
@@ -80,9 +84,9 @@ def test_output_that_cannot_be_written_is_an_error():
 
 def test_config_through_a_link(tmp_path):
     (tmp_path / "link").symlink_to(AUTOGC)
-    options = ["--lldb-plugin", "--gdb-script", "--drop-in-dir", "--python-path"]
+    options = ["--prefix", "--lldb-plugin", "--gdb-script", "--drop-in-dir", "--python-path"]
     paths = run([tmp_path / "link", "config", *options]).stdout.splitlines()
-    assert list(map(Path, paths)) == [LLDB_PLUGIN, GDB_SCRIPT, DROP_IN_DIR, PYTHON_PATH]
+    assert list(map(Path, paths)) == [BUILD_DIR, LLDB_PLUGIN, GDB_SCRIPT, DROP_IN_DIR, PYTHON_PATH]
 
 
 def test_a_missing_part_is_named(tmp_path):
@@ -109,6 +113,10 @@ def test_doctor(tmp_path):
     healthy = autogc("doctor")
     assert healthy.status == 0, healthy.text
     assert re.findall(r"^ok +(\w+DB) ", healthy.text, re.MULTILINE) == ["LLDB", "GDB"]
+
+    (tmp_path / "gdb").symlink_to(shutil.which("gdb"))
+    gdb_only = autogc("doctor", env={"PATH": tmp_path, "AUTOGC_LLDB": ""})
+    assert gdb_only.status == 0 and re.match(r"note +LLDB .*install lldb-19", gdb_only.text)
 
     fake = tmp_path / "debugger"
     fake.write_text("#!/bin/sh\necho 'Python scripting is not supported in this copy.'\n")

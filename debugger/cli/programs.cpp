@@ -1,0 +1,101 @@
+#include "debugger/cli/programs.h"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <poll.h>
+#include <spawn.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <array>
+#include <cerrno>
+#include <csignal>
+#include <cstdlib>
+#include <cstring>
+#include <string_view>
+
+#include "debugger/support/error.h"
+#include "debugger/target/file.h"
+
+namespace inspector {
+namespace {
+
+bool is_program(const std::string& path) {
+  struct stat status {};
+  return stat(path.c_str(), &status) == 0 && S_ISREG(status.st_mode) &&
+         access(path.c_str(), X_OK) == 0;
+}
+
+// As exec wants them: `words`, then those of `more`, then a null.
+std::vector<char*> as_pointers(std::span<const std::string> words, char** more = nullptr) {
+  std::vector<char*> pointers;
+  for (const std::string& word : words) pointers.push_back(const_cast<char*>(word.c_str()));
+  for (; more != nullptr && *more != nullptr; ++more) pointers.push_back(*more);
+  pointers.push_back(nullptr);
+  return pointers;
+}
+
+[[noreturn]] void cannot_run(const std::string& name, int error) {
+  throw Error(fmt::format("cannot run {}: {}", name, std::strerror(error)));
+}
+
+}  // namespace
+
+std::optional<std::string> find_on_path(const std::string& name) {
+  if (name.find('/') != std::string::npos) {
+    return is_program(name) ? std::optional(name) : std::nullopt;
+  }
+  const char* variable = std::getenv("PATH");
+  std::string_view folders = variable == nullptr ? "/usr/bin:/bin" : variable;
+  while (true) {
+    const std::string_view folder = folders.substr(0, folders.find(':'));
+    std::string path = fmt::format("{}/{}", folder.empty() ? "." : folder, name);
+    if (is_program(path)) return path;
+    if (folder.size() == folders.size()) return std::nullopt;
+    folders.remove_prefix(folder.size() + 1);
+  }
+}
+
+void exec_program(std::span<const std::string> words) {
+  const std::vector<char*> arguments = as_pointers(words);
+  execvp(words[0].c_str(), arguments.data());
+  cannot_run(words[0], errno);
+}
+
+std::string output_of(const std::vector<std::string>& words,
+                      const std::vector<std::string>& settings) {
+  constexpr int kSilenceLimitMs = 60'000;
+  std::array<int, 2> ends{};
+  if (pipe2(ends.data(), O_CLOEXEC) != 0) cannot_run(words[0], errno);
+  const FileDescriptor output(ends[0]);
+  posix_spawn_file_actions_t actions;
+  posix_spawn_file_actions_init(&actions);
+  posix_spawn_file_actions_adddup2(&actions, ends[1], STDOUT_FILENO);
+  posix_spawn_file_actions_adddup2(&actions, ends[1], STDERR_FILENO);
+  posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
+  pid_t child = 0;
+  const int error = posix_spawnp(&child, words[0].c_str(), &actions, nullptr,
+                                 as_pointers(words).data(), as_pointers(settings, environ).data());
+  posix_spawn_file_actions_destroy(&actions);
+  close(ends[1]);
+  if (error != 0) cannot_run(words[0], error);
+
+  std::string text;
+  std::array<char, 4096> buffer;
+  pollfd waiting{output.get(), POLLIN, 0};
+  while (poll(&waiting, 1, kSilenceLimitMs) == 1) {
+    const ssize_t count = read(output.get(), buffer.data(), buffer.size());
+    if (count <= 0) break;
+    text.append(buffer.data(), static_cast<std::size_t>(count));
+  }
+  end_child(child);
+  return text;
+}
+
+void end_child(pid_t child) {
+  kill(child, SIGKILL);
+  waitpid(child, nullptr, 0);
+}
+
+}  // namespace inspector
