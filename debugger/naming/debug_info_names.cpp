@@ -172,6 +172,7 @@ class DebugInfoNames final : public Names {
       const Block block = heap_.block(next_owner_);
       outside_.walk_from_block({block.address, block.address + block.size}, owner);
     }
+    if (outside_.find(root.slot) == nullptr) outside_.walk_untyped();
     return holders_.name(root, shape);
   }
 

@@ -80,6 +80,7 @@ std::optional<RootName> Holders::name_in_block(Address slot, const ShapeOf& shap
 std::string Holders::step_through(const OutsideMemory::Object& object, Address slot) {
   const Shape& shape = shapes_[object.shape];
   const std::uint64_t offset = slot - object.range.begin;
+  if (shape.element == nullptr) return fmt::format("->+{}", offset);
   const SlotName name = shapes_.slot(object.shape, offset);
   if (name.container_detail) return {};
   if (shapes_.slots().is_node(*shape.element)) {

@@ -9,6 +9,7 @@ constexpr std::uint64_t kMostWords = 1 << 25;
 constexpr std::uint64_t kMostWordsOfOneObject = 1 << 22;
 constexpr std::size_t kMostObjects = 1 << 20;
 constexpr std::uint64_t kPageBytes = 4096;
+constexpr std::uint64_t kMallocAlignment = 16;
 
 }  // namespace
 
@@ -36,24 +37,25 @@ std::optional<std::uint64_t> OutsideMemory::malloc_size(Address address) {
   constexpr std::uint64_t kPreviousInUse = 1;
   constexpr std::uint64_t kMapped = 2;
   constexpr std::uint64_t kFlags = 7;
-  constexpr std::uint64_t kAlignment = 16;
   const std::uint64_t header = memory_.word(address - kWordBytes).value_or(0);
   const std::uint64_t size = header & ~kFlags;
-  if (address % kAlignment != 0 || size < 2 * kAlignment || size % kAlignment != 0) return {};
+  if (address % kMallocAlignment != 0 || size < 2 * kMallocAlignment ||
+      size % kMallocAlignment != 0)
+    return {};
   const Region* region = region_containing(target_, address);
-  if (region == nullptr || size - kAlignment > region->range.end - address) return {};
+  if (region == nullptr || size - kMallocAlignment > region->range.end - address) return {};
   if ((header & kMapped) != 0) {
-    if (address % kPageBytes != kAlignment || size % kPageBytes != 0) return {};
-    return size - kAlignment;
+    if (address % kPageBytes != kMallocAlignment || size % kPageBytes != 0) return {};
+    return size - kMallocAlignment;
   }
   const std::uint64_t next = memory_.word(address + size - kWordBytes).value_or(0);
-  if (next < 2 * kAlignment || next > region->range.size()) return {};
+  if (next < 2 * kMallocAlignment || next > region->range.size()) return {};
   return (next & kPreviousInUse) != 0 ? size - kWordBytes : 0;
 }
 
 void OutsideMemory::follow(Link link, const Root& holder) {
   const Address value = holder.value;
-  if (link.kind == Link::Kind::kNone) return;
+  if (link.kind == Link::Kind::kNone) return note_untyped(holder);
   if (heap_.find(value) != kNoBlock) {
     if (heap_.find(holder.slot) == kNoBlock) heap_pointers_.push_back({link, holder.slot, value});
     return;
@@ -74,6 +76,26 @@ void OutsideMemory::follow(Link link, const Root& holder) {
   const ShapeId shape = shapes_.implied(link, holder.slot, value, range);
   if (shape == kNoShape) return;
   pending_.push_back(&(objects_[value] = {range, shape, holder}));
+}
+
+void OutsideMemory::note_untyped(const Root& holder) {
+  const Address value = holder.value;
+  if (value % kMallocAlignment != 0 || objects_.size() + untyped_.size() >= kMostObjects) return;
+  if (region_containing(target_, value) == nullptr || heap_.find(value) != kNoBlock) return;
+  const std::uint64_t size = malloc_size(value).value_or(0);
+  if (size != 0 && symbols_.module_at(value) == nullptr) {
+    untyped_.push_back({{value, value + size}, kNoShape, holder});
+  }
+}
+
+void OutsideMemory::walk_untyped() {
+  for (std::size_t done = 1; !untyped_.empty(); untyped_.pop_front(), ++done) {
+    if (done % 1024 == 0) progress_.step("following untyped pointers", double(done) / kMostObjects);
+    const Object& object = untyped_.front();
+    if (find(object.range.begin) != nullptr) continue;
+    objects_[object.range.begin] = object;
+    scan({.slot = object.range.begin}, object.range.size(), kNoShape, 0);
+  }
 }
 
 void OutsideMemory::scan(Root place, std::uint64_t size, ShapeId shape, std::uint64_t offset) {

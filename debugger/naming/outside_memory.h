@@ -3,6 +3,7 @@
 // about.
 #pragma once
 
+#include <deque>
 #include <map>
 #include <optional>
 #include <vector>
@@ -16,8 +17,8 @@ class OutsideMemory {
  public:
   struct Object {
     AddressRange range;
-    ShapeId shape = kNoShape;
-    Root holder;  // The slot or register through which it was found.
+    ShapeId shape = kNoShape;  // None if only an untyped pointer leads to it.
+    Root holder;               // The slot or register through which it was found.
   };
   // A typed pointer into the heap from a variable or an object.
   struct HeapPointer {
@@ -31,6 +32,9 @@ class OutsideMemory {
 
   void walk_from_variables();
   void walk_from_block(AddressRange block, ShapeId shape);
+  // Goes on through void pointers and unions, such as a std::function's, to whole malloc chunks.
+  // Call it after the other walks, which would have given a chunk its type.
+  void walk_untyped();
   bool is_exhausted() const { return words_left_ == 0; }
 
   const Object* find(Address slot) const;
@@ -39,6 +43,7 @@ class OutsideMemory {
  private:
   void scan(Root place, std::uint64_t size, ShapeId shape, std::uint64_t offset);
   void follow(Link link, const Root& holder);
+  void note_untyped(const Root& holder);
   void finish_walk();
   std::optional<std::uint64_t> malloc_size(Address address);
 
@@ -55,6 +60,7 @@ class OutsideMemory {
   std::vector<const Object*> pending_;
   std::size_t next_pending_ = 0;
   std::vector<HeapPointer> heap_pointers_;
+  std::deque<Object> untyped_;  // Met, and not yet walked.
 };
 
 }  // namespace inspector

@@ -3,6 +3,7 @@
 #include <atomic>
 #include <deque>
 #include <forward_list>
+#include <functional>
 #include <list>
 #include <map>
 #include <memory>
@@ -92,6 +93,12 @@ struct Document {
 };
 autogc::Root<Document> g_document;
 std::vector<autogc::Root<Document>> g_open;
+std::vector<std::function<void()>> g_callbacks;
+struct Timer {
+  std::function<void()> on_tick;
+};
+autogc::Root<Timer> g_timer;
+void* g_context;
 
 }  // namespace app
 
@@ -161,6 +168,21 @@ SCENE typed_api() {
   tell("rooted_in_vector", g_open[1].get());
 }
 
+static autogc::Root<Document> told_document(const char* name) {
+  Document* document = autogc::make<Document>();
+  tell(name, document);
+  return document;
+}
+
+SCENE behind_untyped_pointers() {
+  g_callbacks.resize(2);
+  g_callbacks[1] = [document = told_document("captured")] {};
+  g_timer = autogc::make<Timer>();
+  g_timer->on_tick = [document = told_document("captured_by_a_block")] {};
+  auto* inner = new std::array<autogc::Root<Document>, 2>{nullptr, told_document("in_context")};
+  g_context = new std::array<void*, 2>{nullptr, inner};
+}
+
 int main() {
   auto_collector_disable(auto_default_zone());
   auto_set_allocation_log(1);
@@ -168,6 +190,7 @@ int main() {
   containers();
   full_vector();
   typed_api();
+  behind_untyped_pointers();
   scrub_stack();
   stop_here();
   std::_Exit(0);

@@ -41,6 +41,9 @@ ROUTES = {
     "in_allocator_list": DOCUMENT + ".notes > list<leaf*> node? .value > leaf?",
     "in_allocator_vector": DOCUMENT + ".marks > leaf*[7] [0] > leaf?",
     "rooted_in_vector": "app::g_open[1] > Document",
+    "captured": "app::g_callbacks[1]->+0 > Document",
+    "captured_by_a_block": "(Timer 0x...).on_tick->+0 > Document",
+    "in_context": "app::g_context->+8->+16 > Document",
 }
 
 
