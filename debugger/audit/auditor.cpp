@@ -192,6 +192,10 @@ void Auditor::check_names(const Rule& rule, RuleState& state, const Chosen& chos
   settle(state.type, rule.selection.type, chosen.saw_type, &Lexicon::why_no_type);
   settle(state.site, rule.selection.site, chosen.saw_site, &Lexicon::why_no_site);
   settle(state.holder, rule.selection.held_through, chosen.saw_holder, &Lexicon::why_no_holder);
+  const std::vector<std::string> unmatched = chosen.view->unmatched();
+  for (const std::string& word : rule.ignore) {
+    settle(state.ignored[word], word, !contains(unmatched, word), &Lexicon::why_no_holder);
+  }
   state.saw_site |= chosen.saw_site;
 }
 
@@ -260,6 +264,13 @@ void Auditor::conclude(const Rule& rule, RuleState& state, const std::set<std::s
             : never_reached(rule.since));
   } else if (report_.verdicts.size() == first) {
     add("", Outcome::kUndecided, "the rule was never checked");
+  }
+  // Ignoring too little can only fail a rule, so this is no reason to doubt a pass.
+  for (const auto& [word, name] : state.ignored) {
+    if (!name.doubt) continue;
+    const std::string keywords[] = {"stacks", "doubtful"};
+    warn(fmt::format("{}: ignore changes nothing: {}{}", file_.path, *name.doubt,
+                     did_you_mean(word, keywords)));
   }
   if (SitePattern(rule.selection.site).has_line() && state.site.confirmed && !state.saw_site) {
     warn(fmt::format("{}:{}: no block was seen from {}; if that line has moved, name its function",

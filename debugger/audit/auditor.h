@@ -63,6 +63,7 @@ class Auditor {
     std::map<std::string, Verdict> verdicts;  // By checkpoint.
     std::map<std::uint64_t, Start> starts;    // By process; 0 has the latest of any.
     NameCheck type, site, holder;
+    std::map<std::string, NameCheck> ignored;
     bool saw_site = false;
     bool has_compared = false;  // Growth was measured at least once.
   };

@@ -14,7 +14,7 @@ namespace {
 // for.
 class HoldingPaths {
  public:
-  HoldingPaths(const Holders& holders, Names& names, BlockGroups& groups)
+  HoldingPaths(const LastingPaths& holders, Names& names, BlockGroups& groups)
       : holders_(holders),
         names_(names),
         groups_(groups),
@@ -76,7 +76,7 @@ class HoldingPaths {
 
   static constexpr std::uint32_t kMaxDepth = 12;
 
-  const Holders& holders_;
+  const LastingPaths& holders_;
   Names& names_;
   BlockGroups& groups_;
   GroupTree tree_{kMaxDepth};
@@ -84,14 +84,10 @@ class HoldingPaths {
   FlatArray<BlockId> pending_;
 };
 
-// With its caller, since many programs allocate through one wrapper.
 void label_site(Tally& tally, const std::vector<SourceLocation>& calls) {
-  if (calls.empty()) return;
-  tally.label = describe_location(calls[0]);
-  tally.stem = calls[0].function;
-  if (calls.size() == 1) return;
-  tally.label += ", from " + describe_location(calls[1]);
-  tally.stem += ' ' + calls[1].function;
+  tally.label = describe_site(calls);
+  if (!calls.empty()) tally.stem = calls[0].function;
+  if (calls.size() > 1) tally.stem += ' ' + calls[1].function;
 }
 
 // Tallies by dense ids, to be labelled once all are counted.
@@ -135,7 +131,7 @@ class Counter {
 
 }  // namespace
 
-Census take_census(const Holders& holders, std::span<const BlockId> blocks, Names& names,
+Census take_census(const LastingPaths& holders, std::span<const BlockId> blocks, Names& names,
                    Progress& progress) {
   const Heap& heap = holders.graph().heap();
   BlockGroups groups(heap, names);

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "debugger/audit/holders.h"
+#include "debugger/graph/lasting_paths.h"
 #include "debugger/naming/names.h"
 
 namespace inspector::audit {
@@ -39,7 +39,7 @@ struct Census {
 };
 
 // The blocks must be reachable.
-Census take_census(const Holders& holders, std::span<const BlockId> blocks, Names& names,
+Census take_census(const LastingPaths& holders, std::span<const BlockId> blocks, Names& names,
                    Progress& progress);
 
 }  // namespace inspector::audit

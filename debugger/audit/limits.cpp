@@ -113,13 +113,12 @@ void check_limits(Verdict& verdict, const Rule& rule, const Chosen& chosen, cons
 
 void explain_failure(Verdict& verdict, const Rule& rule, const Chosen& chosen, const Census* start,
                      Names& names, Progress& progress) {
-  const Holders& holders = chosen.view->holders();
+  const LastingPaths& holders = chosen.view->holders();
   const auto add = [&](std::string caption, const Path& path) {
     const SiteId site = names.site_of(path.blocks.back());
-    const bool has_site = site != kNoSite && !names.site(site).empty();
-    verdict.examples.push_back({std::move(caption),
-                                explain_path(holders.graph(), names, path, progress),
-                                has_site ? describe_location(names.site(site).front()) : ""});
+    verdict.examples.push_back(
+        {std::move(caption), explain_path(holders.graph(), names, path, progress),
+         site != kNoSite ? names.site(site) : std::vector<SourceLocation>()});
   };
   const Census census = take_census(holders, chosen.blocks, names, progress);
   Growth growth = compare(start != nullptr ? *start : Census(), census);

@@ -14,8 +14,8 @@ inline std::string escape_markup(std::string_view text) {
   std::string escaped;
   for (std::size_t i = 0; i < visible.size(); ++i) {
     const std::string_view rest = std::string_view(visible).substr(i);
-    if (rest.starts_with("\uFFFE") ||
-        rest.starts_with("\uFFFF")) {  // XML has no way to write them.
+    // XML has no way to write these two.
+    if (rest.starts_with("\uFFFE") || rest.starts_with("\uFFFF")) {
       escaped += "\uFFFD";
       i += 2;
       continue;

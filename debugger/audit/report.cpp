@@ -41,8 +41,8 @@ void write_verdict_fields(JsonWriter& json, const Verdict& verdict) {
     json.field("line", leak.line).field("reason", leak.reason).field("count", leak.count);
   });
   json.objects("paths", verdict.examples, [&](const Example& example) {
-    write_path_fields(json.field("caption", example.caption).name("site", example.site),
-                      example.path);
+    write_site_fields(json.field("caption", example.caption), example.site);
+    write_path_fields(json, example.path);
   });
 }
 
@@ -116,7 +116,7 @@ void write_verdict_details(TextWriter& text, const Verdict& verdict, std::size_t
     text.gap();
     text.line(example.caption + ":", indent);
     write_path(text, example.path, "", indent + 2);
-    if (!example.site.empty()) text.line("allocated in " + example.site, indent + 2);
+    if (!example.site.empty()) text.line("allocated in " + describe_site(example.site), indent + 2);
   }
 }
 

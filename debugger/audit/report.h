@@ -20,7 +20,7 @@ std::string_view outcome_name(Outcome outcome);
 struct Example {
   std::string caption;  // "3 blocks, 288 B, held like this"
   ExplainedPath path;
-  std::string site;  // Where the block at the path's end was allocated, if that is known.
+  std::vector<SourceLocation> site;  // Of the block at the path's end; empty if it is not known.
 };
 
 struct AllowedLeak {

@@ -95,9 +95,10 @@ std::string path_figure(const Example& example) {
       items += fmt::format("<li class=aside>{}</li>", counted(hop.omitted_after, "more hop"));
     }
   }
-  return fmt::format("<figure class=path><figcaption>{}</figcaption><ol>{}</ol>{}</figure>",
-                     html(example.caption), items,
-                     example.site.empty() ? "" : "<p>allocated in " + html(example.site) + "</p>");
+  return fmt::format(
+      "<figure class=path><figcaption>{}</figcaption><ol>{}</ol>{}</figure>", html(example.caption),
+      items,
+      example.site.empty() ? "" : "<p>allocated in " + html(describe_site(example.site)) + "</p>");
 }
 
 std::string verdicts(const Report& report) {

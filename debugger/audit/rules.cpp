@@ -5,16 +5,14 @@
 #include <toml++/toml.h>
 
 #include <algorithm>
-#include <cctype>
 #include <cerrno>
-#include <charconv>
-#include <cmath>
 #include <cstdio>
 #include <cstring>
 #include <memory>
 
 #include "debugger/audit/spelling.h"
 #include "debugger/support/error.h"
+#include "debugger/support/sizes.h"
 
 namespace inspector {
 namespace {
@@ -24,27 +22,6 @@ constexpr std::size_t kMaxDotsInLine = 200;  // The TOML parser recurses once a 
 
 [[noreturn]] void fail_at(const std::string& path, int line, std::string_view what) {
   throw Error(fmt::format("{}:{}: {}", path, line, what));
-}
-
-// "64 KiB", "1.5 MB".
-std::optional<std::uint64_t> parse_size(std::string_view text) {
-  constexpr std::pair<std::string_view, double> kUnits[] = {
-      {"", 1},         {"b", 1},    {"kib", 0x1p10}, {"mib", 0x1p20},
-      {"gib", 0x1p30}, {"kb", 1e3}, {"mb", 1e6},     {"gb", 1e9}};
-  double amount = 0;
-  const auto [end, error] =
-      std::from_chars(text.data(), text.data() + text.size(), amount, std::chars_format::fixed);
-  if (error != std::errc() || !(amount >= 0)) return std::nullopt;
-  std::string unit;
-  for (const unsigned char letter : text.substr(end - text.data())) {
-    if (letter != ' ') unit += static_cast<char>(std::tolower(letter));
-  }
-  for (const auto& [name, bytes] : kUnits) {
-    if (unit != name || amount * bytes >= 0x1p63) continue;
-    if (bytes == 1 && amount != std::floor(amount)) break;  // "1.000" may mean a thousand.
-    return static_cast<std::uint64_t>(amount * bytes);
-  }
-  return std::nullopt;
 }
 
 // One table. Each getter also makes its key known, so that the rest can be refused.

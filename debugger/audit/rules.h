@@ -9,8 +9,6 @@
 
 namespace inspector {
 
-inline constexpr std::string_view kExitCheckpoint = "exit";
-
 // A block must meet every condition that is set.
 struct Selection {
   std::string type;          // Qualified; derived classes count.

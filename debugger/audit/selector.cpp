@@ -66,10 +66,11 @@ void spread(const Graph& graph, FlatArray<BlockId>& queue, std::size_t next, Blo
 View::View(const Graph& whole, Names& names, const std::vector<std::string>& ignore,
            Progress& progress)
     : progress_(progress),
-      graph_(whole.without(IgnoreFilter(names, ignore).filter(), progress)),
+      ignore_(names, ignore),
+      graph_(whole.without(ignore_.filter(), progress)),
       reachability_(graph_, progress) {}
 
-const Holders& View::holders() {
+const LastingPaths& View::holders() {
   if (!holders_) holders_.emplace(graph_, reachability_, progress_);
   return *holders_;
 }
@@ -153,8 +154,8 @@ class Selector::Through {
   BlockSet seen_;
   FlatArray<BlockId> from_;
   FlatArray<BlockId> queue_;
-  std::size_t entries_ =
-      0;  // The first blocks of the queue are those that the slots hold directly.
+  // The first blocks of the queue are those that the slots hold directly.
+  std::size_t entries_ = 0;
   std::map<BlockId, const Root*> roots_;
   bool saw_holder_ = false;
 };

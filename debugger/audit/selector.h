@@ -23,13 +23,16 @@ class View {
 
   const Graph& graph() const { return graph_; }
   const Reachability& reachability() const { return reachability_; }
-  const Holders& holders();
+  const LastingPaths& holders();
+  // The variables and fields to ignore that hold no block here.
+  std::vector<std::string> unmatched() const { return ignore_.unmatched(); }
 
  private:
   Progress& progress_;
+  IgnoreFilter ignore_;
   Graph graph_;
   Reachability reachability_;
-  std::optional<Holders> holders_;
+  std::optional<LastingPaths> holders_;
 };
 
 struct Chosen {

@@ -140,20 +140,16 @@ std::string_view Fault::fix() const {
 }
 
 void Fault::write_fields(JsonWriter& json) const {
-  const auto object_or_null = [&](std::string_view key, const auto& label) {
-    if (!label) return void(json.field(key, nullptr));
-    json.object(key, [&] { label->write_fields(json); });
-  };
   const auto unless_zero = [](Address address) {
     return address == 0 ? std::nullopt : std::optional(address);
   };
   json.field("kind", kind_name()).field("message", message.plain());
   json.address("slot", unless_zero(slot)).address("value", unless_zero(value));
-  object_or_null("holder", holder);
+  json.field("holder", holder);
   json.field("offset", holder ? std::optional(field.offset) : std::nullopt);
   json.name("field", field.name.field);
-  object_or_null("root", outside);
-  object_or_null("target", target);
+  json.field("root", outside);
+  json.field("target", target);
   json.name("why_hint", why_hint).field("fix", fix());
 }
 

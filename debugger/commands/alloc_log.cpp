@@ -3,8 +3,10 @@
 
 #include <map>
 
-#include "debugger/commands/common/collector_state.h"
+#include "debugger/commands/common/inspected_threads.h"
+#include "debugger/commands/common/namer.h"
 #include "debugger/commands/common/options.h"
+#include "debugger/commands/common/require_libauto.h"
 #include "debugger/heap/libauto/allocation_log.h"
 #include "debugger/heap/libauto/published.h"
 #include "debugger/naming/sites.h"
@@ -89,10 +91,7 @@ struct ShowResult : SwitchResult {
       json.objects("allocations", log.newest, [&](const ListedAllocation& one) {
         json.address("address", one.address).field("size", one.size).name("zone", one.zone);
         json.field("freed", !one.block).name("type", one.block ? one.block->type : "");
-        json.name("site", one.site.empty() ? "" : short_location(one.site[0]));
-        json.objects("allocation_stack", one.site, [&](const SourceLocation& location) {
-          write_location_fields(json, location);
-        });
+        write_site_fields(json, one.site);
       });
     });
   }

@@ -1,8 +1,9 @@
 // associations: the values that live as long as their owners do.
 #include <algorithm>
 
-#include "debugger/commands/common/collector_state.h"
 #include "debugger/commands/common/options.h"
+#include "debugger/commands/common/pointee.h"
+#include "debugger/commands/common/require_libauto.h"
 
 namespace inspector {
 namespace {
@@ -37,11 +38,7 @@ struct AssociationsResult : Result {
     json.field("count", count);
     json.objects("associations", associations, [&](const Association& one) {
       json.address("owner", one.owner.value).name("owner_name", one.owner_name);
-      if (one.owner.block) {
-        json.object("owner_block", [&] { one.owner.block->write_fields(json); });
-      } else {
-        json.field("owner_block", nullptr);
-      }
+      json.field("owner_block", one.owner.block);
       json.address("key", one.key).name("key_name", one.key_name);
       one.value.write_fields(json);
       json.field("zone", one.zone);

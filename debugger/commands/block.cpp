@@ -72,17 +72,11 @@ struct BlockResult : Result {
 
   void write_json(JsonWriter& json) const override {
     json.address("address", address);
-    if (facts) {
-      json.object("block", [&] { facts->write_fields(json); });
-      json.field("offset", address - facts->block.address);
-    } else {
-      json.field("block", nullptr).field("offset", nullptr);
-    }
+    json.field("block", facts);
+    json.field("offset", facts ? std::optional(address - facts->block.address) : std::nullopt);
     json.name("description", description).field("is_root", is_root);
     json.field("is_weak_slot", is_weak_slot);
-    if (!root) return;
-    json.object("root", [&] { root->write_fields(json); });
-    json.object("holds", [&] { held->write_fields(json); });
+    json.field("root", root).field("holds", held);
   }
 };
 

@@ -6,7 +6,8 @@
 #include <algorithm>
 #include <array>
 
-#include "debugger/commands/common/collector_state.h"
+#include "debugger/commands/common/pointee.h"
+#include "debugger/commands/common/require_libauto.h"
 #include "debugger/commands/describe_address.h"
 
 namespace inspector {
@@ -72,10 +73,10 @@ void write_card_fields(JsonWriter& json, const Card& card) {
   } else {
     json.field("span", nullptr);
   }
-  json.objects("blocks", card.blocks, [&](const BlockLabel& block) { block.write_fields(json); });
+  json.field("blocks", card.blocks);
   json.objects("old_to_young", card.pointers, [&](const CardPointer& pointer) {
     json.address("slot", pointer.holder.address + pointer.slot.offset);
-    json.object("from", [&] { pointer.holder.write_fields(json); });
+    json.field("from", pointer.holder);
     pointer.slot.write_fields(json);
     pointer.target.write_fields(json);
   });

@@ -1,5 +1,5 @@
 // What a command is. To add one, write a file that defines `Command NAME_command()` and add a line
-// to command_list.inc; path.cpp is a short model.
+// to command_list.inc; large.cpp is a short model.
 #pragma once
 
 #include <memory>

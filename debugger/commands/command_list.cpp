@@ -1,3 +1,4 @@
+// Turns command_list.inc into the table of commands.
 #include "debugger/commands/command.h"
 
 namespace inspector {

@@ -32,10 +32,10 @@ struct CutResult : Result {
   }
 
   void write_json(JsonWriter& json) const override {
-    json.object("block", [&] { facts.write_fields(json); });
+    json.field("block", facts);
     json.field("status", certainty.status(count != 0)).field("ignored", ignored);
     json.field("count", count);
-    json.objects("slots", slots, [&](const ListedSlot& slot) { slot.write_fields(json); });
+    json.field("slots", slots);
   }
 };
 

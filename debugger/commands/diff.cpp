@@ -4,8 +4,8 @@
 #include <algorithm>
 
 #include "debugger/audit/growth.h"
-#include "debugger/commands/command.h"
-#include "debugger/naming/ignore_filter.h"
+#include "debugger/audit/selector.h"
+#include "debugger/commands/common/options.h"
 #include "debugger/render/explained_path.h"
 #include "debugger/snapshot/snapshot.h"
 
@@ -57,38 +57,19 @@ struct DiffResult : Result {
   }
 };
 
-// One heap of the two, as the options see it.
-class Side {
- public:
-  Side(Session& session, const std::vector<std::string>& ignore, Progress& progress)
-      : names_(session.names()),
-        progress_(progress),
-        graph_(session.graph().without(IgnoreFilter(names_, ignore).filter(), progress)),
-        reachability_(graph_, progress),
-        holders_(graph_, reachability_, progress) {}
-
-  // Zones go by name here, since their numbers may differ between runs.
-  Census census(const std::optional<std::string>& zone) const {
-    if (!zone) return take_census(holders_, reachability_.order(), names_, progress_);
-    const Heap& heap = graph_.heap();
-    FlatArray<BlockId> blocks;
-    for (const BlockId block : reachability_.order()) {
-      if (heap.zones().at(heap.block(block).zone).name == *zone) blocks.push_back(block);
+// Zones go by name here, since their numbers may differ between runs.
+Census census_of(View& view, Session& session, const std::optional<std::string>& zone) {
+  const Heap& heap = session.heap();
+  std::span<const BlockId> blocks = view.reachability().order();
+  FlatArray<BlockId> in_zone;
+  if (zone) {
+    for (const BlockId block : blocks) {
+      if (heap.zones().at(heap.block(block).zone).name == *zone) in_zone.push_back(block);
     }
-    return take_census(holders_, blocks, names_, progress_);
+    blocks = {in_zone.data(), in_zone.size()};
   }
-
-  ExplainedPath explain(BlockId block) const {
-    return explain_path(graph_, names_, holders_.path(block), progress_);
-  }
-
- private:
-  Names& names_;
-  Progress& progress_;
-  Graph graph_;
-  Reachability reachability_;
-  Holders holders_;
-};
+  return take_census(view.holders(), blocks, session.names(), session.progress());
+}
 
 std::unique_ptr<Session> open_file(const std::string& path, Progress& progress) {
   const Snapshot snapshot = open_snapshot(path, &progress);
@@ -113,13 +94,26 @@ std::unique_ptr<Result> run(Request& request) {
   std::optional<std::string> zone;
   if (const auto index = request.zone()) zone = later.heap().zones()[*index].name;
 
-  const Census before = Side(*earlier, ignore, progress).census(zone);
-  const Side now(later, ignore, progress);
-  const Census after = now.census(zone);
+  const auto view_of = [&](Session& session) {
+    return std::make_unique<View>(session.graph(), session.names(), ignore, progress);
+  };
+  auto then = view_of(*earlier);
+  const Census before = census_of(*then, *earlier, zone);
+  const std::vector<std::string> unmatched_then = then->unmatched();
+  then.reset();
+  const auto now = view_of(later);
+  const Census after = census_of(*now, later, zone);
   result->growth = compare(before, after);
   const std::vector<Change>& paths = result->growth.paths;
-  if (!paths.empty() && paths[0].bytes() > 0) result->example = now.explain(paths[0].example);
+  if (!paths.empty() && paths[0].bytes() > 0) {
+    result->example =
+        explain_path(now->graph(), later.names(), now->holders().path(paths[0].example), progress);
+  }
 
+  for (const std::string& word : now->unmatched()) {
+    if (std::count(unmatched_then.begin(), unmatched_then.end(), word) == 0) continue;
+    result->warnings.push_back(changes_nothing(word));
+  }
   for (const std::string& blind_spot : earlier->heap().blind_spots()) {
     result->warnings.push_back(fmt::format("{} is incomplete: {}", files[0], blind_spot));
   }
@@ -135,18 +129,17 @@ std::unique_ptr<Result> run(Request& request) {
 }  // namespace
 
 Command diff_command() {
-  return {
-      .name = "diff",
-      .operands = "FILE [LATER]",
-      .brief = "what has grown since a snapshot",
-      .description =
-          "Compares the reachable blocks with those in the snapshot FILE, by type, by "
-          "allocation site and by holding path. Only names are compared, so the snapshot may "
-          "come from another run or build. With LATER, it compares two snapshots.",
-      .example = "diff before.snapshot",
-      .options = {{"--limit", "N", "show at most N rows a table (6; all in JSON)"},
-                  {"--ignore", "WHAT", "leave out stacks, doubtful, a global or a field", true}},
-      .run = run};
+  return {.name = "diff",
+          .operands = "FILE [LATER]",
+          .brief = "what has grown since a snapshot",
+          .description =
+              "Compares the reachable blocks with those in the snapshot FILE, by type, by "
+              "allocation site and by holding path. Only names are compared, so the snapshot may "
+              "come from another run or build. With LATER, it compares two snapshots.",
+          .example = "diff before.snapshot",
+          .options = {{"--limit", "N", "show at most N rows a table (6; all in JSON)"},
+                      ignore_option()},
+          .run = run};
 }
 
 }  // namespace inspector

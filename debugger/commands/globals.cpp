@@ -3,8 +3,9 @@
 
 #include <algorithm>
 
-#include "debugger/commands/common/collector_state.h"
 #include "debugger/commands/common/options.h"
+#include "debugger/commands/common/pointee.h"
+#include "debugger/heap/libauto/libauto_heap.h"
 
 namespace inspector {
 namespace {

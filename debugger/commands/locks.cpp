@@ -4,8 +4,9 @@
 #include <algorithm>
 #include <map>
 
-#include "debugger/commands/common/collector_state.h"
+#include "debugger/commands/common/inspected_threads.h"
 #include "debugger/commands/common/options.h"
+#include "debugger/commands/common/require_libauto.h"
 
 namespace inspector {
 namespace {
@@ -102,29 +103,24 @@ struct LocksResult : Result {
   }
 
   void write_json(JsonWriter& json) const override {
-    const auto write_thread = [&](const ThreadLabel& thread) { thread.write_fields(json); };
     json.field("count", monitors.size());
     json.objects("monitors", std::span(monitors).first(listed), [&](const Monitor& monitor) {
       const format::MonitorRecord& record = monitor.record;
       json.field("name", monitor.name).address("address", monitor.address);
       json.field("belongs_to_program", record.belongs_to_program != 0);
-      if (monitor.owner) {
-        json.object("owner", [&] { write_thread(*monitor.owner); });
-      } else {
-        json.field("owner", nullptr);
-      }
+      json.field("owner", monitor.owner);
       json.field("count", record.count).field("waiter_count", monitor.waiter_count());
-      json.objects("waiters", monitor.blocked, write_thread);
-      json.objects("awaiting_notification", monitor.awaiting_notification, write_thread);
+      json.field("waiters", monitor.blocked);
+      json.field("awaiting_notification", monitor.awaiting_notification);
       json.field("acquisitions", record.acquisitions).field("contentions", record.contentions);
       json.field("waited_nanoseconds", record.waited_nanoseconds);
     });
     json.array("deadlocks", deadlocks, [&](const Deadlock& cycle) {
       json.array(cycle, [&](const DeadlockStep& step) {
         json.object([&] {
-          json.object("thread", [&] { write_thread(step.thread); });
-          json.field("waits_for", step.monitor->name).address("monitor", step.monitor->address);
-          json.object("held_by", [&] { write_thread(*step.monitor->owner); });
+          json.field("thread", step.thread).field("monitor", step.monitor->name);
+          json.address("monitor_address", step.monitor->address);
+          json.field("owner", step.monitor->owner);
         });
       });
     });

@@ -27,8 +27,8 @@ struct PathResult : DrawableResult {
   }
 
   void write_json(JsonWriter& json) const override {
-    json.object("from", [&] { from.write_fields(json); });
-    json.object("to", [&] { to.write_fields(json); });
+    json.field("from", from);
+    json.field("to", to);
     json.field("status", certainty.status(path.has_value())).field("ignored", ignored);
     if (path) {
       json.object("path", [&] { write_path_fields(json, *path); });

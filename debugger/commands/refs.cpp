@@ -1,10 +1,9 @@
 // refs: every slot that refers to a block, or every block that it refers to.
 #include <fmt/core.h>
 
-#include <utility>
-
 #include "debugger/commands/common/block_facts.h"
 #include "debugger/commands/common/options.h"
+#include "debugger/commands/common/referrers.h"
 #include "debugger/commands/common/slot_list.h"
 #include "debugger/commands/common/tally.h"
 #include "debugger/commands/common/view.h"
@@ -49,13 +48,13 @@ struct RefsResult : Result {
   }
 
   void write_json(JsonWriter& json) const override {
-    json.object("block", [&] { facts.write_fields(json); });
+    json.field("block", facts);
     json.field("direction", outwards ? "out" : "in").field("count", count);
     json.field("weak_count", weak_count);
     std::size_t next = 0;
     json.objects("references", slots, [&](const ListedSlot& slot) {
       slot.write_fields(json);
-      if (outwards) json.object("target", [&] { targets[next++].write_fields(json); });
+      if (outwards) json.field("target", targets[next++]);
     });
   }
 };
@@ -94,10 +93,8 @@ class Finder {
         result_.rest.add_root(session_, root);
       }
     }
-    BlockId previous = kNoBlock;
-    for (const BlockId referrer : session_.graph().reverse(session_.progress()).of(block_)) {
-      if (std::exchange(previous, referrer) != referrer) add_slots_of(referrer);
-    }
+    for_each_referrer(session_.graph(), block_, session_.progress(),
+                      [&](const Reference& slot) { add_referrer(slot); });
     for (const WeakSlot& slot : heap_.weak_slots()) {
       if (heap_.find(slot.value) != block_) continue;
       if (count(true)) {
@@ -120,16 +117,13 @@ class Finder {
     return groups_[groups_.of(block, heap_.block(block).size)].title();
   }
 
-  void add_slots_of(BlockId referrer) {
-    for (const Reference& slot : session_.graph().references_from(referrer)) {
-      if (slot.to != block_) continue;
-      if (count(false)) {
-        result_.slots.push_back(list_slot(session_, namer_, slot));
-        result_.slots.back().in_garbage = is_known_garbage(referrer);
-      } else if (tallies_) {
-        const SlotLabel label = label_slot(heap_, session_.names(), slot);
-        result_.rest.add(fmt::format("in {} {}", group_title(referrer), label.merged_title()));
-      }
+  void add_referrer(const Reference& slot) {
+    if (count(false)) {
+      result_.slots.push_back(list_slot(session_, namer_, slot));
+      result_.slots.back().in_garbage = is_known_garbage(slot.from);
+    } else if (tallies_) {
+      const SlotLabel label = label_slot(heap_, session_.names(), slot);
+      result_.rest.add(fmt::format("in {} {}", group_title(slot.from), label.merged_title()));
     }
   }
 

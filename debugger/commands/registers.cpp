@@ -4,8 +4,9 @@
 #include <algorithm>
 #include <set>
 
-#include "debugger/commands/common/collector_state.h"
+#include "debugger/commands/common/inspected_threads.h"
 #include "debugger/commands/common/options.h"
+#include "debugger/commands/common/pointee.h"
 
 namespace inspector {
 namespace {

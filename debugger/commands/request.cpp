@@ -3,11 +3,11 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cctype>
 #include <charconv>
 
 #include "debugger/commands/describe_address.h"
 #include "debugger/commands/session.h"
+#include "debugger/support/sizes.h"
 
 namespace inspector {
 namespace {
@@ -21,24 +21,6 @@ std::optional<std::uint64_t> parse_count(std::string text) {
   const auto parsed = std::from_chars(text.data() + (is_hex ? 2 : 0), end, count, is_hex ? 16 : 10);
   if (parsed.ec != std::errc() || parsed.ptr != end) return std::nullopt;
   return count;
-}
-
-std::optional<std::uint64_t> parse_bytes(const std::string& text) {
-  if (const auto count = parse_count(text)) return count;
-  double amount = 0;
-  const char* end = text.data() + text.size();
-  const auto parsed = std::from_chars(text.data(), end, amount, std::chars_format::fixed);
-  if (parsed.ec != std::errc()) return std::nullopt;
-  std::string unit(parsed.ptr, end);
-  for (char& c : unit) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
-  for (const std::string prefix : {"", "k", "m", "g", "t"}) {
-    if (unit == prefix + "b" || (!prefix.empty() && (unit == prefix || unit == prefix + "ib"))) {
-      if (!(amount >= 0 && amount < 0x1p63)) break;
-      return static_cast<std::uint64_t>(amount);
-    }
-    amount *= 1024;
-  }
-  return std::nullopt;
 }
 
 }  // namespace
@@ -73,7 +55,8 @@ std::uint64_t Request::number(std::string_view option, std::uint64_t otherwise) 
   const bool is_size = std::any_of(options_.begin(), options_.end(), [&](const Option& known) {
     return known.name == option && known.value == "BYTES";
   });
-  if (const auto parsed = is_size ? parse_bytes(*text) : parse_count(*text)) return *parsed;
+  if (const auto count = parse_count(*text)) return *count;
+  if (const auto size = parse_size(*text); size && is_size) return *size;
   throw UsageError(fmt::format("{} needs {}, not '{}'", option,
                                is_size ? "a size such as 4096 or 64K" : "a number or 'all'",
                                *text));

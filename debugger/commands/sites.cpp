@@ -38,11 +38,9 @@ struct SitesResult : Result {
     census.write_fields(json);
     json.objects("sites", census.rows, [&](const Totals& row) {
       const CallStack& stack = stacks[row.group];
-      json.name("site", stack.empty() ? "" : short_location(stack[0]));
+      write_site_fields(json, stack);
       write_location_fields(json, stack.empty() ? SourceLocation{} : stack[0]);
       row.write_fields(json);
-      json.objects("stack", stack,
-                   [&](const SourceLocation& location) { write_location_fields(json, location); });
     });
   }
 };

@@ -3,8 +3,9 @@
 
 #include <algorithm>
 
-#include "debugger/commands/common/collector_state.h"
+#include "debugger/commands/common/inspected_threads.h"
 #include "debugger/commands/common/options.h"
+#include "debugger/commands/common/pointee.h"
 #include "debugger/heap/root_finder.h"
 
 namespace inspector {

@@ -75,11 +75,11 @@ struct StatsResult : Result {
   }
 
   void write_json(JsonWriter& json) const override {
-    json.field("collector", collector).field("blocks", blocks).field("bytes", bytes);
+    json.field("collector", collector).field("block_count", blocks).field("bytes", bytes);
     json.objects("zones", zones, [&](const ZoneStats& stats) {
       json.field("number", stats.number).field("name", stats.zone.name);
       json.field("mode", stats.zone.mode).field("phase", stats.zone.phase);
-      json.field("blocks", stats.blocks).field("bytes", stats.bytes);
+      json.field("block_count", stats.blocks).field("bytes", stats.bytes);
       json.object("roots", [&] {
         for (std::size_t kind = 0; kind < stats.roots.size(); ++kind) {
           json.field(root_kind_name(static_cast<RootKind>(kind)), stats.roots[kind]);

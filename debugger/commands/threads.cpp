@@ -4,8 +4,9 @@
 #include <algorithm>
 #include <unordered_map>
 
-#include "debugger/commands/common/collector_state.h"
+#include "debugger/commands/common/inspected_threads.h"
 #include "debugger/commands/common/options.h"
+#include "debugger/commands/common/pointee.h"
 
 namespace inspector {
 namespace {
@@ -104,8 +105,7 @@ void write_thread_fields(JsonWriter& json, const ListedThread& thread) {
     json.object("waiting_for", [&] {
       json.field("monitor", blocker->monitor).field("notification", blocker->for_notification);
       json.field("count", blocker->count);
-      if (!blocker->owner) return void(json.field("owner", nullptr));
-      json.object("owner", [&] { blocker->owner->write_fields(json); });
+      json.field("owner", blocker->owner);
     });
   } else {
     json.field("waiting_for", nullptr);

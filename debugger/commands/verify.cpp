@@ -5,7 +5,7 @@
 
 #include <set>
 
-#include "debugger/commands/common/collector_state.h"
+#include "debugger/commands/common/require_libauto.h"
 
 namespace inspector {
 namespace {
@@ -53,11 +53,9 @@ struct VerifyResult : Result {
   }
 
   void write_json(JsonWriter& json) const override {
-    const auto write_fault = [&](const Fault& fault) { fault.write_fields(json); };
     json.field("blocks_checked", report.blocks_checked);
-    json.field("problem_count", report.problem_count)
-        .objects("problems", report.problems, write_fault);
-    json.field("hint_count", report.hint_count).objects("hints", report.hints, write_fault);
+    json.field("problem_count", report.problem_count).field("problems", report.problems);
+    json.field("hint_count", report.hint_count).field("hints", report.hints);
     json.field("skipped", report.skipped).field("blind_spots", report.blind_spots);
   }
 };

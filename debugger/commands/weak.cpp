@@ -1,8 +1,8 @@
 // weak: the weak slots, and which of them are about to be cleared.
 #include <fmt/core.h>
 
-#include "debugger/commands/common/collector_state.h"
 #include "debugger/commands/common/options.h"
+#include "debugger/commands/common/pointee.h"
 #include "debugger/commands/common/slot_list.h"
 #include "debugger/commands/common/view.h"
 
@@ -49,7 +49,7 @@ struct WeakResult : Result {
     json.objects("weak_slots", slots, [&](const ListedWeakSlot& weak) {
       weak.slot.write_fields(json);
       json.name("name", weak.name ? RootLabel{.name = *weak.name}.variable() : "");
-      json.object("block", [&] { weak.target.write_fields(json); });
+      json.field("block", weak.target);
       json.field("status", weak.status).field("has_callback", weak.has_callback);
     });
   }

@@ -53,7 +53,7 @@ struct Moment {
         graph(session->graph()
                   .without({.ignores_root =
                                 [&](const Root& root) {
-                                  return Holders::is_transient(root) && !root.exact &&
+                                  return LastingPaths::is_transient(root) && !root.exact &&
                                          is_in_question(session->heap().block(root.block).address);
                                 }},
                            progress)
@@ -74,7 +74,7 @@ struct Moment {
   std::shared_ptr<Session> session;
   Graph graph;
   Reachability reachability;
-  Holders holders;
+  LastingPaths holders;
 };
 
 // `check` returns why it fails, or nothing if it holds.

@@ -29,6 +29,11 @@ class JsonWriter {
   JsonWriter& value(T number) {
     return token(std::to_string(number));
   }
+  // An object, for whatever can write its own fields.
+  template <typename T>
+  auto value(const T& item) -> decltype(item.write_fields(*this), *this) {
+    return object([&] { item.write_fields(*this); });
+  }
   template <typename T>
   JsonWriter& value(const std::optional<T>& maybe) {
     return maybe ? value(*maybe) : value(nullptr);

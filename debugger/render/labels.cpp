@@ -40,6 +40,7 @@ Text place_text(const RootLabel& root) {
   const Text slot = variable.empty() ? "at " + address_text(root.slot) : variable;
   switch (root.kind) {
     case RootKind::kGlobal:
+      if (variable.empty()) return "registered slot " + slot;
       // A registered slot may be in memory that a local variable leads to.
       return root.name.frame ? thread_text(root) + ", variable " + slot : "global " + slot;
     case RootKind::kThreadStorage:
@@ -74,6 +75,12 @@ std::string describe_location(const SourceLocation& location) {
   return fmt::format("{} at {}", as_call(location.function), line);
 }
 
+std::string describe_site(const std::vector<SourceLocation>& calls) {
+  if (calls.empty()) return {};
+  return describe_location(calls[0]) +
+         (calls.size() > 1 ? ", from " + describe_location(calls[1]) : "");
+}
+
 std::string short_location(const SourceLocation& location) {
   return location.file.empty() ? location.function : format_line(location.file, location.line);
 }
@@ -81,6 +88,12 @@ std::string short_location(const SourceLocation& location) {
 void write_location_fields(JsonWriter& json, const SourceLocation& location) {
   json.name("function", location.function).name("file", location.file);
   json.field("line", location.line > 0 ? std::optional(location.line) : std::nullopt);
+}
+
+void write_site_fields(JsonWriter& json, const std::vector<SourceLocation>& calls) {
+  json.name("site", calls.empty() ? "" : short_location(calls[0]));
+  json.objects("allocation_stack", calls,
+               [&](const SourceLocation& call) { write_location_fields(json, call); });
 }
 
 std::string BlockLabel::title() const {
@@ -190,7 +203,7 @@ void RootLabel::write_fields(JsonWriter& json) const {
   json.name("file", name.file)
       .field("line", name.line > 0 ? std::optional(name.line) : std::nullopt);
   if (thread != 0 || name.thread_number) {
-    json.field("thread", name.thread_number).field("thread_id", thread);
+    json.field("thread", name.thread_number).field("thread_os_id", thread);
     json.name("thread_name", name.thread_name);
     json.field("frame", name.frame).name("function", name.function);
   }

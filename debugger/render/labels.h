@@ -17,10 +17,14 @@ inline constexpr BlockId kSmallHeapBlocks = 200'000;
 
 // "open_document() at editor.cpp:88"
 std::string describe_location(const SourceLocation& location);
+// The same for the innermost call and its caller, since many programs allocate through one wrapper.
+std::string describe_site(const std::vector<SourceLocation>& calls);
 // "editor.cpp:88", or the function if there is no line.
 std::string short_location(const SourceLocation& location);
 // function, file, line
 void write_location_fields(JsonWriter& json, const SourceLocation& location);
+// site, allocation_stack
+void write_site_fields(JsonWriter& json, const std::vector<SourceLocation>& calls);
 
 struct BlockLabel {
   BlockId id = kNoBlock;

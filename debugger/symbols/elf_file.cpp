@@ -11,6 +11,8 @@
 #include <climits>
 #include <cstdlib>
 
+#include "debugger/target/file.h"
+
 namespace inspector {
 namespace {
 
@@ -31,9 +33,7 @@ std::uint32_t checksum(std::string_view bytes) {
 
 std::string real_folder_of(const std::string& path) {
   std::array<char, PATH_MAX> buffer{};
-  const std::string real = realpath(path.c_str(), buffer.data()) != nullptr ? buffer.data() : path;
-  const std::size_t slash = real.rfind('/');
-  return slash == std::string::npos ? "." : real.substr(0, slash);
+  return folder_of(realpath(path.c_str(), buffer.data()) != nullptr ? buffer.data() : path);
 }
 
 }  // namespace

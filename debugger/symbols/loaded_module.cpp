@@ -7,6 +7,8 @@
 #include <utility>
 
 #include "debugger/symbols/source_names.h"
+#include "debugger/target/elf_image.h"
+#include "debugger/target/file.h"
 
 namespace inspector {
 namespace {
@@ -15,24 +17,6 @@ constexpr std::size_t kMaxSegments = 256;
 constexpr std::uint64_t kMaxNoteBytes = 4096;
 constexpr std::uint64_t kMaxVdsoBytes = 64 << 10;
 constexpr const char* kVdsoName = "[vdso]";
-
-std::uint64_t padded(std::uint64_t bytes, std::uint64_t unit) {
-  return (bytes + unit - 1) / unit * unit;
-}
-
-std::string find_build_id(std::string_view notes, std::uint64_t alignment) {
-  Elf64_Nhdr note;
-  while (notes.size() >= sizeof(note)) {
-    std::memcpy(&note, notes.data(), sizeof(note));
-    const std::uint64_t contents = padded(sizeof(note) + note.n_namesz, alignment);
-    if (contents + note.n_descsz > notes.size()) break;
-    if (note.n_type == NT_GNU_BUILD_ID && notes.substr(sizeof(note)).starts_with("GNU")) {
-      return std::string(notes.substr(contents, note.n_descsz));
-    }
-    notes.remove_prefix(std::min(notes.size(), padded(contents + note.n_descsz, alignment)));
-  }
-  return {};
-}
 
 bool same_layout(const std::vector<Elf64_Phdr>& a, const std::vector<Elf64_Phdr>& b) {
   return std::equal(a.begin(), a.end(), b.begin(), b.end(),
@@ -46,7 +30,7 @@ bool same_layout(const std::vector<Elf64_Phdr>& a, const std::vector<Elf64_Phdr>
 
 LoadedModule::LoadedModule(const Target& target, Module module, const Heartbeat& heartbeat)
     : target_(target), heartbeat_(heartbeat), module_(std::move(module)) {
-  layout_.name = module_.path.substr(module_.path.rfind('/') + 1);
+  layout_.name = file_name_of(module_.path);
   layout_.is_program = module_.is_program;
   read_segments_from_memory();
   if (segments_.empty()) {
@@ -116,10 +100,9 @@ bool LoadedModule::is_runtime() const {
 std::string LoadedModule::build_id_in_memory() const {
   for (const Elf64_Phdr& header : segments_) {
     if (header.p_type != PT_NOTE) continue;
-    std::string notes(std::min(header.p_memsz, kMaxNoteBytes), '\0');
-    notes.resize(target_.read(bias_ + header.p_vaddr, std::as_writable_bytes(std::span(notes))));
-    std::string id = find_build_id(notes, header.p_align == 8 ? 8 : 4);
-    if (!id.empty()) return id;
+    std::vector<std::byte> notes(std::min(header.p_memsz, kMaxNoteBytes));
+    notes.resize(target_.read(bias_ + header.p_vaddr, notes));
+    if (std::string id = find_build_id(notes); !id.empty()) return id;
   }
   return {};
 }

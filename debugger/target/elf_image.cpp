@@ -35,6 +35,15 @@ std::optional<ElfNote> take_note(std::span<const std::byte>& notes) {
   return note;
 }
 
+std::string find_build_id(std::span<const std::byte> notes) {
+  while (const auto note = take_note(notes)) {
+    if (note->owner == "GNU" && note->type == NT_GNU_BUILD_ID) {
+      return std::string(as_text(note->contents));
+    }
+  }
+  return {};
+}
+
 std::optional<ElfImage> ElfImage::parse(std::span<const std::byte> first_bytes) {
   constexpr unsigned kMaxProgramHeaders = 256;
   constexpr std::uint64_t kMaxNoteBytes = 64 << 10;
@@ -50,13 +59,9 @@ std::optional<ElfImage> ElfImage::parse(std::span<const std::byte> first_bytes) 
     if (!entry) return std::nullopt;
     if (entry->p_type == PT_LOAD) image.loads.push_back(*entry);
     if (entry->p_type != PT_NOTE) continue;
-    auto notes =
-        clamp_bytes(first_bytes, entry->p_offset, std::min(entry->p_filesz, kMaxNoteBytes));
-    while (const auto note = take_note(notes)) {
-      if (note->owner == "GNU" && note->type == NT_GNU_BUILD_ID) {
-        image.build_id = as_text(note->contents);
-      }
-    }
+    if (!image.build_id.empty()) continue;
+    image.build_id = find_build_id(
+        clamp_bytes(first_bytes, entry->p_offset, std::min(entry->p_filesz, kMaxNoteBytes)));
   }
   if (image.loads.empty()) return std::nullopt;
   return image;

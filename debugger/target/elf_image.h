@@ -41,6 +41,9 @@ struct ElfNote {
 // Takes the first note off `notes`; nothing at the end or at a note that runs past it.
 std::optional<ElfNote> take_note(std::span<const std::byte>& notes);
 
+// Raw bytes; empty if none of the notes has one.
+std::string find_build_id(std::span<const std::byte> notes);
+
 // A program or shared library.
 struct ElfImage {
   std::vector<Elf64_Phdr> loads;  // Never empty.

@@ -274,7 +274,6 @@ for _events in (
 def tracker() -> _native.StopTracker:
     thread = gdb.selected_thread()
     if thread is not None and thread.is_running():
-        _on_change(
-            None
-        )  # In a breakpoint's condition, a remote program shows no sign of having run.
+        # In a breakpoint's condition, a remote program shows no sign of having run.
+        _on_change(None)
     return _tracker

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <limits>
 
+#include "debugger/commands/common/referrers.h"
 #include "debugger/commands/common/type_matcher.h"
 #include "debugger/commands/common/view.h"
 #include "debugger/commands/describe_address.h"
@@ -122,16 +123,9 @@ std::string references_from(Session& session, BlockId block) {
 }
 
 std::string references_to(Session& session, BlockId block) {
-  const Graph& graph = session.graph();
-  const std::span<const BlockId> holders = graph.reverse(session.progress()).of(block);
   std::vector<Reference> found;
-  for (std::size_t i = 0; i < holders.size(); ++i) {
-    if (i > 0 && holders[i] == holders[i - 1]) continue;
-    session.progress().step("finding referrers", double(i) / double(holders.size()));
-    for (const Reference& reference : graph.references_from(holders[i])) {
-      if (reference.to == block) found.push_back(reference);
-    }
-  }
+  for_each_referrer(session.graph(), block, session.progress(),
+                    [&](const Reference& slot) { found.push_back(slot); });
   return reference_rows(session.heap(), found, &Reference::from);
 }
 

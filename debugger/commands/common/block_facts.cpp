@@ -40,10 +40,7 @@ void BlockFacts::write_headline(TextWriter& text) const {
     line += ", keeps " + Text(format_bytes(*retained_bytes), Style::kBold) + " alive";
   }
   text.line(line);
-  if (site.empty()) return;
-  std::string where = "allocated in " + describe_location(site[0]);
-  if (site.size() > 1) where += ", from " + describe_location(site[1]);
-  text.line(where);
+  if (!site.empty()) text.line("allocated in " + describe_site(site));
 }
 
 void BlockFacts::write_fields(JsonWriter& json) const {
@@ -54,9 +51,7 @@ void BlockFacts::write_fields(JsonWriter& json) const {
   json.field("retain_count", block.retain_count).field("large", block.large);
   json.field("local_to", block.local_to == 0 ? std::nullopt : std::optional(block.local_to));
   json.field("tracked", block.tracked).field("condemned", block.condemned);
-  json.name("site", site.empty() ? "" : short_location(site[0]));
-  json.objects("allocation_stack", site,
-               [&](const SourceLocation& location) { write_location_fields(json, location); });
+  write_site_fields(json, site);
 }
 
 BlockFacts gather_facts(Session& session, BlockLabel label) {

@@ -9,6 +9,7 @@
 #include "debugger/commands/common/type_matcher.h"
 #include "debugger/commands/common/variable_finder.h"
 #include "debugger/commands/common/view.h"
+#include "debugger/graph/lasting_paths.h"
 #include "debugger/render/type_rows.h"
 
 namespace inspector {
@@ -94,7 +95,7 @@ struct MergedResult : DrawableResult {
       if (!branch.shown) return;
       json.object([&] {
         if (branch.root) {
-          json.object("root", [&] { branch.root->write_fields(json); });
+          json.field("root", branch.root);
         } else {
           json.name("field",
                     std::string_view(branch.field).substr(branch.field.starts_with('.') ? 1 : 0));
@@ -137,33 +138,26 @@ struct MergedResult : DrawableResult {
   void draw(Diagram& diagram) const override { draw_children(diagram, GroupTree::kTop); }
 };
 
-bool is_transient(const Root& root) {
-  return root.kind == RootKind::kStack || root.kind == RootKind::kRegister;
-}
-
-// A stack often has a short cut into a structure that a global owns. So a block's path starts on a
-// stack only if no other root reaches it.
+// Places each wanted block, and those on its path, in a tree of fields and types.
 class Merger {
  public:
   explicit Merger(View& view)
       : view_(view),
-        lasting_graph_(view.graph().without({is_transient}, view.progress())),
-        from_lasting_(lasting_graph_, view.progress()),
-        from_any_(view.reachability()),
+        paths_(view.graph(), view.reachability(), view.progress()),
         wanted_(view.heap().block_count()),
         unplaced_(view.heap().block_count()),
         node_of_(view.heap().block_count()),
         rows_(view.names()) {}
 
   void want(BlockId block) {
-    if (!from_any_.reachable(block)) return;
+    if (!paths_.from_any_root().reachable(block)) return;
     wanted_.insert(block);
-    while (block != kNoBlock && unplaced_.insert(block)) block = parent_of(block);
+    while (block != kNoBlock && unplaced_.insert(block)) block = paths_.parent(block);
   }
 
   std::vector<Branch> merge() {
-    place_all(from_lasting_);
-    place_all(from_any_);
+    place_all(paths_.from_lasting_roots());
+    place_all(paths_.from_any_root());
     for (auto id = static_cast<NodeId>(branches_.size() - 1); id != GroupTree::kTop; --id) {
       const GroupTree::Node& node = tree_.nodes()[id];
       Branch& branch = branches_[id];
@@ -182,10 +176,6 @@ class Merger {
   }
 
  private:
-  BlockId parent_of(BlockId block) const {
-    return (from_lasting_.reachable(block) ? from_lasting_ : from_any_).parent(block);
-  }
-
   void place_all(const Reachability& paths) {
     const std::span<const BlockId> order = paths.order();
     for (std::size_t i = 0; i < order.size(); ++i) {
@@ -214,7 +204,7 @@ class Merger {
 
   void place_children_of(BlockId parent) {
     for (const Reference& reference : view_.graph().references_from(parent)) {
-      if (!unplaced_.contains(reference.to) || parent_of(reference.to) != parent) continue;
+      if (!unplaced_.contains(reference.to) || paths_.parent(reference.to) != parent) continue;
       const SlotLabel slot = label_slot(view_.heap(), view_.names(), reference);
       const NodeId above = node_of_[parent];
       if (slot.name.container_detail && slot.name.doubt.empty() && !wanted_.contains(parent)) {
@@ -241,9 +231,7 @@ class Merger {
   }
 
   View& view_;
-  const Graph lasting_graph_;
-  const Reachability from_lasting_;
-  const Reachability& from_any_;
+  const LastingPaths paths_;
   BlockSet wanted_;
   BlockSet unplaced_;  // The wanted blocks and those on their paths, until they have a node.
   FlatArray<NodeId> node_of_;

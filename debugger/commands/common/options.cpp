@@ -27,6 +27,10 @@ Option ignore_option() {
   return {"--ignore", "WHAT", "leave out stacks, doubtful, a variable or a Type.field", true};
 }
 
+std::string changes_nothing(const std::string& ignored) {
+  return "--ignore " + ignored + " changes nothing: no such variable or field holds a block";
+}
+
 Option sizes_option() { return {"--sizes", "", "work out retained sizes, also on a large heap"}; }
 
 bool wants_retained_sizes(Request& request) {

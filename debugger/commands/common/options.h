@@ -13,6 +13,8 @@ Option max_hops_option();
 PathLimits read_path_limits(const Request& request);
 
 Option ignore_option();  // Read by View.
+// The warning for a word of it that matched nothing.
+std::string changes_nothing(const std::string& ignored);
 
 Option sizes_option();
 // Asked for, or in text so cheap that it would be a pity to leave them out.

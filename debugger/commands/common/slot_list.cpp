@@ -8,19 +8,15 @@ namespace inspector {
 
 void ListedSlot::write_fields(JsonWriter& json) const {
   json.address("slot", slot == 0 ? std::nullopt : std::optional(slot)).address("value", value);
-  json.address("to", target).field("weak", weak);
+  json.address("target_address", target).field("weak", weak);
   if (holder) {
-    json.object("from", [&] { holder->write_fields(json); });
+    json.field("from", holder);
     label.write_fields(json);
   } else {
     json.field("from", nullptr).field("offset", nullptr).field("field", nullptr);
     json.field("kind", weak ? "weak" : "root");
   }
-  if (root) {
-    json.object("root", [&] { root->write_fields(json); });
-  } else {
-    json.field("root", nullptr);
-  }
+  json.field("root", root);
   if (!place.empty()) json.field("place", place);
 }
 

@@ -165,11 +165,7 @@ void UnscannedHolders::write_fields(JsonWriter& json) const {
     json.name("field", holder.name.member.field).name("file", holder.name.file);
     json.field("line", holder.name.line > 0 ? std::optional(holder.name.line) : std::nullopt);
     json.field("thread", holder.name.thread_number);
-    if (holder.holder) {
-      json.object("holder", [&] { holder.holder->write_fields(json); });
-    } else {
-      json.field("holder", nullptr);
-    }
+    json.field("holder", holder.holder);
     json.field("description", holder.description.plain()).field("fix", holder.fix);
     json.object("path", [&] { write_path_fields(json, holder.path); });
   });

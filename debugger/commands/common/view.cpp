@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "debugger/commands/common/options.h"
 #include "debugger/naming/ignore_filter.h"
 
 namespace inspector {
@@ -29,8 +30,7 @@ View::View(Request& request, Result& result)
   const IgnoreFilter ignore(names(), ignored_);
   graph_ = session_.graph().without(ignore.filter(), progress());
   for (const std::string& word : ignore.unmatched()) {
-    result.warnings.push_back(
-        fmt::format("--ignore {} changes nothing: no such variable or field holds a block", word));
+    result.warnings.push_back(changes_nothing(word));
   }
 }
 

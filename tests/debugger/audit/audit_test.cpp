@@ -103,6 +103,26 @@ TEST_F(Audits, HeldThroughCountsAnyPathThatPassesThereAndShowsIt) {
   expect(audit("max_count=0\nheld_through='g_empty.nothing'"), 2, "no field 'nothing'");
 }
 
+TEST_F(Audits, ReadASizeAsTheCommandsDo) {
+  heap->add_global("g_blob", heap->add("Blob", 1010));
+  for (const auto& [size, is_enough] : {std::pair{"1K", true}, {"1 KiB", true}, {"1kB", false}}) {
+    expect(audit("type='Blob'\nmax_bytes='" + std::string(size) + "'"), is_enough ? 0 : 1);
+    EXPECT_THAT(run({"blocks", "--type", "Blob", "--max-size", size}).text,
+                HasSubstr(is_enough ? "1 block" : "no blocks"));
+  }
+}
+
+TEST_F(Audits, WarnOfAWordToIgnoreThatTheProgramLacks) {
+  expect(
+      audit("max_count=9\nignore='stack'"), 0,
+      "ignore changes nothing: the program has no global or field 'stack'; did you mean 'stacks'?");
+  EXPECT_THAT(audit("max_count=9\nignore=['stacks', 'g_cache', 'g_empty', 'Editor.redo']"),
+              Not(HasSubstr("changes nothing")));
+  run({"snapshot", "s"});
+  EXPECT_THAT(run({"diff", "s", "--ignore", "g_cach"}).text, HasSubstr("g_cach changes nothing"));
+  EXPECT_THAT(run({"diff", "s", "--ignore", "g_cache"}).text, Not(HasSubstr("changes nothing")));
+}
+
 TEST_F(Audits, ChooseRetainedAndTrackedBlocks) {
   heap->entries.back().block.tracked = true;  // The garbage.
   expect(audit("retained=true\nmax_count=0"), 0);
@@ -122,6 +142,8 @@ TEST_F(Audits, ChooseBySiteOnlyWhereSitesWereRecorded) {
        {"open_document", "open_document()", "editor.cpp", "src/editor.cpp:88"}) {
     expect(audit("max_count=0\nsite='" + site + "'"), 1, "1 block from " + site);
   }
+  expect(audit("max_count=0\nsite='xmalloc'"), 1,
+         "allocated in xmalloc() at util.cpp:3, from open_document() at editor.cpp:88");
   expect(audit("max_count=0\nsite='open_dialog'"), 0);
   expect(audit("max_count=0\nsite='editor.cpp:89'"), 0, "no block was seen from editor.cpp:89");
   expect(audit("max_count=0\nsite='itor.cpp'"), 2, "no function or source file 'itor.cpp'");

@@ -17,6 +17,9 @@ struct Document {
   char text[64];
 };
 struct Editor {
+  void open() { current = autogc::make<Document>(); }
+  void close() { current = nullptr; }
+
   autogc::Member<Document> current;
   autogc::Member<Document> recent;
 };
@@ -38,6 +41,20 @@ TEST_F(Matchers, MustBeDead) {
   EXPECT_THAT(document, Not(IsCollectable()));
   g_editor->current = nullptr;
   EXPECT_THAT(document, IsCollectable());
+}
+
+TEST_F(Matchers, AsTheManualHasThem) {
+  Editor* editor = g_editor;
+  editor->open();
+
+  autogc::Weak<Document> document = editor->current;
+  editor->close();
+  EXPECT_THAT(document, autogc::IsCollectable());
+
+  autogc::HeapScope scope;
+  editor->open();
+  editor->close();
+  EXPECT_THAT(scope, autogc::LeavesNoGrowth());
 }
 
 TEST_F(Matchers, AHeldBlockIsShownWithItsPathAndAskingDoesNotHoldIt) {

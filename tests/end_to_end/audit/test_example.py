@@ -3,9 +3,11 @@
 import os
 import re
 import shutil
+import sys
+import textwrap
 import xml.etree.ElementTree as ElementTree
 
-from end_to_end.harness import BUILD_DIR, SOURCE_DIR, run, without_addresses
+from end_to_end.harness import BUILD_DIR, PYTHON_PATH, SOURCE_DIR, run, without_addresses
 
 EXAMPLE = SOURCE_DIR / "docs/examples/audit"
 MANUAL = (SOURCE_DIR / "docs/audits.md").read_text()
@@ -14,6 +16,17 @@ MANUAL = (SOURCE_DIR / "docs/audits.md").read_text()
 def workflow_step(name):
     workflow = (EXAMPLE / ".github/workflows/heap-audit.yml").read_text()
     return re.search(rf"- name: {name}\n +run: (.*)", workflow)[1]
+
+
+def manuals_code(language):
+    return re.findall(rf"(?s)```{language}\n(.*?)```", MANUAL)
+
+
+def run_the_manuals_pytest(project):
+    (project / "conftest.py").write_text(re.search(r"`(pytest_plugins = .*?)`", MANUAL)[1])
+    (project / "test_editor.py").write_text(*manuals_code("python"))
+    pytest = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider"]
+    return run(pytest, cwd=project, env={"PYTHONPATH": PYTHON_PATH}).stdout.splitlines()[-1]
 
 
 def test_the_example_fails_with_the_leak_and_passes_with_the_fix(tmp_path):
@@ -33,7 +46,12 @@ def test_the_example_fails_with_the_leak_and_passes_with_the_fix(tmp_path):
     assert ElementTree.parse(project / "audit.xml").getroot().get("failures") == "2"
     assert "undo_stack" in (project / "audit.html").read_text()
 
-    snapshot_commands = re.search(r"```sh\n(.*?)```", MANUAL, re.DOTALL)[1]
+    (project / "allowing.toml").write_text("\n".join(manuals_code("toml")))
+    allowing = "autogc audit --rules allowing.toml -- build/editor"
+    assert "audit passed" in run(allowing.split(), cwd=project, env=env).stdout
+    assert "1 failed" in run_the_manuals_pytest(project)
+
+    (snapshot_commands,) = manuals_code("sh")
     said = run(["sh", "-c", snapshot_commands], cwd=project, env=env)
     assert said.stderr == ""
     assert "g_editor > Editor.undo_stack > Edit\n" in said.stdout
@@ -43,8 +61,12 @@ def test_the_example_fails_with_the_leak_and_passes_with_the_fix(tmp_path):
     fixed = build_and_audit()
     assert (fixed.returncode, fixed.stderr) == (0, ""), fixed.stdout
     assert fixed.stdout.endswith("audit passed: 3 passed\n")
+    assert "1 passed" in run_the_manuals_pytest(project)
 
 
 def test_the_manual_quotes_the_example():
     assert (EXAMPLE / "heap-rules.toml").read_text() in MANUAL
     assert workflow_step("Audit the heap") in MANUAL
+    checkpoint, matchers = (textwrap.indent(code, "  ") for code in manuals_code("cpp"))
+    assert checkpoint in (EXAMPLE / "editor.cpp").read_text()
+    assert matchers in (SOURCE_DIR / "tests/end_to_end/audit/matchers_test.cpp").read_text()

@@ -31,4 +31,4 @@ def test_totals_agree_and_the_largest_holder_has_a_root(name, front_end, tmp_pat
         if name == "guile":
             assert any("mark procedure" in warning for warning in stop.json("top")["warnings"])
         else:  # The collection has just kept them all.
-            assert stop.json("blocks --unreachable")["count"] < zone["blocks"] / 100
+            assert stop.json("blocks --unreachable")["count"] < zone["block_count"] / 100

@@ -162,7 +162,7 @@ def test_threads_have_the_debuggers_numbers(scene):
 def test_locks_prints_the_deadlock_as_its_cycle(scene):
     answer = scene.json("locks")
     (cycle,) = answer["deadlocks"]
-    steps = {(s["thread"]["os_id"], s["waits_for"], s["held_by"]["os_id"]) for s in cycle}
+    steps = {(s["thread"]["os_id"], s["monitor"], s["owner"]["os_id"]) for s in cycle}
     left, right = scene.names["left"], scene.names["right"]
     assert steps == {(left, "ledger", right), (right, "accounts", left)}
     monitors = {monitor["name"]: monitor for monitor in answer["monitors"]}

@@ -44,10 +44,10 @@ def check_stop(stop, *, parked):
             (path,) = stop.json(f"roots {{{name}}}")["paths"]
             root = path["root"]
             assert (root["kind"], root["register"]) == ("register", found_in), name
-            assert (root["thread"], root["thread_id"]) == (thread["number"], thread["os_id"])
+            assert (root["thread"], root["thread_os_id"]) == (thread["number"], thread["os_id"])
 
     (path,) = stop.json("roots {red_zone}")["paths"]
-    assert (path["root"]["kind"], path["root"]["thread_id"]) == (
+    assert (path["root"]["kind"], path["root"]["thread_os_id"]) == (
         "stack",
         stop.names["thread_red_zone"],
     )

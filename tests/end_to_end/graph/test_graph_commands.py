@@ -108,7 +108,7 @@ def test_refs_finds_root_heap_and_weak_slots(stop):
     assert (int(edit["slot"], 16), edit["field"]) == (stop.names["oldest_edit"] + 8, "document")
     assert (int(weak["slot"], 16), weak["weak"]) == (stop.names["weak_slot"], True)
     (text,) = stop.json("refs {document} --out")["references"]
-    assert (text["field"], int(text["to"], 16)) == ("text", stop.names["text"])
+    assert (text["field"], int(text["target_address"], 16)) == ("text", stop.names["text"])
 
 
 def test_block_says_what_any_address_is(stop):
@@ -161,7 +161,9 @@ def test_top_types_sites_and_stats_add_up(stop):
     assert types["total"]["unreachable_count"] == 2
     (zone,) = stop.json("stats")["zones"]
     assert (zone["name"], zone["mode"], zone["phase"]) == ("scenes", "plain", "idle")
-    assert zone["blocks"] == types["total"]["count"] + 2 == stop.json("blocks")["count"] == 8010
+    assert (
+        zone["block_count"] == types["total"]["count"] + 2 == stop.json("blocks")["count"] == 8010
+    )
     largest = stop.json("sites")["sites"][0]
     assert (largest["function"], largest["line"]) == ("open_document", line_of("->text = "))
 

@@ -1,22 +1,23 @@
-// One holder for every reachable block: the way to it from a lasting root if there is one, and from
-// a stack or register only otherwise. So a stale word never hides the global that is to blame.
+// One path for every reachable block: from a lasting root if there is one, and from a stack or
+// register only otherwise. So a stale word never hides the global that is to blame.
 #pragma once
 
 #include "debugger/graph/paths.h"
 
-namespace inspector::audit {
+namespace inspector {
 
-class Holders {
+class LastingPaths {
  public:
   // Both must outlive it.
-  Holders(const Graph& graph, const Reachability& reachability, Progress& progress)
+  LastingPaths(const Graph& graph, const Reachability& reachability, Progress& progress)
       : graph_(graph),
         lasting_graph_(graph.without({.ignores_root = is_transient}, progress)),
         lasting_(lasting_graph_, progress),
         all_(reachability) {}
 
   const Graph& graph() const { return graph_; }
-  const Reachability& reachability() const { return all_; }
+  const Reachability& from_lasting_roots() const { return lasting_; }
+  const Reachability& from_any_root() const { return all_; }
 
   // As in Reachability.
   BlockId parent(BlockId block) const { return search_for(block).parent(block); }
@@ -38,4 +39,4 @@ class Holders {
   const Reachability& all_;
 };
 
-}  // namespace inspector::audit
+}  // namespace inspector

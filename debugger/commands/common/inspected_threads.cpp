@@ -1,52 +1,14 @@
-#include "debugger/commands/common/collector_state.h"
+#include "debugger/commands/common/inspected_threads.h"
 
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <unordered_map>
+#include <unordered_set>
 
 #include "debugger/heap/root_finder.h"
 
 namespace inspector {
-
-const auto_heap::LibautoHeap& require_libauto(Session& session, std::string_view thing) {
-  if (!session.has_target()) {
-    throw Error(fmt::format("a snapshot has no {}: this needs a process or a core", thing));
-  }
-  if (const auto_heap::LibautoHeap* heap = auto_heap::as_libauto(session.heap())) return *heap;
-  throw Error(fmt::format(
-      "this program is on {}, which publishes no {}; `autogc run` runs it on libauto, which does",
-      session.heap().collector_name(), thing));
-}
-
-Text Pointee::text() const {
-  if (!block) return value == 0 ? Text("NULL", Style::kFaint) : address_text(value);
-  if (value == block->address) return block->text();
-  return block->text() + fmt::format(" +{}", value - block->address);
-}
-
-void Pointee::write_fields(JsonWriter& json) const {
-  json.address("value", value);
-  if (block) {
-    json.object("block", [&] { block->write_fields(json); });
-  } else {
-    json.field("block", nullptr);
-  }
-}
-
-Pointee find_pointee(Session& session, Namer& namer, Address value) {
-  const BlockId id = session.heap().find(value);
-  if (id == kNoBlock) return {value};
-  return {value, namer.block(id)};
-}
-
-bool is_in_wanted_zone(Request& request, Address value) {
-  const std::optional<std::uint32_t> zone = request.zone();
-  if (!zone) return true;
-  const Heap& heap = request.session().heap();
-  const BlockId id = heap.find(value);
-  return id != kNoBlock && heap.block(id).zone == *zone;
-}
 
 std::string ThreadLabel::title() const {
   if (!number) return fmt::format("the thread with OS id {}", os_id);
@@ -127,14 +89,6 @@ std::vector<InspectedThread> chosen_threads(Request& request) {
     return thread.in_heap.belongs_to_collector && !with_roots.contains(thread.label.os_id);
   });
   return threads;
-}
-
-std::unordered_set<Address> root_slots(const Heap& heap) {
-  std::unordered_set<Address> slots;
-  for (const Root& root : heap.roots()) {
-    if (root.slot != 0 && root.kind != RootKind::kAssociation) slots.insert(root.slot);
-  }
-  return slots;
 }
 
 }  // namespace inspector

@@ -1,34 +1,13 @@
-// What the commands that look inside the collector and its threads share.
+// The program's threads, each as the target and the collector together know it.
 #pragma once
 
 #include <optional>
 #include <span>
-#include <unordered_set>
 
 #include "debugger/commands/command.h"
-#include "debugger/commands/common/namer.h"
 #include "debugger/heap/libauto/libauto_heap.h"
 
 namespace inspector {
-
-// Throws Error, saying that there is no `thing` to show, for another collector or a snapshot.
-const auto_heap::LibautoHeap& require_libauto(Session& session, std::string_view thing);
-
-// A word's value, and the block that it points into, if any.
-struct Pointee {
-  Address value = 0;
-  std::optional<BlockLabel> block;
-
-  // "Node 0x7f3a100024c0", with "+8" if it points inside; "NULL"; or the bare value.
-  Text text() const;
-  // value, block
-  void write_fields(JsonWriter& json) const;
-};
-
-Pointee find_pointee(Session& session, Namer& namer, Address value);
-
-// Whether the value is in a block of the zone that --zone names; true without that option.
-bool is_in_wanted_zone(Request& request, Address value);
 
 struct ThreadLabel {
   std::optional<std::uint32_t> number;  // As the debugger has it.
@@ -64,8 +43,5 @@ std::vector<InspectedThread> all_threads(Session& session);
 InspectedThread find_thread(Session& session, const std::string& word);
 // The one that the operand names; without an operand, all but the collector's own idle ones.
 std::vector<InspectedThread> chosen_threads(Request& request);
-
-// The slots that keep a block alive from outside the heap.
-std::unordered_set<Address> root_slots(const Heap& heap);
 
 }  // namespace inspector
