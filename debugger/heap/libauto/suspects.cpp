@@ -12,6 +12,14 @@ namespace {
 
 using Reason = Suspect::Reason;
 
+// A thread that has stopped the others may be making their local blocks global, a span at a time.
+bool all_may_be_escaping(const Collector& collector) {
+  return std::ranges::any_of(collector.threads(), [&](const ThreadEntry& thread) {
+    return thread.record.os_id == collector.published().stopping_thread &&
+           thread.record.activity != format::kIdle;
+  });
+}
+
 class SuspectFinder {
  public:
   SuspectFinder(const LibautoHeap& heap, const CardMap& cards, const Symbols& symbols,
@@ -26,7 +34,8 @@ class SuspectFinder {
         progress_(progress),
         visit_(visit),
         memory_(collector_.target()),
-        knows_all_blocks_(collector_.damage().empty() && collector_.gaps().empty()) {}
+        knows_all_blocks_(collector_.damage().empty() && collector_.gaps().empty()),
+        all_may_be_escaping_(all_may_be_escaping(collector_)) {}
 
   SuspectSearch run() {
     for (std::uint32_t index = 0; index < collector_.zones().size(); ++index) {
@@ -66,7 +75,8 @@ class SuspectFinder {
     if (life != format::kLocal && life != format::kLocalTraced) return nullptr;
     const Span& span = *blocks_.cell(id).span;
     const KnownThread* owner = heap_.owner_of(span);
-    if (owner == nullptr || owner->entry->record.activity > format::kAllocating ||
+    if (all_may_be_escaping_ || owner == nullptr ||
+        owner->entry->record.activity > format::kAllocating ||
         collector_.zones()[span.zone].record.phase == format::Phase::kPaused) {
       return nullptr;
     }
@@ -247,6 +257,7 @@ class SuspectFinder {
   const std::function<void(const Suspect&)>& visit_;
   MemoryCache memory_;
   bool knows_all_blocks_;
+  bool all_may_be_escaping_;
   std::unordered_set<Address> known_slots_;
   SuspectSearch result_;
 };

@@ -19,7 +19,7 @@ typedef struct Pair {
   long padding[61]; /* Few cells to a span keep the collector's loops short enough to step. */
 } Pair;
 
-enum { kShelfSlots = 96 };
+enum { kShelfSlots = 96, kFiberWords = 32 };
 
 volatile struct Scene scene;
 void** shelf; /* Old, and all pointers. */
@@ -187,11 +187,13 @@ static void* brief_thread(void* unused) {
   return unused;
 }
 
-static void thread_start_and_exit(void) {
+static void run_on_new_thread(void* (*run)(void*), void* argument) {
   pthread_t thread;
-  if (pthread_create(&thread, NULL, brief_thread, NULL) != 0) abort();
+  if (pthread_create(&thread, NULL, run, argument) != 0) abort();
   pthread_join(thread, NULL);
 }
+
+static void thread_start_and_exit(void) { run_on_new_thread(brief_thread, NULL); }
 
 static void local_collection(void) {
   void* volatile old = take_token();
@@ -204,12 +206,21 @@ static void local_collection(void) {
   return_token(holder->first);
 }
 
+/* Two local blocks in two spans. A pause makes one global before the other. */
+static void* local_ring(void) {
+  void** other = allocate(2 * sizeof(Pair), AUTO_MEMORY_ALL_POINTERS);
+  store(other, new_pair((Pair*)other));
+  return other;
+}
+
 static void collection(auto_collection_mode_t mode) {
   renew_token();
   store_barrier();
   make_finalizable_garbage();
   auto_assign_weak_reference(zone, new_list(1), &weak, NULL);
+  void* volatile ring = local_ring();
   collect(mode);
+  (void)ring;
 }
 
 static void generational_collection(void) { collection(AUTO_COLLECT_GENERATIONAL_COLLECTION); }
@@ -230,6 +241,25 @@ static void concurrent_collection(void) {
     retain_count();
   }
   while (!__atomic_load_n(&finished, __ATOMIC_SEQ_CST)) usleep(50000);
+}
+
+static void* register_stack(void* stack) {
+  auto_zone_register_thread(zone);
+  auto_zone_register_stack(zone, stack, kFiberWords * sizeof(void*));
+  return NULL;
+}
+
+/* The first one makes every thread's local blocks global, in a pause that is no collection's. */
+static void fiber_stack(void) {
+  void** stack = calloc(kFiberWords, sizeof(void*));
+  void* volatile ring = local_ring();
+  run_on_new_thread(register_stack, stack);
+  (void)ring;
+  stack[kFiberWords / 2] = take_token();
+  allocation();
+  return_token(stack[kFiberWords / 2]);
+  auto_zone_unregister_stack(zone, stack);
+  free(stack);
 }
 
 #define SCENE(function) \
@@ -254,8 +284,13 @@ static const struct {
               SCENE(thread_start_and_exit),
               SCENE(generational_collection),
               SCENE(full_collection),
-              SCENE(concurrent_collection)};
-enum { kSceneCount = sizeof scenes / sizeof scenes[0], kCheapSceneCount = kSceneCount - 4 };
+              SCENE(concurrent_collection),
+              SCENE(fiber_stack)};
+enum {
+  kSceneCount = sizeof scenes / sizeof scenes[0],
+  kRepeatableSceneCount = kSceneCount - 2, /* On several threads at once. */
+  kCheapSceneCount = kSceneCount - 5,
+};
 
 static void announce(const char* name) {
   strcpy((char*)scene.name, name);
@@ -267,7 +302,7 @@ static void* be_busy(void* number) {
   auto_zone_register_thread(zone);
   for (;;) {
     const unsigned dice = (unsigned)rand_r(&seed);
-    scenes[dice / 64 % (dice % 64 == 0 ? kSceneCount - 1 : kCheapSceneCount)].play();
+    scenes[dice / 64 % (dice % 64 == 0 ? kRepeatableSceneCount : kCheapSceneCount)].play();
   }
   return NULL;
 }

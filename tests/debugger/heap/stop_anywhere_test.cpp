@@ -10,7 +10,7 @@
 #include <cstdlib>
 #include <random>
 #include <set>
-#include <unordered_set>
+#include <unordered_map>
 
 #include "debugger/audit/verify.h"
 #include "debugger/heap/libauto/published.h"
@@ -180,18 +180,22 @@ TEST_P(StopAnywhere, WhileSingleStepping) {
   start_subject("steps");
   const unsigned one_in = is_long_run_ ? 1 : 50;
   for (; scene().name != std::string("end") && !HasFailure(); program_->run_to_marker()) {
-    // Loops would take nearly all of a plain random sample, so first visits are what count.
-    std::unordered_set<Address> seen;
+    // Loops would take nearly all of a plain random sample, so first visits are what count. The
+    // long run adds the second: only then is a loop's work half done.
+    std::unordered_map<Address, unsigned> visits;
     std::uint64_t steps = 0;
     const std::string name = scene().name;
     const auto wants_stop = [&](Address instruction) {
       ++steps;
-      return random_() % (seen.insert(instruction).second ? one_in : one_in * 200) == 0;
+      const bool is_early = ++visits[instruction] <= (is_long_run_ ? 2 : 1);
+      // This scene's pause is short enough to see between any two turns of its loop over spans.
+      if (name == "fiber_stack" && steps % 64 == 0) return true;
+      return random_() % (is_early ? one_in : one_in * 200) == 0;
     };
     inspect_subject();
     while (!HasFailure() && !program_->step_until(wants_stop)) inspect_subject();
     if (HasFailure()) return;
-    fmt::print("{}: {} steps over {} instructions\n", name, steps, seen.size());
+    fmt::print("{}: {} steps over {} instructions\n", name, steps, visits.size());
   }
   check_totals();
   EXPECT_TRUE(phases_.contains("paused") && phases_.contains("finalizing"));
