@@ -62,7 +62,9 @@ void ThreadCache::begin_run(unsigned bin, std::size_t index, bool is_zeroed) {
   run.state = states + index;
   run.cursor = page_address(span) + index * run.cell_bytes;
   run.limit = page_address(span) + end * run.cell_bytes;
-  if (!is_zeroed) std::memset(pointer_to(run.cursor), 0, run.limit - run.cursor);
+  if (!is_zeroed && run.cell_bytes > kLargestLateZeroedBytes) {
+    std::memset(pointer_to(run.cursor), 0, run.limit - run.cursor);
+  }
   if (keeps_local_blocks()) {
     fill_cards({run.cursor, end == count ? span_range(span).end : run.limit}, format::kExemptCard);
   }

@@ -2,11 +2,17 @@
 // Busy section, or else a pause does.
 #pragma once
 
+#include <cstring>
+
 #include "libauto/heap/space.h"
 
 namespace libauto {
 
-// A run of zeroed free cells.
+// Cells up to this size are zeroed one by one as they are taken, which hides their cache misses
+// behind the program's own work. Larger ones are zeroed a run at a time.
+inline constexpr std::size_t kLargestLateZeroedBytes = 2 * format::kGranuleBytes;
+
+// A run of free cells.
 struct Run {
   Address cursor = 0;
   Address limit = 0;
@@ -16,10 +22,15 @@ struct Run {
   Life birth = format::kFree;
 
   bool empty() const { return cursor == limit; }
-  // Moves on from the cursor's cell, which becomes a block when the caller writes its state.
+  // Moves on from the cursor's cell, now zeroed. It becomes a block when the caller writes its
+  // state.
   void step() {
-    cursor += cell_bytes;
+    const Address begin = cursor;
+    const Address end = begin + cell_bytes;
+    cursor = end;
     ++state;
+    std::memset(pointer_to(begin), 0, format::kGranuleBytes);
+    std::memset(pointer_to(end - format::kGranuleBytes), 0, format::kGranuleBytes);
   }
 };
 
