@@ -7,7 +7,7 @@ target_include_directories(auto_objects PRIVATE ${PROJECT_SOURCE_DIR} include)
 set_target_properties(auto_objects PROPERTIES CXX_VISIBILITY_PRESET hidden
                       VISIBILITY_INLINES_HIDDEN ON)
 # Optimised in every build type: unoptimised frames keep stale pointers, and with them garbage.
-target_compile_options(auto_objects PRIVATE -O2 -fno-plt)
+target_compile_options(auto_objects PRIVATE -O2 -fno-plt -fno-tree-slp-vectorize)
 
 add_library(auto SHARED $<TARGET_OBJECTS:auto_objects>)
 set_target_properties(auto PROPERTIES SOVERSION 1

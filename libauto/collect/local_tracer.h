@@ -2,6 +2,7 @@
 // enters a global block: none points at a local one. In a Busy section.
 #pragma once
 
+#include "libauto/collect/scan_batch.h"
 #include "libauto/collect/zone.h"
 #include "libauto/heap/cards.h"
 
@@ -32,23 +33,25 @@ class LocalTracer {
     if ((state & format::kUnscanned) != 0) return;
     if (top_ == end_ && !grow()) [[unlikely]]
       return;
-    *top_++ = {block.address, block.bytes | (has_layouts_ && may_have_layout(state))};
+    *top_++ = {block.address,
+               block.bytes | (has_layouts_ && may_have_layout(state) ? Work::kHasLayout : 0)};
   }
 
   [[gnu::always_inline]] void scan(Range words) {
     for (Address slot = words.end; slot > words.begin;) {
       slot -= kWordBytes;
-      const Cell cell = finder_.at(read_word(slot));
-      if (!cell) continue;
-      const Life life = cell.life();
-      const bool wanted = kPurpose == LocalTrace::kMark ? life == format::kLocal : is_local(life);
-      if (wanted && peek(cell.span().owner) == owner_) claim(cell);
+      visit(read_word(slot));
     }
   }
 
   // False if its stack could not grow: then only making all local blocks global is safe.
   [[gnu::always_inline]] bool drain() {
     while (top_ != bottom_) {
+      if (top_ - bottom_ >= kFewestInBatch && ScanBatch::accepts(top_[-1])) {
+        ScanBatch(finder_.used_range(), bottom_, top_)
+            .for_each_candidate([&](Address word) __attribute__((always_inline)) { visit(word); });
+        continue;
+      }
       const Work work = *--top_;
       const Range block{work.begin, work.begin + (work.bytes & ~Work::kHasLayout)};
       if ((work.bytes & Work::kHasLayout) == 0) [[likely]] {
@@ -65,6 +68,19 @@ class LocalTracer {
   std::size_t bytes() const { return bytes_; }
 
  private:
+  static constexpr std::ptrdiff_t kFewestInBatch = 4;
+
+  [[gnu::always_inline]] void visit(Address word) {
+    if (!recent_.covers(word)) {
+      const format::PageRecord* page = finder_.page_at(word);
+      if (page == nullptr || peek(span_record(page->first_page).owner) != owner_) return;
+      recent_ = finder_.span_of(*page);
+    }
+    const Cell cell = recent_.at(word);
+    const Life life = cell.life();
+    if (kPurpose == LocalTrace::kMark ? life == format::kLocal : is_local(life)) claim(cell);
+  }
+
   [[gnu::always_inline]] bool grow() {
     const std::size_t count = top_ - bottom_;
     overflowed_ = overflowed_ || !mutator_.work.grow();
@@ -76,6 +92,7 @@ class LocalTracer {
 
   Mutator& mutator_;
   const CellFinder finder_;
+  SpanCells recent_;  // The thread's own, so it stays open.
   const Address owner_;
   const Life new_life_;
   const bool has_layouts_;

@@ -2,18 +2,15 @@
 
 #include <algorithm>
 
+#include "libauto/collect/scan_batch.h"
 #include "libauto/collect/zone.h"
 
 namespace libauto {
 namespace {
 
 // A longer range is scanned a piece at a time, so that the rest of it can be shared.
-constexpr std::size_t kPieceBytes = 1024;
-constexpr std::size_t kPieceWords = kPieceBytes / kWordBytes;
-// Blocks are scanned in batches, so that their cache misses overlap.
-constexpr std::size_t kBatchBlocks = 32;
-constexpr std::size_t kBatchWords = 2 * kPieceWords;
-// In a larger heap even the states miss the cache, and are worth a prefetch.
+constexpr std::size_t kPieceBytes = ScanBatch::kBytes;
+// In a larger heap even the states miss the cache: they are worth a prefetch, and a double batch.
 constexpr std::size_t kCachedHeapBytes = 128 * kMiB;
 
 }  // namespace
@@ -39,8 +36,12 @@ class Marker::Tracer {
 
   // There must be room on the stack.
   [[gnu::always_inline]] void visit(Address word) {
-    const Cell cell = finder_.at(word);
-    if (!cell) return;
+    if (!recent_.covers(word)) {
+      const format::PageRecord* page = finder_.page_at(word);
+      if (page == nullptr) return;
+      recent_ = finder_.span_of(*page);
+    }
+    const Cell cell = recent_.at(word);
     std::uint8_t state = 0;
     for (;;) {
       state = peek(*cell.state);
@@ -53,16 +54,20 @@ class Marker::Tracer {
       if (compare_and_swap(*cell.state, state, with_life(state, marked_life_))) break;
     }
     marked_bytes_ += cell.bytes;
-    if ((state & format::kUnscanned) != 0) {
-      unscanned_bytes_ += cell.bytes;
-      return;
+    std::size_t bytes = cell.bytes;
+    if ((state & (format::kUnscanned | format::kObject)) != 0) {
+      if ((state & format::kUnscanned) != 0) {
+        unscanned_bytes_ += cell.bytes;
+        return;
+      }
+      if ((state & format::kTypeMask) == type_with_layout_) bytes |= Work::kHasLayout;
     }
     __builtin_prefetch(pointer_to(cell.address));
-    *top_++ = {cell.address, cell.bytes | ((state & format::kTypeMask) == type_with_layout_)};
+    *top_++ = {cell.address, bytes};
   }
 
   [[gnu::always_inline]] void make_room() {
-    if (top_ > std::end(marker_.stack_) - (kBatchWords + 1)) [[unlikely]] {
+    if (top_ > std::end(marker_.stack_) - (2 * ScanBatch::kWords + 1)) [[unlikely]] {
       top_ = marker_.share_older_half(top_);
     }
   }
@@ -78,34 +83,15 @@ class Marker::Tracer {
     }
   }
 
-  // First gathers the words that point into the arena, with no branch that depends on them; then
-  // visits those.
   [[gnu::always_inline]] bool drain(std::size_t most_blocks) {
-    Address words[kBatchWords];
     while (top_ != marker_.stack_ && most_blocks > 0) {
-      const std::size_t waiting = top_ - marker_.stack_;
-      Work* const batch = top_ - std::min({waiting, kBatchBlocks, most_blocks});
-      Address* end = words;
-      Work* next = top_;
-      while (next != batch && end <= words + (kBatchWords - kPieceWords)) {
-        const Work work = next[-1];
-        if ((work.bytes & Work::kHasLayout) != 0 || work.bytes > kPieceBytes) [[unlikely]]
-          break;
-        --next;
-        end = gather(work, end);
-      }
-      most_blocks -= std::max<std::size_t>(top_ - next, 1);
-      const bool is_unusual = next == top_;
-      top_ = next;
       make_room();
-      if (is_unusual) [[unlikely]]
-        end = take_unusual(words);
-      if (is_heap_large_) {
-        for (const Address* word = end; word != words;)
-          __builtin_prefetch(finder_.at(*--word).state);
+      if (ScanBatch::accepts(top_[-1])) [[likely]] {
+        most_blocks -= scan_batch(top_ - std::min<std::size_t>(top_ - marker_.stack_, most_blocks));
+      } else {
+        take_apart(*--top_);
+        --most_blocks;
       }
-      // Backwards, so that the first pointer is followed first, as the program most often did.
-      while (end != words) visit(*--end);
       if (marker_.zone_.mark_pool.is_hungry() && top_ - marker_.stack_ > 1) [[unlikely]] {
         top_ = marker_.share_older_half(top_);
       }
@@ -114,37 +100,42 @@ class Marker::Tracer {
   }
 
  private:
-  [[gnu::always_inline]] Address* gather(Work work, Address* end) const {
-    const Address last = work.begin + work.bytes;
-    Address granule = work.begin;
-    do {
-      for (const Address word : {read_word(granule), read_word(granule + kWordBytes)}) {
-        *end = word;
-        end += finder_.is_in_arena(word);
-      }
-    } while ((granule += format::kGranuleBytes) != last);
-    return end;
+  // Returns how many blocks it took, of those above `bottom`.
+  [[gnu::always_inline]] std::size_t scan_batch(const Work* bottom) {
+    const auto visit_word = [&](Address word) __attribute__((always_inline)) { visit(word); };
+    const Work* const before = top_;
+    const ScanBatch batch(finder_.used_range(), bottom, top_);
+    if (!is_heap_large_) {
+      const std::size_t taken = before - top_;
+      batch.for_each_candidate(visit_word);
+      return taken;
+    }
+    const ScanBatch lower(finder_.used_range(), bottom, top_);
+    const std::size_t taken = before - top_;
+    for (const ScanBatch* each : {&lower, &batch}) {
+      each->for_each_candidate([&](Address word) { __builtin_prefetch(finder_.at(word).state); });
+    }
+    for (const ScanBatch* each : {&lower, &batch}) each->for_each_candidate(visit_word);
+    return taken;
   }
 
-  // The top of the stack has a layout, or is long. Returns the end of the words that it gathered.
-  [[gnu::always_inline]] Address* take_unusual(Address* words) {
-    const Work work = *--top_;
+  // For work that has a layout, or is long.
+  [[gnu::always_inline]] void take_apart(Work work) {
     if ((work.bytes & Work::kHasLayout) != 0) {
       marker_.top_ = top_;
       marker_.scan(finder_.at(work.begin));
       top_ = marker_.top_;
-      return words;
+      return;
     }
     const std::size_t first_bytes =
-        work.bytes > 64 * kPieceBytes ? round_down(work.bytes / 2, kPieceBytes) : kPieceBytes;
+        work.bytes > 128 * kPieceBytes ? round_down(work.bytes / 2, kPieceBytes) : kPieceBytes;
     *top_++ = {work.begin + first_bytes, work.bytes - first_bytes};
-    if (first_bytes == kPieceBytes) return gather({work.begin, first_bytes}, words);
     *top_++ = {work.begin, first_bytes};
-    return words;
   }
 
   Marker& marker_;
   const CellFinder finder_;
+  SpanCells recent_;  // No span closes while markers are at work.
   Work* top_;
   const unsigned marked_life_;
   const unsigned unmarked_lives_;

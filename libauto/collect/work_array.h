@@ -7,9 +7,9 @@
 
 namespace libauto {
 
-// Words to scan. Their size is a multiple of 16, so bit 0 is free to say "ask for its layout".
+// Words to scan, in whole granules.
 struct Work {
-  static constexpr std::size_t kHasLayout = 1;
+  static constexpr std::size_t kHasLayout = std::size_t{1} << 63;  // In `bytes`.
 
   Address begin;
   std::size_t bytes;

@@ -15,6 +15,7 @@ using format::kCardBytes;
 using format::kPageBytes;
 using format::Life;
 using format::SpanRecord;
+inline constexpr std::size_t kSmallestSpanBytes = 4 * kPageBytes;
 using PageNumber = std::uint32_t;  // 0 is no page.
 
 enum SpanFlag : std::uint8_t {
@@ -88,6 +89,29 @@ inline Cell cell_in_span(PageNumber first_page, std::size_t index) {
           first_page};
 }
 
+// A copy of what a lookup in one span needs, good while the span stays open. A tracer keeps the
+// last one, since the next pointer most often leads into the same span.
+struct SpanCells {
+  static inline std::uint8_t no_cell_state = 0;
+
+  // False of some addresses in a long span too.
+  bool covers(Address address) const { return address - begin < kSmallestSpanBytes; }
+  [[gnu::always_inline]] Cell at(Address address) const {
+    const std::uint64_t index = format::cell_index({.reciprocal = reciprocal}, address - begin);
+    std::uint8_t* const state = states + index;
+    if (state == nullptr) __builtin_unreachable();
+    return {begin + index * cell_bytes, cell_bytes, state, first_page};
+  }
+
+  // As made, it is one free cell at an address that no arena has.
+  Address begin = Address{1} << 63;
+  std::size_t cell_bytes = 0;
+  std::uint8_t* states = &no_cell_state;
+  std::uint32_t reciprocal = 0;
+  PageNumber first_page = 0;
+};
+static_assert(format::kLargestCellBytes >= kSmallestSpanBytes, "a large block is a span too");
+
 // A copy of what a lookup needs, for a loop to keep in registers. It sees no page that is first
 // used after it was made.
 class CellFinder {
@@ -99,23 +123,30 @@ class CellFinder {
         states_(pointer_to<std::uint8_t>(published.arena.states)),
         zone_number_(zone_number) {}
 
-  bool is_in_arena(Address address) const { return address - base_ < used_bytes_; }
+  Range used_range() const { return {base_, base_ + used_bytes_}; }
+
+  // Null unless the address is in a span of this zone.
+  [[gnu::always_inline]] const format::PageRecord* page_at(Address address) const {
+    const std::uint64_t offset = address - base_;
+    if (offset >= used_bytes_) return nullptr;
+    const format::PageRecord& page = cross_map_[offset / kPageBytes];
+    // Pairs with the store that opens a span: the other fields are then this span's.
+    return load(page.zone) == zone_number_ ? &page : nullptr;
+  }
+
+  [[gnu::always_inline]] SpanCells span_of(const format::PageRecord& page) const {
+    const PageNumber first_page = page.first_page;
+    std::size_t bytes = page.cell_bytes;
+    if (bytes == 0) [[unlikely]]
+      bytes = span_record(first_page).page_count * kPageBytes;
+    return {base_ + first_page * kPageBytes, bytes, states_ + format::cell_entry(first_page, 0),
+            page.reciprocal, first_page};
+  }
 
   // The cell of this zone that covers the address, free or not.
   [[gnu::always_inline]] Cell at(Address address) const {
-    const std::uint64_t offset = address - base_;
-    if (offset >= used_bytes_) return {};
-    const format::PageRecord& page = cross_map_[offset / kPageBytes];
-    // Pairs with the store that opens a span: the other fields are then this span's.
-    if (load(page.zone) != zone_number_) return {};
-    const std::uint64_t span_offset = page.first_page * kPageBytes;
-    const std::uint64_t index = format::cell_index(page, offset - span_offset);
-    std::uint8_t* state = states_ + format::cell_entry(page.first_page, index);
-    if (state == nullptr) __builtin_unreachable();
-    std::size_t bytes = page.cell_bytes;
-    if (bytes == 0) [[unlikely]]
-      bytes = span_record(page.first_page).page_count * kPageBytes;
-    return {base_ + span_offset + index * page.cell_bytes, bytes, state, page.first_page};
+    const format::PageRecord* page = page_at(address);
+    return page != nullptr ? span_of(*page).at(address) : Cell{};
   }
 
  private:

@@ -6,7 +6,7 @@
 #include <bit>
 
 #include "libauto/format/published_heap.h"
-#include "libauto/os/memory.h"
+#include "libauto/heap/cell.h"
 
 namespace libauto {
 
@@ -33,7 +33,7 @@ inline constexpr auto kSizeClasses = [] {
   }
   for (SizeClass& entry : classes) {
     // Enough pages to spread the cost of a refill, and to waste at most a sixteenth at the end.
-    std::size_t bytes = 4 * format::kPageBytes;
+    std::size_t bytes = kSmallestSpanBytes;
     while (bytes % entry.cell_bytes > bytes / 16) bytes += format::kPageBytes;
     entry.page_count = bytes / format::kPageBytes;
     entry.cell_count = bytes / entry.cell_bytes;
