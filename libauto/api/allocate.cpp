@@ -35,9 +35,9 @@ std::uint8_t state_bits(auto_memory_type_t type, bool retained) {
                                        Address site) {
   if (!std::has_single_bit(alignment) || alignment > kPageBytes) return nullptr;
   return allocate(mutator_for(zone), {.size = size,
-                                      .bits = type_bits(memory_type),
                                       .alignment = alignment,
                                       .type_id = identify(type, size),
+                                      .bits = type_bits(memory_type),
                                       .clear = true,
                                       .site = site});
 }
@@ -53,8 +53,8 @@ std::uint8_t state_bits(auto_memory_type_t type, bool retained) {
 void* duplicate(Mutator& mutator, Cell block, std::size_t size, bool retained, Address site) {
   const std::uint8_t type = peek(*block.state) & format::kTypeMask;
   void* copy = allocate(mutator, {.size = size,
-                                  .bits = static_cast<std::uint8_t>(type | state_bits(0, retained)),
                                   .type_id = {type_number_of(block)},
+                                  .bits = static_cast<std::uint8_t>(type | state_bits(0, retained)),
                                   .site = site});
   if (copy == nullptr) return nullptr;
   auto_zone_write_barrier_memmove(mutator.zone.handle(), copy, pointer_to(block.address),

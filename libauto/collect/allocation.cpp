@@ -7,10 +7,14 @@
 #include "libauto/collect/mutators.h"
 #include "libauto/heap/cards.h"
 #include "libauto/os/log.h"
+#include "libauto/os/saved_registers.h"
 #include "libauto/references/allocation_log.h"
 
 namespace libauto {
 namespace {
+
+// Roots are frozen as the caller left them only while no new block is in hand.
+using Caller = format::SavedRegisters;
 
 // A finalizer may be waiting for a lock that the allocating thread holds.
 constexpr Nanoseconds kPatienceWhenFull = 10 * kSecond;
@@ -32,12 +36,13 @@ constexpr int kMostCollectionsWhenFull = 64;
 }
 
 // Collections of each kind in turn, a fixed number of allocations apart or more for a larger heap.
-[[gnu::noinline]] void stress(Mutator& mutator) {
+[[gnu::noinline]] void stress(Mutator& mutator, const Caller* caller) {
   Zone& zone = mutator.zone;
   const std::size_t interval = zone.settings.stress_interval > 1
                                    ? zone.settings.stress_interval
                                    : std::bit_ceil(64 + peek(zone.marked_bytes) / 1024);
   if (++mutator.stress_count % interval != 0) return;
+  const SavedRegistersScope frozen(caller);
   const std::size_t round = mutator.stress_count / interval;
   if (mutator.cache.birth() == format::kLocal && round % 2 == 0) {
     collect_locally(mutator, LocalCollection::kAutomatic);
@@ -48,7 +53,8 @@ constexpr int kMostCollectionsWhenFull = 64;
   }
 }
 
-void collect_if_due(Mutator& mutator) {
+void collect_if_due(Mutator& mutator, const Caller* caller) {
+  const SavedRegistersScope frozen(caller);
   collect_locally_if_due(mutator);
   report_to_policy(mutator);
   mutator.zone.scheduler.collect_if_due();
@@ -124,10 +130,11 @@ void* try_large(Mutator& mutator, const Allocation& allocation, std::uint32_t si
 }
 
 [[gnu::noinline]] void* allocate_after_collecting(Mutator& mutator, const Allocation& allocation,
-                                                  std::uint32_t site) {
+                                                  std::uint32_t site, const Caller* caller) {
   Zone& zone = mutator.zone;
-  collect_locally(mutator, LocalCollection::kAutomatic);
   {
+    const SavedRegistersScope frozen(caller);
+    collect_locally(mutator, LocalCollection::kAutomatic);
     const Busy busy(mutator.thread, format::kAllocating);
     retire(mutator);
   }
@@ -135,8 +142,11 @@ void* try_large(Mutator& mutator, const Allocation& allocation, std::uint32_t si
   for (int round = 0; round < kMostCollectionsWhenFull; ++round) {
     const std::size_t total_before = zone.policy.total_bytes();
     const Nanoseconds start = now();
-    zone.scheduler.collect_and_wait(round == 0 ? Request::kFull : Request::kExhaustive,
-                                    kPatienceWhenFull);
+    {
+      const SavedRegistersScope frozen(caller);
+      zone.scheduler.collect_and_wait(round == 0 ? Request::kFull : Request::kExhaustive,
+                                      kPatienceWhenFull);
+    }
     if (void* block = try_allocate(mutator, allocation, site)) return block;
     // Other threads may have taken the room before this one woke. Then the heap is not full.
     const bool was_overtaken = zone.policy.total_bytes() - total_before > allocation.size;
@@ -147,22 +157,23 @@ void* try_large(Mutator& mutator, const Allocation& allocation, std::uint32_t si
 
 }  // namespace
 
-void* allocate(Mutator& mutator, const Allocation& allocation) {
+extern "C" [[gnu::used]] void* libauto_allocate_for(const Caller* caller, Mutator& mutator,
+                                                    const Allocation& allocation) {
   if (peek(mutator.thread.stop_state) == format::kStopRequested &&
       mutator.thread.activity == format::kIdle) {
     park_after_busy();
   }
   Zone& zone = mutator.zone;
-  if (zone.has(format::kStress)) stress(mutator);
+  if (zone.has(format::kStress)) stress(mutator, caller);
   const std::uint32_t site =
       peek(published.log_switch.depth) != 0 ? current_site(mutator.thread, allocation.site) : 0;
   if (allocation.size <= format::kLargestCellBytes) {
     if (void* block = try_small(mutator, allocation, site, Refill::kNo)) return block;
   }
   if (allocation.size < published.arena.reserved_pages * kPageBytes) {
-    collect_if_due(mutator);
+    collect_if_due(mutator, caller);
     if (void* block = try_allocate(mutator, allocation, site)) return block;
-    if (void* block = allocate_after_collecting(mutator, allocation, site)) return block;
+    if (void* block = allocate_after_collecting(mutator, allocation, site, caller)) return block;
   }
   if (zone.logs(AUTO_LOG_UNUSUAL)) {
     log_line("%s: no room for a block of %zu bytes", zone.name, allocation.size);
@@ -170,6 +181,7 @@ void* allocate(Mutator& mutator, const Allocation& allocation) {
   errno = ENOMEM;
   return nullptr;
 }
+LIBAUTO_ENTRY_SAVING_REGISTERS(libauto_allocate, libauto_allocate_for);
 
 [[gnu::noinline]] void* park_then_return(void* block) {
   park_after_busy();

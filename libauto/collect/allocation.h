@@ -6,22 +6,26 @@
 
 namespace libauto {
 
+// It lies in a frame that collections scan, so it has no padding for a stale pointer to last in.
 struct Allocation {
   std::size_t size = 0;
-  std::uint8_t bits = 0;  // Of the state: its type, and kRetained.
   std::size_t alignment = format::kGranuleBytes;
   TypeId type_id;
-  bool clear = false;  // Matters only for large unscanned blocks: all others are zeroed.
+  std::uint16_t bits = 0;  // Of the state: its type, and kRetained.
+  bool clear = false;      // Matters only for large unscanned blocks: all others are zeroed.
   bool is_global = false;
   Address site = 0;  // The return address to log.
 };
+static_assert(std::has_unique_object_representations_v<Allocation>);
 
 constexpr std::uint8_t type_bits(auto_memory_type_t type) {
   return type << format::kTypeShift & format::kTypeMask;
 }
 
-// Collects if one is due, and before it gives up and returns null.
-void* allocate(Mutator& mutator, const Allocation& allocation);
+// Collects if one is due, and before it gives up and returns null. Those collections scan the
+// caller's frames, and none below them.
+[[gnu::visibility("hidden")]] void* allocate(Mutator& mutator,
+                                             const Allocation& allocation) asm("libauto_allocate");
 
 void* park_then_return(void* block);
 
@@ -53,8 +57,9 @@ template <typename Slowly>
   }
   std::uint8_t* const state = run.state;
   unsigned bits = type_bits(type) | run.birth;
+  const std::uint16_t common_type = run.common_type;
   run.step();
-  if (type_id.number != run.common_type) [[unlikely]] {
+  if (type_id.number != common_type) [[unlikely]] {
     annotation_of(state) = type_id.number;
     bits |= format::kAnnotated;
   }
