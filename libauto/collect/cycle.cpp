@@ -18,7 +18,7 @@ namespace {
 using format::Phase;
 
 // A last pause that finds more than this left to mark resumes instead, a few times at most.
-constexpr std::size_t kMostBlocksInLastPause = 100'000;
+constexpr std::size_t kMostBlocksInLastPause = 20'000;
 constexpr int kMostResumptions = 4;
 
 void publish_flag(Zone& zone, format::ZoneFlag flag, bool value) {

@@ -53,6 +53,9 @@ Collection Policy::due() const {
   if (peek(zone_.control.disable_generational) != 0 || peek(fulls_before_generational_) != 0) {
     return Collection::kNone;
   }
+  // Cards were dirtied so fast that scanning them would be a long pause, and dearer than it is
+  // worth.
+  if (peek(dirty_cards_) >= 2 * kMostDirtyCards) return Collection::kNone;
   const bool young_is_full =
       young >= std::min(headroom / 2, kLargestYoungBytes) || peek(dirty_cards_) >= kMostDirtyCards;
   return young_is_full ? Collection::kGenerational : Collection::kNone;

@@ -137,6 +137,8 @@ bool Scheduler::run_cycle(Collection collection, bool was_requested) {
   if (marked) {
     const Unlock unlock(monitor);
     zone_.cycle.finish();
+    // Or the next cycle would begin with this, perhaps on a thread of the program's.
+    if (collection == Collection::kConcurrentFull) zone_.statistics.record_sweep();
   }
   end_turn();
   return marked;

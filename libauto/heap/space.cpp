@@ -10,6 +10,11 @@
 namespace libauto {
 namespace {
 
+// Bounds how long an allocation sweeps for, to about a quarter of a millisecond. Past that the heap
+// grows by one span, which is a thousandth of what was swept.
+constexpr int kMostSpansSweptForOne = 1024;
+constexpr int kSpansInSlice = 256;
+
 Range guard_of(PageNumber span) {
   return {span_range(span).end, span_range(span).end + kPageBytes};
 }
@@ -20,7 +25,9 @@ PageRun Space::take_span(unsigned bin, const Thread& owner) {
   const DataLock lock(monitor);
   const std::size_t page_count = size_class_of_bin(bin).page_count;
   const std::size_t enough = zone_.span_bytes - std::min(zone_.span_bytes, page_count * kPageBytes);
-  sweep_until([&] { return available_[bin] != 0 || zone_.span_bytes <= enough; });
+  int spans_left = kMostSpansSweptForOne;
+  sweep_until(
+      [&] { return available_[bin] != 0 || zone_.span_bytes <= enough || spans_left-- == 0; });
   PageRun run;
   if (available_[bin] == 0) {
     run = open_span(bin, page_count);
@@ -110,10 +117,13 @@ void Space::allow_sweeping() {
 SweepTotals Space::finish_sweeping() {
   // In slices, so that allocating threads, and pauses, get their turn.
   for (;;) {
-    const DataLock lock(monitor);
-    if (sweep_cursor_ == 0) return totals_;
-    int spans_left = 256;
-    sweep_until([&] { return spans_left-- == 0; });
+    {
+      const DataLock lock(monitor);
+      if (sweep_cursor_ == 0) return totals_;
+      int spans_left = kSpansInSlice;
+      sweep_until([&] { return spans_left-- == 0; });
+    }
+    monitor.let_others_in();
   }
 }
 

@@ -67,6 +67,12 @@ void Monitor::leave() {
   if ((__atomic_exchange_n(&owner, 0, __ATOMIC_SEQ_CST) & kHasSleepers) != 0) futex_wake_one(owner);
 }
 
+void Monitor::let_others_in() const {
+  // One who spins is not counted, but needs only a moment. One who sleeps has to wake first.
+  int moments = 8;
+  spin_until([&] { return peek(owner) != 0 || (--moments < 0 && peek(waiters) == 0); });
+}
+
 void Monitor::wait(Nanoseconds timeout) {
   const std::uint32_t depth = count;
   // An odd number says that somebody waits, so that a notification of nobody makes no system call.

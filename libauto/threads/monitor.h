@@ -33,6 +33,8 @@ class Monitor : public format::MonitorRecord {
   void enter() { try_enter_for(kForever); }
   bool try_enter_for(Nanoseconds timeout);
   void leave();  // Not "exit", or `break exit` would stop here.
+  // Between leaving and entering again in a loop, which would otherwise starve those who wait.
+  void let_others_in() const;
   bool is_held_by_caller() const { return (peek(owner) & format::kOwnerMask) == current_os_id(); }
 
   // Both need the monitor held. A wait may end early.

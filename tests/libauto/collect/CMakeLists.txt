@@ -1,4 +1,5 @@
 # These link the collector statically, to take its steps one at a time.
 add_unit_tests(collector_steps_test
-  SOURCES corner_cases_test.cpp every_instruction_test.cpp marking_test.cpp work_saved_test.cpp
+  SOURCES allocation_test.cpp corner_cases_test.cpp every_instruction_test.cpp marking_test.cpp
+          tracing_test.cpp work_saved_test.cpp
   LIBRARIES auto_static)
