@@ -12,11 +12,10 @@ namespace {
 // With the references' monitor. Whether the tables may name this owner.
 bool admit_owner(Mutator& mutator, Address owner) {
   if (const Cell block = find_block_start(mutator.zone, owner)) {
-    if (is_local(block.life())) escape(mutator, block);
-    attach_to(block);
+    admit_to_tables(mutator, block);
     return true;
   }
-  return is_in_module(owner) || mutator.zone.references.is_registered_data(owner);
+  return mutator.zone.references.is_global_data(owner);
 }
 
 void report_bad_owner(auto_zone_t* zone, void* owner) {

@@ -1,10 +1,9 @@
-// Entry points: barriers and roots.
+// Entry points: the barriers of stores into blocks.
 #include <cstring>
 
 #include "libauto/collect/barrier.h"
 #include "libauto/collect/mutators.h"
 #include "libauto/os/log.h"
-#include "libauto/os/modules.h"
 #include "libauto/threads/thread_roots.h"
 
 using namespace libauto;
@@ -68,31 +67,6 @@ bool is_on_other_stack(Mutator& mutator, Address slot) {
   }
 }
 
-bool is_global_data(Zone& zone, Address address) {
-  if (zone_number_at(address) != 0) return false;
-  if (is_in_module(address)) return true;
-  const DataLock lock(zone.references.monitor);
-  return zone.references.is_registered_data(address);
-}
-
-// In a Busy section, which the store must be in too.
-void prepare_root(Mutator& mutator, Address slot, Address value) {
-  Zone& zone = mutator.zone;
-  const Cell target = find_block(zone, value);
-  const Cell holder = find_block(zone, slot);
-  if (target && expose_or_report(mutator, target, "a root") && holder) {
-    prepare_store(mutator, holder, slot, target);  // The slot may stop being a root.
-  }
-  if (holder) {
-    if (is_local(holder.life())) escape(mutator, holder);
-    attach_to(holder);
-  }
-  const DataLock lock(zone.references.monitor);
-  if (zone.references.roots.find(slot) == nullptr) {
-    zone.references.roots.find_or_add({slot, is_in_module(slot)});
-  }
-}
-
 }  // namespace
 
 boolean_t auto_zone_set_write_barrier(auto_zone_t* handle, const void* slot, const void* value) {
@@ -131,7 +105,7 @@ void* auto_zone_write_barrier_memmove(auto_zone_t* handle, void* destination, co
     return destination;
   }
   const Cell from = find_block(zone, address_of(source));
-  if (!holder && from && !from.has(format::kUnscanned) && is_global_data(zone, to)) {
+  if (!holder && from && !from.has(format::kUnscanned) && zone.references.is_global_data(to)) {
     auto_error(handle, "copying a scanned block to global data, which is not scanned", destination);
     auto_zone_global_data_memmove_error();
   }
@@ -142,67 +116,7 @@ void* auto_zone_write_barrier_memmove(auto_zone_t* handle, void* destination, co
   return std::memmove(destination, source, size);
 }
 
-boolean_t auto_zone_atomicCompareAndSwap(auto_zone_t* zone, void* expected, void* value,
-                                         void* volatile* slot, boolean_t is_global,
-                                         boolean_t /*fence*/) {
-  Mutator& mutator = mutator_for(zone_of(zone), true);
-  const Busy busy(mutator.thread, format::kInBarrier);
-  if (is_global != 0) {
-    prepare_root(mutator, address_of(slot), address_of(value));
-  } else if (const Cell target = find_block(mutator.zone, address_of(value))) {
-    expose(mutator, target);
-    prepare_store(mutator, address_of(slot), address_of(value));
-  }
-  return compare_and_swap(*const_cast<void**>(slot), expected, value);
-}
-
-boolean_t auto_zone_atomicCompareAndSwapPtr(auto_zone_t* zone, void* expected, void* value,
-                                            void* volatile* slot, boolean_t fence) {
-  mutator_for(zone_of(zone), true);
-  return auto_zone_atomicCompareAndSwap(zone, expected, value, slot,
-                                        is_global_data(zone_of(zone), address_of(slot)), fence);
-}
-
 void* auto_zone_strong_read_barrier(auto_zone_t* /*zone*/, void** slot) { return load(*slot); }
-
-void auto_zone_add_root(auto_zone_t* zone, void* slot, void* value) {
-  if (slot == nullptr) return auto_error(zone, "auto_zone_add_root needs a slot for", value);
-  Mutator& mutator = mutator_for(zone_of(zone));
-  const Busy busy(mutator.thread, format::kInBarrier);
-  prepare_root(mutator, address_of(slot), address_of(value));
-  write_word(address_of(slot), address_of(value));
-}
-
-void auto_zone_remove_root(auto_zone_t* zone, void* slot) {
-  ReferenceTables& tables = mutator_for(zone_of(zone)).zone.references;
-  const DataLock lock(tables.monitor);
-  if (const format::RootEntry* root = tables.roots.find(address_of(slot)))
-    tables.roots.remove(*root);
-}
-
-void auto_zone_root_write_barrier(auto_zone_t* zone, void* slot, void* value) {
-  Mutator& mutator = mutator_for(zone_of(zone), true);
-  if (is_global_data(mutator.zone, address_of(slot))) return auto_zone_add_root(zone, slot, value);
-  const Busy busy(mutator.thread, format::kInBarrier);
-  const Cell target = find_block(mutator.zone, address_of(value));
-  if (target && !mutator.thread.stack().contains(address_of(slot))) expose(mutator, target);
-  store(mutator, address_of(slot), address_of(value));
-}
-
-void auto_zone_register_datasegment(auto_zone_t* zone, void* address, size_t size) {
-  if (address == nullptr) return;
-  ReferenceTables& tables = mutator_for(zone_of(zone)).zone.references;
-  const DataLock lock(tables.monitor);
-  tables.data_segments.find_or_add({address_of(address), address_of(address) + size});
-}
-
-void auto_zone_unregister_datasegment(auto_zone_t* zone, void* address, size_t size) {
-  const Range range{address_of(address), address_of(address) + size};
-  ReferenceTables& tables = mutator_for(zone_of(zone)).zone.references;
-  const DataLock lock(tables.monitor);
-  tables.data_segments.remove_all_in({range.begin, 0}, {range.end, 0});
-  tables.forget_memory(range);
-}
 
 void auto_zone_share(auto_zone_t* zone, const void* pointer) {
   Mutator& mutator = mutator_for(zone_of(zone));

@@ -23,12 +23,8 @@ Address register_weak(Mutator& mutator, Address slot, Address value, Address cal
     expose_or_report(mutator, target, "a weak slot");
     return 0;
   }
-  // A local collection does not look in the tables.
-  for (const Cell& block : {target, holder}) {
-    if (!block) continue;
-    if (is_local(block.life())) escape(mutator, block);
-    attach_to(block);
-  }
+  admit_to_tables(mutator, target);
+  if (holder) admit_to_tables(mutator, holder);
   zone.references.weak_slots.add({slot, value, callback, form, is_in_module(slot)});
   return value;
 }

@@ -1,6 +1,4 @@
-// Entry points: zones, threads, stacks and process-wide settings.
-#include <cstring>
-
+// Entry points: making zones, and their settings and those of the process.
 #include "libauto/api/audit.h"
 #include "libauto/collect/mutators.h"
 #include "libauto/collect/process.h"
@@ -82,58 +80,6 @@ void auto_zone_register_class(auto_zone_t* zone, const void* class_word, const c
                               const unsigned char* layout, const unsigned char* weak_layout) {
   if (class_word == nullptr) return log_line("auto_zone_register_class: the class word is NULL");
   zone_of(zone).classes.register_class(address_of(class_word), name, layout, weak_layout);
-}
-
-void auto_zone_register_thread(auto_zone_t* zone) {
-  mutator_for(zone_of(zone));
-  arrange_audit_at_exit();
-}
-
-void auto_zone_unregister_thread(auto_zone_t* zone) {
-  // In a finalizer or a callback, the collector is still using the registration.
-  if (this_thread->program_code_depth == 0) leave_zone(zone_of(zone), *this_thread);
-}
-
-void auto_zone_assert_thread_registered(auto_zone_t* zone) { mutator_for(zone_of(zone), true); }
-
-void auto_zone_clear_stack(auto_zone_t* zone, unsigned long /*options*/) {
-  Thread& thread = mutator_for(zone_of(zone)).thread;
-  if (!thread.stack().contains(address_of(__builtin_frame_address(0)))) return;
-  Address deepest =
-      std::max(std::exchange(thread.deepest_scanned, thread.stack_end), thread.stack_begin);
-  // Not memset, whose own return address would lie in the range. This function makes calls, so it
-  // keeps nothing in the red zone.
-  asm volatile(
-      "mov %%rsp, %%rcx\n"
-      "sub %%rdi, %%rcx\n"
-      "jbe 1f\n"
-      "rep stosb\n"
-      "1:"
-      : "+D"(deepest)
-      : "a"(0)
-      : "rcx", "cc", "memory");
-}
-
-void auto_zone_register_stack(auto_zone_t* handle, void* lowest_address, size_t size) {
-  Zone& zone = zone_of(handle);
-  const Range stack{address_of(lowest_address), address_of(lowest_address) + size};
-  if (stack.begin == 0 || stack.end <= stack.begin) {
-    return log_line("auto_zone_register_stack: %p with size %zu is no stack", lowest_address, size);
-  }
-  mutator_for(zone);
-  if (compare_and_swap(zone.has_local_blocks, true, false)) {
-    with_world_stopped(zone.thread_mask(), kForever,
-                       [&](const WorldStopped& world) { retire_all(zone, world); });
-  }
-  const DataLock lock(zone.references.monitor);
-  zone.references.fiber_stacks.find_or_add({stack.begin, stack.end}).begin = stack.begin;
-}
-
-void auto_zone_unregister_stack(auto_zone_t* zone, void* lowest_address) {
-  ReferenceTables& tables = mutator_for(zone_of(zone)).zone.references;
-  const DataLock lock(tables.monitor);
-  const Range stack = tables.fiber_stack_at(address_of(lowest_address));
-  if (stack.size() != 0) tables.fiber_stacks.remove_all_in(stack.end, stack.end + 1);
 }
 
 void auto_set_allocation_log(unsigned depth) {

@@ -2,9 +2,9 @@
 
 #include <cstring>
 
-#include "libauto/collect/finalization.h"
 #include "libauto/collect/local_tracer.h"
 #include "libauto/collect/mutators.h"
+#include "libauto/collect/resurrection.h"
 #include "libauto/heap/cards.h"
 #include "libauto/os/log.h"
 
@@ -59,6 +59,11 @@ bool expose_or_report(Mutator& mutator, const Cell& target, const char* place) {
   if (expose(mutator, target)) return true;
   report_resurrection(mutator.zone, target, place);
   return false;
+}
+
+void admit_to_tables(Mutator& mutator, const Cell& block) {
+  if (is_local(block.life())) escape(mutator, block);
+  attach_to(block);
 }
 
 void prepare_store(Mutator& mutator, const Cell& holder, Address slot, const Cell& target,

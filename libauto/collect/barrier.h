@@ -18,6 +18,9 @@ bool expose(Mutator& mutator, const Cell& target);
 // The same for a root, an association or a weak slot, where garbage is a resurrection.
 bool expose_or_report(Mutator& mutator, const Cell& target, const char* place);
 
+// Before a table names the block. A local collection does not look in the tables, so it escapes.
+void admit_to_tables(Mutator& mutator, const Cell& block);
+
 enum class GarbageStore { kReport, kIgnore };
 // Before `target` is stored in a slot of `holder`.
 void prepare_store(Mutator& mutator, const Cell& holder, Address slot, const Cell& target,

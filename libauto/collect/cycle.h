@@ -3,14 +3,13 @@
 //  1. Finish the last sweep, so that every cell in use is a block.
 //  2. Pause. Make all local blocks global. A full collection swaps what "marked" means; a
 //     generational one scans the dirty cards. Mark the roots.
-//  3. A concurrent collection resumes here and marks while barriers enliven what they store. Then
-//  it
-//     pauses again, takes the enlivened blocks, and marks the roots anew, since stacks have no
+//  3. A concurrent collection resumes here and marks while barriers enliven what they store. It
+//     then pauses again, takes the enlivened blocks, and marks the roots anew, since stacks have no
 //     barrier.
 //  4. Finish marking, follow associations, clear weak slots, keep what ordered or deferred
 //     finalizers need. Raise the epoch: what is unmarked is now garbage. Resume.
 //  5. Run weak callbacks and finalizers. Nothing is swept meanwhile, so all garbage is readable.
-//  6. Drop what the tables say about the garbage, and let allocation sweep it.
+//  6. Drop what the tables say about the garbage, and let it be swept.
 #pragma once
 
 #include "libauto/collect/marker.h"

@@ -1,4 +1,4 @@
-// The end of a dead block: its finalizer, and the attempts of finalizers to bring garbage back.
+// The end of a dead block: its finalizer, and what the tables say about it.
 #pragma once
 
 #include "libauto/collect/zone.h"
@@ -18,10 +18,5 @@ void release_garbage(Zone& zone);
 void finalize_condemned(Mutator& mutator, Census& freed);
 // Those that a collection queued for the program to run. Returns how many.
 std::size_t run_due_finalizers(Zone& zone);
-
-// Garbage was stored in `place`. An object will become a zombie, and not be freed.
-void report_resurrection(Zone& zone, const Cell& block, const char* place);
-// Garbage was retained, which is fine if it is released before the finalizers end.
-void note_retained_garbage(Zone& zone, const Cell& block);
 
 }  // namespace libauto

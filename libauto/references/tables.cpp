@@ -15,7 +15,10 @@ ReferenceTables::ReferenceTables(format::ZoneRecord& zone)
       notes(zone.notes),
       finalizers(zone.finalizers) {}
 
-bool ReferenceTables::is_registered_data(Address address) const {
+bool ReferenceTables::is_global_data(Address address) {
+  if (zone_number_at(address) != 0) return false;
+  if (is_in_module(address)) return true;
+  const DataLock lock(monitor);
   bool found = false;
   data_segments.for_each([&](const format::RangeEntry& segment) {
     found = found || Range{segment.begin, segment.end}.contains(address);

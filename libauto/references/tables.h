@@ -30,7 +30,8 @@ inline void attach_to(const Cell& block) { set_flags(block.span(), kHasAttachmen
 struct ReferenceTables {
   explicit ReferenceTables(format::ZoneRecord& zone);
 
-  bool is_registered_data(Address address) const;
+  // In a loaded module or a registered data segment. Takes the monitor if it must.
+  bool is_global_data(Address address);
   // The registered stack that covers the address; empty if none does.
   Range fiber_stack_at(Address address) const;
 

@@ -1,0 +1,16 @@
+// The attempts of finalizers to bring garbage back.
+#pragma once
+
+#include "libauto/collect/zone.h"
+
+namespace libauto {
+
+// Garbage was stored in `place`. An object will become a zombie, and not be freed.
+void report_resurrection(Zone& zone, const Cell& block, const char* place);
+// Garbage was retained, which is fine if it is released before the finalizers end.
+void note_retained_garbage(Zone& zone, const Cell& block);
+
+// Once a collection's finalizers have run, decides the fate of those that were its garbage.
+void settle_resurrections(Zone& zone, FunctionRef<bool(const Cell&)> is_ours);
+
+}  // namespace libauto
