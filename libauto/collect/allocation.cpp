@@ -54,10 +54,16 @@ constexpr int kMostCollectionsWhenFull = 64;
 }
 
 void collect_if_due(Mutator& mutator, const Caller* caller) {
-  const SavedRegistersScope frozen(caller);
-  collect_locally_if_due(mutator);
+  Zone& zone = mutator.zone;
+  if (mutator.nursery.is_due(zone.policy.local_share_bytes())) {
+    const SavedRegistersScope frozen(caller);
+    collect_locally(mutator, LocalCollection::kAutomatic);
+  }
   report_to_policy(mutator);
-  mutator.zone.scheduler.collect_if_due();
+  if (zone.scheduler.is_due()) {
+    const SavedRegistersScope frozen(caller);
+    zone.scheduler.catch_up();
+  }
 }
 
 unsigned bin_for(const Allocation& allocation) {

@@ -111,10 +111,4 @@ void collect_locally(Mutator& mutator, LocalCollection kind) {
   zone.statistics.record_local(freed.blocks, freed.bytes);
 }
 
-void collect_locally_if_due(Mutator& mutator) {
-  if (mutator.nursery.is_due(mutator.zone.policy.local_share_bytes())) {
-    collect_locally(mutator, LocalCollection::kAutomatic);
-  }
-}
-
 }  // namespace libauto

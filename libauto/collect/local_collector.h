@@ -12,7 +12,5 @@ enum class LocalCollection {
 };
 
 void collect_locally(Mutator& mutator, LocalCollection kind);
-// If the thread has allocated its share.
-void collect_locally_if_due(Mutator& mutator);
 
 }  // namespace libauto

@@ -188,31 +188,32 @@ void Scheduler::count_survivors() {
   });
 }
 
-void Scheduler::collect_if_due() {
-  if (!is_enabled() || peek(turn_) == this_thread) return;
-  if (is_collecting() ? zone_.policy.delay() == 0 : zone_.policy.due() == Collection::kNone) return;
-  with_saved_registers([&] {
-    const Lock lock(monitor);
-    // The collector thread gets here in a callback, and cannot leave the work to itself.
-    const bool is_collector = this_thread == thread_;
-    if (is_collector && is_handed_over_) finish_handed_over_cycle();
-    if (turn_ == nullptr) {
-      const Collection due = zone_.policy.due();
-      if (due != Collection::kConcurrentFull || is_collector || !start_thread()) {
-        if (take_turn(0)) run_cycle(due, false);
-        return;
-      }
-      if (!is_queued_or_running(Request::kWhateverIsDue)) {
-        queue_.push_back({Request::kWhateverIsDue});
-        monitor.notify_all();
-      }
+bool Scheduler::is_due() const {
+  if (!is_enabled() || peek(turn_) == this_thread) return false;
+  return is_collecting() ? zone_.policy.delay() != 0 : zone_.policy.due() != Collection::kNone;
+}
+
+void Scheduler::catch_up() {
+  const Lock lock(monitor);
+  // The collector thread gets here in a callback, and cannot leave the work to itself.
+  const bool is_collector = this_thread == thread_;
+  if (is_collector && is_handed_over_) finish_handed_over_cycle();
+  if (turn_ == nullptr) {
+    const Collection due = zone_.policy.due();
+    if (due != Collection::kConcurrentFull || is_collector || !start_thread()) {
+      if (take_turn(0)) run_cycle(due, false);
+      return;
     }
-    const Nanoseconds delay = zone_.policy.delay();
-    if (delay == 0) return;
-    // The processor that this thread gives up can mark.
-    if (zone_.is_marking()) invite_helpers(zone_.mark_pool, 1);
-    wait_for_turn_to_end(turns_ended_, now() + delay);
-  });
+    if (!is_queued_or_running(Request::kWhateverIsDue)) {
+      queue_.push_back({Request::kWhateverIsDue});
+      monitor.notify_all();
+    }
+  }
+  const Nanoseconds delay = zone_.policy.delay();
+  if (delay == 0) return;
+  // The processor that this thread gives up can mark.
+  if (zone_.is_marking()) invite_helpers(zone_.mark_pool, 1);
+  wait_for_turn_to_end(turns_ended_, now() + delay);
 }
 
 void Scheduler::collect_and_wait(Request request, Nanoseconds patience) {

@@ -23,8 +23,10 @@ class Scheduler {
  public:
   explicit Scheduler(Zone& zone);
 
-  // For a thread that is about to take more memory. Not in a Busy section.
-  void collect_if_due();
+  // For a thread that is about to take more memory. If it is due, that thread collects, has the
+  // collector thread do so, or waits a little for the collection under way. Not in a Busy section.
+  bool is_due() const;
+  void catch_up();
   // Returns when the finalizers have run and the garbage is swept. With little `patience` it may
   // return sooner, for a caller that a finalizer could be waiting for.
   void collect_and_wait(Request request, Nanoseconds patience = kForever);

@@ -1,6 +1,7 @@
 #include "libauto/threads/thread.h"
 
 #include <pthread.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -191,6 +192,22 @@ void keep_only_this_thread(FunctionRef<void(Thread&)> forget) {
     forget(thread);
     unlink_record(thread);
   });
+}
+
+SavedRegistersScope::SavedRegistersScope(const format::SavedRegisters* registers)
+    : thread_(current_thread()),
+      outer_(thread_.saved_registers),
+      outer_mask_(thread_.mask_when_frozen) {
+  if (registers != nullptr) {
+    syscall(SYS_rt_sigprocmask, SIG_BLOCK, nullptr, &thread_.mask_when_frozen, sizeof outer_mask_);
+  }
+  publish(thread_.saved_registers, address_of(registers));
+  compiler_fence();
+}
+
+SavedRegistersScope::~SavedRegistersScope() {
+  publish(thread_.saved_registers, outer_);
+  poke(thread_.mask_when_frozen, outer_mask_);
 }
 
 void with_saved_registers(FunctionRef<void()> action) {

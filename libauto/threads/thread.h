@@ -14,6 +14,7 @@ struct Mutator;
 struct Thread : format::ThreadRecord {
   Mutator* mutators[format::kMaxZones + 1];  // By zone number.
   Address deepest_scanned;                   // For auto_zone_clear_stack.
+  std::uint64_t mask_when_frozen;            // Its blocked signals, as of `saved_registers`.
   Address cached_site_address;               // The allocation log's last lookup.
   std::uint32_t cached_site;
   unsigned program_code_depth;  // How many calls from the collector to the program it is in.
@@ -54,17 +55,14 @@ void with_saved_registers(FunctionRef<void()> action);
 // Sets the thread's saved registers for a scope. Null thaws them, to run the program's own code.
 class SavedRegistersScope {
  public:
-  explicit SavedRegistersScope(const format::SavedRegisters* registers)
-      : thread_(current_thread()), outer_(thread_.saved_registers) {
-    publish(thread_.saved_registers, address_of(registers));
-    compiler_fence();
-  }
+  explicit SavedRegistersScope(const format::SavedRegisters* registers);
   SavedRegistersScope(const SavedRegistersScope&) = delete;
-  ~SavedRegistersScope() { publish(thread_.saved_registers, outer_); }
+  ~SavedRegistersScope();
 
  private:
   Thread& thread_;
   Address outer_;
+  std::uint64_t outer_mask_;
 };
 
 // Parks the caller for a stop that it put off.

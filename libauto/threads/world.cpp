@@ -52,9 +52,17 @@ void on_stop_signal(int, siginfo_t*, void* context) {
   if (peek(thread.activity) != format::kIdle || load(thread.stop_state) != format::kStopRequested) {
     return;
   }
-  note_alternate_stack(thread, static_cast<ucontext_t*>(context)->uc_stack);
+  const ucontext_t& interrupted = *static_cast<ucontext_t*>(context);
+  note_alternate_stack(thread, interrupted.uc_stack);
   publish(thread.signal_context, address_of(context));
+  // One of the program's handlers may have interrupted a call with frozen roots, and what it holds
+  // is below them. It shows in the signals that it blocks.
+  const Address frozen = thread.saved_registers;
+  if (read_word(address_of(&interrupted.uc_sigmask)) != thread.mask_when_frozen) {
+    publish(thread.saved_registers, 0);
+  }
   park(thread);
+  publish(thread.saved_registers, frozen);
   publish(thread.signal_context, 0);
 }
 

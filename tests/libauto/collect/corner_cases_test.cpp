@@ -90,5 +90,41 @@ TEST_F(CornerCases, PagesThatCouldNotBeGivenBackAreClearedBeforeUse) {
   });
 }
 
+std::function<void()> on_signal;
+
+TEST_F(CornerCases, AHandlerThatInterruptsACallWithFrozenRootsIsScanned) {
+  uintptr_t held = 0;
+  uintptr_t dropped = 0;
+  program.run([&] {
+    held = hide(make());
+    dropped = hide(make());
+  });
+  std::binary_semaphore is_holding{0};
+  std::binary_semaphore has_collected{0};
+  const auto hold_until_collected = [&](uintptr_t hidden) {
+    void* volatile block = unhide(hidden);
+    is_holding.release();
+    has_collected.acquire();
+    static_cast<void>(block);
+  };
+  const auto collect_meanwhile = [&] {
+    is_holding.acquire();
+    collect(Collection::kFull);
+    has_collected.release();
+    program.wait();
+  };
+  on_signal = [&] { hold_until_collected(held); };
+  signal(SIGUSR1, [](int) { on_signal(); });
+  program.start([&] { with_saved_registers([] { raise(SIGUSR1); }); });
+  collect_meanwhile();
+  EXPECT_TRUE(is_alive(unhide(held)));
+  EXPECT_FALSE(is_alive(unhide(dropped)));
+
+  // The call's own frames still hold nothing.
+  program.start([&] { with_saved_registers([&] { hold_until_collected(held); }); });
+  collect_meanwhile();
+  EXPECT_FALSE(is_alive(unhide(held)));
+}
+
 }  // namespace
 }  // namespace libauto
