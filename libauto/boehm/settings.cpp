@@ -6,6 +6,7 @@
 #include <optional>
 
 #include "libauto/boehm/drop_in.h"
+#include "libauto/os/parse_size.h"
 
 namespace libauto::boehm {
 namespace {
@@ -20,34 +21,6 @@ std::atomic<int> g_dont_expand{0};
 std::atomic<int> g_full_frequency{19};
 std::atomic<Word> g_max_retries{0};
 std::atomic<unsigned long> g_time_limit{kUnlimitedTime};
-
-// A number with an optional K, M or G.
-std::optional<std::size_t> parse_size(const char* text) {
-  if (*text < '0' || *text > '9') return std::nullopt;
-  char* end = nullptr;
-  const std::size_t number = std::strtoul(text, &end, 10);
-  int shift = 0;
-  switch (*end) {
-    case '\0':
-      break;
-    case 'k':
-    case 'K':
-      shift = 10;
-      break;
-    case 'm':
-    case 'M':
-      shift = 20;
-      break;
-    case 'g':
-    case 'G':
-      shift = 30;
-      break;
-    default:
-      return std::nullopt;
-  }
-  if ((shift != 0 && end[1] != '\0') || number >= SIZE_MAX >> shift) return std::nullopt;
-  return number << shift;
-}
 
 std::size_t size_from_environment(const char* name) {
   const char* text = std::getenv(name);

@@ -3,12 +3,11 @@
 #include <strings.h>
 
 #include <cctype>
-#include <cerrno>
 #include <cstdlib>
-#include <cstring>
 #include <initializer_list>
 
 #include "libauto/os/log.h"
+#include "libauto/os/parse_size.h"
 
 namespace libauto {
 namespace {
@@ -38,17 +37,7 @@ bool flag_from_environment(const char* name, bool otherwise) {
 std::uint64_t number_from_environment(const char* name, std::uint64_t otherwise) {
   const char* text = secure_getenv(name);
   if (text == nullptr) return otherwise;
-  char* suffix = nullptr;
-  errno = 0;
-  const std::uint64_t number = std::strtoull(text, &suffix, 10);
-  int shift = 0;
-  for (const char* unit : {"", "K", "M", "G"}) {
-    if (starts_with_digit(text) && errno == 0 && strcasecmp(suffix, unit) == 0 &&
-        number << shift >> shift == number) {
-      return number << shift;
-    }
-    shift += 10;
-  }
+  if (const std::optional<std::uint64_t> number = parse_size(text)) return *number;
   log_line("ignoring %s=%s: expected a whole number, which may end in K, M or G", name, text);
   return otherwise;
 }
