@@ -15,13 +15,24 @@ TEST_F(Allocating, ByTurnsInTwoZonesGivesEachItsOwnBlocks) {
       for (auto_zone_t* each : {handle, handle, other, other}) {
         ASSERT_EQ(auto_zone_from_pointer(auto_zone_allocate_object(each, 16, 0, 0, 1)), each);
       }
-      if (round % 10 != 0) continue;
-      auto_zone_unregister_thread(other);  // Frees the runs that were used last.
-      auto_type_t type{"rejoining"};
-      ASSERT_EQ(auto_zone_from_pointer(auto_zone_allocate_typed(other, 16, 16, 0, &type)), other);
-      ASSERT_NE(find_mutator(zone_of(other)), nullptr);
     }
   });
+}
+
+TEST_F(Allocating, AfterLeavingAZoneDoesNotUseTheRunsThatAnotherThreadNowHas) {
+  auto_type_t type{"any"};
+  const auto expect_own_block = [&] {
+    void* block = auto_zone_allocate_typed(handle, 16, 16, AUTO_MEMORY_SCANNED, &type);
+    EXPECT_EQ(find_block(zone, address_of(block)).span().owner, address_of(this_thread));
+  };
+  program.run([&] {
+    expect_own_block();
+    expect_own_block();
+    auto_zone_unregister_thread(handle);
+  });
+  Worker other;
+  other.run(expect_own_block);
+  program.run(expect_own_block);
 }
 
 [[gnu::noinline]] void litter_dead_stack(uintptr_t hidden) {
