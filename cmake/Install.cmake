@@ -1,5 +1,6 @@
-# Installs the libraries and headers, with pkg-config modules and a CMake package. Nothing installed
-# holds the prefix, so the tree can be moved. Programs and front ends have rules of their own.
+# Installs the libraries, headers and manual, with pkg-config modules and a CMake package. Outside
+# /usr nothing holds the prefix, so the tree can be moved. Programs and front ends have rules of
+# their own.
 
 include(CMakePackageConfigHelpers)
 
@@ -23,6 +24,12 @@ endforeach()
 target_link_libraries(auto_static INTERFACE stdc++ m)
 
 install(TARGETS ${libraries} EXPORT libauto LIBRARY DESTINATION lib ARCHIVE DESTINATION lib)
+# CMake strips no static library, and this one is nearly all debug info.
+install(CODE "
+  if(CMAKE_INSTALL_DO_STRIP)
+    execute_process(COMMAND \"${CMAKE_STRIP}\" --strip-debug
+                    \"\$ENV{DESTDIR}\${CMAKE_INSTALL_PREFIX}/lib/libauto.a\")
+  endif()")
 install(DIRECTORY libauto/include/ DESTINATION include)
 
 install(EXPORT libauto NAMESPACE libauto:: FILE libautoTargets.cmake DESTINATION lib/cmake/libauto)
@@ -30,7 +37,23 @@ write_basic_package_version_file(libautoConfigVersion.cmake COMPATIBILITY SameMa
 install(FILES cmake/libautoConfig.cmake ${PROJECT_BINARY_DIR}/libautoConfigVersion.cmake
         DESTINATION lib/cmake/libauto)
 
-foreach(module ${modules})
-  configure_file(cmake/${module}.pc.in ${module}.pc @ONLY)
-  install(FILES ${PROJECT_BINARY_DIR}/${module}.pc DESTINATION lib/pkgconfig)
-endforeach()
+# Under /usr the loader finds the library by itself, and a program should not record where.
+function(configure_modules folder pc_prefix pc_rpath)
+  foreach(module ${modules})
+    configure_file(cmake/${module}.pc.in ${folder}/pkgconfig/${module}.pc @ONLY)
+  endforeach()
+endfunction()
+configure_modules(for_usr /usr "")
+configure_modules(movable [[${pcfiledir}/../..]] [[ -Wl,-rpath,${libdir}]])
+install(CODE "
+  set(kind movable)
+  if(CMAKE_INSTALL_PREFIX STREQUAL /usr)
+    set(kind for_usr)
+  endif()
+  file(INSTALL \"${PROJECT_BINARY_DIR}/\${kind}/pkgconfig\"
+       DESTINATION \"\${CMAKE_INSTALL_PREFIX}/lib\")")
+
+if(PROJECT_IS_TOP_LEVEL)
+  install(FILES README.md DESTINATION share/doc/autogc)
+  install(DIRECTORY docs DESTINATION share/doc/autogc USE_SOURCE_PERMISSIONS)
+endif()

@@ -1,20 +1,16 @@
-"""What `cmake --install` and the Debian package give, used from outside the checkout."""
+"""What `cmake --install` and FetchContent give, used from outside the checkout."""
 
+import os
 import re
 import shlex
 import shutil
 
 import pytest
-from end_to_end.harness import BUILD_DIR, SOURCE_DIR, make_core, run
+from end_to_end.harness import BUILD_DIR, DEBUGGERS, SOURCE_DIR, make_core
+from installing import answer_through, git_url_of_the_sources, output_of
 
 HERE = SOURCE_DIR / "tests/packaging"
 CONSUMER = HERE / "consumer/consumer.c"
-
-
-def output_of(*command, **options):
-    done = run(command, **options)
-    assert done.returncode == 0, f"{command}\n{done.stdout}\n{done.stderr}"
-    return done.stdout
 
 
 @pytest.fixture(scope="module")
@@ -55,6 +51,13 @@ def test_pkg_config(prefix, tmp_path, module, libraries):
     expect_use_of(prefix, tmp_path / "app", libraries)
 
 
+def test_pkg_config_for_a_static_program(prefix, tmp_path):
+    shutil.copy(CONSUMER, tmp_path)
+    line = 'eval "gcc -g -static consumer.c -o app $(pkg-config --cflags --libs --static libauto)"'
+    output_of("sh", "-c", line, env={"PKG_CONFIG_PATH": prefix / "lib/pkgconfig"}, cwd=tmp_path)
+    expect_roots_in_the_shell(prefix / "bin/autogc", tmp_path / "app")
+
+
 def build_consumer(folder, setting, *targets):
     shutil.copy(CONSUMER, folder)
     shutil.copy(HERE / "consumer/CMakeLists.txt.in", folder / "CMakeLists.txt")
@@ -71,41 +74,55 @@ def test_find_package(prefix, tmp_path):
 
 
 def test_fetch_content(prefix, tmp_path):
-    repository = tmp_path / "repository"
-    ignored = shutil.ignore_patterns(".*", "build*", "node_modules", "__pycache__")
-    shutil.copytree(SOURCE_DIR, repository, ignore=ignored)
-    git = ["git", "-C", repository, "-c", "user.name=test", "-c", "user.email=test@localhost"]
-    output_of(*git, "init", "-q", "-b", "main")
-    output_of(*git, "add", ".")
-    output_of(*git, "commit", "-q", "-m", "Import")
-    build = build_consumer(tmp_path, f"-DLIBAUTO_URL={repository.as_uri()}", "app")
+    url = git_url_of_the_sources(tmp_path / "repository")
+    build = build_consumer(tmp_path, f"-DLIBAUTO_URL={url}", "app")
     expect_roots_in_the_shell(prefix / "bin/autogc", build / "app")
 
 
-def expect_roots_in_both_debuggers(prefix, folder):
-    program = folder / "app"
+@pytest.mark.parametrize("debugger", DEBUGGERS)
+def test_a_debugger_loads_the_commands_from_a_moved_tree(prefix, tmp_path, debugger):
+    program = tmp_path / "app"
     paths = [f"-I{prefix}/include", f"-L{prefix}/lib", f"-Wl,-rpath,{prefix}/lib"]
     output_of("gcc", "-g", *paths, CONSUMER, "-o", program, "-lauto")
-    for debugger, options, each in [
-        ("gdb", ["-nx", "-iex", "set debuginfod enabled off"], "-ex"),
-        ("lldb", ["--no-lldbinit", "-O", "settings set target.disable-aslr false"], "-o"),
-    ]:
-        script = [each, "b stop_here", each, "run", each, "gc roots g_cache"]
-        text = output_of(prefix / "bin/autogc", debugger, *options, "--batch", *script, program)
-        assert "global g_cache" in text, text
+    text = answer_through(prefix / "bin/autogc", debugger, program, "stop_here", "gc roots g_cache")
+    assert "global g_cache" in text, text
 
 
-def test_the_debuggers_load_the_commands_from_a_moved_tree(prefix, tmp_path):
-    expect_roots_in_both_debuggers(prefix, tmp_path)
+def test_plain_gdb_has_the_commands_after_the_manuals_line(prefix, tmp_path):
+    line = re.search(r".*>> ~/.gdbinit", (SOURCE_DIR / "docs/installing.md").read_text())[0]
+    env = {"HOME": tmp_path, "PATH": f"{prefix}/bin:{os.environ['PATH']}"}
+    script = f"{line}; gdb --batch -ex 'help gc roots'"
+    assert "--max-paths" in output_of("sh", "-ec", script, env=env)
+
+
+@pytest.mark.parametrize(
+    ("page", "examples", "then", "shown"),
+    [
+        ("using-the-collector", "collector", "./a.out", "test, then ship"),
+        ("case-studies", "case_studies", "", "global g_theme"),
+    ],
+)
+def test_the_manuals_lines_that_build_an_example(prefix, tmp_path, page, examples, then, shown):
+    docs = prefix / "share/doc/autogc/docs"
+    script = re.search(r"(?s)```sh\n(.*?)```", (docs / f"{page}.md").read_text())[1] + then
+    shutil.copytree(docs / "examples" / examples, tmp_path, dirs_exist_ok=True)
+    (tmp_path / ".lldbinit").write_text("settings set target.disable-aslr false\n")
+    # Without eval, pkg-config serves only a path with no space in it.
+    (plain := tmp_path / "prefix").symlink_to(prefix)
+    env = {"HOME": tmp_path, "PKG_CONFIG_PATH": plain / "lib/pkgconfig"}
+    env["PATH"] = f"{plain}/bin:{os.environ['PATH']}"
+    typed = "gc roots --type Window\n"
+    assert shown in output_of("sh", "-ec", script, env=env, cwd=tmp_path, input=typed)
 
 
 def test_a_moved_tree_is_whole_and_refers_to_no_other(prefix):
-    options = ["--lldb-plugin", "--gdb-script", "--drop-in-dir", "--python-path"]
+    options = ["--prefix", "--lldb-plugin", "--gdb-script", "--drop-in-dir", "--python-path"]
     paths = output_of(prefix / "bin/autogc", "config", *options).splitlines()
-    assert [path.startswith(str(prefix)) for path in paths] == [True] * 4
+    assert [path.startswith(str(prefix)) for path in paths] == [True] * 5
     assert ".SS roots" in (prefix / "share/man/man1/autogc.1").read_text()
     assert "complete " in (prefix / "share/bash-completion/completions/autogc").read_text()
     assert (prefix / "include/autogc/autogc.h").exists()
+    assert (prefix / "share/doc/autogc/docs/first-leak.md").exists()
     for path in prefix.rglob("*"):
         if path.suffix in (".pc", ".cmake"):
             assert str(SOURCE_DIR) not in path.read_text() and "/first" not in path.read_text()
@@ -133,19 +150,3 @@ def test_every_declared_function_is_exported(prefix):
     declared = re.findall(r"/auto_\w+\.h:.*\*/ extern .*?(\w+) \(", listing.read_text())
     assert len(declared) > 100
     assert [name for name in declared if f"\n{name}@" not in f"\n{exported}"] == []
-
-
-def test_the_debian_package(tmp_path):
-    output_of("cpack", "--config", BUILD_DIR / "CPackConfig.cmake", "-B", tmp_path, timeout=500)
-    (package,) = tmp_path.glob("autogc_*_amd64.deb")
-    assert re.search(r"libdw1.*", output_of("dpkg-deb", "--field", package, "Depends"))
-    root = tmp_path / "root"
-    output_of("dpkg-deb", "--extract", package, root)
-    assert sorted(path.name for path in root.iterdir()) == ["etc", "usr"]
-    assert not list(root.glob("usr/lib/libgc*")), "the drop-in must not replace the system's libgc"
-    expect_roots_in_both_debuggers(root / "usr", tmp_path)
-
-    # What plain GDB would read at start-up, with / moved to where the package was unpacked.
-    startup = root / "etc/gdb/gdbinit.d/autogc.gdb"
-    startup.write_text(startup.read_text().replace("/usr/", f"{root}/usr/"))
-    assert "--max-paths" in output_of("gdb", "-nx", "-batch", "-x", startup, "-ex", "help gc roots")
