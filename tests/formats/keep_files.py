@@ -1,0 +1,70 @@
+"""Writes a core and a snapshot of subject.c, as this build makes them, into a new folder.
+
+Usage: keep_files.py FOLDER
+"""
+
+import shutil
+import struct
+import sys
+import tempfile
+from pathlib import Path
+
+sys.path.insert(0, str(Path(__file__).parents[1]))
+from end_to_end.harness import AUTOGC, BUILD_DIR, GDB, SOURCE_DIR, run  # noqa: E402
+
+# As long as the name of the temporary folder, for which it stands in the core.
+NOWHERE = "/no/such/path"
+PT_LOAD, PF_W, PAGE_BYTES = 1, 2, 4096
+
+
+def check(*command, cwd):
+    done = run(command, cwd=cwd)
+    assert done.returncode == 0, done.stdout + done.stderr
+
+
+def without_code(core: bytes):
+    """Leaves out what cannot be written, but for the ELF header's page, as the kernel does."""
+    image = bytearray(core)
+    segment = struct.Struct("<IIQQQQQQ")
+    (table,), (count,) = struct.unpack_from("<Q", core, 32), struct.unpack_from("<H", core, 56)
+    for at in range(table, table + count * segment.size, segment.size):
+        kind, flags, offset, address, _, dumped, *rest = segment.unpack_from(core, at)
+        if kind == PT_LOAD and not flags & PF_W:
+            kept = min(dumped, PAGE_BYTES) if core.startswith(b"\x7fELF", offset) else 0
+            image[offset + kept : offset + dumped] = bytes(dumped - kept)
+            segment.pack_into(image, at, kind, flags, offset, address, 0, kept, *rest)
+    return image
+
+
+def keep_files(folder: Path, scratch: Path):
+    # Static, so that no library of the machine that reads the core can change its answers.
+    flags = [
+        "-static",
+        "-g",
+        "-O1",
+        f"-ffile-prefix-map={SOURCE_DIR}=.",
+        "-I.",
+        "-Ilibauto/include",
+    ]
+    shutil.copy(BUILD_DIR / "lib/libauto.a", scratch)
+    check("strip", "--strip-debug", "libauto.a", cwd=scratch)
+    inputs = ["tests/formats/subject.c", scratch / "libauto.a", "-lstdc++", "-lm"]
+    check("gcc", *flags, *inputs, "-o", scratch / "subject", cwd=SOURCE_DIR)
+
+    steps = ["handle all nostop noprint pass", "set exec-wrapper env -i"]
+    steps += ["break stop_here", "run", "gcore core"]
+    check(*GDB, "-batch", *(f"-ex={step}" for step in steps), "subject", cwd=scratch)
+    check(AUTOGC, "snapshot", folder / "heap.snapshot", "--core", "core", cwd=scratch)
+
+    assert len(str(scratch)) == len(NOWHERE)
+    core = scratch / "core"
+    core.write_bytes(without_code(core.read_bytes()).replace(bytes(scratch), NOWHERE.encode()))
+    check("zstd", "-19", "core", "-o", folder / "core.zst", cwd=scratch)
+
+
+if __name__ == "__main__":
+    if len(sys.argv) != 2 or Path(sys.argv[1], "core.zst").exists():
+        sys.exit(__doc__ + "Files that were kept are never written again.")
+    Path(sys.argv[1]).mkdir(exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix="", dir="/tmp") as scratch:
+        keep_files(Path(sys.argv[1]).resolve(), Path(scratch))
