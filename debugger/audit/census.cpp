@@ -144,8 +144,7 @@ Census take_census(const LastingPaths& holders, std::span<const BlockId> blocks,
     if (census.total.count % 4096 == 0) {
       progress.step("counting blocks", double(census.total.count) / double(blocks.size()));
     }
-    std::uint64_t size = 0;
-    heap.sizes(block, {&size, 1});
+    const std::uint64_t size = heap.extent(block).size();
     census.total += {1, size};
     types.add(groups.of_block(block), block, size);
     paths.add(holding.node_of(block, progress), block, size);

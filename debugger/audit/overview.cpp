@@ -20,8 +20,7 @@ Overview take_overview(const Graph& graph, Names& names, Progress& progress) {
     if (!dominators.reachable(block)) continue;
     const GroupId group = group_of[block] = groups.of_block(block);
     if (group >= amounts.size()) amounts.resize(group + 1);
-    std::uint64_t size = 0;
-    heap.sizes(block, {&size, 1});
+    const std::uint64_t size = heap.extent(block).size();
     amounts[group] += {1, size};
     overview.reachable += {1, size};
   }

@@ -11,12 +11,6 @@ enum class Match : std::uint8_t { kNo, kMaybe, kYes };
 
 constexpr std::size_t kBlocksPerStep = 16384;
 
-std::uint64_t size_of(const Heap& heap, BlockId block) {
-  std::uint64_t size = 0;
-  heap.sizes(block, {&size, 1});
-  return size;
-}
-
 // The sizes of the blocks that could be of some types without showing it.
 class HiddenSizes {
  public:
@@ -105,7 +99,7 @@ class Selector::Through {
     const std::size_t first_unsure = queue_.size();
     for (const BlockId block : view.reachability().order()) {
       if (owner.names_.type_of(block) != kNoType ||
-          !hidden.contains(size_of(graph.heap(), block))) {
+          !hidden.contains(graph.heap().extent(block).size())) {
         continue;
       }
       for (const BlockId target : graph.forward().of(block)) enter(target, block);
@@ -208,7 +202,7 @@ class Selector::Matcher {
     if (selection_.type.empty()) return Match::kYes;
     const TypeId type = names_.type_of(block);
     if (type == kNoType)
-      return hidden_.contains(size_of(heap_, block)) ? Match::kMaybe : Match::kNo;
+      return hidden_.contains(heap_.extent(block).size()) ? Match::kMaybe : Match::kNo;
     return cached(by_type_, type, [&] { return is_kind_of(names_.type(type), wanted_); });
   }
 
@@ -278,7 +272,7 @@ Chosen Selector::choose(const Rule& rule, const std::vector<Allowance>& allowanc
     if (is_allowed(block)) continue;
     const bool is_sure = match == Match::kYes;
     (is_sure ? chosen.blocks : chosen.unsure_blocks).push_back(block);
-    (is_sure ? chosen.amount : chosen.unsure) += {1, size_of(graph_.heap(), block)};
+    (is_sure ? chosen.amount : chosen.unsure) += {1, graph_.heap().extent(block).size()};
     chosen.unsure_of_sites |= !rule.selection.site.empty() && names_.site_of(block) == kNoSite;
   }
   chosen.saw_type = matcher.saw_type();
@@ -301,8 +295,8 @@ std::uint64_t Selector::retained_bytes(const Chosen& chosen, bool with_unsure) {
   spread(graph, survivors, 0, seen, progress_, [](BlockId, BlockId) {});
   std::uint64_t bytes = 0;
   for (const BlockId block : chosen.view->reachability().order())
-    bytes += size_of(graph.heap(), block);
-  for (const BlockId block : survivors) bytes -= size_of(graph.heap(), block);
+    bytes += graph.heap().extent(block).size();
+  for (const BlockId block : survivors) bytes -= graph.heap().extent(block).size();
   return bytes;
 }
 

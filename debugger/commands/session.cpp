@@ -97,8 +97,9 @@ const Reachability& Session::reachability() {
   return *state_->reachability;
 }
 
-const Dominators& Session::dominators() {
-  if (!state_->dominators) state_->dominators.emplace(graph(), progress());
+const Dominators& Session::dominators(const std::function<void()>& meanwhile) {
+  if (!state_->dominators) return state_->dominators.emplace(graph(), progress(), meanwhile);
+  if (meanwhile) meanwhile();
   return *state_->dominators;
 }
 

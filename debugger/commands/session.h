@@ -2,6 +2,7 @@
 // queries share one index. A front end drops the session when its program runs or is written to.
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <string>
 #include <vector>
@@ -37,7 +38,8 @@ class Session {
   Names& names();
   const Graph& graph();
   const Reachability& reachability();
-  const Dominators& dominators();
+  // Calls `meanwhile` in any case; see Dominators.
+  const Dominators& dominators(const std::function<void()>& meanwhile = {});
   bool has_dominators() const;
 
   // From the parts that have been opened.

@@ -34,10 +34,10 @@ void check_batch(std::span<const std::uint32_t> counts, const FlatArray<BlockId>
 
 class Transposer {
  public:
-  Transposer(const Adjacency& edges, bool use_threads, Progress& progress)
+  Transposer(const Adjacency& edges, unsigned thread_count, Progress& progress)
       : edges_(edges),
         progress_(progress),
-        threads_(use_threads ? useful_thread_count() : 1),
+        threads_(thread_count),
         blocks_(edges.block_count()),
         buckets_(divide_up(blocks_, kBucketBlocks)),
         slices_(std::min<std::size_t>(buckets_, 64)),
@@ -154,7 +154,7 @@ class RoundProgress : public Progress {
 // are never in memory twice.
 Adjacency scan_references(const Heap& heap, Progress& progress) {
   const std::size_t blocks = heap.block_count();
-  const unsigned threads = heap.scans_in_parallel() ? useful_thread_count() : 1;
+  const unsigned threads = useful_thread_count(heap);
   Adjacency edges;
   edges.starts.resize(blocks + 1);
   FlatArray<BlockId> buffers[kBatchesInRound];
@@ -195,8 +195,8 @@ Adjacency scan_references(const Heap& heap, Progress& progress) {
   return edges;
 }
 
-Adjacency transpose(const Adjacency& edges, bool use_threads, Progress& progress) {
-  return Transposer(edges, use_threads, progress).run();
+Adjacency transpose(const Adjacency& edges, unsigned thread_count, Progress& progress) {
+  return Transposer(edges, thread_count, progress).run();
 }
 
 }  // namespace inspector

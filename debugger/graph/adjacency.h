@@ -28,6 +28,6 @@ struct Adjacency {
 Adjacency scan_references(const Heap& heap, Progress& progress);
 
 // The same edges turned round, each row in ascending order.
-Adjacency transpose(const Adjacency& edges, bool use_threads, Progress& progress);
+Adjacency transpose(const Adjacency& edges, unsigned thread_count, Progress& progress);
 
 }  // namespace inspector

@@ -22,6 +22,16 @@ class BlockSet {
   }
   void erase(BlockId block) { words_[block / 64] &= ~(std::uint64_t{1} << block % 64); }
 
+  // Calls visit(block) for each, in ascending order.
+  template <typename Visit>
+  void for_each(Visit visit) const {
+    for (std::size_t word = 0; word < words_.size(); ++word) {
+      for (std::uint64_t bits = words_[word]; bits != 0; bits &= bits - 1) {
+        visit(static_cast<BlockId>(word * 64 + __builtin_ctzll(bits)));
+      }
+    }
+  }
+
  private:
   FlatArray<std::uint64_t> words_;
 };

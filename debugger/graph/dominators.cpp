@@ -3,14 +3,17 @@
 #include "debugger/graph/dominators.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "debugger/graph/block_set.h"
+#include "debugger/graph/parallel.h"
 
 namespace inspector {
 namespace {
 
 using Place = std::uint32_t;
 constexpr std::size_t kStepEvery = 1 << 16;
+
 // A depth-first walk cannot fetch ahead, so it waits for every cache miss. With a block's few
 // neighbours in one record there is one miss for a block, where rows and their starts cost two.
 class PackedRows {
@@ -73,100 +76,137 @@ FlatArray<Place> walk(const Graph& graph, FlatArray<BlockId>& block_at, Progress
   return parent;
 }
 
+// A way up the walk's tree: the place where it ends, and the lowest semidominator below that.
+struct Climb {
+  Place top;
+  Place semi;
+};
+
 // The walk's tree, linked from the last place back, with paths compressed as they are asked about.
 class Forest {
  public:
-  explicit Forest(const FlatArray<Place>& parent) : nodes_(parent.size()) {}
+  explicit Forest(std::size_t places) : climbs_(places) {}
 
-  void link(Place place, Place parent, Place semi) { nodes_[place] = {parent, semi}; }
-  // Climbs from all of `places` in step, so that their cache misses overlap and the real queries
-  // meet none. It changes nothing but `places`.
-  void warm(FlatArray<Place>& places, Place current) const {
-    constexpr int kMostSteps = 16;
-    for (int step = 0; step < kMostSteps && !places.empty(); ++step) {
-      std::size_t kept = 0;
-      for (const Place place : places) {
-        const Place ancestor = nodes_[place].ancestor;
-        places[kept] = ancestor;
-        kept += ancestor > current ? 1 : 0;
-      }
-      places.resize(kept);
-    }
-  }
+  void link(Place place, Place parent, Place semi) { climbs_[place] = {parent, semi}; }
+  void prefetch(Place place) const { __builtin_prefetch(&climbs_[place]); }
 
-  // The lowest semidominator on the way up from `place` through the places after `current`.
-  Place lowest_semi(Place place, Place current) {
-    while (nodes_[place].ancestor > current) {
+  // From `place` through the places after `limit`, all of which are linked.
+  Climb climb(Place place, Place limit) {
+    while (climbs_[place].top > limit) {
       trail_.push_back(place);
-      place = nodes_[place].ancestor;
+      place = climbs_[place].top;
     }
-    Node above = nodes_[place];
+    Climb whole = climbs_[place];
     for (; !trail_.empty(); trail_.pop_back()) {
-      Node& node = nodes_[trail_.back()];
-      node = above = {above.ancestor, std::min(above.semi, node.semi)};
+      Climb& part = climbs_[trail_.back()];
+      whole.semi = std::min(whole.semi, part.semi);
+      part = whole;
     }
-    return above.semi;
+    return whole;
   }
 
  private:
-  struct Node {
-    Place ancestor;
-    Place semi;
-  };
-  FlatArray<Node> nodes_;
+  FlatArray<Climb> climbs_;
   FlatArray<Place> trail_;
 };
 
-FlatArray<Place> find_semidominators(const Graph& graph, const FlatArray<Place>& place_of,
-                                     const FlatArray<BlockId>& block_at,
-                                     const FlatArray<Place>& parent, Progress& progress) {
-  const Adjacency& referrers = graph.reverse(progress);
-  BlockSet rooted(parent.size());
-  for (const Root& root : graph.roots()) rooted.insert(place_of[root.block]);
-  Forest forest(parent);
-  FlatArray<Place> semis(parent.size());
-  constexpr Place kBatch = 512;
-  FlatArray<Place> froms;  // The places of the referrers of a batch of places.
-  FlatArray<Place> climbers;
-  EdgeIndex row_begins[kBatch];
-  EdgeIndex row_ends[kBatch];
-  // Each loop's loads are independent of each other, so many are under way at once.
-  for (auto last = static_cast<Place>(parent.size() - 1); last > 0;) {
-    progress.step("finding dominators", 1 - double(last) / double(parent.size()));
-    const Place count = std::min(kBatch, last);
-    for (Place i = 0; i < count; ++i) {
-      row_begins[i] = referrers.starts[block_at[last - i]];
-      row_ends[i] = referrers.starts[block_at[last - i] + 1];
-      __builtin_prefetch(referrers.neighbours.data() + row_begins[i]);
-    }
-    froms.clear();
-    for (Place i = 0; i < count; ++i) {
-      for (EdgeIndex edge = row_begins[i]; edge < row_ends[i]; ++edge) {
-        froms.push_back(referrers.neighbours[edge]);
-      }
-    }
-    for (Place& from : froms) from = place_of[from];
-    climbers.clear();
-    for (const Place from : froms) {
-      if (from > last) climbers.push_back(from);
-    }
-    forest.warm(climbers, last);
-
-    const Place* from = froms.data();
-    for (Place i = 0; i < count; ++i) {
-      const Place place = last - i;
-      Place semi = rooted.contains(place) ? 0 : parent[place];
-      for (const Place* end = from + (row_ends[i] - row_begins[i]); from != end; ++from) {
-        if (*from == 0) continue;  // Garbage keeps nothing alive.
-        semi = std::min(semi, *from <= place ? *from : forest.lowest_semi(*from, place));
-      }
-      semis[place] = semi;
-      forest.link(place, parent[place], semi);
-    }
-    last -= count;
+// Takes the places in batches, from the last back, because the time goes in cache misses. In the
+// loops that prepare a batch no load waits for another, so many are under way at once. And each
+// finished batch is compressed whole, so that a later climb crosses it in one step, between the few
+// places that other climbs have kept in cache.
+class SemidominatorFinder {
+ public:
+  SemidominatorFinder(const Graph& graph, const FlatArray<Place>& place_of,
+                      const FlatArray<BlockId>& block_at, const FlatArray<Place>& parent,
+                      Progress& progress)
+      : referrers_(graph.reverse(progress)),
+        place_of_(place_of),
+        block_at_(block_at),
+        parent_(parent),
+        progress_(progress),
+        rooted_(parent.size()),
+        forest_(parent.size()),
+        semis_(parent.size()) {
+    for (const Root& root : graph.roots()) rooted_.insert(place_of[root.block]);
   }
-  return semis;
-}
+
+  FlatArray<Place> run() {
+    // This balances the climbs within a batch against those from batch to batch.
+    const auto batch = static_cast<Place>(std::sqrt(parent_.size()));
+    for (auto last = static_cast<Place>(parent_.size() - 1); last > 0;) {
+      progress_.step("finding dominators", 1 - double(last) / double(parent_.size()));
+      const Place before = last - std::min(batch, last);
+      gather_referrers(before, last);
+      climb_into_batch(last);
+      settle(before, last);
+      for (Place place = before + 1; place <= last; ++place) forest_.climb(place, before);
+      last = before;
+    }
+    return std::move(semis_);
+  }
+
+ private:
+  static constexpr std::size_t kAhead = 24;
+
+  // For each place from `last` down to just after `before`, starts a climb at each referrer.
+  void gather_referrers(Place before, Place last) {
+    rows_.clear();
+    for (Place place = last; place > before; --place) {
+      if (place > kAhead) __builtin_prefetch(&referrers_.starts[block_at_[place - kAhead]]);
+      rows_.push_back(referrers_.of(block_at_[place]));
+    }
+    climbs_.clear();
+    for (std::size_t i = 0; i < rows_.size(); ++i) {
+      if (i + kAhead < rows_.size()) __builtin_prefetch(rows_[i + kAhead].data());
+      for (const BlockId referrer : rows_[i]) climbs_.push_back({referrer, 0});
+    }
+    for (Climb& climb : climbs_) {
+      const Place from = place_of_[climb.top];
+      climb = {from, from != 0 ? from : last};  // Garbage has place 0, and keeps nothing alive.
+    }
+  }
+
+  void climb_into_batch(Place last) {
+    // Which referrers come later cannot be predicted, so each is written, and kept only if it does.
+    later_.resize(climbs_.size());
+    std::size_t count = 0;
+    for (EdgeIndex i = 0; i < climbs_.size(); ++i) {
+      later_[count] = i;
+      count += climbs_[i].top > last ? 1 : 0;
+    }
+    for (std::size_t i = 0; i < count; ++i) {
+      if (i + kAhead < count) forest_.prefetch(climbs_[later_[i + kAhead]].top);
+      Climb& climb = climbs_[later_[i]];
+      climb = forest_.climb(climb.top, last);
+    }
+  }
+
+  void settle(Place before, Place last) {
+    const Climb* climb = climbs_.data();
+    for (Place place = last; place > before; --place) {
+      Place semi = rooted_.contains(place) ? 0 : parent_[place];
+      for (const Climb* end = climb + rows_[last - place].size(); climb != end; ++climb) {
+        semi = std::min(semi, climb->semi);
+        if (climb->top > place) semi = std::min(semi, forest_.climb(climb->top, place).semi);
+      }
+      semis_[place] = semi;
+      forest_.link(place, parent_[place], semi);
+    }
+  }
+
+  const Adjacency& referrers_;
+  const FlatArray<Place>& place_of_;
+  const FlatArray<BlockId>& block_at_;
+  const FlatArray<Place>& parent_;
+  Progress& progress_;
+  BlockSet rooted_;
+  Forest forest_;
+  FlatArray<Place> semis_;
+  // Of the batch at hand.
+  FlatArray<std::span<const BlockId>> rows_;
+  FlatArray<Climb> climbs_;     // One for each entry of each row.
+  FlatArray<EdgeIndex> later_;  // The climbs that start after the batch.
+};
 
 // Turns the walk's tree into the dominator tree, in place. A block's dominator is the last of its
 // parent's dominators that is no later than its semidominator. Walking up to it could take
@@ -193,22 +233,31 @@ void find_dominators(FlatArray<Place>& parent, const FlatArray<Place>& semis, Pr
 
 }  // namespace
 
-Dominators::Dominators(const Graph& graph, Progress& progress) : place_(graph.block_count()) {
+Dominators::Dominators(const Graph& graph, Progress& progress,
+                       const std::function<void()>& meanwhile) {
+  if (!meanwhile) {
+    find(graph, progress);
+    return;
+  }
+  graph.reverse(progress);  // While every processor is free for it.
+  run_side_by_side(
+      useful_thread_count(graph.heap()), progress, [&](Progress& aside) { find(graph, aside); },
+      meanwhile);
+}
+
+void Dominators::find(const Graph& graph, Progress& progress) {
   dominator_ = walk(graph, block_at_, progress);
   const std::size_t places = block_at_.size();
+  place_.resize(graph.block_count());
   for (Place place = 1; place < places; ++place) place_[block_at_[place]] = place;
-  find_dominators(dominator_, find_semidominators(graph, place_, block_at_, dominator_, progress),
-                  progress);
+  const FlatArray<Place> semis =
+      SemidominatorFinder(graph, place_, block_at_, dominator_, progress).run();
+  find_dominators(dominator_, semis, progress);
 
   bytes_.resize(places);
   blocks_.resize(places);
-  FlatArray<std::uint64_t> sizes(kStepEvery);
-  for (std::size_t first = 0; first < graph.block_count(); first += kStepEvery) {
-    progress.step("adding up sizes", double(first) / graph.block_count());
-    const std::size_t count = std::min(kStepEvery, graph.block_count() - first);
-    graph.heap().sizes(static_cast<BlockId>(first), {sizes.data(), count});
-    for (std::size_t i = 0; i < count; ++i) bytes_[place_[first + i]] = sizes[i];
-  }
+  for_each_size(graph.heap(), progress,
+                [&](BlockId block, std::uint64_t size) { bytes_[place_[block]] = size; });
   bytes_[0] = 0;  // The unreachable blocks wrote theirs here.
   for (std::size_t place = places - 1; place > 0; --place) {
     bytes_[dominator_[place]] += bytes_[place];
@@ -250,7 +299,7 @@ Adjacency Dominators::children(Progress& progress) const {
     upwards.starts[block + 1] = static_cast<EdgeIndex>(upwards.neighbours.size());
   }
   upwards.starts[std::size_t{top} + 1] = upwards.starts[top];
-  return transpose(upwards, false, progress);
+  return transpose(upwards, 1, progress);
 }
 
 }  // namespace inspector

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <span>
 #include <vector>
 
@@ -12,7 +13,9 @@ namespace inspector {
 
 class Dominators {
  public:
-  Dominators(const Graph& graph, Progress& progress);
+  // Finding them keeps one processor waiting on memory for seconds, so the calling thread does
+  // `meanwhile`, which must leave the graph alone.
+  Dominators(const Graph& graph, Progress& progress, const std::function<void()>& meanwhile = {});
 
   bool reachable(BlockId block) const { return place_[block] != 0; }
   // The reachable blocks. Each comes after its dominator.
@@ -47,6 +50,8 @@ class Dominators {
                                                std::size_t group_count) const;
 
  private:
+  void find(const Graph& graph, Progress& progress);
+
   // A block's place is its number in a depth-first walk. Place 0 stands for all the roots.
   FlatArray<std::uint32_t> place_;  // By block; the rest are by place.
   FlatArray<BlockId> block_at_;

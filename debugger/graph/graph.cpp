@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "debugger/graph/parallel.h"
+
 namespace inspector {
 
 Graph::Graph(const Heap& heap, Progress& progress)
@@ -49,31 +51,46 @@ std::span<const Root> Graph::roots() const { return kept_roots_ ? *kept_roots_ :
 
 const Adjacency& Graph::reverse(Progress& progress) const {
   if (edges_->reverse.starts.empty()) {
-    edges_->reverse = transpose(edges_->forward, heap_->scans_in_parallel(), progress);
+    edges_->reverse = transpose(edges_->forward, useful_thread_count(*heap_), progress);
   }
   return edges_->reverse;
 }
 
-std::vector<Reference> Graph::references_from(BlockId block) const {
-  std::vector<Reference> references = heap_->references_from(block);
-  std::erase_if(references, [this](const Reference& reference) {
-    return reference.kind == ReferenceKind::kWeak ||
-           (edges_->ignores && edges_->ignores(reference));
-  });
+std::vector<Reference> Graph::not_ignored(std::vector<Reference> references) const {
+  if (edges_->ignores) std::erase_if(references, std::cref(edges_->ignores));
   return references;
 }
 
-Reference Graph::reference_between(BlockId from, BlockId to) const {
-  // The lowest value is the block's start if any slot has that: a vector's begin, not its end.
-  Reference best;
-  for (const Reference& slot : references_from(from)) {
-    if (slot.to == to && (best.to == kNoBlock || slot.value < best.value)) best = slot;
+std::vector<Reference> Graph::references_from(BlockId block) const {
+  std::vector<Reference> references = heap_->references_from(block);
+  std::erase_if(references, [](const Reference& one) { return one.kind == ReferenceKind::kWeak; });
+  return not_ignored(std::move(references));
+}
+
+std::vector<Reference> Graph::references_between(BlockId from, BlockId to) const {
+  const BlockId hop[] = {from, to};
+  return not_ignored(heap_->references_along(hop));
+}
+
+std::vector<Reference> Graph::links_along(std::span<const BlockId> path) const {
+  std::vector<Reference> slots = not_ignored(heap_->references_along(path));
+  std::size_t next = 0;
+  std::size_t hop = 0;
+  const auto next_is_of_hop = [&] {
+    return next < slots.size() && slots[next].from == path[hop] && slots[next].to == path[hop + 1];
+  };
+  for (; hop + 1 < path.size(); ++hop) {
+    if (!next_is_of_hop()) {
+      throw Error(fmt::format("block {} changed while it was being read: is the program running?",
+                              hex(heap_->extent(path[hop]).begin)));
+    }
+    // The lowest value is the block's start if any slot has that: a vector's begin, not its end.
+    for (slots[hop] = slots[next++]; next_is_of_hop(); ++next) {
+      if (slots[next].value < slots[hop].value) slots[hop] = slots[next];
+    }
   }
-  if (best.to == kNoBlock) {
-    throw Error(fmt::format("block {} changed while it was being read: is the program running?",
-                            hex(heap_->block(from).address)));
-  }
-  return best;
+  slots.resize(hop);
+  return slots;
 }
 
 }  // namespace inspector

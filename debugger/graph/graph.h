@@ -40,8 +40,10 @@ class Graph {
 
   // The slots behind the edges: strong, and not ignored.
   std::vector<Reference> references_from(BlockId block) const;
-  // The slot that best shows why `from` keeps `to` alive. Throws Error if there is none.
-  Reference reference_between(BlockId from, BlockId to) const;
+  std::vector<Reference> references_between(BlockId from, BlockId to) const;
+  // For each block of a path but the last, the slot that best shows why it keeps the next alive.
+  // Throws Error if one has none.
+  std::vector<Reference> links_along(std::span<const BlockId> path) const;
 
  private:
   struct Edges {
@@ -49,6 +51,8 @@ class Graph {
     Adjacency reverse;  // Without rows until it is needed.
     std::function<bool(const Reference&)> ignores;
   };
+
+  std::vector<Reference> not_ignored(std::vector<Reference> references) const;
 
   const Heap* heap_;
   std::shared_ptr<Edges> edges_;

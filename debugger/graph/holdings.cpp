@@ -1,6 +1,7 @@
 #include "debugger/graph/holdings.h"
 
 #include "debugger/graph/block_set.h"
+#include "debugger/graph/parallel.h"
 
 namespace inspector {
 namespace {
@@ -27,7 +28,7 @@ Adjacency link_holdings(const Graph& graph, const Dominators& dominators, const 
     }
     inwards.starts[index + 1] = static_cast<EdgeIndex>(inwards.neighbours.size());
   }
-  return transpose(inwards, false, progress);
+  return transpose(inwards, useful_thread_count(graph.heap()), progress);
 }
 
 }  // namespace

@@ -5,7 +5,11 @@
 
 #include <algorithm>
 #include <atomic>
+#include <chrono>
 #include <exception>
+#include <future>
+#include <mutex>
+#include <string>
 #include <system_error>
 #include <thread>
 #include <vector>
@@ -27,9 +31,33 @@ class SignalsBlocked {
   sigset_t before_{};
 };
 
+// Carries another thread's progress to the one that runs the command, and an interruption back.
+class RelayedProgress : public Progress {
+ public:
+  void interrupt() { is_interrupted_ = true; }
+  void pass_on(Progress& progress) {
+    const std::lock_guard lock(mutex_);
+    progress.step(phase_, fraction_done_);
+  }
+
+ private:
+  bool interrupted() override { return is_interrupted_; }
+  void show(std::string_view phase, double fraction_done) override {
+    const std::lock_guard lock(mutex_);
+    phase_ = phase;
+    fraction_done_ = fraction_done;
+  }
+
+  std::atomic<bool> is_interrupted_ = false;
+  std::mutex mutex_;  // Guards the two below.
+  std::string phase_;
+  double fraction_done_ = 0;
+};
+
 }  // namespace
 
-unsigned useful_thread_count() {
+unsigned useful_thread_count(const Heap& heap) {
+  if (!heap.scans_in_parallel()) return 1;
   constexpr int kMost = 8;  // The work is bound by memory, not by arithmetic.
   cpu_set_t allowed;
   if (sched_getaffinity(0, sizeof allowed, &allowed) != 0) return 1;
@@ -66,6 +94,34 @@ void for_each_piece(std::size_t piece_count, unsigned thread_count, Progress& pr
     take_pieces(true);
   }
   if (failure) std::rethrow_exception(failure);
+}
+
+void run_side_by_side(unsigned thread_count, Progress& progress,
+                      const std::function<void(Progress&)>& aside,
+                      const std::function<void()>& here) {
+  RelayedProgress relay;
+  std::future<void> done;  // Its destructor waits for the thread.
+  if (thread_count > 1) {
+    const SignalsBlocked blocked;
+    try {
+      done = std::async(std::launch::async, aside, std::ref(relay));
+    } catch (const std::system_error&) {
+      // The caller does both.
+    }
+  }
+  if (!done.valid()) {
+    here();
+    return aside(progress);
+  }
+  try {
+    here();
+    constexpr std::chrono::milliseconds kPatience{10};
+    while (done.wait_for(kPatience) != std::future_status::ready) relay.pass_on(progress);
+  } catch (...) {
+    relay.interrupt();
+    throw;
+  }
+  done.get();
 }
 
 }  // namespace inspector

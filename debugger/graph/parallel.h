@@ -1,20 +1,27 @@
-// Shares numbered pieces of work between the calling thread and a few short-lived ones.
+// Shares work between the calling thread and a few short-lived ones.
 #pragma once
 
 #include <cstddef>
 #include <functional>
 #include <string_view>
 
+#include "debugger/heap/heap.h"
 #include "debugger/support/progress.h"
 
 namespace inspector {
 
-// How many threads are worth using here, the caller included.
-unsigned useful_thread_count();
+// How many threads are worth using on a heap, the caller included; 1 if it forbids more.
+unsigned useful_thread_count(const Heap& heap);
 
 // Calls work(piece) for every piece, starting them in order. Only the caller reports progress. The
 // first exception stops the rest, and is rethrown once every thread has ended.
 void for_each_piece(std::size_t piece_count, unsigned thread_count, Progress& progress,
                     std::string_view phase, const std::function<void(std::size_t)>& work);
+
+// Calls `aside` on another thread, if there is one to use, while the caller calls `here`. The
+// progress of `aside` is shown once `here` is done, and an exception from `here` interrupts it.
+void run_side_by_side(unsigned thread_count, Progress& progress,
+                      const std::function<void(Progress&)>& aside,
+                      const std::function<void()>& here);
 
 }  // namespace inspector

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <tuple>
+#include <unordered_map>
 #include <utility>
 
 namespace inspector {
@@ -117,7 +118,6 @@ class ForwardFinish {
   // path is known, adds their paths and returns true.
   bool settle(const BlockSet& rooted, std::uint32_t length, FlatArray<Hit>& hits,
               Progress& progress) {
-    constexpr std::size_t kMostWays = 64;
     budget_ = order_.size() / 8;
     if (graph_.roots().size() > budget_) return false;
     visited_ = BlockSet(graph_.block_count());
@@ -127,13 +127,13 @@ class ForwardFinish {
       if (!rooted.contains(root.block) || !tried.insert(root.block)) continue;
       std::vector<BlockId> way = search_from(root.block, progress);
       if (!way.empty()) ways.push_back(std::move(way));
-      if (budget_ == 0 || ways.size() > kMostWays) return false;
+      if (budget_ == 0) return false;
     }
     if (ways.empty() && hits.empty()) return false;  // The caller is owed all that leads there.
 
+    const auto places = places_of_first_blocks(ways);
     for (const std::vector<BlockId>& way : ways) {
-      auto place = static_cast<std::uint32_t>(std::find(order_.begin(), order_.end(), way.front()) -
-                                              order_.begin());
+      std::uint32_t place = places.at(way.front());
       for (const BlockId block : std::span(way).subspan(1)) {
         found_from_.push_back(std::exchange(place, static_cast<std::uint32_t>(order_.size())));
         order_.push_back(block);
@@ -144,6 +144,17 @@ class ForwardFinish {
   }
 
  private:
+  std::unordered_map<BlockId, std::uint32_t> places_of_first_blocks(
+      const std::vector<std::vector<BlockId>>& ways) const {
+    BlockSet wanted(graph_.block_count());
+    for (const std::vector<BlockId>& way : ways) wanted.insert(way.front());
+    std::unordered_map<BlockId, std::uint32_t> places;
+    for (std::uint32_t place = 0; place < order_.size(); ++place) {
+      if (wanted.contains(order_[place])) places.emplace(order_[place], place);
+    }
+    return places;
+  }
+
   // From the first block met that the backward search has seen, back to `start`. That block is in
   // the newest level: the referrers of any earlier one have been seen too.
   std::vector<BlockId> search_from(BlockId start, Progress& progress) {
@@ -223,8 +234,8 @@ RootSearch::RootSearch(const Graph& graph, BlockId target, Progress& progress)
     // Whether a referrer is new cannot be predicted, so each is written, and kept only if it is.
     std::size_t tail = order_.size();
     for (const BlockId referrer : referrers.of(block)) {
-      order_[tail] = referrer;
-      found_from_[tail] = head;
+      order_.data()[tail] = referrer;
+      found_from_.data()[tail] = head;
       tail += seen.insert(referrer) ? 1 : 0;
     }
     order_.resize(tail);
@@ -245,16 +256,21 @@ RootSearch::RootSearch(const Graph& graph, BlockId target, Progress& progress)
 }
 
 Path RootSearch::path(std::size_t number) const {
-  Path path = path_from_visited(found_[number].place);
-  path.root = root(number);
+  Path path{.root = root(number)};
+  path.blocks.reserve(length(number));
+  trace(found_[number].place, path.blocks);
   return path;
 }
 
 Path RootSearch::path_from_visited(std::size_t place) const {
   Path path;
-  for (; place != 0; place = found_from_[place]) path.blocks.push_back(order_[place]);
-  path.blocks.push_back(order_[0]);
+  trace(place, path.blocks);
   return path;
+}
+
+void RootSearch::trace(std::size_t place, std::vector<BlockId>& blocks) const {
+  for (; place != 0; place = found_from_[place]) blocks.push_back(order_[place]);
+  blocks.push_back(order_[0]);
 }
 
 Reachability::Reachability(const Graph& graph, Progress& progress)

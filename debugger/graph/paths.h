@@ -40,6 +40,8 @@ class RootSearch {
     std::uint32_t length;
   };
 
+  void trace(std::size_t place, std::vector<BlockId>& blocks) const;
+
   std::span<const Root> roots_;
   FlatArray<BlockId> order_;
   FlatArray<std::uint32_t> found_from_;  // For each place in order_, the place one hop nearer.

@@ -2,6 +2,7 @@
 // interface knows which collector, or which snapshot file, is behind it.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <optional>
 #include <span>
@@ -11,6 +12,7 @@
 
 #include "debugger/support/address.h"
 #include "debugger/support/flat_array.h"
+#include "debugger/support/progress.h"
 #include "debugger/target/target.h"
 
 namespace inspector {
@@ -18,6 +20,9 @@ namespace inspector {
 // Allocated blocks are numbered densely from 0 in address order. Free cells have no id.
 using BlockId = std::uint32_t;
 inline constexpr BlockId kNoBlock = ~BlockId{0};
+
+// Up to this many blocks, work over the whole heap is too quick to notice, and is done unasked.
+inline constexpr BlockId kSmallHeapBlocks = 200'000;
 
 // Which of a block's words the collector follows.
 enum class Scanning : std::uint8_t { kConservative, kAllPointers, kLayout, kNone, kAllWeak };
@@ -116,6 +121,8 @@ class Heap {
 
   virtual BlockId block_count() const = 0;
   virtual Block block(BlockId id) const = 0;
+  // A block's address and size alone, which a reader may know much sooner.
+  virtual AddressRange extent(BlockId id) const;
   // The block that covers an address, or kNoBlock.
   virtual BlockId find(Address address) const = 0;
   // The fast way to every block's size: fills `sizes` for the blocks from `first` on.
@@ -125,10 +132,12 @@ class Heap {
   // keeps alive to `targets`, one entry a strong reference, and stores how many in `counts`.
   virtual void scan(BlockId first, std::span<std::uint32_t> counts,
                     FlatArray<BlockId>& targets) const = 0;
-  // Whether scan() may run on several threads at once.
+  // Whether scan() and sizes() may run on other threads, beside any call.
   virtual bool scans_in_parallel() const = 0;
   // The same references as scan() in the same order, in full, and then the block's weak ones.
   virtual std::vector<Reference> references_from(BlockId id) const = 0;
+  // Of those, for each block of `path` in turn, the strong ones that lead to the next block.
+  virtual std::vector<Reference> references_along(std::span<const BlockId> path) const;
 
   virtual std::span<const Root> roots() const = 0;
   virtual std::vector<WeakSlot> weak_slots() const { return {}; }
@@ -152,5 +161,19 @@ class Heap {
   // Return addresses, innermost first; empty if the block's allocation was not logged.
   virtual std::vector<Address> allocation_stack(BlockId /*id*/) const { return {}; }
 };
+
+// Calls visit(block, size) for every block, in order.
+template <typename Visit>
+void for_each_size(const Heap& heap, Progress& progress, Visit visit) {
+  constexpr std::size_t kBatch = 1 << 14;
+  FlatArray<std::uint64_t> sizes(kBatch);
+  const std::size_t blocks = heap.block_count();
+  for (std::size_t first = 0; first < blocks; first += kBatch) {
+    progress.step("going through the blocks", double(first) / double(blocks));
+    const std::size_t count = std::min(kBatch, blocks - first);
+    heap.sizes(static_cast<BlockId>(first), {sizes.data(), count});
+    for (std::size_t i = 0; i < count; ++i) visit(static_cast<BlockId>(first + i), sizes[i]);
+  }
+}
 
 }  // namespace inspector

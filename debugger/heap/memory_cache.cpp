@@ -1,11 +1,13 @@
 #include "debugger/heap/memory_cache.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
+
+#include "debugger/support/address_ranges.h"
 
 namespace inspector {
 namespace {
-
-constexpr std::uint64_t kPageBytes = 4096;
 
 std::vector<Region>::const_iterator first_region_ending_after(const Target& target,
                                                               Address address) {
@@ -36,7 +38,7 @@ std::span<const std::uint64_t> MemoryCache::leading_words(AddressRange range) {
   Chunk& chunk = chunks_[(range.begin >> __builtin_ctzll(chunk_bytes_)) % chunks_.size()];
   if (!chunk.range.contains(range.begin)) {
     const Address start = range.begin & ~(chunk_bytes_ - 1);
-    const Address page = std::max(start, range.begin & ~(kPageBytes - 1));
+    const Address page = std::max(start, range.begin & ~(kSystemPageBytes - 1));
     fill(chunk, {start, start + chunk_bytes_});
     // A hole earlier in the chunk ends the read before the wanted word.
     if (!chunk.range.contains(range.begin) && page != start) {
@@ -87,6 +89,16 @@ bool is_present(const Target& target, AddressRange range) {
     if (!target.read_value<std::byte>(next - 1)) return false;
   }
   return true;
+}
+
+std::optional<std::string> describe_missing_heap(const Target& target,
+                                                 std::vector<AddressRange> used) {
+  for (const AddressRange run : merge_ranges(std::move(used))) {
+    if (is_present(target, run)) continue;
+    return fmt::format("part of the heap at {} is missing from {}", hex(run.begin),
+                       target.description());
+  }
+  return std::nullopt;
 }
 
 }  // namespace inspector

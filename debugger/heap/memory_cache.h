@@ -7,12 +7,16 @@
 #include <cstring>
 #include <optional>
 #include <span>
+#include <string>
 #include <vector>
 
 #include "debugger/support/address.h"
 #include "debugger/target/target.h"
 
 namespace inspector {
+
+// The unit in which a program's memory is mapped.
+inline constexpr std::uint64_t kSystemPageBytes = 4096;
 
 class MemoryCache {
  public:
@@ -78,5 +82,9 @@ const Region* region_containing(const Target& target, Address address);
 // Whether a range can be read, judged without reading all of it: memory goes missing by whole
 // regions, or from the end of one when a core is cut off.
 bool is_present(const Target& target, AddressRange range);
+
+// The blind spot to report if any of the ranges that hold blocks is not present.
+std::optional<std::string> describe_missing_heap(const Target& target,
+                                                 std::vector<AddressRange> used);
 
 }  // namespace inspector

@@ -5,25 +5,6 @@
 #include <algorithm>
 
 namespace inspector {
-namespace {
-
-std::vector<AddressRange> merged(std::vector<AddressRange> ranges) {
-  std::sort(ranges.begin(), ranges.end(),
-            [](AddressRange a, AddressRange b) { return a.begin < b.begin; });
-  std::vector<AddressRange> result;
-  for (const AddressRange range : ranges) {
-    if (range.empty()) continue;
-    if (!result.empty() && range.begin <= result.back().end) {
-      result.back().end = std::max(result.back().end, range.end);
-    } else {
-      result.push_back(range);
-    }
-  }
-  return result;
-}
-
-}  // namespace
-
 void RootFinder::add_value(Address slot, Address value, const Root& like, const Resolve& resolve) {
   const BlockId block = value == 0 ? kNoBlock : resolve(value);
   if (block == kNoBlock) return;
@@ -68,22 +49,6 @@ std::vector<std::string> RootFinder::blind_spots() const {
                     gap.count > 1 ? fmt::format(", and {} more like it", gap.count - 1) : ""));
   }
   return reasons;
-}
-
-std::vector<AddressRange> subtract_ranges(std::vector<AddressRange> ranges,
-                                          std::vector<AddressRange> holes) {
-  holes = merged(std::move(holes));
-  std::vector<AddressRange> result;
-  for (AddressRange rest : merged(std::move(ranges))) {
-    auto hole = std::partition_point(holes.begin(), holes.end(),
-                                     [&](AddressRange one) { return one.end <= rest.begin; });
-    for (; hole != holes.end() && hole->begin < rest.end; ++hole) {
-      if (hole->begin > rest.begin) result.push_back({rest.begin, hole->begin});
-      rest.begin = hole->end;
-    }
-    if (!rest.empty()) result.push_back(rest);
-  }
-  return result;
 }
 
 }  // namespace inspector

@@ -13,6 +13,8 @@ namespace inspector {
 
 // The bytes below the stack pointer that a function may use without moving it.
 inline constexpr std::uint64_t kRedZoneBytes = 128;
+// How much is taken for a stack whose end nobody knows.
+inline constexpr std::uint64_t kUsualStackBytes = 8 << 20;
 
 class RootFinder {
  public:
@@ -43,9 +45,5 @@ class RootFinder {
   std::vector<Root>& roots_;
   std::vector<Gap> gaps_;
 };
-
-// The parts of `ranges` outside every hole: sorted, and with no address twice.
-std::vector<AddressRange> subtract_ranges(std::vector<AddressRange> ranges,
-                                          std::vector<AddressRange> holes);
 
 }  // namespace inspector

@@ -65,8 +65,8 @@ class Question {
     for (const BlockId holder : graph.reverse(session_->progress()).of(target_)) {
       if (std::exchange(previous, holder) == holder) continue;
       if (!session_->reachability().reachable(holder)) continue;
-      for (const Reference& reference : graph.references_from(holder)) {
-        if (reference.to == target_) entries.push_back(slot_entry(reference));
+      for (const Reference& reference : graph.references_between(holder, target_)) {
+        entries.push_back(slot_entry(reference));
       }
     }
     if (entries.empty()) admit_blind_spots();
@@ -105,9 +105,8 @@ class Question {
   Entries entries_of(const Path& path) {
     Entries entries;
     if (path.root) add_root_slot(*path.root, entries);
-    for (std::size_t i = 0; i + 1 < path.blocks.size(); ++i) {
-      entries.push_back(
-          slot_entry(session_->graph().reference_between(path.blocks[i], path.blocks[i + 1])));
+    for (const Reference& link : session_->graph().links_along(path.blocks)) {
+      entries.push_back(slot_entry(link));
     }
     const Block target = heap_.block(target_);
     entries.push_back({pointer_to(target.address), 0,

@@ -11,10 +11,6 @@
 namespace inspector {
 namespace {
 
-// Up to this size a path's types come from all the evidence in the heap, which costs little. In a
-// larger heap they come from the path alone, unless the whole has already been inferred.
-constexpr BlockId kMostBlocksInferredForPath = 200'000;
-
 // The collector was told that this slot is a pointer, whatever its declared type.
 void trust(SlotName& name) {
   if (name.pointerness == Pointerness::kNotPointer) name.doubt.clear();
@@ -54,13 +50,12 @@ class DebugInfoNames final : public Names {
 
   std::vector<NamedHop> path(const Root* root, BlockId first,
                              std::span<const Reference> references) override {
-    const bool knows_all =
-        inference_.is_done() || heap_.block_count() <= kMostBlocksInferredForPath;
+    // In a large heap a path's types come from the path alone, unless all have been inferred.
+    const bool knows_all = inference_.is_done() || heap_.block_count() <= kSmallHeapBlocks;
     const auto shape_given = [&](BlockId block, Link link, Address slot, Address value) {
       if (knows_all) return inference_.shape_of(block);
-      const Block facts = heap_.block(block);
-      const AddressRange range{facts.address, facts.address + facts.size};
-      return shapes_.merge(declared_.of(block), shapes_.implied(link, slot, value, range));
+      return shapes_.merge(declared_.of(block),
+                           shapes_.implied(link, slot, value, heap_.extent(block)));
     };
     ShapeId shape = root != nullptr && !knows_all
                         ? shape_given(first, holders_.link(*root).link, root->slot, root->value)
@@ -72,13 +67,13 @@ class DebugInfoNames final : public Names {
         progress_.step("naming the path", double(hops.size()) / double(references.size()));
       }
       NamedHop& hop = hops.emplace_back(NamedHop{shapes_.type_id(shape)});
-      const Address slot = heap_.block(reference.from).address + reference.offset;
+      const Address slot = heap_.extent(reference.from).begin + reference.offset;
       Link link;
       if (reference.kind != ReferenceKind::kAssociation) {
         link = shapes_.link(shape, reference.offset);
         hop.slot = shapes_.slot(shape, reference.offset);
         if (reference.kind != ReferenceKind::kConservative) trust(hop.slot);
-        shapes_.check_vector_end(link, slot, heap_.block(reference.to).address, hop.slot);
+        shapes_.check_vector_end(link, slot, heap_.extent(reference.to).begin, hop.slot);
       }
       shape = shape_given(reference.to, link, slot, reference.value);
     }
@@ -95,10 +90,10 @@ class DebugInfoNames final : public Names {
       const Scanning scanning = heap_.block(block).scanning;
       if (scanning == Scanning::kLayout || scanning == Scanning::kAllPointers) trust(name);
     } else if (const Link link = shapes_.link(shape, offset); link.is_vector()) {
-      const Address slot = heap_.block(block).address + offset;
+      const Address slot = heap_.extent(block).begin + offset;
       const Address value = symbols_.modules().target().read_value<Address>(slot).value_or(0);
       if (const BlockId held = heap_.find(value); held != kNoBlock) {
-        shapes_.check_vector_end(link, slot, heap_.block(held).address, name);
+        shapes_.check_vector_end(link, slot, heap_.extent(held).begin, name);
       }
     }
     return name;
@@ -169,8 +164,7 @@ class DebugInfoNames final : public Names {
       const ShapeId owner = shape_of(next_owner_);
       const Type* element = shapes_[owner].element;
       if (element == nullptr || element->kind == TypeKind::kScalar) continue;
-      const Block block = heap_.block(next_owner_);
-      outside_.walk_from_block({block.address, block.address + block.size}, owner);
+      outside_.walk_from_block(heap_.extent(next_owner_), owner);
     }
     if (outside_.find(root.slot) == nullptr) outside_.walk_untyped();
     return holders_.name(root, shape);

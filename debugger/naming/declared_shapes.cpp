@@ -32,21 +32,21 @@ const Type& DeclaredShapes::type_named(const std::string& name) {
   return *(by_name_[name] = found.size() == 1 ? found.front() : &types_.add(name_only(plain)));
 }
 
-ShapeId DeclaredShapes::single(const Type& type, const Block& block, Evidence evidence) {
-  if (type.size == 0 || type.size > block.size) {
+ShapeId DeclaredShapes::single(const Type& type, AddressRange block, Evidence evidence) {
+  if (type.size == 0 || type.size > block.size()) {
     return shapes_.add({.label = &type, .evidence = evidence});
   }
   return shapes_.add({.element = &type, .evidence = evidence});
 }
 
-ShapeId DeclaredShapes::registered(const RegisteredType& registered_type, const Block& block) {
+ShapeId DeclaredShapes::registered(const RegisteredType& registered_type, AddressRange block) {
   const Type* type = &type_named(registered_type.name);
   // A registered name may be a typedef's, and is then the one to show.
   const std::string name = without_enclosing_function(registered_type.name);
   const bool is_alias = type->is_aggregate() && bare_name(type->qualified_name) != bare_name(name);
-  if (registered_type.is_array && type->size != 0 && type->size <= block.size) {
+  if (registered_type.is_array && type->size != 0 && type->size <= block.size()) {
     return shapes_.add(
-        {.element = type, .count = block.size / type->size, .evidence = Evidence::kRegistered});
+        {.element = type, .count = block.size() / type->size, .evidence = Evidence::kRegistered});
   }
   if (!registered_type.is_array && !is_alias) return single(*type, block, Evidence::kRegistered);
   const Type*& label = by_name_[(registered_type.is_array ? "run of " : "alias ") + name];
@@ -55,7 +55,7 @@ ShapeId DeclaredShapes::registered(const RegisteredType& registered_type, const 
     if (registered_type.is_array) shown.name += "[]";
     label = &types_.add(std::move(shown));
   }
-  const bool has_fields = !registered_type.is_array && type->size <= block.size;
+  const bool has_fields = !registered_type.is_array && type->size <= block.size();
   return shapes_.add(
       {has_fields ? type : nullptr, label, 0, Shape::kAllInUse, Evidence::kRegistered});
 }
@@ -87,8 +87,8 @@ std::string DeclaredShapes::class_of_vtable(Address vtable) {
   return name.starts_with(kVtablePrefix) ? name.substr(kVtablePrefix.size()) : "";
 }
 
-ShapeId DeclaredShapes::by_vtable(const Block& block) {
-  const Address vtable = memory_.word(block.address).value_or(0);
+ShapeId DeclaredShapes::by_vtable(AddressRange block) {
+  const Address vtable = memory_.word(block.begin).value_or(0);
   if (vtable == 0 || vtable % kWordBytes != 0 || symbols_.module_at(vtable) == nullptr) {
     return kNoShape;
   }
@@ -96,20 +96,23 @@ ShapeId DeclaredShapes::by_vtable(const Block& block) {
   if (known == by_vtable_.end()) {
     const std::string name = class_of_vtable(vtable);
     const Type* type = name.empty() ? nullptr : &type_named(name);
-    if (type != nullptr) types_.place_virtual_bases(*type, block.address);
+    if (type != nullptr) types_.place_virtual_bases(*type, block.begin);
     known = by_vtable_.emplace(vtable, type).first;
   }
   const Type* type = known->second;
-  if (type == nullptr || type->size > block.size) return kNoShape;
+  if (type == nullptr || type->size > block.size()) return kNoShape;
   return single(*type, block, Evidence::kVtable);
 }
 
 ShapeId DeclaredShapes::of(BlockId id) {
-  const Block block = heap_.block(id);
+  const AddressRange block = heap_.extent(id);
   const ShapeId from_vtable = by_vtable(block);  // Also places the class's virtual bases.
   const auto type = heap_.registered_type(id);
   // An allocator records a container's nodes by their private class. The container says more.
-  return type && !type->name.starts_with("std::_") ? registered(*type, block) : from_vtable;
+  if (!type || type->name.starts_with("std::_")) return from_vtable;
+  ShapeId& shape = by_registration_[type->name][{type->is_array, block.size()}];
+  if (shape == kNoShape) shape = registered(*type, block);
+  return shape;
 }
 
 }  // namespace inspector

@@ -1,6 +1,7 @@
 // What a block itself says of its type: the one that it was registered with, or its vtable.
 #pragma once
 
+#include <map>
 #include <string>
 #include <unordered_map>
 
@@ -17,13 +18,13 @@ class DeclaredShapes {
   ShapeId of(BlockId id);
 
  private:
-  ShapeId registered(const RegisteredType& type, const Block& block);
-  ShapeId by_vtable(const Block& block);
+  ShapeId registered(const RegisteredType& type, AddressRange block);
+  ShapeId by_vtable(AddressRange block);
   std::string class_of_vtable(Address vtable);
   std::string class_in_type_info(Address vtable);
   // The type as the debug info has it, or else one that has only the name.
   const Type& type_named(const std::string& name);
-  ShapeId single(const Type& type, const Block& block, Evidence evidence);
+  ShapeId single(const Type& type, AddressRange block, Evidence evidence);
 
   const Symbols& symbols_;
   const Heap& heap_;
@@ -32,6 +33,9 @@ class DeclaredShapes {
   MemoryCache memory_;
   std::unordered_map<std::string, const Type*> by_name_;
   std::unordered_map<Address, const Type*> by_vtable_;
+  // By name, then by whether it is an array, and the block's size.
+  std::unordered_map<std::string, std::map<std::pair<bool, std::uint64_t>, ShapeId>>
+      by_registration_;
 };
 
 // A demangled name without the function that it is local to, as debug info names the type.

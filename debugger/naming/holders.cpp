@@ -61,7 +61,7 @@ std::optional<RootName> Holders::name_variable(const Root& root) {
     }
     if (root.block != kNoBlock) {
       shapes_.check_vector_end(shapes_.slots().link(*variable->type, variable->offset), root.slot,
-                               heap_.block(root.block).address, member);
+                               heap_.extent(root.block).begin, member);
     }
   }
   return std::move(variable->name);
@@ -71,7 +71,7 @@ std::optional<RootName> Holders::name_in_block(Address slot, const ShapeOf& shap
   const BlockId owner = heap_.find(slot);
   const ShapeId shape = owner != kNoBlock ? shape_of(owner) : kNoShape;
   if (shapes_.type_id(shape) == kNoType) return std::nullopt;
-  const Address start = heap_.block(owner).address;
+  const Address start = heap_.extent(owner).begin;
   return RootName{fmt::format("({} {})", shapes_.type(shapes_.type_id(shape)).name, hex(start)),
                   shapes_.slot(shape, slot - start)};
 }

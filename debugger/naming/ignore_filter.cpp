@@ -72,8 +72,7 @@ struct IgnoreFilter::State {
     const RootName name = names.root(root);
     ignored |= doubtful && !(name.doubt.empty() && name.member.doubt.empty());
     const std::string& member = name.member.field;
-    const std::string variable =
-        name.name + (member.empty() || member.find_first_of("[+-") == 0 ? "" : ".") + member;
+    const std::string variable = name.name + as_member(member);
     for (Pattern& pattern : patterns) {
       const bool is_field = pattern.type.empty() && !pattern.field.empty() &&
                             is_within(without_leading_index(member), pattern.field);

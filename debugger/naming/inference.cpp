@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "debugger/graph/block_set.h"
+
 namespace inspector {
 namespace {
 
@@ -9,6 +11,20 @@ constexpr int kMaxPasses = 4;
 constexpr std::size_t kBlocksPerStep = 1 << 14;
 constexpr std::size_t kClaimsPerBatch = 1 << 10;
 constexpr const char* kPhase = "inferring types";
+
+// Also drops repeats. A list that has a fair share of all blocks is quicker to sort as a set.
+void sort_blocks(FlatArray<BlockId>& blocks, BlockId block_count) {
+  constexpr BlockId kFairShare = 256;
+  if (blocks.size() <= block_count / kFairShare + kFairShare) {
+    std::sort(blocks.begin(), blocks.end());
+    blocks.resize(std::unique(blocks.begin(), blocks.end()) - blocks.begin());
+    return;
+  }
+  BlockSet set(block_count);
+  for (const BlockId block : blocks) set.insert(block);
+  blocks.clear();
+  set.for_each([&](BlockId block) { blocks.push_back(block); });
+}
 
 }  // namespace
 
@@ -26,10 +42,8 @@ void Inference::claim(Link link, Address slot, Address value, BlockId block) {
   const Shape& held = shapes_[belief.shape];
   if (held.element == link.target && !link.is_vector()) return;  // By far the commonest case.
 
-  const Block facts = heap_.block(block);
-  const ShapeId merged = shapes_.merge(
-      belief.shape,
-      shapes_.implied(link, slot, value, {facts.address, facts.address + facts.size}));
+  const ShapeId merged =
+      shapes_.merge(belief.shape, shapes_.implied(link, slot, value, heap_.extent(block)));
   if (merged == belief.shape || (merged == kDisputedShape && is_stronger)) return;
 
   // What a single struct's fields said still holds when it turns out to start a larger one.
@@ -80,7 +94,7 @@ void Inference::spread() {
   while (!queue_.empty()) {
     std::swap(level, queue_);
     queue_.clear();
-    if (!std::is_sorted(level.begin(), level.end())) std::sort(level.begin(), level.end());
+    sort_blocks(level, heap_.block_count());
     for (const BlockId block : level) {
       if (++spread_count_ % kBlocksPerStep == 0) report_progress();
       spread_from(block);

@@ -40,6 +40,11 @@ struct SlotName {
   bool container_detail = false;  // A link inside a standard container, which text may fold away.
 };
 
+// A field as it is written after its owner: ".next", "[3]".
+inline std::string as_member(const std::string& field) {
+  return field.empty() || field.find_first_of("[+-") == 0 ? field : "." + field;
+}
+
 struct RootName {
   std::string name;  // "g_editor", "libfoo.so+0x4010", a local variable, a register.
   SlotName member;   // The slot within that variable.

@@ -8,7 +8,6 @@ namespace {
 constexpr std::uint64_t kMostWords = 1 << 25;
 constexpr std::uint64_t kMostWordsOfOneObject = 1 << 22;
 constexpr std::size_t kMostObjects = 1 << 20;
-constexpr std::uint64_t kPageBytes = 4096;
 constexpr std::uint64_t kMallocAlignment = 16;
 
 }  // namespace
@@ -21,7 +20,7 @@ OutsideMemory::OutsideMemory(const Target& target, const Symbols& symbols, const
       shapes_(shapes),
       variables_(variables),
       progress_(progress),
-      memory_(target, kPageBytes),
+      memory_(target, kSystemPageBytes),
       words_left_(kMostWords) {}
 
 const OutsideMemory::Object* OutsideMemory::find(Address slot) const {
@@ -45,7 +44,7 @@ std::optional<std::uint64_t> OutsideMemory::malloc_size(Address address) {
   const Region* region = region_containing(target_, address);
   if (region == nullptr || size - kMallocAlignment > region->range.end - address) return {};
   if ((header & kMapped) != 0) {
-    if (address % kPageBytes != kMallocAlignment || size % kPageBytes != 0) return {};
+    if (address % kSystemPageBytes != kMallocAlignment || size % kSystemPageBytes != 0) return {};
     return size - kMallocAlignment;
   }
   const std::uint64_t next = memory_.word(address + size - kWordBytes).value_or(0);
@@ -105,7 +104,8 @@ void OutsideMemory::scan(Root place, std::uint64_t size, ShapeId shape, std::uin
   for (std::uint64_t word = 0; word < words; ++word) {
     place.slot = start + word * kWordBytes;
     place.value = memory_.word(place.slot).value_or(0);
-    if (place.value >= kPageBytes) follow(shapes_.link(shape, offset + word * kWordBytes), place);
+    if (place.value >= kSystemPageBytes)
+      follow(shapes_.link(shape, offset + word * kWordBytes), place);
   }
   words_left_ -= words;
 }

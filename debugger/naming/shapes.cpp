@@ -7,13 +7,13 @@
 namespace inspector {
 namespace {
 
-constexpr std::uint64_t kPageBytes = 4096;
 constexpr std::uint64_t kMostBytesChecked = 1024;
 
 // Whether an allocator could have rounded `asked` up to `given`, with a byte of padding.
 bool could_be_rounding(std::uint64_t asked, std::uint64_t given) {
   if (given < asked) return false;
-  const std::uint64_t step = given % kPageBytes == 0 && asked >= kPageBytes / 2 ? kPageBytes : 16;
+  const std::uint64_t step =
+      given % kSystemPageBytes == 0 && asked >= kSystemPageBytes / 2 ? kSystemPageBytes : 16;
   return given - asked <= std::max(step, asked / 4);
 }
 
@@ -34,14 +34,15 @@ Shapes::Shapes(const Target& target, const Heap& heap, Types& types)
       heap_(heap),
       types_(types),
       slots_(types),
-      memory_(target, kPageBytes),
+      memory_(target, kSystemPageBytes),
       shapes_(kDisputedShape + 1),
       type_names_(1) {}
 
 ShapeId Shapes::add(const Shape& shape) {
+  if (last_added_ != kNoShape && (*this)[last_added_] == shape) return last_added_;
   const auto [entry, is_new] = ids_.try_emplace(shape, static_cast<ShapeId>(shapes_.size()));
   if (is_new) shapes_.push_back({shape});
-  return entry->second;
+  return last_added_ = entry->second;
 }
 
 AddressRange Shapes::vector_buffer(Link link, Address slot) {
@@ -196,10 +197,20 @@ Link Shapes::link(ShapeId id, std::uint64_t offset) {
   return offset / size < shape.count ? slots_.link(*shape.element, offset % size) : Link();
 }
 
+SlotName Shapes::slot_of_single(Entry& entry, std::uint64_t offset) {
+  constexpr std::uint64_t kMostBytesCached = 4096;
+  if (const auto known = entry.slot_names.find(offset); known != entry.slot_names.end()) {
+    return known->second;
+  }
+  SlotName name = slots_.name(*entry.shape.element, offset);
+  if (offset < kMostBytesCached) entry.slot_names.emplace(offset, name);
+  return name;
+}
+
 SlotName Shapes::slot(ShapeId id, std::uint64_t offset) {
   const Shape& shape = (*this)[id];
   if (shape.element == nullptr) return {};
-  if (shape.count == 0) return slots_.name(*shape.element, offset);
+  if (shape.count == 0) return slot_of_single(shapes_[id], offset);
   const std::uint64_t index = offset / shape.element->size;
   if (index >= shape.count) return {};
   SlotName name;

@@ -58,8 +58,10 @@ class Shapes {
   struct Entry {
     Shape shape;
     TypeId type = kNoType;
+    std::map<std::uint64_t, SlotName> slot_names;  // By offset; of a single one's first slots.
   };
 
+  SlotName slot_of_single(Entry& entry, std::uint64_t offset);
   ShapeId implied_by_pointer(const Type& target, AddressRange memory);
   bool is_run_of_structs(const Type& element, AddressRange memory);
   bool words_fit(const Type& element, AddressRange memory);
@@ -72,6 +74,7 @@ class Shapes {
   MemoryCache memory_;
   std::deque<Entry> shapes_;
   std::map<Shape, ShapeId> ids_;
+  ShapeId last_added_ = kNoShape;
   std::map<std::pair<ShapeId, ShapeId>, ShapeId> merged_;
   std::deque<TypeName> type_names_;
   std::map<std::tuple<std::uint32_t, std::string, Evidence>, TypeId> type_ids_;

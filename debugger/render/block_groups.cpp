@@ -33,8 +33,7 @@ GroupId BlockGroups::of_block(BlockId block) {
     if (by_type_[type] == 0) by_type_[type] = named(without_indexes(names_.type(type).name));
     return by_type_[type];
   }
-  std::uint64_t size = 0;
-  heap_.sizes(block, {&size, 1});
+  const std::uint64_t size = heap_.extent(block).size();
   const SiteId site = names_.site_of(block);
   GroupId& group = by_size_and_site_[{size, site}];
   if (group == 0) {

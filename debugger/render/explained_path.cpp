@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <tuple>
 
 namespace inspector {
 namespace {
@@ -22,61 +21,48 @@ struct NamedPath {
   std::uint64_t gap = 0;
 };
 
-// Whether the blocks are joined by one link of a list over and over. Then what is known of the type
-// at the start of the run also holds at its end. `known` is such a run, and becomes this one.
-bool is_uniform_run(const Graph& graph, std::span<const BlockId> run, std::vector<BlockId>& known,
-                    Progress& progress) {
-  const auto shape = [&](std::size_t i) {
-    const Reference link = graph.reference_between(run[i], run[i + 1]);
-    const Block next = graph.heap().block(link.to);
-    return std::tuple(link.offset, link.value - next.address, next.size);
-  };
-  const auto model = shape(run.size() - 2);
-  const auto unchecked = static_cast<std::size_t>(
-      run.rend() - std::mismatch(run.rbegin(), run.rend(), known.rbegin(), known.rend()).first);
-  for (std::size_t i = 0; i < std::min(unchecked, run.size() - 1); ++i) {
-    if (i % 4096 == 0) progress.step("following the path", double(i) / double(unchecked));
-    if (shape(i) != model) return false;
-  }
-  if (unchecked != 0) known.assign(run.begin(), run.end());
-  return true;
+// A type passes over the gap if a list's own link leads all the way across. Two types that take
+// turns can look like that too, and then nothing says which of them comes out at the far side.
+bool type_crosses_gap(const NamedPath& named, const Path& path, UniformRuns& runs,
+                      Progress& progress) {
+  const TypeId type = named.names[named.gap_after].type;
+  const std::size_t each_end = named.gap_after + 1;
+  return type != kNoType && type == named.names[named.gap_after - 1].type &&
+         runs.is_uniform(
+             std::span(path.blocks).subspan(each_end / 2, path.blocks.size() - each_end), progress);
 }
 
 NamedPath name_path(const Graph& graph, Names& names, const Path& path, std::size_t max_hops,
-                    std::vector<BlockId>& uniform_run, Progress& progress) {
-  NamedPath named;
-  const std::size_t length = path.blocks.size();
+                    UniformRuns& runs, Progress& progress) {
+  const Root* root = path.root ? &*path.root : nullptr;
+  const std::span<const BlockId> blocks = path.blocks;
   const std::size_t each_end = std::max(kNamedAtEachEnd, max_hops / 2 + 1);
-  if (length > kMostNamedHops && length / 2 > each_end) {
-    named.gap_after = each_end - 1;
-    named.gap = length - 2 * each_end;
-  }
-  for (std::size_t i = 0; i < length; i += i == named.gap_after ? named.gap + 1 : 1) {
-    if (i % 4096 == 0) progress.step("following the path", double(i) / double(length));
-    named.blocks.push_back(path.blocks[i]);
-    if (i + 1 == length) break;
-    named.references.push_back(graph.reference_between(path.blocks[i], path.blocks[i + 1]));
+  if (blocks.size() <= kMostNamedHops || blocks.size() / 2 <= each_end) {
+    NamedPath named{path.blocks, graph.links_along(blocks)};
+    named.names = names.path(root, blocks.front(), named.references);
+    return named;
   }
 
-  const Root* root = path.root ? &*path.root : nullptr;
-  const std::span<const Reference> all = named.references;
-  if (named.gap == 0) {
-    named.names = names.path(root, named.blocks[0], all);
-  } else if (is_uniform_run(graph, std::span(path.blocks).subspan(each_end / 2, length - each_end),
-                            uniform_run, progress)) {
+  const std::span<const BlockId> tail = blocks.last(each_end);
+  NamedPath named{.blocks = {blocks.begin(), blocks.begin() + std::ptrdiff_t(each_end)},
+                  .references = graph.links_along(blocks.first(each_end + 1)),
+                  .gap_after = each_end - 1,
+                  .gap = blocks.size() - 2 * each_end};
+  named.names = names.path(root, blocks.front(), named.references);
+  const std::vector<Reference> tail_links = graph.links_along(tail);
+  named.blocks.insert(named.blocks.end(), tail.begin(), tail.end());
+  named.references.insert(named.references.end(), tail_links.begin(), tail_links.end());
+  if (type_crosses_gap(named, path, runs, progress)) {
     Reference& bridge = named.references[named.gap_after];
-    bridge.value -= graph.heap().block(bridge.to).address;
-    bridge.to = named.blocks[each_end];
-    bridge.value += graph.heap().block(bridge.to).address;
-    named.names = names.path(root, named.blocks[0], all);
+    bridge.value += graph.heap().extent(tail.front()).begin - graph.heap().extent(bridge.to).begin;
+    bridge.to = tail.front();
+    named.names = names.path(root, blocks.front(), named.references);
   } else {
-    named.names = names.path(root, named.blocks[0], all.first(each_end));
-    named.names.resize(each_end);
-    for (NamedHop& hop : names.path(nullptr, named.blocks[each_end], all.subspan(each_end))) {
+    named.names.pop_back();
+    for (NamedHop& hop : names.path(nullptr, tail.front(), tail_links)) {
       named.names.push_back(std::move(hop));
     }
   }
-  named.names.resize(named.blocks.size());
   return named;
 }
 
@@ -188,7 +174,7 @@ ExplainedPath explain_path(const Graph& graph, Names& names, const Path& path, P
 ExplainedPath PathExplainer::explain(const Path& path) {
   const Heap& heap = graph_.heap();
   const NamedPath named =
-      name_path(graph_, names_, path, limits_.max_hops, uniform_run_, progress_);
+      name_path(graph_, names_, path, limits_.max_hops, uniform_runs_, progress_);
   const auto label = [&](const Step& step) {
     Hop hop{label_block(heap, names_, named.blocks[step.hop], named.names[step.hop].type)};
     if (step.hop < named.references.size()) {

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "debugger/graph/paths.h"
+#include "debugger/graph/uniform_runs.h"
 #include "debugger/naming/names.h"
 #include "debugger/render/labels.h"
 
@@ -52,7 +53,7 @@ ExplainedPath explain_path(const Graph& graph, Names& names, const Path& path, P
 class PathExplainer {
  public:
   PathExplainer(const Graph& graph, Names& names, Progress& progress, const PathLimits& limits)
-      : graph_(graph), names_(names), progress_(progress), limits_(limits) {}
+      : graph_(graph), names_(names), progress_(progress), limits_(limits), uniform_runs_(graph) {}
 
   ExplainedPath explain(const Path& path);
 
@@ -61,7 +62,7 @@ class PathExplainer {
   Names& names_;
   Progress& progress_;
   PathLimits limits_;
-  std::vector<BlockId> uniform_run_;  // The last one that was checked.
+  UniformRuns uniform_runs_;
 };
 
 // The root on a line that starts with `lead` ("1. "), and the hops below it.

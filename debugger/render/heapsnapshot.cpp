@@ -137,7 +137,7 @@ class Exporter {
   std::vector<Reference> edges_from(BlockId block) const {
     std::vector<Reference> references = heap_.references_from(block);
     std::erase_if(references, [&](const Reference& reference) {
-      return reference.to == kNoBlock || !reachability_.reachable(reference.to);
+      return !reachability_.reachable(reference.to);
     });
     return references;
   }

@@ -7,10 +7,6 @@
 namespace inspector {
 namespace {
 
-std::string as_member(const std::string& field) {
-  return field.empty() || field.find_first_of("[+-") == 0 ? field : "." + field;
-}
-
 // A module plus an offset is no function, and a C++ name may come with its parameters.
 std::string as_call(const std::string& function) {
   const bool is_bare = !function.empty() && function.back() != ')' && function[0] != '<' &&
@@ -151,7 +147,7 @@ void SlotLabel::write_fields(JsonWriter& json) const {
 }
 
 SlotLabel label_slot(const Heap& heap, const Reference& reference, SlotName name) {
-  const Address start = heap.block(reference.to).address;
+  const Address start = heap.extent(reference.to).begin;
   if (reference.kind == ReferenceKind::kAssociation) name = {};
   return {reference.offset, reference.kind, std::move(name),
           reference.value > start ? reference.value - start : 0};

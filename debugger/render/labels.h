@@ -12,9 +12,6 @@
 
 namespace inspector {
 
-// Up to this many blocks, work over the whole heap is too quick to notice, and is done unasked.
-inline constexpr BlockId kSmallHeapBlocks = 200'000;
-
 // "open_document() at editor.cpp:88"
 std::string describe_location(const SourceLocation& location);
 // The same for the innermost call and its caller, since many programs allocate through one wrapper.

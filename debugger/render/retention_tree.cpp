@@ -38,8 +38,7 @@ std::vector<RetentionNode> retention_tree(const Graph& graph, const Dominators& 
     }
     const GroupTree::NodeId node = node_at[position] =
         tree.child(parent, 0, groups.of_block(block));
-    std::uint64_t size = 0;
-    graph.heap().sizes(block, {&size, 1});
+    const std::uint64_t size = graph.heap().extent(block).size();
     result.resize(tree.nodes().size());
     ++result[node].blocks;
     result[node].own_bytes += size;

@@ -48,18 +48,4 @@ class TypeRows {
   std::unordered_map<std::uint64_t, GroupId> by_size_;
 };
 
-// Calls visit(block, size) for every block, in order.
-template <typename Visit>
-void for_each_size(const Heap& heap, Progress& progress, Visit visit) {
-  constexpr std::size_t kBatch = 1 << 14;
-  FlatArray<std::uint64_t> sizes(kBatch);
-  const std::size_t blocks = heap.block_count();
-  for (std::size_t first = 0; first < blocks; first += kBatch) {
-    progress.step("going through the blocks", double(first) / double(blocks));
-    const std::size_t count = blocks - first < kBatch ? blocks - first : kBatch;
-    heap.sizes(static_cast<BlockId>(first), {sizes.data(), count});
-    for (std::size_t i = 0; i < count; ++i) visit(static_cast<BlockId>(first + i), sizes[i]);
-  }
-}
-
 }  // namespace inspector

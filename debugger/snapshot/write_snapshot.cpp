@@ -123,7 +123,7 @@ class Writer {
       pattern.name = names_.slot(from, reference.offset);
     }
     const std::uint64_t index = take_index(pattern);
-    const std::uint64_t inside = reference.value - heap_.block(reference.to).address;
+    const std::uint64_t inside = reference.value - heap_.extent(reference.to).begin;
 
     // Neighbours tend to point at neighbours, so the distance is short and repeats.
     const std::uint64_t to = reference.to;

@@ -71,9 +71,10 @@ class FlatArray {
   bool empty() const { return size_ == 0; }
   T* data() { return static_cast<T*>(mapping_.data()); }
   const T* data() const { return static_cast<const T*>(mapping_.data()); }
-  T& operator[](std::size_t index) { return data()[index]; }
-  const T& operator[](std::size_t index) const { return data()[index]; }
-  T& back() { return data()[size_ - 1]; }
+  // Through a span, which checks the index in a sanitized build: ASan cannot see into a mapping.
+  T& operator[](std::size_t index) { return std::span(data(), size_)[index]; }
+  const T& operator[](std::size_t index) const { return std::span(data(), size_)[index]; }
+  T& back() { return (*this)[size_ - 1]; }
   T* begin() { return data(); }
   T* end() { return data() + size_; }
   const T* begin() const { return data(); }

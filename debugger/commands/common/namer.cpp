@@ -23,10 +23,7 @@ std::optional<NamedHop> Namer::along_path(BlockId id, const Reference* onward) {
     paths_taken_ = kMostPaths;
     return std::nullopt;
   }
-  std::vector<Reference> references;
-  for (std::size_t i = 1; i < path.blocks.size(); ++i) {
-    references.push_back(graph.reference_between(path.blocks[i - 1], path.blocks[i]));
-  }
+  std::vector<Reference> references = graph.links_along(path.blocks);
   if (onward != nullptr) references.push_back(*onward);
   return session_.names()
       .path(path.root ? &*path.root : nullptr, path.blocks[0], references)

@@ -12,9 +12,7 @@ void for_each_referrer(const Graph& graph, BlockId target, Progress& progress, V
   for (std::size_t i = 0; i < holders.size(); ++i) {
     if (i > 0 && holders[i] == holders[i - 1]) continue;  // It has an edge for each slot.
     progress.step("finding referrers", double(i) / double(holders.size()));
-    for (const Reference& slot : graph.references_from(holders[i])) {
-      if (slot.to == target) visit(slot);
-    }
+    for (const Reference& slot : graph.references_between(holders[i], target)) visit(slot);
   }
 }
 

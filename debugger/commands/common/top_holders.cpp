@@ -31,8 +31,8 @@ class Finder {
       : view_(view),
         heap_(view.heap()),
         graph_(view.graph()),
-        dominators_(view.dominators()),
-        rows_(view.names()) {}
+        rows_(view.names()),
+        dominators_(view.dominators([this] { row_of_ = rows_.of_all(heap_, view_.progress()); })) {}
 
   TopHolders find(std::optional<std::uint32_t> zone, std::uint64_t limit,
                   const PathLimits& limits) {
@@ -61,8 +61,6 @@ class Finder {
   }
 
  private:
-  GroupId row_of(BlockId block) { return rows_.of(block, heap_.block(block).size); }
-
   void find_variables() {
     VariableFinder finder;
     std::map<std::string, OwnerId> owners;
@@ -88,7 +86,7 @@ class Finder {
       }
       const std::size_t index = holding.owner != kSeveralOwners
                                     ? holding.owner
-                                    : variables_.size() + row_of(holding.block);
+                                    : variables_.size() + row_of_[holding.block];
       if (index >= candidates_.size()) candidates_.resize(index + 1);
       candidate_of_.push_back(static_cast<std::uint32_t>(index));
       Candidate& candidate = candidates_[index];
@@ -119,7 +117,7 @@ class Finder {
   BlockId accumulation_point(BlockId block) {
     std::vector<std::pair<GroupId, BlockId>> trail;
     while (trail.size() < kLongestDescent) {
-      const GroupId row = row_of(block);
+      const GroupId row = row_of_[block];
       for (const auto& [earlier_row, earlier_block] : trail) {
         if (earlier_row == row) return earlier_block;
       }
@@ -170,7 +168,7 @@ class Finder {
       if (holding_of[block] == kNotListed) return;
       const std::uint32_t candidate = candidate_of_[holding_of[block]];
       if (candidate == kNotListed || candidates_[candidate].rank == kNotListed) return;
-      Sum& sum = sums[candidates_[candidate].rank][rows_.of(block, size)];
+      Sum& sum = sums[candidates_[candidate].rank][row_of_[block]];
       ++sum.count;
       sum.bytes += size;
     });
@@ -187,8 +185,9 @@ class Finder {
   View& view_;
   const Heap& heap_;
   const Graph& graph_;
-  const Dominators& dominators_;
   TypeRows rows_;
+  FlatArray<GroupId> row_of_;  // By block.
+  const Dominators& dominators_;
   std::vector<RootLabel> variables_;  // By OwnerId.
   std::vector<OwnerId> owner_of_root_;
   Holdings holdings_;

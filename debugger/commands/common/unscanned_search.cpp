@@ -5,6 +5,7 @@
 #include "debugger/heap/free_malloc_chunks.h"
 #include "debugger/heap/memory_cache.h"
 #include "debugger/heap/root_finder.h"
+#include "debugger/support/address_ranges.h"
 
 namespace inspector {
 namespace {

@@ -40,9 +40,10 @@ const Reachability& View::reachability() {
   return *reachability_;
 }
 
-const Dominators& View::dominators() {
-  if (!graph_) return session_.dominators();
-  if (!dominators_) dominators_.emplace(*graph_, progress());
+const Dominators& View::dominators(const std::function<void()>& meanwhile) {
+  if (!graph_) return session_.dominators(meanwhile);
+  if (!dominators_) return dominators_.emplace(*graph_, progress(), meanwhile);
+  if (meanwhile) meanwhile();
   return *dominators_;
 }
 

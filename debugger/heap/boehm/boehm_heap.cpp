@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <mutex>
 
 #include "debugger/heap/boehm/block_table.h"
 #include "debugger/heap/boehm/descriptors.h"
@@ -11,6 +12,7 @@
 #include "debugger/heap/boehm/thread_records.h"
 #include "debugger/heap/memory_cache.h"
 #include "debugger/heap/root_finder.h"
+#include "debugger/support/address_ranges.h"
 
 namespace inspector::boehm {
 namespace {
@@ -18,7 +20,10 @@ namespace {
 class BoehmHeap final : public Heap {
  public:
   BoehmHeap(const Target& target, const Symbols& symbols, const Symbol& arrays, Progress& progress)
-      : library_(target, symbols, arrays), blocks_(library_, progress), descriptors_(library_) {
+      : library_(target, symbols, arrays),
+        blocks_(library_, progress),
+        descriptors_(library_),
+        memory_(target, kPageBytes) {
     note_missing_pages();
     const std::vector<ThreadRecord> records = find_thread_records(library_, blocks_);
     remove_free_cells(records, progress);
@@ -74,11 +79,11 @@ class BoehmHeap final : public Heap {
   std::vector<Reference> references_from(BlockId id) const override {
     const Span& span = blocks_.span_of(id);
     const Address address = blocks_.address_of(id);
-    MemoryCache memory(library_.target, span.large() ? 64 << 10 : 512);
+    const std::lock_guard lock(memory_mutex_);
     std::vector<AddressRange> runs;
     std::vector<Reference> references;
     // A layout marks the words that may be pointers, so even these are not exact.
-    for_each_reference(span, address, memory, runs, [&](Address slot, Address value, BlockId to) {
+    for_each_reference(span, address, memory_, runs, [&](Address slot, Address value, BlockId to) {
       references.push_back({id, to, slot - address, value, ReferenceKind::kConservative});
     });
     const std::vector<WeakSlot>& links = finalization_.links;
@@ -130,7 +135,7 @@ class BoehmHeap final : public Heap {
     for (const KnownThread& known : threads_) {
       if (known.thread.belongs_to_collector) ranges.push_back(known.thread.stack);
     }
-    return subtract_ranges(std::move(ranges), {});
+    return merge_ranges(std::move(ranges));
   }
 
   std::optional<RegisteredType> registered_type(BlockId id) const override {
@@ -171,11 +176,8 @@ class BoehmHeap final : public Heap {
   void note_missing_pages() {
     std::vector<AddressRange> used;
     for (const Span& span : blocks_.spans()) used.push_back(span.range());
-    for (const AddressRange run : subtract_ranges(std::move(used), {})) {
-      if (is_present(library_.target, run)) continue;
-      library_.blind_spots.push_back(fmt::format("part of the heap at {} is missing from {}",
-                                                 hex(run.begin), library_.target.description()));
-      return;
+    if (auto missing = describe_missing_heap(library_.target, std::move(used))) {
+      library_.blind_spots.push_back(std::move(*missing));
     }
   }
 
@@ -332,6 +334,9 @@ class BoehmHeap final : public Heap {
   std::vector<Root> roots_;
   std::vector<Zone> zones_;
   std::uint64_t thread_free_bytes_ = 0;
+
+  mutable std::mutex memory_mutex_;
+  mutable MemoryCache memory_;  // For questions about one block.
 };
 
 }  // namespace

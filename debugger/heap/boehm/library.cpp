@@ -6,6 +6,7 @@
 #include <unordered_map>
 
 #include "debugger/heap/memory_cache.h"
+#include "debugger/support/address_ranges.h"
 
 namespace inspector::boehm {
 namespace {
@@ -17,11 +18,6 @@ constexpr std::uint64_t kMostArraysBytes = 64 << 20;
 constexpr std::uint16_t kMostKinds = 64;
 
 }  // namespace
-
-bool any_contains(const std::vector<AddressRange>& ranges, Address address) {
-  return std::any_of(ranges.begin(), ranges.end(),
-                     [&](AddressRange range) { return range.contains(address); });
-}
 
 Library::Library(const Target& stopped, const Symbols& names, const Symbol& symbol)
     : target(stopped),

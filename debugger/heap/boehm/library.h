@@ -37,8 +37,6 @@ struct HashTable {
   std::uint32_t log_size = 0;
 };
 
-bool any_contains(const std::vector<AddressRange>& ranges, Address address);
-
 class Library {
  public:
   // Throws Error if the collector has not started, or if its layout cannot be confirmed.

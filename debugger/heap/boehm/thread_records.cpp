@@ -6,6 +6,8 @@
 #include <unordered_set>
 
 #include "debugger/heap/memory_cache.h"
+#include "debugger/heap/root_finder.h"
+#include "debugger/support/address_ranges.h"
 
 namespace inspector::boehm {
 namespace {
@@ -116,7 +118,6 @@ void find_stack(const ThreadRecord& record, Library& library, KnownThread& known
   if (record.alternate_stack.contains(*top)) {
     live.end = record.alternate_stack.end;
   } else if (live.end < *top || end_of_mapping(region, live.end, library.target) < live.end) {
-    constexpr std::uint64_t kUsualStackBytes = 8 << 20;
     live.end = std::min(region->range.end, *top + kUsualStackBytes);
     library.blind_spots.push_back(
         fmt::format("thread id {} runs on a stack that Boehm GC was not told about", os_id));

@@ -201,11 +201,11 @@ void BlockTable::add_span(Span span, std::span<std::uint8_t> states, Collector& 
   spans_.push_back(span);
 }
 
-void BlockTable::index_pages(const Span& span) {
+void BlockTable::index_pages(Span& span) {
   std::uint32_t leading = 0;
   const Group* group = &groups_[span.first_group];
   for (; group->blocks == ~0U; ++group) leading += kGroupCells;
-  leading += __builtin_ctz(~group->blocks);
+  span.leading_blocks = static_cast<std::uint16_t>(leading + __builtin_ctz(~group->blocks));
 
   pages_.resize(std::uint64_t{span.first_page} + span.page_count);
   covered_bytes_ = pages_.size() * format::kPageBytes;
@@ -214,7 +214,7 @@ void BlockTable::index_pages(const Span& span) {
         .reciprocal = span.large ? 0 : format::reciprocal_of(span.cell_bytes),
         .first_id = span.first_id,
         .first_group = span.first_group,
-        .leading_blocks = static_cast<std::uint16_t>(leading),
+        .leading_blocks = span.leading_blocks,
         .pages_into_span = static_cast<std::uint8_t>(span.large ? 0 : page),
         .zone = span.zone};
   }
@@ -226,26 +226,27 @@ const Span* BlockTable::span_covering(Address address) const {
   return span != spans_.end() && span->range().contains(address) ? &*span : nullptr;
 }
 
-Cell BlockTable::cell(BlockId id) const {
-  if (id >= count()) throw Error(fmt::format("there is no block number {}", id));
+void BlockTable::fail_for_unknown(BlockId id) {
+  throw Error(fmt::format("there is no block number {}", id));
+}
+
+const Span& BlockTable::search_for_span(BlockId id) const {
   const std::size_t hint = id / kIdsForEachHint;
   const Span* last =
       hint + 1 < span_hints_.size() ? &spans_[span_hints_[hint + 1]] : &spans_.back();
-  const Span* span = std::partition_point(&spans_[span_hints_[hint]], last, [&](const Span& one) {
+  return *std::partition_point(&spans_[span_hints_[hint]], last, [&](const Span& one) {
     return one.first_id + one.block_count <= id;
   });
-  std::uint64_t index = id - span->first_id;
-  if (index >= pages_[span->first_page].leading_blocks) {
-    const Group* first = &groups_[span->first_group];
-    const Group* group =
-        std::partition_point(first, first + span->cell_count / kGroupCells + 1,
-                             [&](const Group& one) { return one.first_id <= id; }) -
-        1;
-    std::uint32_t blocks = group->blocks;
-    for (BlockId skipped = group->first_id; skipped < id; ++skipped) blocks &= blocks - 1;
-    index = (group - first) * kGroupCells + __builtin_ctz(blocks);
-  }
-  return {id, span->address + index * span->cell_bytes, span, states_[id]};
+}
+
+std::uint32_t BlockTable::search_for_cell(const Span& span, BlockId id) const {
+  const Group* first = &groups_[span.first_group];
+  const Group* group = std::partition_point(first, first + span.cell_count / kGroupCells + 1,
+                                            [&](const Group& one) { return one.first_id <= id; }) -
+                       1;
+  std::uint32_t blocks = group->blocks;
+  for (BlockId skipped = group->first_id; skipped < id; ++skipped) blocks &= blocks - 1;
+  return static_cast<std::uint32_t>(group - first) * kGroupCells + __builtin_ctz(blocks);
 }
 
 }  // namespace inspector::auto_heap

@@ -22,7 +22,8 @@ struct Span {
   std::uint32_t block_count = 0;
   std::uint32_t first_group = 0;  // In the table's own bitmap.
   std::uint16_t common_type = 0;
-  std::uint8_t zone = 0;  // Index into Collector::zones().
+  std::uint16_t leading_blocks = 0;  // Cells before the first gap, which need no bitmap.
+  std::uint8_t zone = 0;             // Index into Collector::zones().
   bool large = false;
   bool swept = true;
 
@@ -50,7 +51,15 @@ class BlockTable {
   BlockId count() const { return static_cast<BlockId>(states_.size()); }
   const std::vector<Span>& spans() const { return spans_; }
   const Span* span_covering(Address address) const;
-  Cell cell(BlockId id) const;
+  Cell cell(BlockId id) const {
+    const Span& span = span_of(id);
+    return {id, address_in(span, id), &span, states_[id]};
+  }
+  AddressRange extent(BlockId id) const {
+    const Span& span = span_of(id);
+    const Address address = address_in(span, id);
+    return {address, address + span.cell_bytes};
+  }
   std::uint8_t state(BlockId id) const { return states_[id]; }
   bool is_condemned(BlockId id) const {
     return (states_[id] & format::kLifeMask) == format::kCondemned;
@@ -101,14 +110,14 @@ class BlockTable {
 
  private:
   static constexpr std::uint32_t kGroupCells = 32;
-  static constexpr std::uint32_t kIdsForEachHint = 256;
+  static constexpr std::uint32_t kIdsForEachHint = 64;
 
   // All zero for a free page: that leads to the first group, which has no blocks.
   struct Page {
     std::uint32_t reciprocal;
     BlockId first_id;
     std::uint32_t first_group;
-    std::uint16_t leading_blocks;  // Cells before the span's first gap, which need no bitmap.
+    std::uint16_t leading_blocks;
     std::uint8_t pages_into_span;
     std::uint8_t zone;
   };
@@ -124,8 +133,22 @@ class BlockTable {
     return ((bits + (bits >> 4)) & 0x0f0f0f0f) * 0x01010101 >> 24;
   }
 
+  const Span& span_of(BlockId id) const {
+    if (id >= count()) fail_for_unknown(id);
+    const Span* span = &spans_[span_hints_[id / kIdsForEachHint]];
+    return id - span->first_id < span->block_count ? *span : search_for_span(id);
+  }
+  Address address_in(const Span& span, BlockId id) const {
+    const std::uint32_t nth = id - span.first_id;
+    return span.address +
+           (nth < span.leading_blocks ? nth : search_for_cell(span, id)) * span.cell_bytes;
+  }
+  [[noreturn]] static void fail_for_unknown(BlockId id);
+  const Span& search_for_span(BlockId id) const;
+  std::uint32_t search_for_cell(const Span& span, BlockId id) const;
+
   void add_span(Span span, std::span<std::uint8_t> states, Collector& collector);
-  void index_pages(const Span& span);
+  void index_pages(Span& span);
 
   Address base_;
   std::uint64_t covered_bytes_ = 0;

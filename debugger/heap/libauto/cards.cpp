@@ -43,8 +43,7 @@ std::vector<Reference> old_to_young_pointers(const LibautoHeap& heap, AddressRan
       for (std::size_t i = 0; i < run.words.size(); ++i) {
         const BlockId to = blocks.resolve(run.words[i], 1U << holder.span->zone);
         if (to == kNoBlock || blocks.cell(to).is_old()) continue;
-        found.push_back({id, to, run.first_slot + i * kWordBytes - holder.address, run.words[i],
-                         run.exact ? ReferenceKind::kExact : ReferenceKind::kConservative});
+        found.push_back(reference_in(holder, run, i, to));
       }
     });
   }

@@ -186,13 +186,6 @@ std::optional<std::uint32_t> Collector::zone_index(std::uint32_t number) const {
   return std::nullopt;
 }
 
-const ThreadEntry* Collector::thread_at(Address record) const {
-  const auto found =
-      std::partition_point(threads_.begin(), threads_.end(),
-                           [&](const ThreadEntry& one) { return one.address < record; });
-  return found != threads_.end() && found->address == record ? &*found : nullptr;
-}
-
 void Collector::note_unreadable(std::string_view what, Address address) {
   const Region* region = region_containing(target_, address);
   if (region != nullptr && region->readable) {

@@ -77,7 +77,6 @@ class Collector {
   // The index in zones() of the zone with this number.
   std::optional<std::uint32_t> zone_index(std::uint32_t number) const;
   const std::vector<ThreadEntry>& threads() const { return threads_; }
-  const ThreadEntry* thread_at(Address record) const;
   const std::vector<MonitorEntry>& monitors() const { return monitors_; }  // Not destroyed ones.
 
   // Whether some thread is at work in the collector, so that a span may be half opened or closed.

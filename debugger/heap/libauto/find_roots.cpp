@@ -199,7 +199,7 @@ class RootCollector {
       const auto table = collector_.target().read_value<format::Table>(address);
       if (!table) return collector_.note_unreadable(what, address);
       const RootFinder::Resolve resolve = in_zones(bit);
-      Scanner scanner(collector_.target(), classes_, 0);
+      Scanner scanner(collector_.target(), classes_, Scanner::kInAnyOrder);
       collector_.read_table<Address>(*table, what, progress_, [&](std::uint64_t, Address block) {
         const BlockId id = blocks_.find(block, bit);
         if (id == kNoBlock || !blocks_.is_condemned(id)) return;

@@ -1,64 +1,21 @@
 #include "debugger/heap/libauto/known_threads.h"
 
 #include <fmt/core.h>
-#include <ucontext.h>
 
 #include <algorithm>
 #include <array>
-#include <cstring>
 #include <unordered_map>
 
+#include "debugger/heap/libauto/fake_stack.h"
+#include "debugger/heap/libauto/signal_frame.h"
 #include "debugger/heap/memory_cache.h"
 #include "debugger/heap/root_finder.h"
-#include "debugger/target/registers.h"
+#include "debugger/support/address_ranges.h"
 
 namespace inspector::auto_heap {
 namespace {
 
-// How much is taken for a stack whose end nobody knows.
-constexpr std::uint64_t kUsualStackBytes = 8 << 20;
 constexpr std::uint64_t kMostStaticStorageBytes = 1 << 30;
-
-// The start of the ucontext_t that the kernel puts in a signal frame.
-struct ContextHead {
-  std::uint64_t flags;
-  Address link;
-  Address alternate_stack;
-  std::uint32_t alternate_stack_flags;
-  std::uint64_t alternate_stack_bytes;
-  std::array<std::uint64_t, NGREG> general;
-  Address vector_state;
-};
-static_assert(offsetof(ContextHead, vector_state) == offsetof(ucontext_t, uc_mcontext.fpregs));
-
-// An FXSAVE image, whose last bytes say whether an XSAVE image goes on after it.
-std::vector<std::byte> read_vector_state(const Target& target, Address address) {
-  struct Extension {
-    std::uint32_t magic;
-    std::uint32_t frame_bytes;
-    std::uint64_t components;
-    std::uint32_t image_bytes;
-  };
-  constexpr std::uint32_t kExtendedMagic = 0x46505853;
-  constexpr std::uint32_t kLegacyBytes = 512, kExtensionOffset = 464, kMostBytes = 64 << 10;
-  const auto extension = target.read_value<Extension>(address + kExtensionOffset);
-  const bool extended = extension && extension->magic == kExtendedMagic;
-  std::vector<std::byte> image(
-      extended ? std::clamp(extension->image_bytes, kLegacyBytes, kMostBytes) : kLegacyBytes);
-  if (target.read(address, image) != image.size()) image.clear();
-  return image;
-}
-
-std::vector<Register> read_signal_context(const Target& target, Address address) {
-  const auto context = target.read_value<ContextHead>(address);
-  if (!context) return {};
-  std::vector<Register> registers = general_registers(context->general);
-  if (context->vector_state == 0) return registers;
-  const std::vector<std::byte> image = read_vector_state(target, context->vector_state);
-  if (image.empty()) return {};
-  append_vector_registers(image, XsaveLayout::guess(image), registers);
-  return registers;
-}
 
 std::vector<Register> read_saved_registers(const Target& target, Address address) {
   const auto saved = target.read_value<format::SavedRegisters>(address);
@@ -75,26 +32,6 @@ std::optional<std::uint64_t> value_of(std::span<const Register> registers, std::
   return std::nullopt;
 }
 
-// The collector learns of an alternate stack only when it stops the thread, but a thread that runs
-// on one has a signal frame above it, which describes the stack.
-std::optional<AddressRange> alternate_stack_in_use(const Target& target, Address top) {
-  const Region* region = region_containing(target, top);
-  if (region == nullptr) return std::nullopt;
-  MemoryCache memory(target);
-  const Address end = std::min(region->range.end, top + kUsualStackBytes);
-  for (Address at = (top + 15) & ~Address{15}; at + sizeof(ContextHead) <= end; at += 16) {
-    const auto context = memory.value<ContextHead>(at);
-    if (!context) break;
-    const AddressRange stack{context->alternate_stack,
-                             context->alternate_stack + context->alternate_stack_bytes};
-    const bool is_signal_frame = context->flags != 0 && context->flags <= 7 && context->link == 0 &&
-                                 context->vector_state > at &&
-                                 stack.contains(context->vector_state);
-    if (is_signal_frame && stack.contains(top)) return stack;
-  }
-  return std::nullopt;
-}
-
 // The main thread's stack is mapped only as far down as it has been used.
 AddressRange mapped_part(const Target& target, AddressRange stack) {
   Address begin = stack.end;
@@ -106,41 +43,6 @@ AddressRange mapped_part(const Target& target, AddressRange stack) {
   // With none of it there, reading all of it is what reports the loss.
   return begin == stack.end ? stack : AddressRange{std::max(begin, stack.begin), stack.end};
 }
-
-// AddressSanitizer moves variables to frames in a "fake stack": a header, a table of flags, and an
-// equal share for each size of frame. A frame in use starts with a magic number.
-class FakeStack {
- public:
-  FakeStack(const Target& target, Address address) : target_(target) {
-    const auto share_log = target.read_value<std::uint64_t>(address + kSizeCount * kWordBytes);
-    if (!share_log || *share_log < 16 || *share_log > 28) return;
-    share_log_ = *share_log;
-    frames_.begin = address + kHeaderBytes + (std::uint64_t{2} << (share_log_ - kSmallestFrameLog));
-    frames_.end = frames_.begin + (kSizeCount << share_log_);
-  }
-
-  bool is_readable() const { return !frames_.empty(); }
-
-  std::optional<AddressRange> frame_at(Address address) const {
-    if (!frames_.contains(address)) return std::nullopt;
-    const std::uint64_t offset = address - frames_.begin;
-    const std::uint64_t bytes = std::uint64_t{1} << (kSmallestFrameLog + (offset >> share_log_));
-    const Address frame = frames_.begin + offset / bytes * bytes;
-    if (target_.read_value<std::uint64_t>(frame) != kFrameMagic) return std::nullopt;
-    return AddressRange{frame + kFrameHeaderBytes, frame + bytes};
-  }
-
- private:
-  static constexpr std::uint64_t kSizeCount = 11;
-  static constexpr std::uint64_t kSmallestFrameLog = 6;
-  static constexpr std::uint64_t kHeaderBytes = 4096;
-  static constexpr std::uint64_t kFrameHeaderBytes = 32;
-  static constexpr std::uint64_t kFrameMagic = 0x41b58ab3;
-
-  const Target& target_;
-  std::uint64_t share_log_ = 0;
-  AddressRange frames_;
-};
 
 class ThreadFinder {
  public:
@@ -256,7 +158,7 @@ class ThreadFinder {
     for (const Register& held : known.registers()) {
       for (const std::uint64_t word : held.words) follow(0, word);
     }
-    for (const AddressRange frame : subtract_ranges(std::move(frames), {})) {
+    for (const AddressRange frame : merge_ranges(std::move(frames))) {
       known.thread.live_stacks.push_back(frame);
     }
   }
@@ -330,7 +232,7 @@ std::vector<AddressRange> thread_storage_ranges(const Collector& collector,
       if (block != 0) ranges.push_back({block, block + kKeyBlockBytes});
     }
   }
-  return subtract_ranges(std::move(ranges), {});
+  return merge_ranges(std::move(ranges));
 }
 
 }  // namespace inspector::auto_heap

@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "debugger/heap/libauto/find_roots.h"
-#include "debugger/heap/root_finder.h"
+#include "debugger/support/address_ranges.h"
 
 namespace inspector::auto_heap {
 namespace {
@@ -40,7 +40,8 @@ LibautoHeap::LibautoHeap(const Target& target, const Symbols& symbols, Address p
       classes_(collector_, progress),
       threads_(find_threads(collector_, progress)),
       roots_(find_roots(collector_, symbols, blocks_, classes_, threads_, progress)),
-      memory_(target, 16 << 10) {
+      memory_(target, 16 << 10),
+      scanner_(target, classes_, Scanner::kInAnyOrder) {
   for (const ZoneTables& zone : collector_.zones()) zones_.push_back(describe_zone(zone));
   for (const KnownThread& known : threads_) {
     if (known.entry != nullptr) threads_by_record_.emplace(known.entry->address, &known);
@@ -86,10 +87,8 @@ void LibautoHeap::note_missing_pages() {
   for (const Span& span : blocks_.spans()) {
     if (span.block_count != 0) used.push_back(span.range());
   }
-  for (const AddressRange run : subtract_ranges(std::move(used), {})) {
-    if (is_present(collector_.target(), run)) continue;
-    return collector_.note_gap(fmt::format("part of the heap at {} is missing from {}",
-                                           hex(run.begin), collector_.target().description()));
+  if (auto missing = describe_missing_heap(collector_.target(), std::move(used))) {
+    collector_.note_gap(std::move(*missing));
   }
 }
 
@@ -180,9 +179,7 @@ void LibautoHeap::sizes(BlockId first, std::span<std::uint64_t> sizes) const {
 }
 
 std::span<const Reference> LibautoHeap::associations_from(BlockId id) const {
-  return {std::partition_point(associations_.begin(), associations_.end(),
-                               [&](const Reference& one) { return one.from < id; }),
-          associations_.end()};
+  return std::ranges::equal_range(associations_, id, {}, &Reference::from);
 }
 
 void LibautoHeap::note_gap_in_scan(const Scanner& scanner) const {
@@ -193,7 +190,7 @@ void LibautoHeap::scan(BlockId first, std::span<std::uint32_t> counts,
                        FlatArray<BlockId>& targets) const {
   if (counts.empty()) return;
   Scanner words(collector_.target(), classes_, blocks_.cell(first + counts.size() - 1).range().end);
-  std::span<const Reference> associations = associations_from(first);
+  auto association = std::ranges::lower_bound(associations_, first, {}, &Reference::from);
   blocks_.for_each(first, counts.size(), [&](const Cell& cell) {
     const std::size_t before = targets.size();
     const std::uint32_t zone = 1U << cell.span->zone;
@@ -211,9 +208,8 @@ void LibautoHeap::scan(BlockId first, std::span<std::uint32_t> counts,
       }
       targets.resize(next - targets.data());
     });
-    for (; !associations.empty() && associations.front().from == cell.id;
-         associations = associations.subspan(1)) {
-      targets.push_back(associations.front().to);
+    for (; association != associations_.end() && association->from == cell.id; ++association) {
+      targets.push_back(association->to);
     }
     counts[cell.id - first] = static_cast<std::uint32_t>(targets.size() - before);
   });
@@ -224,22 +220,17 @@ std::vector<Reference> LibautoHeap::references_from(BlockId id) const {
   const Cell cell = blocks_.cell(id);
   const std::uint32_t zone = 1U << cell.span->zone;
   std::vector<Reference> references;
-  Scanner words(collector_.target(), classes_, cell.range().end);
-  words.for_each_run(cell, [&](const Run& run) {
+  const std::lock_guard lock(memory_mutex_);
+  scanner_.for_each_run(cell, [&](const Run& run) {
     for (std::size_t i = 0; i < run.words.size(); ++i) {
       const Address value = run.words[i];
       const BlockId to =
           cell.is_condemned() ? blocks_.find(value, zone) : blocks_.resolve(value, zone);
-      if (to == kNoBlock) continue;
-      references.push_back({id, to, run.first_slot - cell.address + i * kWordBytes, value,
-                            run.exact ? ReferenceKind::kExact : ReferenceKind::kConservative});
+      if (to != kNoBlock) references.push_back(reference_in(cell, run, i, to));
     }
   });
-  note_gap_in_scan(words);
-  for (const Reference& association : associations_from(id)) {
-    if (association.from != id) break;
-    references.push_back(association);
-  }
+  note_gap_in_scan(scanner_);
+  for (const Reference& association : associations_from(id)) references.push_back(association);
   auto weak = std::partition_point(weak_slots_.begin(), weak_slots_.end(),
                                    [&](const WeakSlot& one) { return one.slot < cell.address; });
   for (; weak != weak_slots_.end() && weak->slot < cell.range().end; ++weak) {
@@ -247,6 +238,31 @@ std::vector<Reference> LibautoHeap::references_from(BlockId id) const {
     if (to == kNoBlock) continue;
     references.push_back({id, to, weak->slot - cell.address, weak->value, ReferenceKind::kWeak});
   }
+  return references;
+}
+
+std::vector<Reference> LibautoHeap::references_along(std::span<const BlockId> path) const {
+  std::vector<Reference> references;
+  if (path.empty()) return references;
+  references.reserve(path.size());
+  const std::lock_guard lock(memory_mutex_);
+  Cell from = blocks_.cell(path.front());
+  for (const BlockId next : path.subspan(1)) {
+    const Cell to = blocks_.cell(next);
+    if (to.span->zone == from.span->zone && (from.is_condemned() || !to.is_condemned())) {
+      scanner_.for_each_run(from, [&, wanted = to.range()](const Run& run) {
+        for (std::size_t i = 0; i < run.words.size(); ++i) {
+          if (wanted.contains(run.words[i]))
+            references.emplace_back() = reference_in(from, run, i, next);
+        }
+      });
+    }
+    for (const Reference& association : associations_from(from.id)) {
+      if (association.to == next) references.push_back(association);
+    }
+    from = to;
+  }
+  note_gap_in_scan(scanner_);
   return references;
 }
 
@@ -322,7 +338,7 @@ std::vector<AddressRange> LibautoHeap::collector_memory() const {
   for (const KnownThread& known : threads_) {
     if (known.thread.belongs_to_collector) ranges.push_back(known.thread.stack);
   }
-  return subtract_ranges(std::move(ranges), {});
+  return merge_ranges(std::move(ranges));
 }
 
 std::uint16_t LibautoHeap::annotation(const Cell& cell) const {

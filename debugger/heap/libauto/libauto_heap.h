@@ -44,12 +44,14 @@ class LibautoHeap final : public Heap {
   const std::vector<Zone>& zones() const override { return zones_; }
   BlockId block_count() const override { return blocks_.count(); }
   Block block(BlockId id) const override;
+  AddressRange extent(BlockId id) const override { return blocks_.extent(id); }
   BlockId find(Address address) const override { return blocks_.find(address); }
   void sizes(BlockId first, std::span<std::uint64_t> sizes) const override;
   void scan(BlockId first, std::span<std::uint32_t> counts,
             FlatArray<BlockId>& targets) const override;
   bool scans_in_parallel() const override { return collector_.target().reads_in_parallel(); }
   std::vector<Reference> references_from(BlockId id) const override;
+  std::vector<Reference> references_along(std::span<const BlockId> path) const override;
   std::span<const Root> roots() const override { return roots_; }
   std::vector<WeakSlot> weak_slots() const override { return weak_slots_; }
   std::vector<HeapThread> threads() const override;
@@ -89,8 +91,10 @@ class LibautoHeap final : public Heap {
   std::vector<std::string> warnings_;
 
   mutable std::atomic<Address> gap_in_scan_ = 0;
+  // For questions about one block. The next is often about its neighbour, which is then at hand.
   mutable std::mutex memory_mutex_;
-  mutable MemoryCache memory_;  // For questions about one block.
+  mutable MemoryCache memory_;
+  mutable Scanner scanner_;
 };
 
 // Null for another collector's heap, and for a snapshot.

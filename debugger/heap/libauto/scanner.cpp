@@ -1,9 +1,16 @@
 #include "debugger/heap/libauto/scanner.h"
 
+#include "debugger/heap/memory_cache.h"
+
 namespace inspector::auto_heap {
 
 void Scanner::move_window(AddressRange wanted) {
-  window_ = {wanted.begin, std::max(wanted.end, std::min(limit_, wanted.begin + kWindowBytes))};
+  Address ahead = std::min(limit_, wanted.begin + kWindowBytes);
+  if (limit_ == kInAnyOrder) {
+    wanted.begin &= ~(kSystemPageBytes - 1);
+    ahead = wanted.begin + kSystemPageBytes;
+  }
+  window_ = {wanted.begin, std::max(wanted.end, ahead)};
   const std::byte* in_place = target_.view(window_);
   if (in_place != nullptr && reinterpret_cast<std::uintptr_t>(in_place) % kWordBytes == 0) {
     window_words_ = reinterpret_cast<const std::uint64_t*>(in_place);

@@ -18,8 +18,16 @@ struct Run {
   bool exact;  // The collector was told that they are pointers.
 };
 
+inline Reference reference_in(const Cell& from, const Run& run, std::size_t word, BlockId to) {
+  return {from.id, to, run.first_slot - from.address + word * kWordBytes, run.words[word],
+          run.exact ? ReferenceKind::kExact : ReferenceKind::kConservative};
+}
+
 class Scanner {
  public:
+  // In place of a limit: it reads the page around a block, and no further ahead.
+  static constexpr Address kInAnyOrder = 0;
+
   // It reads ahead, but not past `limit`.
   Scanner(const Target& target, const Classes& classes, Address limit)
       : target_(target), classes_(classes), limit_(limit) {}

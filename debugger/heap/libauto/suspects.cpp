@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <unordered_set>
 
-#include "debugger/heap/root_finder.h"
+#include "debugger/support/address_ranges.h"
 
 namespace inspector::auto_heap {
 namespace {

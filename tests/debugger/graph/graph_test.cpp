@@ -5,13 +5,17 @@
 #include <deque>
 #include <filesystem>
 #include <map>
+#include <numeric>
 #include <random>
 #include <set>
+#include <thread>
 
 #include "debugger/graph/cut.h"
 #include "debugger/graph/dominators.h"
 #include "debugger/graph/holdings.h"
+#include "debugger/graph/parallel.h"
 #include "debugger/graph/paths.h"
+#include "debugger/graph/uniform_runs.h"
 #include "tests/debugger/fakes/chain_heap.h"
 #include "tests/programs/small_stack.h"
 
@@ -184,6 +188,81 @@ TEST(Paths, EachRootHasItsShortestPathAndTheShortestComeFirst) {
   for_random_heaps(60, 6000, check);  // Large enough for searches to end from the roots' side.
 }
 
+TEST(Paths, HundredsOfRootsAreSettledWithoutSearchingTheWholeHeap) {
+  constexpr BlockId kBlocks = 400'000;
+  constexpr BlockId kRoots = 200;
+  std::mt19937 random(1);
+  FakeHeap heap;
+  for (BlockId i = 0; i < kBlocks; ++i) heap.add();
+  std::vector<std::vector<BlockId>> referrers(kBlocks);
+  for (BlockId block = 1; block < kBlocks; ++block) {
+    for (const BlockId from : {(block - 1) / 2, BlockId(random() % kBlocks)}) {
+      heap.entries[from].references.push_back({from, block});
+      referrers[block].push_back(from);
+    }
+  }
+  for (BlockId i = 0; i < kRoots; ++i) heap.add_root(RootKind::kStack, 5 * i);
+
+  std::vector<unsigned> lengths(kBlocks);
+  lengths.back() = 1;
+  for (std::deque queue{kBlocks - 1}; !queue.empty(); queue.pop_front()) {
+    for (const BlockId from : referrers[queue.front()]) {
+      if (lengths[from] != 0) continue;
+      lengths[from] = lengths[queue.front()] + 1;
+      queue.push_back(from);
+    }
+  }
+  const Graph graph(heap, quiet);
+  const RootSearch search(graph, kBlocks - 1, quiet);
+  ASSERT_EQ(search.root_count(), kRoots);
+  for (std::size_t i = 0; i < kRoots; ++i) {
+    expect_real(heap, search.path(i), kBlocks - 1);
+    EXPECT_EQ(search.path(i).blocks.size(), lengths[search.root(i).block]);
+  }
+  EXPECT_LT(search.visited().size(), kBlocks / 2);
+}
+
+TEST(Paths, EachLinkIsTheStrongSlotWithTheLowestValue) {
+  FakeHeap heap;
+  for (int i = 0; i < 3; ++i) heap.add();
+  heap.link(0, 1, "", ReferenceKind::kWeak);
+  for (const BlockId to : {1, 2, 1, 1}) heap.link(0, to);
+  heap.entries[0].references[1].value += 8;
+  heap.link(1, 2);
+  const Graph graph(heap, quiet);
+  const auto offsets = [](const Graph& in, const std::vector<BlockId>& path) {
+    std::vector<std::uint64_t> found;
+    for (const Reference& link : in.links_along(path)) found.push_back(link.offset);
+    return found;
+  };
+  EXPECT_EQ(offsets(graph, {0, 1, 2}), (std::vector<std::uint64_t>{24, 0}));
+  const auto is_fourth = [](const Reference& slot) { return slot.offset == 24; };
+  EXPECT_EQ(offsets(graph.without({{}, is_fourth}, quiet), {0, 1}).at(0), 32U);
+  EXPECT_TRUE(offsets(graph, {2}).empty());
+  EXPECT_THROW(offsets(graph, {0, 2, 1}), Error);
+}
+
+TEST(Paths, ARunIsUniformUnlessItHasTheOddLink) {
+  constexpr BlockId kLength = 5000;
+  std::vector<BlockId> all(kLength);
+  std::iota(all.begin(), all.end(), 0);
+  for (const BlockId odd : {0, 1, 2047, 2048, 2049, 4096, 4997}) {
+    FakeHeap heap;
+    for (BlockId i = 0; i < kLength; ++i) heap.add();
+    for (BlockId i = 0; i + 1 < kLength; ++i) heap.link(i, i + 1);
+    Reference& link = heap.entries[odd].references[0];
+    (odd % 3 == 0   ? link.offset
+     : odd % 3 == 1 ? link.value
+                    : heap.entries[link.to].block.size) += 8;
+    const Graph graph(heap, quiet);
+    UniformRuns runs(graph);
+    for (const BlockId first : {odd + 1, odd, odd + 1, 0U}) {
+      EXPECT_EQ(runs.is_uniform(std::span(all).subspan(first), quiet), first > odd)
+          << "odd link " << odd << ", from " << first;
+    }
+  }
+}
+
 TEST(Paths, ReachabilityAndNearestPathAgreeWithANaiveSearch) {
   for_random_heaps(300, 60, [](const FakeHeap& heap, const Graph& graph) {
     const std::vector<int> lengths = lengths_from(heap, rooted_blocks(heap));
@@ -256,6 +335,63 @@ TEST(Dominators, RetainedSizesAreWhatRemovingTheBlockFrees) {
       EXPECT_EQ(retained[group], bytes_of(heap, freed_by_group[group]));
     }
   });
+}
+
+// Walks of these go deep, so that the ways up from a referrer cross many batches.
+TEST(Dominators, AreRightInLongListsWithShortCuts) {
+  for (unsigned seed = 0; seed < 60; ++seed) {
+    std::mt19937 random(seed);
+    FakeHeap heap;
+    const BlockId blocks = 200 + random() % 300;
+    for (BlockId i = 0; i < blocks; ++i) heap.add();
+    const BlockId reach = 2 << seed % 8;
+    for (BlockId from = 0; from < blocks; ++from) {
+      if (random() % 3 == 0) heap.link(from, (from + blocks - random() % reach) % blocks);
+      if (random() % (1 + reach / 2) == 0) heap.link(from, (from + random() % reach) % blocks);
+      if (from != 0)
+        heap.link(from - 1 - (random() % 8 == 0 ? random() % std::min(from, reach) : 0), from);
+    }
+    heap.add_global("g", 0);
+    const Dominators dominators(Graph(heap, quiet), quiet);
+    for (BlockId block = 0; block < blocks; ++block) {
+      ASSERT_EQ(dominators.retained_blocks(block), freed_with(heap, block).size())
+          << "seed " << seed << ", block " << block;
+    }
+  }
+}
+
+TEST(Dominators, AreTheSameWhenTheCallerWorksMeanwhile) {
+  for (const bool parallel : {false, true}) {
+    FakeHeap heap = random_heap(7, 50'000);
+    heap.add_global("g", 0);
+    heap.parallel = parallel;
+    const Graph graph(heap, quiet);
+    std::vector<std::thread::id> workers;
+    const Dominators beside(graph, quiet, [&] { workers.push_back(std::this_thread::get_id()); });
+    EXPECT_EQ(workers, std::vector{std::this_thread::get_id()});
+    const Dominators alone(graph, quiet);
+    for (BlockId block = 0; block < heap.block_count(); ++block) {
+      ASSERT_EQ(beside.dominator(block), alone.dominator(block));
+      ASSERT_EQ(beside.retained_bytes(block), alone.retained_bytes(block));
+    }
+  }
+}
+
+TEST(SideBySide, AFailureOnEitherSideOrAnInterruptionEndsBoth) {
+  const auto endless = [](Progress& progress) {
+    for (;; std::this_thread::yield()) progress.step("going on", 0);
+  };
+  EXPECT_THROW(run_side_by_side(2, quiet, endless, [] { throw std::range_error("here"); }),
+               std::range_error);
+  EXPECT_THROW(run_side_by_side(
+                   2, quiet, [](Progress&) { throw std::range_error("aside"); }, [] {}),
+               std::range_error);
+  struct : Progress {
+    std::string phase;
+    bool interrupted() override { return phase == "going on"; }
+    void show(std::string_view shown, double) override { phase = shown; }
+  } impatient;
+  EXPECT_THROW(run_side_by_side(2, impatient, endless, [] {}), Interrupted);
 }
 
 TEST(Holdings, ABlockBelongsToTheOnlyVariableThatReachesIt) {

@@ -127,6 +127,21 @@ TEST_F(DamagedHeap, WithoutHarmItIsSound) {
   EXPECT_EQ(run({"verify"}).status, Status::kAnswered);
 }
 
+TEST_F(DamagedHeap, WithoutHarmTheQuickAnswersAreThePlainOnes) {
+  const auto facts = [](const Reference& one) {
+    return std::tuple(one.from, one.to, one.offset, one.value, one.kind);
+  };
+  std::vector<BlockId> path;
+  for (BlockId id = 0; id < heap_->block_count(); ++id) {
+    EXPECT_EQ(heap_->extent(id).begin, heap_->Heap::extent(id).begin);
+    EXPECT_EQ(heap_->extent(id).end, heap_->Heap::extent(id).end);
+    for (const Reference& slot : heap_->references_from(id)) path.insert(path.end(), {id, slot.to});
+  }
+  const std::vector<Reference> plain = heap_->Heap::references_along(path);
+  EXPECT_FALSE(plain.empty());
+  EXPECT_TRUE(std::ranges::equal(heap_->references_along(path), plain, {}, facts, facts));
+}
+
 TEST_F(DamagedHeap, ANewerFormatIsRefusedNamingBothVersions) {
   open(change(collector().published_at() + offsetof(format::PublishedHeap, version), 77U));
   for (const auto& words : {std::vector<std::string>{"stats"}, {"alloc-log", "on"}}) {

@@ -1,0 +1,21 @@
+// The plain way to answer the questions for which a reader may have a quicker one.
+#include "debugger/heap/heap.h"
+
+namespace inspector {
+
+AddressRange Heap::extent(BlockId id) const {
+  const Block facts = block(id);
+  return {facts.address, facts.address + facts.size};
+}
+
+std::vector<Reference> Heap::references_along(std::span<const BlockId> path) const {
+  std::vector<Reference> references;
+  for (std::size_t i = 1; i < path.size(); ++i) {
+    for (const Reference& slot : references_from(path[i - 1])) {
+      if (slot.to == path[i] && slot.kind != ReferenceKind::kWeak) references.push_back(slot);
+    }
+  }
+  return references;
+}
+
+}  // namespace inspector
