@@ -83,6 +83,13 @@ class BlockTable {
     return group.first_id + count_bits(group.blocks & (bit - 1));
   }
 
+  // The test with which find() starts. It needs no table.
+  bool may_find(Address address) const { return address - base_ < covered_bytes_; }
+  // For an address that passed it.
+  void prefetch_find(Address address) const {
+    __builtin_prefetch(&pages_[(address - base_) / format::kPageBytes]);
+  }
+
   // The block that a pointer would keep alive. Nothing saves a condemned one.
   BlockId resolve(Address address, std::uint32_t zones) const {
     const BlockId id = find(address, zones);

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "debugger/heap/libauto/find_roots.h"
+#include "debugger/heap/libauto/target_list.h"
 #include "debugger/support/address_ranges.h"
 
 namespace inspector::auto_heap {
@@ -191,28 +192,15 @@ void LibautoHeap::scan(BlockId first, std::span<std::uint32_t> counts,
   if (counts.empty()) return;
   Scanner words(collector_.target(), classes_, blocks_.cell(first + counts.size() - 1).range().end);
   auto association = std::ranges::lower_bound(associations_, first, {}, &Reference::from);
+  TargetList list(blocks_, first, counts, targets);
   blocks_.for_each(first, counts.size(), [&](const Cell& cell) {
-    const std::size_t before = targets.size();
-    const std::uint32_t zone = 1U << cell.span->zone;
-    words.for_each_run(cell, [&](const Run& run) {
-      targets.reserve(targets.size() + run.words.size());
-      BlockId* next = targets.end();
-      for (const std::uint64_t word : run.words) {
-        const BlockId to = blocks_.find(word, zone);
-        *next = to;
-        next += to != kNoBlock;
-      }
-      if (blocks_.has_condemned() && !cell.is_condemned()) {
-        next = std::remove_if(targets.end(), next,
-                              [&](BlockId to) { return blocks_.is_condemned(to); });
-      }
-      targets.resize(next - targets.data());
-    });
+    list.begin_block(cell);
+    words.for_each_run(cell, [&](const Run& run) { list.add_words(run.words); });
     for (; association != associations_.end() && association->from == cell.id; ++association) {
-      targets.push_back(association->to);
+      list.add_target(association->to);
     }
-    counts[cell.id - first] = static_cast<std::uint32_t>(targets.size() - before);
   });
+  list.flush();
   note_gap_in_scan(words);
 }
 

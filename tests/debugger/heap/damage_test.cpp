@@ -7,6 +7,7 @@
 
 #include "debugger/commands/run_command.h"
 #include "debugger/commands/session.h"
+#include "debugger/graph/graph.h"
 #include "debugger/heap/libauto/libauto_heap.h"
 #include "debugger/heap/open_heap.h"
 #include "tests/debugger/heap/stop_anywhere.h"
@@ -136,6 +137,11 @@ TEST_F(DamagedHeap, WithoutHarmTheQuickAnswersAreThePlainOnes) {
     EXPECT_EQ(heap_->extent(id).begin, heap_->Heap::extent(id).begin);
     EXPECT_EQ(heap_->extent(id).end, heap_->Heap::extent(id).end);
     for (const Reference& slot : heap_->references_from(id)) path.insert(path.end(), {id, slot.to});
+  }
+  const Graph graph(*heap_, progress_);
+  for (BlockId id = 0; id < heap_->block_count(); ++id) {
+    EXPECT_TRUE(std::ranges::equal(graph.forward().of(id), graph.references_from(id), {}, {},
+                                   &Reference::to));
   }
   const std::vector<Reference> plain = heap_->Heap::references_along(path);
   EXPECT_FALSE(plain.empty());
