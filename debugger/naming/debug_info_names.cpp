@@ -84,6 +84,12 @@ class DebugInfoNames final : public Names {
   TypeId type_of(BlockId block) override { return shapes_.type_id(shape_of(block)); }
 
   SlotName slot(BlockId block, std::uint64_t offset) override {
+    // Callers check for Ctrl-C between blocks, and one array may have millions of slots.
+    constexpr std::uint64_t kLargeArrayBytes = 64 << 10;
+    if (offset >= kLargeArrayBytes && ++far_slots_named_ % 4096 == 0) {
+      progress_.step("naming an array's slots",
+                     double(offset) / double(heap_.extent(block).size()));
+    }
     const ShapeId shape = shape_of(block);
     SlotName name = shapes_.slot(shape, offset);
     if (name.pointerness == Pointerness::kNotPointer) {
@@ -231,6 +237,7 @@ class DebugInfoNames final : public Names {
   Inference inference_;
   Sites sites_;
   BlockId next_owner_ = 0;  // The first block from which outside memory has not been walked.
+  std::uint64_t far_slots_named_ = 0;
   std::optional<std::set<std::string>> registered_names_;
 };
 

@@ -38,7 +38,14 @@ NamedPath name_path(const Graph& graph, Names& names, const Path& path, std::siz
   const std::span<const BlockId> blocks = path.blocks;
   const std::size_t each_end = std::max(kNamedAtEachEnd, max_hops / 2 + 1);
   if (blocks.size() <= kMostNamedHops || blocks.size() / 2 <= each_end) {
-    NamedPath named{path.blocks, graph.links_along(blocks)};
+    NamedPath named{path.blocks};
+    constexpr std::size_t kHopsInBatch = 4096;  // Each hop may cost a read of the target.
+    for (auto rest = blocks; rest.size() > 1;) {
+      progress.step("following the path", 1 - double(rest.size()) / double(blocks.size()));
+      const auto links = graph.links_along(rest.first(std::min(rest.size(), kHopsInBatch + 1)));
+      named.references.insert(named.references.end(), links.begin(), links.end());
+      rest = rest.subspan(links.size());
+    }
     named.names = names.path(root, blocks.front(), named.references);
     return named;
   }

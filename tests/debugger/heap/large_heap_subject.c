@@ -1,4 +1,4 @@
-/* large_heap_subject ring|unswept BLOCKS: builds a heap of 32-byte blocks, and raises SIGUSR1. */
+/* large_heap_subject ring|unswept|array COUNT: builds a heap of that shape, and raises SIGUSR1. */
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
@@ -12,6 +12,7 @@ struct Link {
 };
 
 struct Link* g_first;
+struct Link** g_array;
 volatile uintptr_t g_hidden_last;
 volatile uintptr_t g_hidden_dead;
 static auto_zone_t* zone;
@@ -33,6 +34,12 @@ __attribute__((noinline)) static void build_ring(long links, int dead_between) {
   g_hidden_last = hide(last);
 }
 
+__attribute__((noinline)) static void build_array(long slots) {
+  build_ring(1, 0);
+  g_array = allocate(slots * sizeof *g_array);
+  for (long i = 0; i < slots; ++i) g_array[i] = g_first;
+}
+
 __attribute__((noinline)) static void drop_a_block(void) { g_hidden_dead = hide(allocate(32)); }
 
 /* A collection that was asked for would sweep at once, and so would the need for a new span. */
@@ -50,7 +57,8 @@ int main(int argc, char** argv) {
   const int is_unswept = strcmp(argv[1], "unswept") == 0;
   zone = auto_zone_create_with_flags("large", AUTO_ZONE_PLAIN_STORES);
   auto_collector_disable(zone);
-  build_ring(atol(argv[2]), is_unswept ? 2 : 0);
+  const long count = atol(argv[2]);
+  strcmp(argv[1], "array") == 0 ? build_array(count) : build_ring(count, is_unswept ? 2 : 0);
   scrub_stack();
   is_unswept ? allocate_until_collected() : drop_a_block();
   scrub_stack();

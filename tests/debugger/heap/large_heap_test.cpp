@@ -17,8 +17,8 @@ using testing::HasSubstr;
 
 class LargeHeap : public InScratchFolder {
  protected:
-  void start(const std::string& shape, int blocks) {
-    program_.emplace(std::vector<std::string>{"large_heap_subject", shape, std::to_string(blocks)});
+  void start(const std::string& shape, int count) {
+    program_.emplace(std::vector<std::string>{"large_heap_subject", shape, std::to_string(count)});
     program_->run_to_marker();
     open_session();
     last_ = hex(program_->hidden_address("g_hidden_last"));
@@ -109,6 +109,18 @@ TEST_F(LargeHeap, EveryCommandReadsLittleBetweenChecksForCtrlC) {
   for (const auto& words : every_command()) {
     answer(words, &bytes_read_);
     EXPECT_LT(bytes_read_.take_most(), kBlocks * 32 / 4) << words[0] << ": " << bytes_read_.place();
+  }
+}
+
+TEST_F(LargeHeap, CtrlCIsHeededWithinOneHugeArray) {
+  constexpr int kSlots = 500'000;
+  start("array", kSlots);
+  answer({"types"});  // What remains to do has only two blocks to go through.
+  for (const std::vector<std::string>& words :
+       {std::vector<std::string>{"export", "/dev/null", "--format", "heapsnapshot"},
+        {"cut", dead_, "--ignore", "doubtful"}}) {
+    InterruptAtStep impatient(kSlots / 5000);
+    EXPECT_EQ(ask(words, &impatient).error, "interrupted") << words[0];
   }
 }
 
