@@ -62,7 +62,14 @@ void after_fork() {
 // The others may have been anywhere outside a monitor: half way through an allocation, an escape or
 // a local collection. Making all of their blocks global mends each of those.
 void forget_thread_in_child(Thread& thread) {
-  for_each_zone([&](Zone& zone) { forget_mutator_in_child(zone, thread); });
+  // The C library uses its stack again or unmaps it, static storage included. The main thread's,
+  // which is apart from its descriptor, stays.
+  const bool is_main = thread.stack_end + published.thread_storage.static_bytes != thread.pthread;
+  for_each_zone([&](Zone& zone) {
+    forget_mutator_in_child(zone, thread);
+    const DataLock lock(zone.references.monitor);
+    if (!is_main) zone.references.forget_memory({thread.stack_begin, thread.pthread});
+  });
   hand_on_log_page(thread);
 }
 

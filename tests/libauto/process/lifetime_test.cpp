@@ -1,4 +1,5 @@
 // Things that start and end during collections: threads, libraries, children and the process.
+#include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -119,6 +120,38 @@ TEST_P(Lifetimes, AChildForkedAtAnyMomentAllocatesCollectsAndFinalizes) {
       BusyThreads(1).await_progress();
     }));
   }
+}
+
+TEST_P(Lifetimes, AChildForgetsTheSlotsOnTheStacksOfThreadsThatAreGone) {
+  static thread_local void* stored_root;
+  Signal ready;
+  Signal done;
+  std::vector<void*> slots;
+  std::thread thread([&] {
+    auto_zone_register_thread(zone);
+    void* root = nullptr;
+    uintptr_t weak = 0;
+    auto_zone_add_root(zone, &root, allocate());
+    auto_zone_add_root(zone, &stored_root, allocate());
+    auto_assign_hidden_weak_reference(root, &weak);
+    slots = {&root, &weak, &stored_root};
+    ready.raise();
+    done.await();
+    auto_assign_hidden_weak_reference(nullptr, &weak);
+    auto_zone_remove_root(zone, &root);
+    auto_zone_remove_root(zone, &stored_root);
+  });
+  ready.await();
+  EXPECT_TRUE(succeeds_in_child([&] {
+    // As the C library does when it has more unused stacks than it keeps.
+    for (void* slot : slots) {
+      munmap(static_cast<char*>(slot) - reinterpret_cast<uintptr_t>(slot) % 4096, 4096);
+    }
+    collect();
+    _exit(statistics().malloc_statistics.blocks_in_use == 0 ? 0 : 1);
+  }));
+  done.raise();
+  thread.join();
 }
 
 TEST_P(Lifetimes, AFinalizerMayFork) {
