@@ -12,6 +12,7 @@
 #include "libauto/os/modules.h"
 #include "libauto/os/published.h"
 #include "libauto/os/saved_registers.h"
+#include "libauto/os/signals_held_off.h"
 #include "libauto/os/virtual_memory.h"
 #include "libauto/os/waiting.h"
 #include "libauto/threads/monitor.h"
@@ -164,9 +165,7 @@ bool start_thread(format::Role role, const char* name, std::size_t stack_bytes,
   sigset_t blocked;
   sigset_t previous;
   sigfillset(&blocked);
-  for (const int fault : {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGTRAP, SIGABRT}) {
-    sigdelset(&blocked, fault);
-  }
+  for (const int fault : kFaultSignals) sigdelset(&blocked, fault);
   sigdelset(&blocked, static_cast<int>(published.stop_signal));
   pthread_sigmask(SIG_SETMASK, &blocked, &previous);
   Start start{role, name, stack_bytes, run, context};

@@ -1,19 +1,17 @@
 #include "libauto/threads/world.h"
 
-#include <fcntl.h>
-#include <sys/syscall.h>
 #include <ucontext.h>
 #include <unistd.h>
 
 #include <cerrno>
 #include <csignal>
-#include <cstdlib>
-#include <cstring>
 
 #include "auto_zone.h"
 #include "libauto/os/log.h"
 #include "libauto/os/modules.h"
 #include "libauto/os/published.h"
+#include "libauto/os/signals_held_off.h"
+#include "libauto/threads/obstacles.h"
 #include "libauto/threads/thread_roots.h"
 
 // A debugger breaks here to learn the signal before it is first sent.
@@ -74,16 +72,6 @@ void signal_or_probe(Thread& thread) {
   thread.is_gone = !sent && errno == ESRCH;
 }
 
-// Reads /proc/self/task/ID/FILE, without stdio or a cancellation point.
-void read_task_file(const Thread& thread, const char* file, char* text, std::size_t capacity) {
-  char path[64];
-  std::snprintf(path, sizeof path, "/proc/self/task/%lu/%s", thread.os_id, file);
-  const long descriptor = syscall(SYS_open, path, O_RDONLY | O_CLOEXEC);
-  const long length = descriptor < 0 ? 0 : syscall(SYS_read, descriptor, text, capacity - 1);
-  text[length < 0 ? 0 : length] = '\0';
-  if (descriptor >= 0) syscall(SYS_close, descriptor);
-}
-
 // Why the signal cannot work on this thread, or null if it is only slow.
 const char* find_obstacle(const Thread& thread) {
   if (!thread.is_signalled) return "the system queues no more signals (see `ulimit -i`)";
@@ -92,20 +80,7 @@ const char* find_obstacle(const Thread& thread) {
   if (action.sa_sigaction != on_stop_signal) {
     return "the program has taken over that signal (choose another with AUTO_STOP_SIGNAL)";
   }
-  char status[2048];
-  read_task_file(thread, "status", status, sizeof status);
-  const char* mask = std::strstr(status, "SigBlk:");
-  const bool blocked =
-      mask != nullptr && (std::strtoull(mask + 7, nullptr, 16) >> (stop_signal() - 1) & 1) != 0;
-  return blocked ? "it keeps that signal blocked" : nullptr;
-}
-
-void report_unstopped(const Thread& thread, const char* obstacle) {
-  char name[32];
-  read_task_file(thread, "comm", name, sizeof name);
-  name[std::strcspn(name, "\n")] = '\0';
-  log_line("thread %lu \"%s\" did not stop for signal %d: %s. Nothing is collected until it does",
-           thread.os_id, name, stop_signal(), obstacle);
+  return find_obstacle_in_thread(thread);
 }
 
 bool wait_until_parked(Thread& thread, Nanoseconds deadline) {
@@ -144,7 +119,11 @@ bool stop_and_run(const WorldStopped& world, Nanoseconds deadline,
   world.for_each_thread([&](Thread& thread) {
     stopped = stopped && (&thread == this_thread || wait_until_parked(thread, deadline));
   });
-  if (stopped) action(world);
+  if (stopped) {
+    // Signals for the process now all come to this thread, and a handler may move a pointer.
+    const SignalsHeldOff held_off;
+    action(world);
+  }
 
   bool any_to_wake = false;
   world.for_each_thread([&](Thread& thread) {
@@ -169,13 +148,9 @@ void WorldStopped::for_each_thread(FunctionRef<void(Thread&)> visit) const {
 void park_after_busy() {
   with_saved_registers([] {
     // As in the handler, none of the program's own handlers may run while it is parked.
-    sigset_t all;
-    sigset_t previous;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &previous);
+    const SignalsHeldOff held_off;
     note_own_alternate_stack();
     park(*this_thread);
-    pthread_sigmask(SIG_SETMASK, &previous, nullptr);
   });
 }
 

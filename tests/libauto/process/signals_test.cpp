@@ -1,9 +1,11 @@
 // The signal that stops threads, in programs that have their own uses for signals.
 #include <poll.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include <csignal>
 #include <fstream>
+#include <functional>
 
 #include "tests/libauto/process/busy_threads.h"
 
@@ -156,6 +158,69 @@ TEST_P(Signals, AThreadThatBlocksThemForGoodIsNamedAndLosesNothing) {
   done.raise();
   thread.join();
   EXPECT_FALSE(survives(unreferenced()));
+}
+
+// Runs `obstruct` on a registered thread, which must sleep in it until `release` is called.
+void expect_to_be_named(const char* reason, const std::function<void()>& obstruct,
+                        const std::function<void(std::thread&)>& release) {
+  std::atomic<pid_t> id = 0;
+  std::thread thread([&] {
+    pthread_setname_np(pthread_self(), "obstacle");
+    auto_zone_register_thread(zone);
+    id = gettid();
+    obstruct();
+  });
+  wait_until_asleep(id);
+  const std::string log = log_of([] { collect(); });
+  EXPECT_NE(log.find("\"obstacle\""), std::string::npos) << log;
+  EXPECT_NE(log.find(reason), std::string::npos) << log;
+  release(thread);
+  thread.join();
+  EXPECT_FALSE(survives(unreferenced()));
+}
+
+TEST(StopSignal, AThreadThatTakesItWithSigwaitIsNamed) {
+  create_zone(0);
+  expect_to_be_named(
+      "sigwait",
+      [] {
+        set_all_signals(SIG_BLOCK);
+        sigset_t all;
+        sigfillset(&all);
+        for (int taken = 0; taken != SIGUSR1;) sigwait(&all, &taken);
+      },
+      [](std::thread& thread) { pthread_kill(thread.native_handle(), SIGUSR1); });
+}
+
+TEST(StopSignal, AThreadThatSleepsInAHandlerInsideABarrierIsNamed) {
+  create_zone(0);
+  static Signal released;
+  static void* page = mmap(nullptr, 4096, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  std::signal(SIGSEGV, [](int) {
+    released.await();
+    mprotect(page, 4096, PROT_READ | PROT_WRITE);
+  });
+  expect_to_be_named(
+      "signal handler", [] { auto_zone_set_write_barrier(zone, page, nullptr); },
+      [](std::thread&) { released.raise(); });
+}
+
+TEST_P(Signals, NoHandlerRunsOnTheCollectingThreadDuringItsPause) {
+  static std::atomic<int> handled;
+  static std::atomic<int> handled_in_pause;
+  std::signal(SIGUSR1, [](int) { ++handled; });
+  void** object = allocate(32, AUTO_OBJECT_SCANNED);
+  auto_zone_share(zone, object);
+  // A generational collection, like any in a plain zone, asks for layouts in its one pause.
+  auto_collection_parameters(zone)->layout_for_address = [](auto_zone_t*, void*) {
+    raise(SIGUSR1);
+    handled_in_pause += handled;
+    return static_cast<const unsigned char*>(nullptr);
+  };
+  collect(AUTO_COLLECT_GENERATIONAL_COLLECTION);
+  keep(object);
+  EXPECT_EQ(handled_in_pause, 0);
+  EXPECT_EQ(handled, 1);
 }
 
 int own_signals;

@@ -1,0 +1,64 @@
+#include "libauto/threads/obstacles.h"
+
+#include <fcntl.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <cstdio>
+#include <cstdlib>
+#include <cstring>
+
+#include "libauto/os/log.h"
+#include "libauto/os/published.h"
+
+namespace libauto {
+namespace {
+
+// Reads /proc/self/task/ID/FILE.
+void read_task_file(const Thread& thread, const char* file, char* text, std::size_t capacity) {
+  char path[64];
+  std::snprintf(path, sizeof path, "/proc/self/task/%lu/%s", thread.os_id, file);
+  const long descriptor = syscall(SYS_open, path, O_RDONLY | O_CLOEXEC);
+  const long length = descriptor < 0 ? 0 : syscall(SYS_read, descriptor, text, capacity - 1);
+  text[length < 0 ? 0 : length] = '\0';
+  if (descriptor >= 0) syscall(SYS_close, descriptor);
+}
+
+// What follows a label in a status file, or null.
+const char* field(const char* status, const char* label) {
+  const char* found = std::strstr(status, label);
+  return found != nullptr ? found + std::strlen(label) : nullptr;
+}
+
+bool has_stop_signal(const char* mask) {
+  return (std::strtoull(mask, nullptr, 16) >> (published.stop_signal - 1) & 1) != 0;
+}
+
+}  // namespace
+
+const char* find_obstacle_in_thread(const Thread& thread) {
+  char status[2048];
+  read_task_file(thread, "status", status, sizeof status);
+  const char* state = field(status, "\nState:\t");
+  const char* pending = field(status, "\nSigPnd:\t");
+  const char* blocked = field(status, "\nSigBlk:\t");
+  if (state == nullptr || pending == nullptr || blocked == nullptr) return nullptr;
+  if (has_stop_signal(blocked)) return "it keeps that signal blocked";
+  if (*state != 'S') return nullptr;  // Running, in the kernel, or held by a debugger.
+  if (peek(thread.activity) != format::kIdle) {
+    return peek(thread.waiting_for) == 0
+               ? "it sleeps in a signal handler that interrupted an allocation or a barrier"
+               : nullptr;
+  }
+  return has_stop_signal(pending) ? nullptr : "it took that signal itself, as sigwait does";
+}
+
+void report_unstopped(const Thread& thread, const char* obstacle) {
+  char name[32];
+  read_task_file(thread, "comm", name, sizeof name);
+  name[std::strcspn(name, "\n")] = '\0';
+  log_line("thread %lu \"%s\" did not stop for signal %u: %s. Nothing is collected until it does",
+           thread.os_id, name, published.stop_signal, obstacle);
+}
+
+}  // namespace libauto
