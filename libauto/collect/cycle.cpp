@@ -226,9 +226,8 @@ void Cycle::keep_for_finalizers() {
   drain();
 
   Vector<format::FinalizerEntry> due;
-  tables.finalizers.remove_if([&](const format::FinalizerEntry& finalizer) {
+  tables.finalizers.for_each([&](const format::FinalizerEntry& finalizer) {
     if (is_unmarked(finalizer.block)) due.push_back(finalizer);
-    return is_unmarked(finalizer.block);
   });
   if (zone_.defers_finalizers) {
     for_each_object(zone_, [&](const Cell& object) {

@@ -40,6 +40,8 @@ void ReferenceTables::make_due(const format::FinalizerEntry& finalizer) {
   due.due = 1;
   finalizers.find_or_add(due);
   poke(due_finalizers, due_finalizers + 1);
+  // Only now, so that an inspector finds at every instruction what holds the finalizer's data.
+  if (const auto* waiting = finalizers.find({0, due.block})) finalizers.remove(*waiting);
 }
 
 void ReferenceTables::remove_finalizer(const format::FinalizerEntry& finalizer) {

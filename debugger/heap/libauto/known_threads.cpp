@@ -11,6 +11,7 @@
 #include "debugger/heap/memory_cache.h"
 #include "debugger/heap/root_finder.h"
 #include "debugger/support/address_ranges.h"
+#include "debugger/symbols/unwind.h"
 
 namespace inspector::auto_heap {
 namespace {
@@ -46,7 +47,8 @@ AddressRange mapped_part(const Target& target, AddressRange stack) {
 
 class ThreadFinder {
  public:
-  explicit ThreadFinder(Collector& collector) : collector_(collector), target_(collector.target()) {
+  ThreadFinder(Collector& collector, const Symbols& symbols)
+      : collector_(collector), target_(collector.target()), symbols_(symbols) {
     for (const ZoneTables& zone : collector.zones()) {
       for (const format::RangeEntry& stack : zone.fiber_stacks) {
         fibers_.push_back({stack.begin, stack.end});
@@ -87,13 +89,28 @@ class ThreadFinder {
     collector_.note_gap(fmt::format("thread id {} {}", known.thread.os_id, what));
   }
 
+  // Whether a signal handler has interrupted the call that saved the thread's registers. A pause
+  // would then scan the thread as it stands, and has already decided so for one that it has parked.
+  bool is_in_handler_below_saved_registers(const KnownThread& known) const {
+    const format::ThreadRecord& record = known.entry->record;
+    if (record.signal_context != 0 || known.in_target == nullptr) return false;
+    const auto caller = target_.read_value<format::SavedRegisters>(record.saved_registers);
+    if (!caller) return false;
+    for (const Frame& frame : unwind(symbols_.modules(), known.in_target->registers)) {
+      if (frame.is_signal_frame) return true;
+      if (frame.pc == caller->rip || frame.stack.end == caller->rsp) break;
+    }
+    return false;
+  }
+
   bool find_registers(KnownThread& known) {
     const format::ThreadRecord& record = known.entry->record;
-    if (record.saved_registers != 0 || record.signal_context != 0) {
+    known.has_frozen_roots =
+        record.saved_registers != 0 && !is_in_handler_below_saved_registers(known);
+    if (known.has_frozen_roots || record.signal_context != 0) {
       std::vector<Register>& registers = known.thread.interrupted_registers;
-      registers = record.saved_registers != 0
-                      ? read_saved_registers(target_, record.saved_registers)
-                      : read_signal_context(target_, record.signal_context);
+      registers = known.has_frozen_roots ? read_saved_registers(target_, record.saved_registers)
+                                         : read_signal_context(target_, record.signal_context);
       if (registers.empty()) {
         note_gap(known, "is parked, and its registers are missing from " + target_.description());
         return false;
@@ -122,7 +139,7 @@ class ThreadFinder {
 
   void find_live_stacks(KnownThread& known) {
     const Address top = known.stack_pointer;
-    const bool has_red_zone = known.entry->record.saved_registers == 0;
+    const bool has_red_zone = !known.has_frozen_roots;
     const auto from_top = [&](AddressRange stack) {
       return AddressRange{std::max(stack.begin, top - (has_red_zone ? kRedZoneBytes : 0)),
                           stack.end};
@@ -165,6 +182,7 @@ class ThreadFinder {
 
   Collector& collector_;
   const Target& target_;
+  const Symbols& symbols_;
   std::vector<AddressRange> fibers_;
 };
 
@@ -181,7 +199,8 @@ Address KnownThread::thread_pointer() const {
   return entry != nullptr ? entry->record.pthread : value_of(registers(), "fs_base").value_or(0);
 }
 
-std::vector<KnownThread> find_threads(Collector& collector, Progress& progress) {
+std::vector<KnownThread> find_threads(Collector& collector, const Symbols& symbols,
+                                      Progress& progress) {
   std::vector<KnownThread> threads;
   std::unordered_map<std::uint64_t, std::size_t> by_os_id;
   std::unordered_map<Address, std::size_t> by_thread_pointer;
@@ -204,7 +223,7 @@ std::vector<KnownThread> find_threads(Collector& collector, Progress& progress) 
   };
   for (const ThreadEntry& entry : collector.threads()) match(entry.record).entry = &entry;
 
-  ThreadFinder finder(collector);
+  ThreadFinder finder(collector, symbols);
   for (KnownThread& known : threads) {
     progress.step("reading threads", double(&known - threads.data()) / double(threads.size()));
     if (known.entry != nullptr) {

@@ -7,6 +7,7 @@
 
 #include "debugger/heap/heap.h"
 #include "debugger/heap/libauto/collector.h"
+#include "debugger/symbols/symbols.h"
 #include "debugger/symbols/thread_storage.h"
 
 namespace inspector::auto_heap {
@@ -17,6 +18,7 @@ struct KnownThread {
   const Thread* in_target = nullptr;   // Null if the target does not show it.
   Address stack_pointer = 0;           // 0 if it is not known.
   std::uint32_t zones = 0;             // A bit for the index of each zone that scans it.
+  bool has_frozen_roots = false;       // They are as it left them on calling the collector.
 
   // Those that the program's own code last had.
   std::span<const Register> registers() const;
@@ -25,7 +27,8 @@ struct KnownThread {
 };
 
 // In the target's order, followed by those that only the collector knows.
-std::vector<KnownThread> find_threads(Collector& collector, Progress& progress);
+std::vector<KnownThread> find_threads(Collector& collector, const Symbols& symbols,
+                                      Progress& progress);
 
 // Where a registered thread's thread_local variables and pthread_setspecific values are.
 std::vector<AddressRange> thread_storage_ranges(const Collector& collector,

@@ -39,7 +39,7 @@ LibautoHeap::LibautoHeap(const Target& target, const Symbols& symbols, Address p
     : collector_(target, published_at, progress),
       blocks_(collector_, progress),
       classes_(collector_, progress),
-      threads_(find_threads(collector_, progress)),
+      threads_(find_threads(collector_, symbols, progress)),
       roots_(find_roots(collector_, symbols, blocks_, classes_, threads_, progress)),
       memory_(target, 16 << 10),
       scanner_(target, classes_, Scanner::kInAnyOrder) {

@@ -45,3 +45,19 @@ def test_an_unregistered_stack_is_searched_but_proves_nothing():
         assert answer["status"] == "unknown"
         assert "auto_zone_register_stack" in answer["blind_spots"][0]
         assert stop.gc("verify").status == 2
+
+
+def test_a_handler_that_interrupts_a_collection_holds_its_blocks():
+    with launch("gdb", built_program(PROGRAM), ["handler"]) as stop:
+        answer = stop.json("roots {held}")
+        assert answer["status"] == "reachable"
+        assert "block" in [path["root"]["name"] for path in answer["paths"]]
+
+
+def test_a_finalizers_data_is_held_while_the_finalizer_becomes_due():
+    with launch("gdb", built_program(PROGRAM), ["finalizer"]) as stop:
+        stop.do("break libauto::ReferenceTables::make_due")
+        stop.resume()
+        assert "make_due" in stop.execute("frame").text
+        (path,) = stop.json("roots {held}")["paths"]
+        assert path["root"]["kind"] == "finalizer"

@@ -1,5 +1,6 @@
 /* Keeps blocks where few programs do. The first argument chooses where. */
 #include <dlfcn.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <ucontext.h>
@@ -63,6 +64,43 @@ static void on_an_unregistered_stack(void) {
   swapcontext(&thread, &fiber);
 }
 
+static void* volatile taken_by_handler;
+
+static void take_and_stop(int signal_number) {
+  (void)signal_number;
+  void* volatile block = taken_by_handler;
+  taken_by_handler = NULL;
+  stop_here();
+  taken_by_handler = block;
+}
+
+/* The signal arrives as the pause ends, while this thread's roots are those of its call. */
+static const unsigned char* interrupt(auto_zone_t* zone, void* object) {
+  (void)zone, (void)object;
+  raise(SIGURG);
+  return NULL;
+}
+
+static void in_a_handler_inside_a_collection(void) {
+  signal(SIGURG, take_and_stop);
+  fill(&taken_by_handler);
+  auto_zone_allocate_object(plain, 32, AUTO_OBJECT_SCANNED, true, true);
+  auto_collection_parameters(plain)->layout_for_address = interrupt;
+  scrub_stack();
+  auto_collect(plain, AUTO_COLLECT_FULL_COLLECTION | AUTO_COLLECT_SYNCHRONOUS, NULL);
+}
+
+/* What the Boehm drop-in's GC_register_finalizer calls. */
+void auto_private_set_finalizer(auto_zone_t* zone, void* block, void (*function)(void*, void*),
+                                void* data, uint32_t order, void* old_function, void** old_data);
+
+static void do_nothing(void* block, void* data) { (void)block, (void)data; }
+
+__attribute__((noinline)) static void as_a_dying_blocks_finalizer_data(void) {
+  auto_private_set_finalizer(plain, new_block(plain, "dying"), do_nothing, new_block(plain, "held"),
+                             0, NULL, NULL);
+}
+
 __attribute__((noinline)) static void drop_a_block(void) { new_block(plain, "dropped"); }
 
 int main(int argc, char** argv) {
@@ -73,6 +111,11 @@ int main(int argc, char** argv) {
   scrub_stack();
   if (strcmp(argv[1], "variable") == 0) in_a_variable();
   if (strcmp(argv[1], "fiber") == 0) on_an_unregistered_stack();
+  if (strcmp(argv[1], "handler") == 0) in_a_handler_inside_a_collection();
+  if (strcmp(argv[1], "finalizer") == 0) {
+    as_a_dying_blocks_finalizer_data();
+    stop_before_and_after_collecting();
+  }
   if (strcmp(argv[1], "library") == 0) in_a_library(argv[2]);
   return 0;
 }
