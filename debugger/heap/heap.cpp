@@ -18,4 +18,16 @@ std::vector<Reference> Heap::references_along(std::span<const BlockId> path) con
   return references;
 }
 
+bool Heap::is_list(std::span<const BlockId> path, const ListLink& link) const {
+  for (std::size_t i = 1; i < path.size(); ++i) {
+    const AddressRange next = extent(path[i]);
+    const auto is_link = [&](const Reference& slot) {
+      return slot.kind != ReferenceKind::kAssociation &&
+             link == ListLink{slot.offset, slot.value - next.begin, next.size()};
+    };
+    if (std::ranges::none_of(references_along(path.subspan(i - 1, 2)), is_link)) return false;
+  }
+  return true;
+}
+
 }  // namespace inspector

@@ -56,6 +56,15 @@ struct Reference {
   ReferenceKind kind = ReferenceKind::kConservative;
 };
 
+// What the links of one list have in common.
+struct ListLink {
+  std::uint64_t offset = 0;     // Of the slot.
+  std::uint64_t points_at = 0;  // How far into the next block.
+  std::uint64_t next_size = 0;
+
+  bool operator==(const ListLink&) const = default;
+};
+
 enum class RootKind : std::uint8_t {
   kGlobal,
   kStack,
@@ -138,6 +147,8 @@ class Heap {
   virtual std::vector<Reference> references_from(BlockId id) const = 0;
   // Of those, for each block of `path` in turn, the strong ones that lead to the next block.
   virtual std::vector<Reference> references_along(std::span<const BlockId> path) const;
+  // Whether each block of `path` leads to the next by such a link.
+  virtual bool is_list(std::span<const BlockId> path, const ListLink& link) const;
 
   virtual std::span<const Root> roots() const = 0;
   virtual std::vector<WeakSlot> weak_slots() const { return {}; }

@@ -21,19 +21,18 @@ struct NamedPath {
   std::uint64_t gap = 0;
 };
 
-// A type passes over the gap if a list's own link leads all the way across. Two types that take
-// turns can look like that too, and then nothing says which of them comes out at the far side.
-bool type_crosses_gap(const NamedPath& named, const Path& path, UniformRuns& runs,
+// A type passes over the gap if the link into it leads from that type to the same, and like links
+// lead all the way across. `head` has the names up to the first block of the gap.
+bool type_crosses_gap(const NamedPath& head, const Path& path, ListChecker& lists,
                       Progress& progress) {
-  const TypeId type = named.names[named.gap_after].type;
-  const std::size_t each_end = named.gap_after + 1;
-  return type != kNoType && type == named.names[named.gap_after - 1].type &&
-         runs.is_uniform(
-             std::span(path.blocks).subspan(each_end / 2, path.blocks.size() - each_end), progress);
+  const TypeId type = head.names[head.gap_after].type;
+  return type != kNoType && type == head.names[head.gap_after + 1].type &&
+         lists.is_list(std::span(path.blocks).subspan(head.gap_after, head.gap + 2),
+                       head.references[head.gap_after], progress);
 }
 
 NamedPath name_path(const Graph& graph, Names& names, const Path& path, std::size_t max_hops,
-                    UniformRuns& runs, Progress& progress) {
+                    ListChecker& lists, Progress& progress) {
   const Root* root = path.root ? &*path.root : nullptr;
   const std::span<const BlockId> blocks = path.blocks;
   const std::size_t each_end = std::max(kNamedAtEachEnd, max_hops / 2 + 1);
@@ -59,7 +58,7 @@ NamedPath name_path(const Graph& graph, Names& names, const Path& path, std::siz
   const std::vector<Reference> tail_links = graph.links_along(tail);
   named.blocks.insert(named.blocks.end(), tail.begin(), tail.end());
   named.references.insert(named.references.end(), tail_links.begin(), tail_links.end());
-  if (type_crosses_gap(named, path, runs, progress)) {
+  if (type_crosses_gap(named, path, lists, progress)) {
     Reference& bridge = named.references[named.gap_after];
     bridge.value += graph.heap().extent(tail.front()).begin - graph.heap().extent(bridge.to).begin;
     bridge.to = tail.front();
@@ -180,8 +179,7 @@ ExplainedPath explain_path(const Graph& graph, Names& names, const Path& path, P
 
 ExplainedPath PathExplainer::explain(const Path& path) {
   const Heap& heap = graph_.heap();
-  const NamedPath named =
-      name_path(graph_, names_, path, limits_.max_hops, uniform_runs_, progress_);
+  const NamedPath named = name_path(graph_, names_, path, limits_.max_hops, lists_, progress_);
   const auto label = [&](const Step& step) {
     Hop hop{label_block(heap, names_, named.blocks[step.hop], named.names[step.hop].type)};
     if (step.hop < named.references.size()) {

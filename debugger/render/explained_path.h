@@ -5,8 +5,8 @@
 #include <optional>
 #include <vector>
 
+#include "debugger/graph/list_checker.h"
 #include "debugger/graph/paths.h"
-#include "debugger/graph/uniform_runs.h"
 #include "debugger/naming/names.h"
 #include "debugger/render/labels.h"
 
@@ -53,7 +53,7 @@ ExplainedPath explain_path(const Graph& graph, Names& names, const Path& path, P
 class PathExplainer {
  public:
   PathExplainer(const Graph& graph, Names& names, Progress& progress, const PathLimits& limits)
-      : graph_(graph), names_(names), progress_(progress), limits_(limits), uniform_runs_(graph) {}
+      : graph_(graph), names_(names), progress_(progress), limits_(limits), lists_(graph.heap()) {}
 
   ExplainedPath explain(const Path& path);
 
@@ -62,7 +62,7 @@ class PathExplainer {
   Names& names_;
   Progress& progress_;
   PathLimits limits_;
-  UniformRuns uniform_runs_;
+  ListChecker lists_;
 };
 
 // The root on a line that starts with `lead` ("1. "), and the hops below it.

@@ -240,8 +240,7 @@ std::vector<Reference> LibautoHeap::references_along(std::span<const BlockId> pa
     if (to.span->zone == from.span->zone && (from.is_condemned() || !to.is_condemned())) {
       scanner_.for_each_run(from, [&, wanted = to.range()](const Run& run) {
         for (std::size_t i = 0; i < run.words.size(); ++i) {
-          if (wanted.contains(run.words[i]))
-            references.emplace_back() = reference_in(from, run, i, next);
+          if (wanted.contains(run.words[i])) references.push_back(reference_in(from, run, i, next));
         }
       });
     }
@@ -252,6 +251,21 @@ std::vector<Reference> LibautoHeap::references_along(std::span<const BlockId> pa
   }
   note_gap_in_scan(scanner_);
   return references;
+}
+
+bool LibautoHeap::is_list(std::span<const BlockId> path, const ListLink& link) const {
+  if (path.empty()) return true;
+  const std::lock_guard lock(memory_mutex_);
+  AddressRange from = blocks_.extent(path.front());
+  for (const BlockId next : path.subspan(1)) {
+    const AddressRange to = blocks_.extent(next);
+    if (to.size() != link.next_size || link.offset >= from.size() ||
+        scanner_.word_at(from.begin + link.offset) != to.begin + link.points_at) {
+      return false;
+    }
+    from = to;
+  }
+  return true;
 }
 
 std::vector<HeapThread> LibautoHeap::threads() const {

@@ -52,6 +52,7 @@ class LibautoHeap final : public Heap {
   bool scans_in_parallel() const override { return collector_.target().reads_in_parallel(); }
   std::vector<Reference> references_from(BlockId id) const override;
   std::vector<Reference> references_along(std::span<const BlockId> path) const override;
+  bool is_list(std::span<const BlockId> path, const ListLink& link) const override;
   std::span<const Root> roots() const override { return roots_; }
   std::vector<WeakSlot> weak_slots() const override { return weak_slots_; }
   std::vector<HeapThread> threads() const override;

@@ -57,12 +57,15 @@ class Scanner {
     visit_range({std::max(begin, cell.address + layout->tail), end}, false, visit);
   }
 
+  // Any word of a block, scanned or not.
+  Address word_at(Address slot) { return *words({slot, slot + kWordBytes}); }
+
   // Null unless the block is an object whose first word is in its zone's table.
   const Class* class_of(const Cell& cell) {
     if ((cell.state & format::kObject) == 0 || !classes_.has_classes(cell.span->zone)) {
       return nullptr;
     }
-    const Address word = *words({cell.address, cell.address + kWordBytes});
+    const Address word = word_at(cell.address);
     if (word != last_word_ || cell.span->zone != last_zone_) {
       last_class_ = classes_.find(cell.span->zone, word);
       last_word_ = word;

@@ -13,9 +13,9 @@
 #include "debugger/graph/cut.h"
 #include "debugger/graph/dominators.h"
 #include "debugger/graph/holdings.h"
+#include "debugger/graph/list_checker.h"
 #include "debugger/graph/parallel.h"
 #include "debugger/graph/paths.h"
-#include "debugger/graph/uniform_runs.h"
 #include "tests/debugger/fakes/chain_heap.h"
 #include "tests/programs/small_stack.h"
 
@@ -242,7 +242,7 @@ TEST(Paths, EachLinkIsTheStrongSlotWithTheLowestValue) {
   EXPECT_THROW(offsets(graph, {0, 2, 1}), Error);
 }
 
-TEST(Paths, ARunIsUniformUnlessItHasTheOddLink) {
+TEST(Paths, ARunIsAListUnlessItHasTheOddLink) {
   constexpr BlockId kLength = 5000;
   std::vector<BlockId> all(kLength);
   std::iota(all.begin(), all.end(), 0);
@@ -254,10 +254,10 @@ TEST(Paths, ARunIsUniformUnlessItHasTheOddLink) {
     (odd % 3 == 0   ? link.offset
      : odd % 3 == 1 ? link.value
                     : heap.entries[link.to].block.size) += 8;
-    const Graph graph(heap, quiet);
-    UniformRuns runs(graph);
+    ListChecker lists(heap);
     for (const BlockId first : {odd + 1, odd, odd + 1, 0U}) {
-      EXPECT_EQ(runs.is_uniform(std::span(all).subspan(first), quiet), first > odd)
+      const Reference& model = heap.entries[first].references[0];
+      EXPECT_EQ(lists.is_list(std::span(all).subspan(first), model, quiet), first > odd)
           << "odd link " << odd << ", from " << first;
     }
   }

@@ -146,6 +146,16 @@ TEST_F(DamagedHeap, WithoutHarmTheQuickAnswersAreThePlainOnes) {
   const std::vector<Reference> plain = heap_->Heap::references_along(path);
   EXPECT_FALSE(plain.empty());
   EXPECT_TRUE(std::ranges::equal(heap_->references_along(path), plain, {}, facts, facts));
+  for (const Reference& slot : plain) {
+    if (slot.kind == ReferenceKind::kAssociation) continue;
+    const BlockId hop[] = {slot.from, slot.to};
+    const AddressRange next = heap_->extent(slot.to);
+    const ListLink link{slot.offset, slot.value - next.begin, next.size()};
+    EXPECT_TRUE(heap_->is_list(hop, link) && heap_->Heap::is_list(hop, link));
+    EXPECT_FALSE(heap_->is_list(hop, {link.offset, link.points_at + 1, link.next_size}));
+    EXPECT_FALSE(heap_->is_list(hop, {link.offset, link.points_at, link.next_size + 16}));
+    EXPECT_FALSE(heap_->is_list(hop, {heap_->extent(slot.from).size(), 0, link.next_size}));
+  }
 }
 
 TEST_F(DamagedHeap, ANewerFormatIsRefusedNamingBothVersions) {
