@@ -11,6 +11,7 @@
 #include "libauto/os/log.h"
 #include "libauto/os/modules.h"
 #include "libauto/references/types.h"
+#include "libauto/threads/thread_roots.h"
 
 using namespace libauto;
 
@@ -143,7 +144,7 @@ void* auto_zone_create_copy(auto_zone_t* zone, void* original) {
   // What is left can only be from malloc, which alone knows its size.
   const bool is_ours = address - published.arena.reservation < published.arena.reservation_bytes;
   if (address == 0 || address % 16 != 0 || is_ours || is_in_module(address) ||
-      mutator.thread.stack().contains(address)) {
+      mutator.thread.stack().contains(address) || is_in_fake_frame(mutator.thread, address)) {
     return nullptr;
   }
   const std::size_t size = malloc_usable_size(original);

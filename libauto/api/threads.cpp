@@ -2,6 +2,7 @@
 #include "libauto/api/audit.h"
 #include "libauto/collect/mutators.h"
 #include "libauto/os/log.h"
+#include "libauto/threads/thread_roots.h"
 
 using namespace libauto;
 
@@ -42,6 +43,7 @@ void auto_zone_register_stack(auto_zone_t* handle, void* lowest_address, size_t 
     return log_line("auto_zone_register_stack: %p with size %zu is no stack", lowest_address, size);
   }
   mutator_for(zone);
+  prevent_new_fake_frames();
   if (compare_and_swap(zone.has_local_blocks, true, false)) {
     with_world_stopped(zone.thread_mask(), kForever,
                        [&](const WorldStopped& world) { retire_all(zone, world); });

@@ -9,6 +9,8 @@
 
 extern "C" [[gnu::weak, gnu::visibility("default")]] void* __asan_addr_is_in_fake_stack(
     void* fake_stack, void* address, void** begin, void** end);
+extern "C"
+    [[gnu::weak, gnu::visibility("default")]] int __asan_option_detect_stack_use_after_return;
 
 namespace libauto {
 namespace {
@@ -91,6 +93,11 @@ bool is_in_fake_frame(const Thread& thread, Address address) {
   return thread.fake_stack != 0 &&
          __asan_addr_is_in_fake_stack(pointer_to(thread.fake_stack), pointer_to(address), nullptr,
                                       nullptr) != nullptr;
+}
+
+void prevent_new_fake_frames() {
+  if (&__asan_option_detect_stack_use_after_return == nullptr) return;
+  poke(__asan_option_detect_stack_use_after_return, 0);
 }
 
 void for_each_root_range(Thread& thread, bool is_on_fiber, FunctionRef<void(Range)> visit_range) {

@@ -20,6 +20,9 @@ bool is_on_known_stack(const Thread& thread);
 bool is_on_own_stack(Thread& thread);
 // Whether the address is a variable that AddressSanitizer has moved off the thread's stack.
 bool is_in_fake_frame(const Thread& thread, Address address);
+// Makes AddressSanitizer leave variables on the real stack from now on. A fiber's moved ones could
+// not be found: they are on the fake stack of any thread that ran it, or on one of its own.
+void prevent_new_fake_frames();
 // Its registers and the live parts of those two stacks. A fiber's stack is the caller's to add.
 void for_each_root_range(Thread& thread, bool is_on_fiber, FunctionRef<void(Range)> visit);
 

@@ -1,6 +1,7 @@
 // Built with AddressSanitizer and UBSan. The former moves variables whose address is taken to a
 // "fake stack", where the only pointer to a block may then be.
 #include <sanitizer/asan_interface.h>
+#include <ucontext.h>
 
 #include <cstring>
 #include <string>
@@ -66,6 +67,36 @@ __attribute__((noinline)) void hold_local_block() {
   check(auto_zone_is_valid_pointer(autogc::default_zone(), member), "a local block survives");
 }
 
+// Its saved registers lie with its stack, where they are scanned.
+struct Fiber {
+  char stack[1 << 20];
+  ucontext_t own;
+  ucontext_t resumer;
+  autogc::Weak<Node> weak;
+} * fiber;
+
+void hold_in_fiber() {
+  autogc::Member<Node> member;
+  fill(member, fiber->weak);
+  scrub_real_stack();
+  scrub_stack();
+  swapcontext(&fiber->own, &fiber->resumer);
+  check(member->next->text.size() == 100, "a fiber's block is intact");
+}
+
+void hold_in_suspended_fiber() {
+  fiber = new Fiber;
+  auto_zone_register_stack(autogc::default_zone(), fiber, offsetof(Fiber, weak));
+  getcontext(&fiber->own);
+  fiber->own.uc_stack = {fiber->stack, 0, sizeof fiber->stack};
+  fiber->own.uc_link = &fiber->resumer;
+  makecontext(&fiber->own, hold_in_fiber, 0);
+  swapcontext(&fiber->resumer, &fiber->own);
+  collect_here();
+  check(!fiber->weak.expired(), "a block that a suspended fiber holds survives");
+  swapcontext(&fiber->resumer, &fiber->own);
+}
+
 }  // namespace
 
 int main(int argc, char** argv) {
@@ -81,6 +112,7 @@ int main(int argc, char** argv) {
     if (i % 10 == 0) nodes.push_back(node);
   }
   for (const Node* node : nodes) check(node->text.back() == 'x', "an element is intact");
+  hold_in_suspended_fiber();
   // LeakSanitizer must not take what this block owns for a leak.
   kept_at_exit = autogc::make<Node>();
 }
