@@ -12,6 +12,22 @@
 namespace inspector::snapshot {
 namespace {
 
+// Stored snapshots hold these numbers, so they never change.
+constexpr bool count_from_zero(auto... values) {
+  int expected = 0;
+  return ((static_cast<int>(values) == expected++) && ...);
+}
+static_assert(count_from_zero(Scanning::kConservative, Scanning::kAllPointers, Scanning::kLayout,
+                              Scanning::kNone, Scanning::kAllWeak));
+static_assert(count_from_zero(ReferenceKind::kConservative, ReferenceKind::kExact,
+                              ReferenceKind::kAssociation, ReferenceKind::kWeak));
+static_assert(count_from_zero(RootKind::kGlobal, RootKind::kStack, RootKind::kRegister,
+                              RootKind::kThreadStorage, RootKind::kRetained, RootKind::kAssociation,
+                              RootKind::kFinalizer));
+static_assert(count_from_zero(Evidence::kRegistered, Evidence::kVtable, Evidence::kInferred));
+static_assert(count_from_zero(Pointerness::kUnknown, Pointerness::kPointer,
+                              Pointerness::kNotPointer));
+
 template <typename T, typename Record>
 concept Is = std::same_as<std::remove_const_t<T>, Record>;
 
@@ -64,7 +80,7 @@ void put(Encoder& out, const T& value) {
     put(out, value.has_value());
     if (value) put(out, *value);
   } else if constexpr (List<T>) {
-    out.count("entries in a table", value.size(), kMaxListEntries);
+    out.table_entries(value.size());
     for (const auto& entry : value) put(out, entry);
   } else {
     std::apply([&](const auto&... member) { (put(out, member), ...); }, members(value));
@@ -75,7 +91,7 @@ template <typename T>
 void get(Decoder& in, T& value) {
   if constexpr (Number<T>) {
     const std::uint64_t number = in.number();
-    if (number > static_cast<std::uint64_t>(largest(T{}))) fail_damaged("a number is out of range");
+    if (number > static_cast<std::uint64_t>(largest(T{}))) fail_out_of_range("a number");
     value = static_cast<T>(number);
   } else if constexpr (std::same_as<T, std::string>) {
     value = in.text();
@@ -84,7 +100,7 @@ void get(Decoder& in, T& value) {
     if (in.below(2, "a flag") != 0) get(in, value.emplace());
   } else if constexpr (List<T>) {
     // Grown as entries are read, not from the count that the file claims.
-    for (auto left = in.count("entries in a table", kMaxListEntries); left > 0; --left) {
+    for (auto left = in.table_entries(); left > 0; --left) {
       get(in, value.emplace_back());
     }
   } else {
@@ -104,6 +120,11 @@ void fail_out_of_range(std::string_view what) {
 
 void fail_past_limit(std::string_view what, std::uint64_t count, std::uint64_t limit) {
   throw Error(fmt::format("the snapshot has {} {}, and the limit is {}", count, what, limit));
+}
+
+void add_table_entries(std::uint64_t& total, std::uint64_t count) {
+  total += count;
+  if (total > kMaxTableEntries) fail_past_limit("entries in its tables", total, kMaxTableEntries);
 }
 
 void encode(Encoder& out, const Tables& tables) { put(out, tables); }

@@ -20,13 +20,15 @@ inline constexpr std::uint64_t kMaxPayloadBytes = std::uint64_t{64} << 30;
 inline constexpr std::uint64_t kMaxBlocks = kNoBlock - 1;
 inline constexpr std::uint64_t kMaxReferences = 0xffff'ffff;
 inline constexpr std::uint64_t kMaxRoots = 1 << 28;
-inline constexpr std::uint64_t kMaxListEntries = 1 << 24;
+inline constexpr std::uint64_t kMaxTableEntries = 1 << 24;  // In all lists of Tables together.
 inline constexpr std::uint64_t kMaxStringBytes = 1 << 16;
 inline constexpr Address kAddressLimit = Address{1} << 57;
 
 [[noreturn]] void fail_damaged(std::string_view what);
 [[noreturn]] void fail_out_of_range(std::string_view what);
 [[noreturn]] void fail_past_limit(std::string_view what, std::uint64_t count, std::uint64_t limit);
+// Lists nest, and a byte in the file may become a hundred in memory, so the limit is on their sum.
+void add_table_entries(std::uint64_t& total, std::uint64_t count);
 
 class Encoder {
  public:
@@ -38,6 +40,10 @@ class Encoder {
     if (value > limit) fail_past_limit(what, value, limit);
     number(value);
   }
+  void table_entries(std::uint64_t count) {
+    add_table_entries(table_entries_, count);
+    number(count);
+  }
   void text(std::string_view value) {
     value = value.substr(0, kMaxStringBytes);
     number(value.size());
@@ -47,6 +53,7 @@ class Encoder {
 
  private:
   FlatArray<std::byte> bytes_;
+  std::uint64_t table_entries_ = 0;
 };
 
 // Throws Error rather than pass the end.
@@ -76,6 +83,11 @@ class Decoder {
     if (value > remaining()) fail_damaged("it has fewer " + std::string(what) + " than it claims");
     return value;
   }
+  std::uint64_t table_entries() {
+    const std::uint64_t value = count("entries in its tables", kMaxTableEntries);
+    add_table_entries(table_entries_, value);
+    return value;
+  }
   std::string_view text() {
     const std::uint64_t size = count("bytes in a name", kMaxStringBytes);
     position_ += size;
@@ -87,6 +99,7 @@ class Decoder {
  private:
   std::span<const std::byte> bytes_;
   std::size_t position_;
+  std::uint64_t table_entries_ = 0;
 };
 
 // A slot's name with its first index taken out, so that all slots of an array share one.

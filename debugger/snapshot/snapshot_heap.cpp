@@ -36,18 +36,18 @@ SnapshotHeap::Record SnapshotHeap::read_record(Decoder& in) const {
   Block& block = record.block;
   const std::uint64_t flags = in.below(kCondemned * 2, "a block's flags");
   block.scanning = static_cast<Scanning>(flags & kScanningMask);
-  if (block.scanning > Scanning::kAllWeak) fail_damaged("a block's kind is out of range");
+  if (block.scanning > Scanning::kAllWeak) fail_out_of_range("a block's kind");
   block.finalized = (flags & kFinalized) != 0;
   block.young = (flags & kYoung) != 0;
   block.large = (flags & kLarge) != 0;
   block.tracked = (flags & kTracked) != 0;
   block.condemned = (flags & kCondemned) != 0;
   if ((flags & kHasOwners) != 0) {
-    block.zone = in.below(kMaxListEntries, "a block's zone");
+    block.zone = in.below(kMaxTableEntries, "a block's zone");
     block.retain_count = in.below(std::uint64_t{1} << 32, "a retain count");
     block.local_to = in.number();
   }
-  if (block.zone >= tables_.zones.size()) fail_damaged("a block's zone is out of range");
+  if (block.zone >= tables_.zones.size()) fail_out_of_range("a block's zone");
   record.type = in.below(tables_.types.size(), "a block's type");
   record.site = in.below(tables_.sites.size(), "a block's site");
   record.fate = in.below(tables_.fates.size(), "a block's fate");

@@ -182,20 +182,39 @@ TEST_F(Snapshots, WithAGoodChecksumAreStillDistrusted) {
   EXPECT_GT(refused, 100);
 }
 
+// Why a payload of these numbers, and then that many zeroes, is refused.
+std::string why_numbers_are_refused(bool after_tables, const std::vector<std::uint64_t>& numbers,
+                                    std::size_t zeroes = 0) {
+  snapshot::Encoder out;
+  if (after_tables) {
+    encode(out, snapshot::Tables{.zones = {{}}, .types = {{}}, .sites = {{}}, .fates = {{}}});
+  }
+  for (const std::uint64_t number : numbers) out.number(number);
+  FlatArray<std::byte> payload;
+  payload.append(out.bytes());
+  payload.resize(payload.size() + zeroes);
+  try {
+    parse_snapshot_payload(payload);
+  } catch (const Error& error) {
+    return error.what();
+  }
+  return "it was accepted";
+}
+
 TEST_F(Snapshots, RefuseACountBeforeAllocatingForIt) {
-  const auto why = [](std::uint64_t blocks) {
-    snapshot::Encoder out;
-    encode(out, snapshot::Tables{.types = {{}}, .sites = {{}}});
-    out.number(blocks);
-    try {
-      parse_snapshot_payload(out.bytes());
-    } catch (const Error& error) {
-      return std::string(error.what());
-    }
-    return std::string();
-  };
-  EXPECT_THAT(why(4'000'000'000), HasSubstr("fewer blocks than it claims"));
-  EXPECT_THAT(why(5'000'000'000), HasSubstr("5000000000 blocks, and the limit is 4294967294"));
+  const auto why = why_numbers_are_refused;
+  EXPECT_EQ(why(true, {0, 0, 0}, 0), "it was accepted");
+  EXPECT_THAT(why(true, {4'000'000'000}, 0), HasSubstr("fewer blocks than it claims"));
+  EXPECT_THAT(why(true, {5'000'000'000}, 0),
+              HasSubstr("5000000000 blocks, and the limit is 4294967294"));
+  EXPECT_THAT(why(true, {1, 0, 16, 0, 0, 0, 0, 1ULL << 32}, 0),
+              HasSubstr("references, and the limit is 4294967295"));
+  EXPECT_THAT(why(true, {0, 1 << 29}, 0), HasSubstr("roots, and the limit is 268435456"));
+  EXPECT_THAT(why(true, {0, 0, 1 << 29}, 0), HasSubstr("weak slots, and the limit is 268435456"));
+  EXPECT_THAT(why(false, {65537}, 70000), HasSubstr("bytes in a name, and the limit is 65536"));
+  // One empty warning and no collector's name, then as many zones as one list alone may have.
+  EXPECT_THAT(why(false, {0, 0, 1, 0, 0, 1 << 24}, 1 << 24),
+              HasSubstr("16777217 entries in its tables, and the limit is 16777216"));
 }
 
 TEST_F(Snapshots, ThatAreInterruptedLeaveTheOldFileAndNothingElse) {
