@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <climits>
 
+#include "debugger/target/range_lists.h"
 #include "debugger/target/registers.h"
 
 namespace inspector {
@@ -25,11 +26,20 @@ std::string what_it_is_instead(std::span<const std::byte> image) {
 
 template <typename T>
 bool sort_without_overlap(std::vector<T>& items) {
-  std::sort(items.begin(), items.end(),
-            [](const T& a, const T& b) { return a.range.begin < b.range.begin; });
+  sort_by_address(items);
   return std::adjacent_find(items.begin(), items.end(), [](const T& a, const T& b) {
            return a.range.end > b.range.begin;
          }) == items.end();
+}
+
+bool is_from_linux(const ElfNote& note) { return note.owner == "CORE" || note.owner == "LINUX"; }
+
+std::uint64_t count_threads(std::span<const std::byte> notes) {
+  std::uint64_t count = 0;
+  while (const auto note = take_note(notes)) {
+    if (is_from_linux(*note) && note->type == NT_PRSTATUS) ++count;
+  }
+  return count;
 }
 
 class CoreParser {
@@ -116,8 +126,9 @@ class CoreParser {
   }
 
   void read_notes(std::span<const std::byte> notes) {
+    check_limit(core_.threads.size() + count_threads(notes), kMaxCoreThreads, "threads");
     while (const auto note = take_note(notes)) {
-      if (note->owner != "CORE" && note->owner != "LINUX") continue;
+      if (!is_from_linux(*note)) continue;
       const auto contents = note->contents;
       if (note->type == NT_PRSTATUS) add_thread(contents);
       if (note->type == NT_PRPSINFO) process_ = value_at<elf_prpsinfo>(contents, 0);
@@ -135,7 +146,6 @@ class CoreParser {
   void add_thread(std::span<const std::byte> contents) {
     const auto status = value_at<elf_prstatus>(contents, 0);
     if (!status) damaged("a thread's registers");
-    check_limit(core_.threads.size() + 1, kMaxCoreThreads, "threads or more");
     user_regs_struct general{};
     static_assert(sizeof general == sizeof status->pr_reg);
     std::memcpy(&general, &status->pr_reg, sizeof general);

@@ -11,23 +11,10 @@
 #include "debugger/target/compressed_core.h"
 #include "debugger/target/core_contents.h"
 #include "debugger/target/file.h"
+#include "debugger/target/range_lists.h"
 
 namespace inspector {
 namespace {
-
-// The entry of a sorted list that covers an address, or null.
-template <typename T>
-const T* covering(const std::vector<T>& sorted, Address address) {
-  const auto found = std::partition_point(
-      sorted.begin(), sorted.end(), [&](const T& entry) { return entry.range.end <= address; });
-  return found != sorted.end() && found->range.contains(address) ? &*found : nullptr;
-}
-
-template <typename T>
-void sort_by_address(std::vector<T>& items) {
-  std::sort(items.begin(), items.end(),
-            [](const T& a, const T& b) { return a.range.begin < b.range.begin; });
-}
 
 class CoreFile final : public Target {
  public:
@@ -178,9 +165,7 @@ class CoreFile final : public Target {
     }
     // gcore writes no segment at all for a file's unchanged pages.
     for (const FileMapping& file : core_.files) {
-      const auto next = std::partition_point(
-          core_.segments.begin(), core_.segments.end(),
-          [&](const CoreSegment& segment) { return segment.range.end <= file.range.begin; });
+      const auto next = first_ending_after(core_.segments, file.range.begin);
       if (next == core_.segments.end() || next->range.begin >= file.range.end) {
         add(file.range, flags_in_image(file.range.begin), file.path);
       }

@@ -3,16 +3,16 @@
 #include <algorithm>
 #include <string_view>
 
+#include "debugger/target/range_lists.h"
+
 namespace inspector {
 namespace {
 
 bool segment_is_mapped(const LoadedImage& image, const Elf64_Phdr& load,
                        std::span<const FileMapping> mappings) {
   const Address address = image.address_of(load);
-  const auto found = std::partition_point(mappings.begin(), mappings.end(), [&](const auto& entry) {
-    return entry.range.end <= address;
-  });
-  return found != mappings.end() && found->range.contains(address) && found->path == image.path &&
+  const FileMapping* found = covering(mappings, address);
+  return found != nullptr && found->path == image.path &&
          found->offset + (address - found->range.begin) == load.p_offset;
 }
 

@@ -166,6 +166,12 @@ TEST(CoreLimits, HugeCountsAreRefused) {
   EXPECT_EQ(refusal(image + bytes_of(Elf64_Shdr{.sh_info = 2})), "accepted");
 }
 
+TEST(CoreLimits, TooManyThreadsAreRefused) {
+  CoreWriter core;
+  for (int id = 1; id <= 131'073; ++id) core.add_thread(id, 0x1010);
+  EXPECT_THAT(refusal(core.image()), HasSubstr("131073 threads; the limit is 131072"));
+}
+
 TEST(CoreDamage, OtherFilesAreToldApart) {
   EXPECT_THAT(refusal(""), HasSubstr("x.core is not a core file: it is empty"));
   EXPECT_EQ(refusal("hello"), "x.core is not a core file");

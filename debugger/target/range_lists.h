@@ -1,0 +1,29 @@
+// Lists whose entries each have a `range` of addresses, and do not overlap.
+#pragma once
+
+#include <algorithm>
+
+#include "debugger/support/address.h"
+
+namespace inspector {
+
+template <typename List>
+void sort_by_address(List& list) {
+  std::sort(list.begin(), list.end(),
+            [](const auto& a, const auto& b) { return a.range.begin < b.range.begin; });
+}
+
+template <typename List>
+auto first_ending_after(const List& sorted, Address address) {
+  return std::partition_point(sorted.begin(), sorted.end(),
+                              [&](const auto& entry) { return entry.range.end <= address; });
+}
+
+// The entry that covers an address, or null.
+template <typename List>
+const typename List::value_type* covering(const List& sorted, Address address) {
+  const auto found = first_ending_after(sorted, address);
+  return found != sorted.end() && found->range.contains(address) ? &*found : nullptr;
+}
+
+}  // namespace inspector
