@@ -274,6 +274,11 @@ TEST_F(Audits, RefuseRulesThatCouldCheckLessThanMeant) {
   std::string deep;
   while (deep.size() < 900'000) deep += "a.";
   EXPECT_THAT(why(deep + "a=1"), HasSubstr("at most 200 dots"));
+  // Looking for a near spelling of this would take minutes.
+  const std::string name(500'000, 'a');
+  EXPECT_THAT(why("[[rule]]\nmax_count=0\nname='" + name + "'\n[[allow]]\nreason='x'\ntype='A'\n" +
+                  "rule='b" + name + "'"),
+              testing::EndsWith("no rule is named 'b" + name + "'"));
 }
 
 TEST_F(Audits, ReadBomAndCrlfLikeACleanFile) {
