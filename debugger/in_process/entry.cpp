@@ -1,7 +1,6 @@
 #include "debugger/in_process/entry.h"
 
 #include <alloca.h>
-#include <fmt/core.h>
 #include <pthread.h>
 #include <unistd.h>
 
@@ -14,6 +13,8 @@
 
 namespace inspector {
 namespace {
+
+using namespace std::string_view_literals;
 
 [[gnu::noinline, gnu::no_sanitize_address]] void wipe_dead_stack(AddressRange stack) {
   constexpr std::uint64_t kDeepestUseBytes = 128 << 10;
@@ -49,9 +50,12 @@ bool answer_or_complain(std::string_view call, const std::function<void()>& work
 // Neither malloc nor stderr's lock: a thread that cannot run may hold them.
 void complain(std::string_view call, std::string_view message) {
   char line[1024];
-  const auto written = fmt::format_to_n(line, sizeof line - 1, "libauto: {}: {}", call, message);
-  *written.out = '\n';
-  write_all(STDERR_FILENO, {line, written.out + 1});
+  std::size_t length = 0;
+  for (const std::string_view part : {"libauto: "sv, call, ": "sv, message}) {
+    length += part.copy(line + length, sizeof line - 1 - length);
+  }
+  line[length++] = '\n';
+  write_all(STDERR_FILENO, {line, line + length});
 }
 
 AddressRange own_stack() {
