@@ -42,5 +42,6 @@ endfunction()
 
 # For code whose speed does not depend on the size of a heap. It halves the time to compile it.
 function(optimise_lightly target)
-  target_compile_options(${target} PRIVATE $<$<CONFIG:RelWithDebInfo>:-O1 -g1>)
+  target_compile_options(${target} PRIVATE $<$<CONFIG:RelWithDebInfo>:-O1 -g1>
+                         $<$<CONFIG:Sanitize>:-O0>)
 endfunction()

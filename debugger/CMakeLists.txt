@@ -28,6 +28,10 @@ endforeach()
 foreach(folder target symbols render audit commands front_end)
   optimise_lightly(inspector_${folder})
 endforeach()
+# Not the graph: it parses nothing, and its tests would take several times as long.
+foreach(folder support target symbols heap naming snapshot render audit commands)
+  guide_fuzzers_through(inspector_${folder})
+endforeach()
 
 add_subdirectory(audit)
 add_subdirectory(cli)

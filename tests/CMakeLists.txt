@@ -4,9 +4,13 @@ include(GoogleTest)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin)
 include_directories(${PROJECT_SOURCE_DIR})
 
-# A GoogleTest program. CTest runs each of its tests in a process of its own.
+# What `./dev sanitize` builds. It runs the tests that have the label "sanitized".
+add_custom_target(sanitized_tests)
+
+# A GoogleTest program. CTest runs each of its tests in a process of its own. All run under ASan and
+# UBSan too, and the CONCURRENT ones under TSan.
 function(add_unit_tests name)
-  cmake_parse_arguments(PARSE_ARGV 1 ARG "" "" "SOURCES;LIBRARIES")
+  cmake_parse_arguments(PARSE_ARGV 1 ARG "CONCURRENT" "" "SOURCES;LIBRARIES")
   add_executable(${name} ${ARG_SOURCES})
   target_link_libraries(${name} PRIVATE ${ARG_LIBRARIES} GTest::gmock GTest::gtest_main)
   # Debug info and optimisation of test bodies would double the build's time.
@@ -16,7 +20,13 @@ function(add_unit_tests name)
     target_precompile_headers(${name} PRIVATE $<$<COMPILE_LANGUAGE:CXX>:<gmock/gmock.h$<ANGLE-R>>)
     target_compile_options(${name} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-fpch-preprocess>)
   endif()
-  gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 PROPERTIES TIMEOUT 240)
+  set(label)
+  if(ARG_CONCURRENT OR LIBAUTO_SANITIZE STREQUAL address)
+    add_dependencies(sanitized_tests ${name})
+    set(label LABELS sanitized)
+  endif()
+  gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60
+                       PROPERTIES TIMEOUT 240 ${label})
 endfunction()
 
 # A program for tests to inspect. It has debug info whatever the build type.

@@ -81,10 +81,11 @@ void keep_visible(T& value) {
   asm volatile("" : "+r"(value) : : "memory");
 }
 
-// Reads a word of the program's, whatever its type and whoever is writing it.
+// Reads a word of the program's, whatever its type and whoever is writing it. Volatile, since TSan
+// checks an atomic load even here.
 __attribute__((no_sanitize("address", "thread"))) inline Address read_word(Address slot) {
   using AnyWord [[gnu::may_alias]] = Address;
-  return __atomic_load_n(reinterpret_cast<const AnyWord*>(slot), __ATOMIC_RELAXED);
+  return *reinterpret_cast<const volatile AnyWord*>(slot);
 }
 inline void write_word(Address slot, Address value) { publish(*pointer_to<Address>(slot), value); }
 

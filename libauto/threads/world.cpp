@@ -30,6 +30,15 @@ constexpr Nanoseconds kProbeInterval = 50 * kMillisecond;
 // Counted in probes and not by the clock, which runs on while a debugger holds the process.
 constexpr int kProbesForBlockedSignal = 60;
 
+// In our own TSan build, a signal is held back until its thread next calls TSan. So a wait must
+// return for the handler to run, one that began after the signal came needs another, and by then
+// the interrupted context is out of date.
+#ifdef LIBAUTO_UNDER_TSAN
+constexpr bool kSignalsComeLate = true;
+#else
+constexpr bool kSignalsComeLate = false;
+#endif
+
 std::uint32_t resumptions;
 
 int stop_signal() { return static_cast<int>(published.stop_signal); }
@@ -50,6 +59,7 @@ void on_stop_signal(int, siginfo_t*, void* context) {
   if (peek(thread.activity) != format::kIdle || load(thread.stop_state) != format::kStopRequested) {
     return;
   }
+  if constexpr (kSignalsComeLate) return park_after_busy();
   const ucontext_t& interrupted = *static_cast<ucontext_t*>(context);
   note_alternate_stack(thread, interrupted.uc_stack);
   publish(thread.signal_context, address_of(context));
@@ -66,7 +76,7 @@ void on_stop_signal(int, siginfo_t*, void* context) {
 
 // Sends the signal unless it is on its way, and notes whether the thread still exists.
 void signal_or_probe(Thread& thread) {
-  const int signal = thread.is_signalled ? 0 : stop_signal();
+  const int signal = thread.is_signalled && !kSignalsComeLate ? 0 : stop_signal();
   const bool sent = tgkill(getpid(), static_cast<pid_t>(thread.os_id), signal) == 0;
   thread.is_signalled = thread.is_signalled || sent;
   thread.is_gone = !sent && errno == ESRCH;
@@ -170,7 +180,7 @@ bool choose_stop_signal(std::uint64_t signal) {
 void install_stop_signal() {
   struct sigaction action {};
   action.sa_sigaction = on_stop_signal;
-  action.sa_flags = SA_SIGINFO | SA_RESTART;
+  action.sa_flags = SA_SIGINFO | (kSignalsComeLate ? 0 : SA_RESTART);
   sigfillset(&action.sa_mask);
   struct sigaction previous {};
   if (sigaction(stop_signal(), &action, &previous) != 0) {

@@ -8,6 +8,10 @@ foreach(target auto boehm_drop_in autogc autogc_lldb autogc_gdb)
   endif()
 endforeach()
 
+if(LIBAUTO_SANITIZE STREQUAL address)
+  add_dependencies(sanitized_tests autogc)
+endif()
+
 add_python_tests()
 
 file(GLOB lists CONFIGURE_DEPENDS */CMakeLists.txt)

@@ -2,6 +2,7 @@
 #include <array>
 #include <cstring>
 
+#include "debugger/commands/session.h"
 #include "debugger/target/core_file.h"
 #include "tests/fuzz/fuzz_target.h"
 
@@ -28,5 +29,7 @@ int try_input(const std::uint8_t* data, std::size_t size) {
     }
   }
   require(!target->threads().empty(), "a core has a thread");
+  // It has no heap, but the search for one goes through its modules' headers and data.
+  run_and_check(std::make_shared<Session>(std::move(target)), {"stats"});
   return 0;
 }

@@ -121,7 +121,7 @@ class Subject {
   // So that an input does the same in every run.
   static std::vector<std::string> without_address_randomization(const char* name) {
     personality(ADDR_NO_RANDOMIZE);
-    return {program_beside_this_one(name)};
+    return {built_program(name)};
   }
 
   bool is_collectors_or_anonymous(Address address) const {
@@ -169,13 +169,11 @@ const Subject& choose_subject(std::uint8_t choice) {
   return boehm;
 }
 
-std::vector<std::string> choose_command(std::uint8_t choice, const std::string& block) {
-  const std::vector<std::vector<std::string>> commands{
-      {"verify"},  {"stats"}, {"roots", block}, {"refs", block}, {"block", block},
-      {"threads"}, {"locks"}, {"cards"},        {"weak"},        {"associations"},
-      {"globals"}, {"stack"}, {"registers"},    {"sites"},       {"alloc-log", "show"},
-      {"top"}};
-  return commands[choice % commands.size()];
+std::vector<std::vector<std::string>> commands_for(const std::string& block) {
+  return {{"verify"},  {"stats"}, {"roots", block}, {"refs", block}, {"block", block},
+          {"threads"}, {"locks"}, {"cards"},        {"weak"},        {"associations"},
+          {"globals"}, {"stack"}, {"registers"},    {"sites"},       {"alloc-log", "show"},
+          {"top"}};
 }
 
 void check_consistency(const Heap& heap) {
@@ -209,6 +207,6 @@ int try_input(const std::uint8_t* data, std::size_t size) {
   } catch (const Error&) {
     return kRefused;
   }
-  run_and_check(session, choose_command(data[1], subject.block()));
+  run_and_check(session, choose_command(commands_for(subject.block()), data[1]));
   return 0;
 }

@@ -23,6 +23,14 @@ inline void require(bool condition, const std::string& promise) {
   std::abort();
 }
 
+// The byte's top bit asks for JSON.
+inline std::vector<std::string> choose_command(
+    const std::vector<std::vector<std::string>>& commands, std::uint8_t choice) {
+  std::vector<std::string> words = commands[choice % 128 % commands.size()];
+  if (choice >= 128) words.emplace_back("--json");
+  return words;
+}
+
 inline void run_and_check(const std::shared_ptr<Session>& session, std::vector<std::string> words) {
   const FrontEnd front_end{.prefix = "gc", .session = [&] { return session; }};
   const CommandOutput output = run_command(front_end, words);

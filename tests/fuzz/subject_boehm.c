@@ -9,6 +9,7 @@
 
 void* g_list;
 void* g_link;
+void* g_wide[2];
 
 static void finalize(void* block, void* data) { (void)block, (void)data; }
 
@@ -29,12 +30,19 @@ int main(void) {
     if (i % 6 == 0) GC_register_finalizer(node, finalize, GC_malloc(8), NULL, NULL);
     g_list = node;
   }
+  /* Too wide for a descriptor of one word, and an array of such. */
+  const GC_word wide_words[2] = {5, 9};
+  const GC_descr wide = GC_make_descriptor(wide_words, 70);
+  g_wide[0] = GC_malloc_explicitly_typed(70 * sizeof(void*), wide);
+  g_wide[1] = GC_calloc_explicitly_typed(3, 70 * sizeof(void*), wide);
+  *(void**)g_wide[0] = *(void**)g_wide[1] = g_list;
   *(void**)GC_malloc_uncollectable(16) = g_list;
   g_link = (void*)GC_HIDE_POINTER(g_list);
   GC_general_register_disappearing_link(&g_link, g_list);
   pthread_t thread;
   if (pthread_create(&thread, NULL, wait_with, g_list) != 0) abort();
   GC_gcollect();
+  GC_free(GC_malloc(200));
   dprintf(STDOUT_FILENO, "%p\n", *(void**)g_list);
   pause();
 }

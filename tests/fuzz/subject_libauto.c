@@ -1,6 +1,7 @@
 /* A small libauto heap with every kind of block and table, for fuzz_heap to damage. It prints one
-   block's address and waits. */
+   block's address in the middle of a pause, when each thread's registers are somewhere else. */
 #include <auto_zone.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -10,11 +11,25 @@ void* g_plain_list;
 const void* g_weak;
 static const char kClassWord[] = "class";
 static auto_monitor_t* g_monitor;
+static pthread_barrier_t g_registered;
 
 static void* wait_with(void* block) {
   auto_zone_register_thread(auto_zone());
-  dprintf(STDOUT_FILENO, "%p\n", block);
+  pthread_barrier_wait(&g_registered);
   auto_monitor_enter(g_monitor);
+  return block;
+}
+
+static void* hold_up_the_pause(void* block) {
+  auto_zone_register_thread(auto_zone());
+  sigset_t signals;
+  sigfillset(&signals);
+  pthread_sigmask(SIG_BLOCK, &signals, NULL);
+  pthread_barrier_wait(&g_registered);
+  sigwaitinfo(&signals, NULL);
+  usleep(200000); /* For the others to park. */
+  dprintf(STDOUT_FILENO, "%p\n", block);
+  pause();
   return block;
 }
 
@@ -49,6 +64,11 @@ int main(void) {
   g_monitor = auto_monitor_create("held");
   auto_monitor_enter(g_monitor);
   pthread_t thread;
-  if (pthread_create(&thread, NULL, wait_with, ((void**)g_list)[1]) != 0) abort();
+  pthread_barrier_init(&g_registered, NULL, 3);
+  void* block = ((void**)g_list)[1];
+  if (pthread_create(&thread, NULL, wait_with, block) != 0) abort();
+  if (pthread_create(&thread, NULL, hold_up_the_pause, block) != 0) abort();
+  pthread_barrier_wait(&g_registered);
+  auto_collect(zone, AUTO_COLLECT_FULL_COLLECTION | AUTO_COLLECT_SYNCHRONOUS, NULL);
   pause();
 }

@@ -18,8 +18,8 @@ static inline uintptr_t hide(const void* address) { return ~(uintptr_t)address; 
 static inline void* unhide(uintptr_t hidden) { return (void*)~hidden; }
 
 /* Wipes the copies of pointers that finished calls left below the caller's frame and in the
-   registers that calls may clobber. */
-__attribute__((noinline, unused)) static void scrub_stack(void) {
+   registers that calls may clobber. ASan would leave gaps around the array. */
+__attribute__((noinline, unused, no_sanitize_address)) static void scrub_stack(void) {
   volatile uintptr_t words[8192];
   for (unsigned i = 0; i < 8192; ++i) words[i] = 0;
   (void)words[0];

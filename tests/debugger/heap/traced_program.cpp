@@ -15,7 +15,7 @@
 namespace inspector {
 
 TracedProgram::TracedProgram(std::vector<std::string> words) {
-  words[0] = program_beside_this_one(words[0]);
+  words[0] = built_program(words[0]);
   std::vector<char*> arguments;
   for (std::string& word : words) arguments.push_back(word.data());
   arguments.push_back(nullptr);

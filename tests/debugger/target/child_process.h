@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include <csignal>
+#include <cstdlib>
 #include <stdexcept>
 #include <string>
 #include <vector>
@@ -16,7 +17,10 @@
 
 namespace inspector {
 
-inline std::string program_beside_this_one(const std::string& name) {
+// A sanitized test inspects the programs of the ordinary build, which are as users have them.
+inline std::string built_program(const std::string& name) {
+  const char* build_dir = std::getenv("AUTOGC_BUILD_DIR");
+  if (build_dir != nullptr) return std::string(build_dir) + "/tests/bin/" + name;
   return folder_of(read_link("/proc/self/exe")) + "/" + name;
 }
 

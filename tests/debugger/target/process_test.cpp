@@ -31,7 +31,7 @@ class Subject : public testing::Test {
   void SetUp() override {
     ASSERT_NE(mkdtemp(folder_.data()), nullptr);
     program_ = folder_ + "/sübject one";
-    run({"cp", program_beside_this_one("target_subject"), program_});
+    run({"cp", built_program("target_subject"), program_});
   }
   void TearDown() override { run({"rm", "-r", folder_}); }
 
@@ -164,7 +164,7 @@ TEST_F(LiveProcess, WhoseProgramWasReplacedKeepsItsOwnFile) {
   run({"cp", "--remove-destination", "/bin/true", program_});
   const LocalProcess target(pid());
   EXPECT_THAT(target.warnings(), IsEmpty());
-  run({"cmp", program_of(target).path, program_beside_this_one("target_subject")});
+  run({"cmp", program_of(target).path, built_program("target_subject")});
 }
 
 TEST_F(LiveProcess, RefusalsNameTheirCause) {

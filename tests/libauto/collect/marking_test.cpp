@@ -8,15 +8,25 @@
 #include "tests/libauto/collect/stepped_zone.h"
 
 namespace {
-std::atomic<int> mallocs_in_pauses;
-}
 
-extern "C" void* __libc_malloc(std::size_t);
-extern "C" void* malloc(std::size_t bytes) {
+std::atomic<int> mallocs_in_pauses;
+
+void note_malloc() {
   const std::uint64_t stopper = libauto::peek(libauto::published.stopping_thread);
   if (stopper != 0 && stopper == static_cast<std::uint64_t>(gettid())) ++mallocs_in_pauses;
+}
+
+}  // namespace
+
+#ifdef MALLOC_IS_A_SANITIZERS
+extern "C" void __sanitizer_malloc_hook(const volatile void*, std::size_t) { note_malloc(); }
+#else
+extern "C" void* __libc_malloc(std::size_t);
+extern "C" void* malloc(std::size_t bytes) {
+  note_malloc();
   return __libc_malloc(bytes);
 }
+#endif
 
 namespace libauto {
 namespace {

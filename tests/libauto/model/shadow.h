@@ -6,12 +6,24 @@
 #include <cstddef>
 #include <cstdint>
 #include <mutex>
+#include <thread>
 #include <vector>
 
 #include "auto_zone.h"
 #include "tests/programs/stop_here.h"
 
 namespace model {
+
+#ifdef LIBAUTO_UNDER_TSAN
+// TSan hands no signal to a thread that sleeps on a mutex, whose holder may already be parked.
+struct Mutex : std::mutex {
+  void lock() {
+    while (!try_lock()) std::this_thread::yield();
+  }
+};
+#else
+using Mutex = std::mutex;
+#endif
 
 constexpr int kSlots = 4;
 constexpr int kKeys = 2;
@@ -42,7 +54,7 @@ struct Shadow {
   std::size_t bytes;
   Kind kind;
   std::atomic<int> finalizations{0};
-  std::mutex mutex;
+  Mutex mutex;
   Shadow* slots[kSlots] = {};
   Shadow* associations[kKeys] = {};
   Shadow* weak = nullptr;
@@ -68,7 +80,7 @@ struct Ref {
 struct Place {
   enum Use { kRootSlot, kDataSlot, kRetain, kAssociation, kWeakSlot, kLoan, kUses };
   Use use;
-  std::mutex mutex;
+  Mutex mutex;
   void* slot = nullptr;
   Shadow* shadow = nullptr;
   const void* lender = nullptr;  // The worker on whose stack a loan is.

@@ -1,0 +1,56 @@
+#!/usr/bin/env bash
+# usage: run.sh BUILD_DIR address|thread [CTEST_ARGS]
+# Runs the tests of BUILD_DIR/sanitize-KIND, which `./dev sanitize` has built, but for those that
+# left_out_KIND.txt names. The programs that they inspect are BUILD_DIR's own, as users have them.
+set -euo pipefail
+cd "$(dirname "$0")/../.."
+
+ordinary=$1
+kind=$2
+shift 2
+tree=$ordinary/sanitize-$kind
+jobs=$(nproc)
+status=0
+
+# A report goes to a file, so that it counts even in a child or in a run that is meant to fail.
+reports=$tree/reports
+rm -rf "$reports"
+mkdir -p "$reports"
+export ASAN_OPTIONS=log_path=$reports/asan:detect_stack_use_after_return=1:allocator_may_return_null=1
+export UBSAN_OPTIONS=log_path=$reports/ubsan:print_stacktrace=1
+export TSAN_OPTIONS=log_path=$reports/tsan
+
+# The list's entries of one kind, "ctest" or "pytest".
+left_out() {
+  sed -n "s/^$1 \+//p" "tests/sanitizers/left_out_$kind.txt"
+}
+
+run_ctest() {
+  local patterns
+  mapfile -t patterns < <(left_out ctest)
+  AUTOGC_BUILD_DIR=$ordinary ctest --test-dir "$tree" -L '^sanitized$' -j "$jobs" \
+    --output-on-failure --no-tests=error -E "$(IFS='|' && echo "${patterns[*]}")" "$@"
+}
+
+# In a copy of the ordinary tree whose autogc is the sanitized one.
+run_shell_tests() {
+  local test arguments=() staged=$tree/staged
+  rm -rf "$staged"
+  mkdir -p "$staged/bin"
+  cp "$tree/bin/autogc" "$staged/bin"
+  ln -s "$ordinary/lib" "$ordinary/tests" "$staged"
+  while read -r test; do arguments+=(--deselect "$test"); done < <(left_out pytest)
+  printf '%s\n' tests/end_to_end/{naming,collector,shell,boehm,audit,graph} tests/debugger/audit |
+    AUTOGC_BUILD_DIR=$staged xargs -n 1 -P "$jobs" /usr/bin/python3 -B -m pytest -q \
+      -p no:cacheprovider -k 'not lldb and not gdb' "${arguments[@]}"
+}
+
+run_ctest "$@" || status=1
+if [[ $kind == address && $# == 0 ]]; then run_shell_tests || status=1; fi
+
+# ASan also writes a warning there when a program switches stacks, or an allocation is refused.
+while read -r report; do
+  cat "$report"
+  status=1
+done < <(grep -rlE 'ERROR: |runtime error: |WARNING: ThreadSanitizer' "$reports")
+exit "$status"
