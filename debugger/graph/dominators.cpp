@@ -160,9 +160,11 @@ class SemidominatorFinder {
       if (i + kAhead < rows_.size()) __builtin_prefetch(rows_[i + kAhead].data());
       for (const BlockId referrer : rows_[i]) climbs_.push_back({referrer, 0});
     }
-    for (Climb& climb : climbs_) {
-      const Place from = place_of_[climb.top];
-      climb = {from, from != 0 ? from : last};  // Garbage has place 0, and keeps nothing alive.
+    for (std::size_t i = 0; i < climbs_.size(); ++i) {
+      if (i + kAhead < climbs_.size()) __builtin_prefetch(&place_of_[climbs_[i + kAhead].top]);
+      const Place from = place_of_[climbs_[i].top];
+      climbs_[i] = {from,
+                    from != 0 ? from : last};  // Garbage has place 0, and keeps nothing alive.
     }
   }
 
