@@ -180,7 +180,8 @@ void LibautoHeap::sizes(BlockId first, std::span<std::uint64_t> sizes) const {
 }
 
 std::span<const Reference> LibautoHeap::associations_from(BlockId id) const {
-  return std::ranges::equal_range(associations_, id, {}, &Reference::from);
+  return {std::ranges::lower_bound(associations_, id, {}, &Reference::from),
+          std::ranges::upper_bound(associations_, id, {}, &Reference::from)};
 }
 
 void LibautoHeap::note_gap_in_scan(const Scanner& scanner) const {
