@@ -29,10 +29,27 @@ OutputFile::OutputFile(std::string path) : path_(std::move(path)), destination_(
   if (char resolved[PATH_MAX]; realpath(path_.c_str(), resolved) != nullptr) {
     destination_ = resolved;
   }
-  for (unsigned attempt = 0; descriptor_ < 0; ++attempt) {
-    temporary_ = fmt::format("{}.{}-{}.tmp", destination_, getpid(), attempt);
-    descriptor_ = open(temporary_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-    if (descriptor_ < 0 && errno != EEXIST) fail();
+  // With no name, nothing is left even if the process is killed. Naming it later needs /proc.
+  const std::string folder = destination_.substr(0, destination_.rfind('/') + 1) + ".";
+  if (access("/proc/self/fd", X_OK) == 0) {
+    descriptor_ = open(folder.c_str(), O_WRONLY | O_TMPFILE | O_CLOEXEC, 0666);
+  }
+  is_nameless_ = descriptor_ >= 0;
+  if (is_nameless_) return;
+  take_temporary_name([this](const char* name) {
+    descriptor_ = open(name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    return descriptor_ >= 0;
+  });
+}
+
+void OutputFile::take_temporary_name(const std::function<bool(const char*)>& create) {
+  for (unsigned attempt = 0; temporary_.empty(); ++attempt) {
+    std::string name = fmt::format("{}.{}-{}.tmp", destination_, getpid(), attempt);
+    if (create(name.c_str())) {
+      temporary_ = std::move(name);
+    } else if (errno != EEXIST) {
+      fail();
+    }
   }
 }
 
@@ -50,7 +67,13 @@ void OutputFile::write(std::string_view bytes) {
 
 std::uint64_t OutputFile::commit() {
   flush();
-  if (!temporary_.empty() && fdatasync(descriptor_) != 0) fail();
+  if ((is_nameless_ || !temporary_.empty()) && fdatasync(descriptor_) != 0) fail();
+  if (is_nameless_) {
+    const std::string self = fmt::format("/proc/self/fd/{}", descriptor_);
+    take_temporary_name([&](const char* name) {
+      return linkat(AT_FDCWD, self.c_str(), AT_FDCWD, name, AT_SYMLINK_FOLLOW) == 0;
+    });
+  }
   if (close(std::exchange(descriptor_, -1)) != 0) fail();
   if (!temporary_.empty() && std::rename(temporary_.c_str(), destination_.c_str()) != 0) fail();
   temporary_.clear();

@@ -1,7 +1,8 @@
-// A file that appears whole or not at all: it is written under a temporary name, then renamed.
+// A file that appears whole or not at all: it gets its name only once it is written.
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <string>
 #include <string_view>
 
@@ -21,15 +22,18 @@ class OutputFile {
   std::uint64_t commit();
 
  private:
+  // `create` returns false with errno set, and gets another name if that is EEXIST.
+  void take_temporary_name(const std::function<bool(const char*)>& create);
   void flush();
   [[noreturn]] void fail() const;
 
   std::string path_;
   std::string destination_;  // `path_` with links followed.
-  std::string temporary_;    // Empty when writing in place.
+  std::string temporary_;    // Empty when writing in place, or while it has no name.
   std::string buffer_;
   std::uint64_t bytes_ = 0;
   int descriptor_ = -1;
+  bool is_nameless_ = false;
 };
 
 }  // namespace inspector
