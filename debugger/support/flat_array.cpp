@@ -6,6 +6,26 @@
 #include <new>
 
 namespace inspector {
+namespace {
+
+void* map(std::size_t bytes) {
+  return mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+}
+
+void* remap(void* data, std::size_t old_bytes, std::size_t bytes) {
+#ifdef LIBAUTO_UNDER_TSAN
+  // TSan does not follow mremap, and would take two arrays that had one address in turn for one.
+  void* copy = map(bytes);
+  if (copy == MAP_FAILED) return copy;
+  std::memcpy(copy, data, old_bytes);
+  munmap(data, old_bytes);
+  return copy;
+#else
+  return mremap(data, old_bytes, bytes, MREMAP_MAYMOVE);
+#endif
+}
+
+}  // namespace
 
 Mapping::~Mapping() {
   if (data_ != nullptr) munmap(data_, bytes_);
@@ -18,9 +38,7 @@ void Mapping::grow(std::size_t at_least_bytes) {
   std::size_t bytes = std::max(at_least_bytes, bytes_ + bytes_ / 2);
   const std::size_t unit = bytes >= kHugePageBytes ? kHugePageBytes : kPageBytes;
   bytes = (bytes + unit - 1) / unit * unit;
-  void* data = data_ == nullptr ? mmap(nullptr, bytes, PROT_READ | PROT_WRITE,
-                                       MAP_PRIVATE | MAP_ANONYMOUS, -1, 0)
-                                : mremap(data_, bytes_, bytes, MREMAP_MAYMOVE);
+  void* data = data_ == nullptr ? map(bytes) : remap(data_, bytes_, bytes);
   if (data == MAP_FAILED) throw std::bad_alloc();
   if (unit == kHugePageBytes) madvise(data, bytes, MADV_HUGEPAGE);
   data_ = data;

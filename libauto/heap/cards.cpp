@@ -56,8 +56,11 @@ void reopen_barrier_window() {
 
 void widen_barrier_window(std::size_t bytes) {
   window_bytes = bytes;
-  auto_barrier_window.base = published.arena.base;
-  auto_barrier_window.cards = pointer_to<unsigned char>(published.arena.cards);
+  // Only once, since auto_store() reads these two without a lock.
+  if (auto_barrier_window.cards == nullptr) {
+    auto_barrier_window.base = published.arena.base;
+    auto_barrier_window.cards = pointer_to<unsigned char>(published.arena.cards);
+  }
   update_window();
 }
 

@@ -29,6 +29,11 @@ __m128i relabelled(__m128i states, __m128i matches, Life to) {
                       _mm_and_si128(matches, each(to)));
 }
 
+// Other threads read single bytes meanwhile, and see each whole, either before or after.
+__attribute__((no_sanitize("thread"))) void store_group(std::uint8_t* states, __m128i group) {
+  _mm_store_si128(reinterpret_cast<__m128i*>(states), group);
+}
+
 }  // namespace
 
 Tally relabel(PageNumber span, Relabelling first, Relabelling second, Neighbours neighbours) {
@@ -49,7 +54,7 @@ Tally relabel(PageNumber span, Relabelling first, Relabelling second, Neighbours
     unsigned changed = bits_of(_mm_or_si128(is_first, is_second));
     if (changed == 0) continue;
     if (neighbours == Neighbours::kQuiet || (changed | bits_of(is_zero(before))) == kWholeGroup) {
-      _mm_store_si128(reinterpret_cast<__m128i*>(states + index), after);
+      store_group(states + index, after);
       continue;
     }
     alignas(kGroup) std::uint8_t bytes[kGroup];
