@@ -1,5 +1,13 @@
 add_test_program(model_test SOURCES audit.cpp main.cpp shadow.cpp worker.cpp
                  LIBRARIES auto auto_inspect)
 add_python_tests()
-add_dependencies(sanitized_tests model_test)
-set_tests_properties(libauto/model/test_model.py PROPERTIES LABELS sanitized)
+
+# Shorter than the runs of test_model.py, which would take a minute each under TSan.
+if(LIBAUTO_SANITIZE)
+  add_dependencies(sanitized_tests model_test)
+  add_test(NAME model/barriered COMMAND model_test --seed 1 --steps 10000)
+  add_test(NAME model/plain COMMAND model_test --seed 2 --steps 5000 --plain)
+  add_test(NAME model/stress COMMAND model_test --seed 3 --steps 500 --stress --checking)
+  set_tests_properties(model/barriered model/plain model/stress PROPERTIES TIMEOUT 600
+                       LABELS sanitized)
+endif()
