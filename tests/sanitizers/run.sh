@@ -32,13 +32,15 @@ run_ctest() {
     --output-on-failure --no-tests=error -E "$(IFS='|' && echo "${patterns[*]}")" "$@"
 }
 
-# In a copy of the ordinary tree whose autogc is the sanitized one.
+# In a copy of the ordinary tree whose autogc is the sanitized one. Tests named for a debugger are
+# left out: it loads the ordinary plugin, since ASan must be in a process from its start.
 run_shell_tests() {
   local test arguments=() staged=$tree/staged
   rm -rf "$staged"
-  mkdir -p "$staged/bin"
+  mkdir -p "$staged/bin" "$staged/tests"
   cp "$tree/bin/autogc" "$staged/bin"
-  ln -s "$ordinary/lib" "$ordinary/tests" "$staged"
+  cp -al "$ordinary/lib" "$staged"
+  cp -al "$ordinary/tests/bin" "$staged/tests"
   while read -r test; do arguments+=(--deselect "$test"); done < <(left_out pytest)
   printf '%s\n' tests/end_to_end/{naming,collector,shell,boehm,audit,graph} tests/debugger/audit |
     AUTOGC_BUILD_DIR=$staged xargs -n 1 -P "$jobs" /usr/bin/python3 -B -m pytest -q \
