@@ -2,6 +2,7 @@
 #define _GNU_SOURCE
 #define GC_THREADS
 #include <dlfcn.h>
+#include <elf.h>
 #include <gc.h>
 #include <gc/gc_disclaim.h>
 #include <gc/gc_mark.h>
@@ -129,6 +130,19 @@ static NOINLINE void written_after_free(void) {
 
 static void wrong_heap_size(void) { *(GC_word*)dlsym(RTLD_DEFAULT, "GC_arrays") += 4096; }
 
+/* The count is the one number in libgc's state that adding a root raises by one. */
+static void too_many_roots(void) {
+  unsigned* numbers = dlsym(RTLD_DEFAULT, "GC_arrays");
+  Dl_info module;
+  Elf64_Sym* symbol = NULL;
+  if (dladdr1(numbers, &module, (void**)&symbol, RTLD_DL_SYMENT) == 0) abort();
+  const unsigned* before = memcpy(malloc(symbol->st_size), numbers, symbol->st_size);
+  GC_add_roots((void*)before, (void*)(before + 16));
+  for (size_t i = 0; i < symbol->st_size / sizeof *numbers; ++i) {
+    if (numbers[i] == before[i] + 1) numbers[i] = 8193;
+  }
+}
+
 static NOINLINE uintptr_t make_hidden(void) { return hide(told("in_register", GC_MALLOC(16))); }
 
 /* The two stops show growth. At the first, one block is held by r13 alone. */
@@ -172,6 +186,7 @@ int main(int argc, char** argv) {
                  {"root-callback", root_callback},
                  {"mark-procedure", mark_procedure},
                  {"mid-collection", mid_collection},
+                 {"too-many-roots", too_many_roots},
                  {"written-after-free", written_after_free},
                  {"wrong-heap-size", wrong_heap_size}};
   if (argc != 2) return 2;

@@ -127,7 +127,11 @@ def test_a_circular_free_list_ends_and_is_named():
 
 @pytest.mark.parametrize(
     ("name", "words"),
-    [("not-started", ["has not started"]), ("wrong-heap-size", ["cannot confirm", "add up to"])],
+    [
+        ("not-started", ["has not started"]),
+        ("wrong-heap-size", ["cannot confirm", "add up to"]),
+        ("too-many-roots", ["count of roots"]),
+    ],
 )
 def test_refusals_name_their_cause(name, words):
     with scene(name) as stop:
