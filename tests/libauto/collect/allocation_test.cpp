@@ -47,10 +47,11 @@ TEST_F(Allocating, CollectsWithoutScanningWhatFinishedCallsLeftBelowItsCaller) {
     while (zone.local_collections == 0) {
       litter_dead_stack(hidden);
       // The entry point's own frame is scanned.
-      [] [[gnu::noinline]] () {
+      []() __attribute__((noinline)) {
         volatile uintptr_t words[24];
         for (volatile uintptr_t& word : words) word = 0;
-      }();
+      }
+      ();
       make();
     }
   });
