@@ -30,6 +30,16 @@ struct Module {
   bool file_matches = true;  // False if `path` is missing or another build: do not use that file.
 };
 
+// Where a debugger has found debug info, or has been told to look for it.
+struct DebugFileHints {
+  struct SymbolFile {
+    std::string module_path;  // As the debugger knows the module; empty if it does not say.
+    std::string path;
+  };
+  std::vector<SymbolFile> symbol_files;
+  std::vector<std::string> folders;  // Each is laid out like /usr/lib/debug.
+};
+
 struct Register {
   std::string name;                  // "rax", "rip", "fs_base"; a vector one by its widest name.
   std::vector<std::uint64_t> words;  // Low word first.
@@ -74,6 +84,7 @@ class Target {
   virtual std::vector<std::string> warnings() const { return {}; }
   // The folder that stands for "/" when looking for debug files; empty for this machine's own.
   virtual std::string sysroot() const { return {}; }
+  virtual DebugFileHints debug_file_hints() const { return {}; }
 
   // The address that a debugger expression means; throws Error if it does not evaluate. Without a
   // debugger, nothing: the caller then takes a number or a global's name.
