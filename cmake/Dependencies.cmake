@@ -11,7 +11,10 @@ find_package(CLI11 QUIET)
 find_package(fmt QUIET)
 find_package(nlohmann_json QUIET)
 find_package(tomlplusplus QUIET)
-find_path(LLDB_INCLUDE_DIR lldb/API/SBDebugger.h HINTS /usr/lib/llvm-19/include)
+# The plugin calls only what LLDB 14 has, so the headers of any version from 14 on will do.
+file(GLOB lldb_hints /usr/lib/llvm-*/include)
+list(SORT lldb_hints COMPARE NATURAL ORDER DESCENDING)
+find_path(LLDB_INCLUDE_DIR lldb/API/SBDebugger.h HINTS ${lldb_hints})
 
 # GDB embeds the system's Python, so that one is preferred to whatever comes first on PATH.
 if(NOT Python_EXECUTABLE AND EXISTS /usr/bin/python3)
@@ -36,6 +39,9 @@ function(decide_part flag part)
   endwhile()
   if(missing)
     list(JOIN missing ", " missing)
+    if(LIBAUTO_REQUIRE_ALL AND NOT flag STREQUAL LIBAUTO_HAVE_TESTS)
+      message(FATAL_ERROR "Cannot build ${part}: it needs ${missing}")
+    endif()
     message(STATUS "Leaving out ${part}: it needs ${missing}")
     set(${flag} OFF PARENT_SCOPE)
   else()
@@ -48,7 +54,7 @@ decide_part(LIBAUTO_HAVE_INSPECTOR "the inspector"
   CLI11_FOUND libcli11-dev fmt_FOUND libfmt-dev nlohmann_json_FOUND nlohmann-json3-dev
   tomlplusplus_FOUND libtomlplusplus-dev)
 decide_part(LIBAUTO_HAVE_LLDB "the LLDB plugin"
-  LIBAUTO_HAVE_INSPECTOR "the inspector" LLDB_INCLUDE_DIR liblldb-19-dev)
+  LIBAUTO_HAVE_INSPECTOR "the inspector" LLDB_INCLUDE_DIR liblldb-dev)
 decide_part(LIBAUTO_HAVE_PYTHON "the GDB commands and the Python package"
   LIBAUTO_HAVE_INSPECTOR "the inspector" Python_FOUND python3-dev pybind11_FOUND pybind11-dev)
 if(LIBAUTO_BUILD_TESTS)

@@ -5,6 +5,7 @@ if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE RelWithDebInfo CACHE STRING "Build type" FORCE)
 endif()
 option(LIBAUTO_WERROR "Treat compiler warnings as errors" OFF)
+option(LIBAUTO_REQUIRE_ALL "Fail rather than leave out a part whose libraries are missing" OFF)
 option(LIBAUTO_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 
 set(CMAKE_C_STANDARD 11)

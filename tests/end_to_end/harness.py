@@ -42,8 +42,16 @@ DEBUGGERS = ("lldb", "gdb")
 FRONT_ENDS = (*DEBUGGERS, "shell")
 TIMEOUT_SECONDS = int(os.environ.get("AUTOGC_TEST_TIMEOUT", "180"))
 
+
+def _system_lldb():
+    """Debian can have several, each with its version in its name."""
+    names = [*(f"lldb-{version}" for version in range(40, 13, -1)), "lldb"]
+    return next(filter(shutil.which, names), "lldb")
+
+
 # Neither reads an init file or asks a debuginfod server.
-LLDB = [os.environ.get("AUTOGC_TEST_LLDB", "lldb-19"), "--no-lldbinit"]
+LLDB = [os.environ.get("AUTOGC_TEST_LLDB") or _system_lldb(), "--no-lldbinit"]
+LLDB_SERVER = re.sub(r"lldb(?=[^/]*$)", "lldb-server", LLDB[0])
 GDB = ["gdb", "-nx", "-q", "-iex", "set debuginfod enabled off"]
 
 

@@ -20,6 +20,7 @@ from end_to_end.debuggers.subject import (
 from end_to_end.harness import (
     DEBUGGERS,
     FRONT_ENDS,
+    LLDB_SERVER,
     Gdb,
     Lldb,
     core_kinds,
@@ -44,7 +45,7 @@ def through_gdbserver(env):
 def through_lldb_server(env):
     port_reader, port_writer = os.pipe()
     with Lldb() as debugger, debugger.stdout_path.open("w") as output, open(port_reader) as pipe:
-        command = ["lldb-server-19", "gdbserver", "--pipe", port_writer, "127.0.0.1:0", "--"]
+        command = [LLDB_SERVER, "gdbserver", "--pipe", port_writer, "127.0.0.1:0", "--"]
         # lldb-server would relay the output of a program that it starts to the debugger.
         command += ["/bin/sh", "-c", f"exec {subject()} workers >{output.name}"]
         with started(command, env=env, pass_fds=[port_writer]):
