@@ -43,38 +43,97 @@ class PackedRows {
   FlatArray<Row> rows_;
 };
 
-// Numbers the reachable blocks depth first, and returns the place of each one's parent.
-FlatArray<Place> walk(const Graph& graph, FlatArray<BlockId>& block_at, Progress& progress) {
+// A doubtful root is redundant if another leads to its block: the other is likelier to be what the
+// program holds the structure by. `reached` has the blocks of the earlier ranks.
+void mark_redundant_doubtful_roots(const Graph& graph, const BlockSet& reached,
+                                   std::span<RootRank> ranks, Progress& progress) {
+  FlatArray<BlockId> pending;
+  std::size_t steps = 0;
+  const auto keep_if_new = [&](std::size_t index, BlockSet& seen) {
+    if (ranks[index] != RootRank::kDoubtful) return;
+    const auto is_new = [&](BlockId block) {
+      return !reached.contains(block) && seen.insert(block);
+    };
+    if (!is_new(graph.roots()[index].block)) {
+      ranks[index] = RootRank::kRedundant;
+      return;
+    }
+    for (pending.push_back(graph.roots()[index].block); !pending.empty();) {
+      if (++steps % kStepEvery == 0) progress.step("judging roots", 0);
+      const BlockId block = pending.back();
+      pending.pop_back();
+      for (const BlockId child : graph.forward().of(block)) {
+        if (is_new(child)) pending.push_back(child);
+      }
+    }
+  };
+  // Each pass drops the roots that one before them reaches. A thread's roots are listed from its
+  // registers to its outermost frame, so of two roots in one cycle the outer one stays.
+  BlockSet backwards(graph.block_count());
+  for (std::size_t index = ranks.size(); index-- > 0;) keep_if_new(index, backwards);
+  BlockSet forwards(graph.block_count());
+  for (std::size_t index = 0; index < ranks.size(); ++index) keep_if_new(index, forwards);
+}
+
+// The reachable blocks, numbered depth first, one rank after another.
+class Walk {
+ public:
+  Walk(const Graph& graph, std::span<RootRank> ranks, Progress& progress) {
+    const PackedRows edges(graph.forward());
+    BlockSet seen(graph.block_count());
+    block_at.reserve(std::size_t{graph.block_count()} + 1);
+    parent.reserve(std::size_t{graph.block_count()} + 1);
+    block_at.push_back(kNoBlock);
+    parent.push_back(0);
+    for (const RootRank rank : {RootRank::kLasting, RootRank::kVariable, RootRank::kDoubtful}) {
+      if (rank == RootRank::kDoubtful) mark_redundant_doubtful_roots(graph, seen, ranks, progress);
+      for (std::size_t index = 0; index < graph.roots().size(); ++index) {
+        if ((ranks.empty() ? RootRank::kLasting : ranks[index]) != rank) continue;
+        const BlockId block = graph.roots()[index].block;
+        if (seen.contains(block)) {
+          ranks[index] = RootRank::kRedundant;
+        } else {
+          stack_.push_back({block, 0});
+          rooted.push_back(block);
+        }
+      }
+      number_what_is_pending(edges, seen, graph.block_count(), progress);
+      last_of_rank.push_back(static_cast<Place>(block_at.size() - 1));
+    }
+  }
+
+  FlatArray<BlockId> block_at;  // By place.
+  FlatArray<Place> parent;      // By place.
+  FlatArray<BlockId> rooted;    // The blocks of the roots that are not redundant.
+  std::vector<Place> last_of_rank;
+
+ private:
   struct Pending {
     BlockId block;
     Place parent;
   };
-  const PackedRows edges(graph.forward());
-  BlockSet seen(graph.block_count());
-  FlatArray<Pending> stack;
-  FlatArray<Place> parent;
-  block_at.reserve(std::size_t{graph.block_count()} + 1);
-  parent.reserve(std::size_t{graph.block_count()} + 1);
-  block_at.push_back(kNoBlock);
-  parent.push_back(0);
-  for (const Root& root : graph.roots()) stack.push_back({root.block, 0});
-  while (!stack.empty()) {
-    const Pending next = stack.back();
-    stack.pop_back();
-    if (stack.size() >= 8) edges.prefetch(stack[stack.size() - 8].block);
-    if (!seen.insert(next.block)) continue;
-    const auto place = static_cast<Place>(block_at.size());
-    if (place % kStepEvery == 0) progress.step("walking", double(place) / graph.block_count());
-    block_at.push_back(next.block);
-    parent.push_back(next.parent);
-    for (const BlockId child : edges.of(next.block)) {
-      if (seen.contains(child)) continue;
-      edges.prefetch(child);
-      stack.push_back({child, place});
+
+  void number_what_is_pending(const PackedRows& edges, BlockSet& seen, BlockId block_count,
+                              Progress& progress) {
+    while (!stack_.empty()) {
+      const Pending next = stack_.back();
+      stack_.pop_back();
+      if (stack_.size() >= 8) edges.prefetch(stack_[stack_.size() - 8].block);
+      if (!seen.insert(next.block)) continue;
+      const auto place = static_cast<Place>(block_at.size());
+      if (place % kStepEvery == 0) progress.step("walking", double(place) / block_count);
+      block_at.push_back(next.block);
+      parent.push_back(next.parent);
+      for (const BlockId child : edges.of(next.block)) {
+        if (seen.contains(child)) continue;
+        edges.prefetch(child);
+        stack_.push_back({child, place});
+      }
     }
   }
-  return parent;
-}
+
+  FlatArray<Pending> stack_;
+};
 
 // A way up the walk's tree: the place where it ends, and the lowest semidominator below that.
 struct Climb {
@@ -116,18 +175,18 @@ class Forest {
 // places that other climbs have kept in cache.
 class SemidominatorFinder {
  public:
-  SemidominatorFinder(const Graph& graph, const FlatArray<Place>& place_of,
-                      const FlatArray<BlockId>& block_at, const FlatArray<Place>& parent,
+  SemidominatorFinder(const Graph& graph, const FlatArray<Place>& place_of, const Walk& walk,
                       Progress& progress)
       : referrers_(graph.reverse(progress)),
         place_of_(place_of),
-        block_at_(block_at),
-        parent_(parent),
+        block_at_(walk.block_at),
+        parent_(walk.parent),
+        last_of_rank_(walk.last_of_rank),
         progress_(progress),
-        rooted_(parent.size()),
-        forest_(parent.size()),
-        semis_(parent.size()) {
-    for (const Root& root : graph.roots()) rooted_.insert(place_of[root.block]);
+        rooted_(parent_.size()),
+        forest_(parent_.size()),
+        semis_(parent_.size()) {
+    for (const BlockId block : walk.rooted) rooted_.insert(place_of[block]);
   }
 
   FlatArray<Place> run() {
@@ -135,8 +194,11 @@ class SemidominatorFinder {
     const auto batch = static_cast<Place>(std::sqrt(parent_.size()));
     for (auto last = static_cast<Place>(parent_.size() - 1); last > 0;) {
       progress_.step("finding dominators", 1 - double(last) / double(parent_.size()));
-      const Place before = last - std::min(batch, last);
-      gather_referrers(before, last);
+      // A batch stays within one rank.
+      const auto rank = std::lower_bound(last_of_rank_.begin(), last_of_rank_.end(), last);
+      const Place before =
+          std::max(last - std::min(batch, last), rank == last_of_rank_.begin() ? 0 : rank[-1]);
+      gather_referrers(before, last, *rank);
       climb_into_batch(last);
       settle(before, last);
       for (Place place = before + 1; place <= last; ++place) forest_.climb(place, before);
@@ -149,7 +211,7 @@ class SemidominatorFinder {
   static constexpr std::size_t kAhead = 24;
 
   // For each place from `last` down to just after `before`, starts a climb at each referrer.
-  void gather_referrers(Place before, Place last) {
+  void gather_referrers(Place before, Place last, Place last_of_rank) {
     rows_.clear();
     for (Place place = last; place > before; --place) {
       if (place > kAhead) __builtin_prefetch(&referrers_.starts[block_at_[place - kAhead]]);
@@ -163,8 +225,8 @@ class SemidominatorFinder {
     for (std::size_t i = 0; i < climbs_.size(); ++i) {
       if (i + kAhead < climbs_.size()) __builtin_prefetch(&place_of_[climbs_[i + kAhead].top]);
       const Place from = place_of_[climbs_[i].top];
-      climbs_[i] = {from,
-                    from != 0 ? from : last};  // Garbage has place 0, and keeps nothing alive.
+      // Neither garbage, which has place 0, nor a block of a later rank counts as a referrer.
+      climbs_[i] = from != 0 && from <= last_of_rank ? Climb{from, from} : Climb{0, last};
     }
   }
 
@@ -200,6 +262,7 @@ class SemidominatorFinder {
   const FlatArray<Place>& place_of_;
   const FlatArray<BlockId>& block_at_;
   const FlatArray<Place>& parent_;
+  const std::vector<Place>& last_of_rank_;
   Progress& progress_;
   BlockSet rooted_;
   Forest forest_;
@@ -236,7 +299,8 @@ void find_dominators(FlatArray<Place>& parent, const FlatArray<Place>& semis, Pr
 }  // namespace
 
 Dominators::Dominators(const Graph& graph, Progress& progress,
-                       const std::function<void()>& meanwhile) {
+                       const std::function<void()>& meanwhile, std::vector<RootRank> ranks)
+    : ranks_(std::move(ranks)) {
   if (!meanwhile) {
     find(graph, progress);
     return;
@@ -248,12 +312,13 @@ Dominators::Dominators(const Graph& graph, Progress& progress,
 }
 
 void Dominators::find(const Graph& graph, Progress& progress) {
-  dominator_ = walk(graph, block_at_, progress);
-  const std::size_t places = block_at_.size();
+  Walk walk(graph, ranks_, progress);
+  const std::size_t places = walk.block_at.size();
   place_.resize(graph.block_count());
-  for (Place place = 1; place < places; ++place) place_[block_at_[place]] = place;
-  const FlatArray<Place> semis =
-      SemidominatorFinder(graph, place_, block_at_, dominator_, progress).run();
+  for (Place place = 1; place < places; ++place) place_[walk.block_at[place]] = place;
+  const FlatArray<Place> semis = SemidominatorFinder(graph, place_, walk, progress).run();
+  block_at_ = std::move(walk.block_at);
+  dominator_ = std::move(walk.parent);
   find_dominators(dominator_, semis, progress);
 
   bytes_.resize(places);

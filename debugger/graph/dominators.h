@@ -11,11 +11,27 @@
 
 namespace inspector {
 
+// How much a root is to be believed. A block belongs to the first rank that reaches it.
+enum class RootRank : std::uint8_t {
+  kLasting,    // A global, or anything else that outlives a call.
+  kVariable,   // A function's variable, on a stack or in a register.
+  kDoubtful,   // Any other word of a stack or a register. It may be stale.
+  kRedundant,  // Dominators gives this rank to a root that only adds a way to what others reach.
+};
+
 class Dominators {
  public:
   // Finding them keeps one processor waiting on memory for seconds, so the calling thread does
   // `meanwhile`, which must leave the graph alone.
-  Dominators(const Graph& graph, Progress& progress, const std::function<void()>& meanwhile = {});
+  //
+  // With `ranks`, one for each of graph.roots(), a block is judged by the paths from the roots of
+  // its own rank alone. A stale word that points into the middle of a structure then no longer
+  // cuts that structure in two, but a retained size may include what such a word also holds.
+  Dominators(const Graph& graph, Progress& progress, const std::function<void()>& meanwhile = {},
+             std::vector<RootRank> ranks = {});
+
+  // Those given, but with the redundant roots marked.
+  std::span<const RootRank> ranks() const { return ranks_; }
 
   bool reachable(BlockId block) const { return place_[block] != 0; }
   // The reachable blocks. Each comes after its dominator.
@@ -52,6 +68,7 @@ class Dominators {
  private:
   void find(const Graph& graph, Progress& progress);
 
+  std::vector<RootRank> ranks_;
   // A block's place is its number in a depth-first walk. Place 0 stands for all the roots.
   FlatArray<std::uint32_t> place_;  // By block; the rest are by place.
   FlatArray<BlockId> block_at_;

@@ -1,6 +1,7 @@
 #include "debugger/graph/holdings.h"
 
 #include "debugger/graph/block_set.h"
+#include "debugger/graph/lasting_paths.h"
 #include "debugger/graph/parallel.h"
 
 namespace inspector {
@@ -8,8 +9,9 @@ namespace {
 
 constexpr OwnerId kNoOwnerYet = kSeveralOwners - 1;
 
-bool is_transient(const Root& root) {
-  return root.kind == RootKind::kStack || root.kind == RootKind::kRegister;
+RootRank rank_of(const Graph& graph, const Dominators& dominators, std::size_t root) {
+  if (!dominators.ranks().empty()) return dominators.ranks()[root];
+  return LastingPaths::is_transient(graph.roots()[root]) ? RootRank::kVariable : RootRank::kLasting;
 }
 
 // For each holding, the holdings that its blocks refer to. An edge from outside a holding can only
@@ -58,11 +60,10 @@ Holdings find_holdings(const Graph& graph, const Dominators& dominators,
     present = present == kNoOwnerYet ? owner : kSeveralOwners;
     changed.push_back(index);
   };
-  for (const bool transient : {false, true}) {
+  for (const RootRank rank : {RootRank::kLasting, RootRank::kVariable, RootRank::kDoubtful}) {
     for (std::size_t i = 0; i < graph.roots().size(); ++i) {
-      const Root& root = graph.roots()[i];
-      if (is_transient(root) != transient) continue;
-      offer(holdings.at_position[dominators.position(root.block)], owner_of_root[i]);
+      if (rank_of(graph, dominators, i) != rank) continue;
+      offer(holdings.at_position[dominators.position(graph.roots()[i].block)], owner_of_root[i]);
     }
     for (std::size_t head = 0; head < changed.size(); ++head) {
       if (head % 4096 == 0) progress.step("finding owners", double(head) / changed.size());

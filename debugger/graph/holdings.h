@@ -27,7 +27,7 @@ struct Holdings {
 };
 
 // `owner_of_root` has an entry for each of graph.roots(). Stacks and registers come and go, so they
-// own only what no other root reaches.
+// own only what no other root reaches. If the dominators have ranks, so it is from rank to rank.
 Holdings find_holdings(const Graph& graph, const Dominators& dominators,
                        std::span<const OwnerId> owner_of_root, Progress& progress);
 

@@ -5,6 +5,7 @@
 
 #include "debugger/commands/common/variable_finder.h"
 #include "debugger/graph/holdings.h"
+#include "debugger/graph/lasting_paths.h"
 
 namespace inspector {
 namespace {
@@ -15,6 +16,12 @@ constexpr std::uint32_t kNotListed = ~std::uint32_t{0};
 
 // A part that has this much of the whole stands for it.
 bool has_most_of(std::uint64_t part, std::uint64_t whole) { return part * 10 >= whole * 7; }
+
+RootRank rank_of(const Root& root, const RootName& variable) {
+  if (!LastingPaths::is_transient(root)) return RootRank::kLasting;
+  const bool is_variable = !variable.name.empty() && variable.doubt.empty();
+  return root.exact || is_variable ? RootRank::kVariable : RootRank::kDoubtful;
+}
 
 struct Candidate {
   OwnerId owner = kSeveralOwners;
@@ -32,11 +39,12 @@ class Finder {
         heap_(view.heap()),
         graph_(view.graph()),
         rows_(view.names()),
-        dominators_(view.dominators([this] { row_of_ = rows_.of_all(heap_, view_.progress()); })) {}
+        dominators_(
+            graph_, view.progress(), [this] { row_of_ = rows_.of_all(heap_, view_.progress()); },
+            find_variables()) {}
 
   TopHolders find(std::optional<std::uint32_t> zone, std::uint64_t limit,
                   const PathLimits& limits) {
-    find_variables();
     holdings_ = find_holdings(graph_, dominators_, owner_of_root_, view_.progress());
     add_up_candidates(zone);
 
@@ -61,7 +69,9 @@ class Finder {
   }
 
  private:
-  void find_variables() {
+  // Gives each root an owner, and returns the roots' ranks.
+  std::vector<RootRank> find_variables() {
+    std::vector<RootRank> ranks;
     VariableFinder finder;
     std::map<std::string, OwnerId> owners;
     for (const Root& root : graph_.roots()) {
@@ -71,7 +81,9 @@ class Finder {
           owners.try_emplace(finder.key(), static_cast<OwnerId>(variables_.size()));
       if (is_new) variables_.push_back(variable);
       owner_of_root_.push_back(owner->second);
+      ranks.push_back(rank_of(root, variable.name));
     }
+    return ranks;
   }
 
   // There is a candidate for each variable, and after those one for each type of shared block.
@@ -139,16 +151,25 @@ class Finder {
         holder.is_spread ? candidate.largest : accumulation_point(candidate.largest);
     holder.accumulated_bytes = dominators_.retained_bytes(point);
 
-    std::vector<Root> roots;
-    for (std::size_t i = 0; i < owner_of_root_.size(); ++i) {
-      if (candidate.owner == kSeveralOwners || candidate.owner == owner_of_root_[i]) {
-        roots.push_back(graph_.roots()[i]);
-      }
-    }
     if (candidate.owner != kSeveralOwners) holder.variable = variables_[candidate.owner];
-    const Path path = nearest_path(graph_, roots, point, view_.progress()).value();
-    holder.path = explain_path(graph_, view_.names(), path, view_.progress(), limits);
+    holder.path = explain_path(graph_, view_.names(), path_to(point, candidate.owner),
+                               view_.progress(), limits);
     return holder;
+  }
+
+  // From a root of the first rank that reaches the block.
+  Path path_to(BlockId block, OwnerId owner) const {
+    for (const RootRank rank : {RootRank::kLasting, RootRank::kVariable, RootRank::kDoubtful}) {
+      std::vector<Root> roots;
+      for (std::size_t i = 0; i < owner_of_root_.size(); ++i) {
+        if (dominators_.ranks()[i] != rank) continue;
+        if (owner == kSeveralOwners || owner == owner_of_root_[i])
+          roots.push_back(graph_.roots()[i]);
+      }
+      if (roots.empty()) continue;
+      if (auto path = nearest_path(graph_, roots, block, view_.progress())) return *path;
+    }
+    throw Error("no root leads to a block that has a holder");
   }
 
   void count_contents(std::vector<TopHolder>& holders) {
@@ -186,10 +207,10 @@ class Finder {
   const Heap& heap_;
   const Graph& graph_;
   TypeRows rows_;
-  FlatArray<GroupId> row_of_;  // By block.
-  const Dominators& dominators_;
+  FlatArray<GroupId> row_of_;         // By block.
   std::vector<RootLabel> variables_;  // By OwnerId.
   std::vector<OwnerId> owner_of_root_;
+  const Dominators dominators_;  // Finding them fills the three members above.
   Holdings holdings_;
   std::vector<Candidate> candidates_;
   FlatArray<std::uint32_t> candidate_of_;    // By holding.

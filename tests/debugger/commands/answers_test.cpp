@@ -264,6 +264,28 @@ TEST_F(Answers, PathAndCutNameTheSlots) {
 )"));
 }
 
+class TopWithStaleWords : public Answers, public testing::WithParamInterface<std::string> {};
+
+TEST_P(TopWithStaleWords, SaysWhatItSaysWithoutThem) {
+  const BlockId holder = heap->add("Editor");
+  const BlockId first_edit = chain(holder, "last_edit", "Edit", "previous", 1);
+  const BlockId middle = chain(first_edit, "previous", "Edit", "previous", 50);
+  const BlockId last = chain(middle, "previous", "Edit", "previous", 50);
+  heap->add_root(GetParam() == "g_editor" ? RootKind::kGlobal : RootKind::kStack, holder,
+                 GetParam());
+  const std::string clean = text("top");
+  EXPECT_THAT(clean, HasSubstr(at(first_edit) + "  <- 3.2 KiB accumulates here"));
+
+  session.reset();
+  heap->add_root(RootKind::kRegister, first_edit);
+  heap->add_root(RootKind::kRegister, middle).doubt = "register with no variable: may be stale";
+  heap->add_root(RootKind::kStack, last).doubt = "stack slot with no variable: may be stale";
+  EXPECT_EQ(text("top"), clean);
+}
+
+// A global, a function's variable, and a stack slot of a function without debug info.
+INSTANTIATE_TEST_SUITE_P(HeldBy, TopWithStaleWords, testing::Values("g_editor", "editor", ""));
+
 TEST_F(Answers, TopChargesATableInAGlobalToThatGlobal) {
   const BlockId cache = heap->add("Cache");
   heap->add_global("g_cache", cache);

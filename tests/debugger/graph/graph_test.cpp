@@ -417,6 +417,44 @@ TEST(Holdings, ABlockBelongsToTheOnlyVariableThatReachesIt) {
   });
 }
 
+// Each rank's blocks have the dominators that they would have if the heap held no others.
+TEST(Dominators, WithRanksABlockIsJudgedByTheFirstRankThatReachesIt) {
+  for_random_heaps(600, 40, [](const FakeHeap& heap, const Graph& graph) {
+    std::vector<RootRank> ranks;
+    for (const Root& root : heap.all_roots)
+      ranks.push_back(RootRank((root.block + ranks.size()) % 3));
+    const Dominators ranked(graph, quiet, {}, ranks);
+    std::set<BlockId> taken;
+    for (const RootRank rank : {RootRank::kLasting, RootRank::kVariable, RootRank::kDoubtful}) {
+      FakeHeap alone = heap;
+      alone.all_roots.clear();
+      for (std::size_t i = 0; i < ranks.size(); ++i) {
+        if (ranked.ranks()[i] != rank) continue;
+        EXPECT_EQ(ranks[i], rank);
+        alone.all_roots.push_back(heap.all_roots[i]);
+      }
+      for (FakeHeap::Entry& entry : alone.entries) {
+        std::erase_if(entry.references,
+                      [&](const Reference& slot) { return taken.contains(slot.to); });
+      }
+      const Dominators expected(Graph(alone, quiet), quiet);
+      for (const BlockId block : expected.order()) {
+        EXPECT_TRUE(taken.insert(block).second);
+        EXPECT_EQ(ranked.dominator(block), expected.dominator(block));
+        EXPECT_EQ(ranked.retained_bytes(block), expected.retained_bytes(block));
+      }
+      if (rank != RootRank::kDoubtful) continue;
+      for (const Root& root : alone.all_roots) {
+        const std::vector<int> lengths = lengths_from(alone, {root.block});
+        for (const Root& other : alone.all_roots) {
+          EXPECT_TRUE(&other == &root || lengths[other.block] == kFar);
+        }
+      }
+    }
+    EXPECT_EQ(taken.size(), Dominators(graph, quiet).order().size());
+  });
+}
+
 // A root slot is written as {kNoBlock, its address}.
 using Slot = std::pair<BlockId, std::uint64_t>;
 
