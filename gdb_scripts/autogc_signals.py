@@ -1,11 +1,24 @@
-"""Makes GDB hand the collector's stop signals to the program without stopping or reporting them."""
+"""Makes GDB hand the collector's stop signals to the program without stopping or reporting them.
+
+A program cannot be debugged without this, so it must also work in a GDB whose Python cannot load
+the native module. That is why it repeats a few facts of debugger/front_end/stop_signals.cpp.
+"""
 
 from __future__ import annotations
 
 import contextlib
+import signal
+import struct
 
 import gdb
-from autogc import _native
+
+# libauto's default, and Boehm GC's two.
+_USUAL_SIGNALS = (41, signal.SIGPWR, signal.SIGXCPU)
+# A crash must stop the debugger, whatever a damaged heap says.
+_FAULTS = ("SIGSEGV", "SIGBUS", "SIGILL", "SIGFPE", "SIGABRT", "SIGTRAP")
+# The start of auto_published_heap: its magic number, its version and the stop signal.
+_HEADER = struct.Struct("<8sII")
+_MAGIC = b"libauto\0"
 
 # libauto calls this once it has settled on a signal, and before it first sends it.
 _HOOK = "auto_stop_signal_published"
@@ -14,8 +27,12 @@ _passed: set[str] = set()
 _programs_seen: set[int] = set()
 
 
-def _pass_quietly(name: str) -> None:
-    if name and name not in _passed:  # Only once, so that the user's own `handle` stands.
+def _pass_quietly(number: int) -> None:
+    if not 0 < number < signal.NSIG:
+        return
+    name = signal.Signals(number).name if number < 32 else f"SIG{number}"
+    # Only once, so that the user's own `handle` stands.
+    if name not in _passed and name not in _FAULTS:
         _passed.add(name)
         gdb.execute(f"handle {name} nostop noprint pass", to_string=True)
 
@@ -23,8 +40,10 @@ def _pass_quietly(name: str) -> None:
 def _pass_published_signal() -> None:
     with contextlib.suppress(gdb.error):
         address = int(gdb.parse_and_eval("(unsigned long) &auto_published_heap"))
-        header = gdb.selected_inferior().read_memory(address, _native.PUBLISHED_HEADER_BYTES)
-        _pass_quietly(_native.published_stop_signal(bytes(header)))
+        header = gdb.selected_inferior().read_memory(address, _HEADER.size)
+        magic, _, number = _HEADER.unpack(bytes(header))
+        if magic == _MAGIC:
+            _pass_quietly(number)
 
 
 class _Hook(gdb.Breakpoint):
@@ -53,8 +72,8 @@ def _on_stop(_event: object = None) -> None:
         _pass_published_signal()
 
 
-for _name in _native.usual_stop_signals():
-    _pass_quietly(_name)
+for _number in _USUAL_SIGNALS:
+    _pass_quietly(_number)
 gdb.events.new_objfile.connect(_on_new_objfile)
 gdb.events.stop.connect(_on_stop)
 _on_new_objfile()

@@ -65,7 +65,7 @@ std::string path_of(Part part) {
 std::string find_lldb() {
   constexpr int kOldestVersion = 14;
   constexpr int kNewestVersionTried = 40;
-  // The version whose headers the plugin is built with comes first.
+  // Debian 12's plain `lldb` is version 14, which cannot read a core as fast as 19 can.
   std::vector<std::string> names{"lldb-19", "lldb"};
   for (int version = kNewestVersionTried; version >= kOldestVersion; --version) {
     names.push_back(fmt::format("lldb-{}", version));

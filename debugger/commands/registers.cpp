@@ -7,6 +7,7 @@
 #include "debugger/commands/common/inspected_threads.h"
 #include "debugger/commands/common/options.h"
 #include "debugger/commands/common/pointee.h"
+#include "debugger/support/word_lists.h"
 
 namespace inspector {
 namespace {
@@ -159,8 +160,9 @@ std::unique_ptr<Result> run(Request& request) {
                             double(result->threads.size()) / double(threads.size()));
     result->threads.push_back(list_registers(request, namer, thread));
   }
-  for (const std::string& kind : session.target().unreadable_registers()) {
-    result->warnings.push_back(fmt::format("this debugger cannot read the {} registers", kind));
+  if (const auto kinds = session.target().unreadable_registers(); !kinds.empty()) {
+    result->warnings.push_back(
+        fmt::format("the {} registers cannot be read here", list_in_words(kinds)));
   }
   return result;
 }

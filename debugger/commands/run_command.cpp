@@ -46,7 +46,7 @@ CommandOutput answer(const FrontEnd& front_end, const Command& command,
   }
   Request request(front_end, options, std::move(arguments));
   const std::unique_ptr<Result> result = command.run(request);
-  const std::vector<std::string> warnings = gather_warnings(request, *result);
+  std::vector<std::string> warnings = gather_warnings(request, *result);
 
   CommandOutput output{.status = result->status(), .error = printable(result->error())};
   if (request.has("--json")) {
@@ -59,6 +59,9 @@ CommandOutput answer(const FrontEnd& front_end, const Command& command,
   } else {
     TextWriter text(front_end.colour);
     result->write_text(text);
+    if (Session* session = request.session_if_open()) {
+      session->drop_repeated_register_warning(warnings);
+    }
     if (!warnings.empty()) text.gap();
     for (const std::string& warning : warnings) {
       if (request.has("--dot")) text.verbatim("// ");

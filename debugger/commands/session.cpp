@@ -5,11 +5,13 @@
 #include <algorithm>
 #include <charconv>
 #include <optional>
+#include <utility>
 
 #include "debugger/graph/dominators.h"
 #include "debugger/graph/paths.h"
 #include "debugger/heap/open_heap.h"
 #include "debugger/naming/debug_info_names.h"
+#include "debugger/support/word_lists.h"
 
 namespace inspector {
 namespace {
@@ -47,6 +49,7 @@ struct Session::State {
   std::shared_ptr<Names> names;
   std::optional<Reachability> reachability;
   std::optional<Dominators> dominators;
+  bool has_warned_of_registers = false;
 };
 
 Session::Session(std::unique_ptr<Target> target) : state_(std::make_unique<State>()) {
@@ -97,9 +100,8 @@ const Reachability& Session::reachability() {
   return *state_->reachability;
 }
 
-const Dominators& Session::dominators(const std::function<void()>& meanwhile) {
-  if (!state_->dominators) return state_->dominators.emplace(graph(), progress(), meanwhile);
-  if (meanwhile) meanwhile();
+const Dominators& Session::dominators() {
+  if (!state_->dominators) state_->dominators.emplace(graph(), progress());
   return *state_->dominators;
 }
 
@@ -116,6 +118,20 @@ std::vector<std::string> Session::warnings() const {
   if (state_->symbols) add(state_->symbols->warnings());
   if (state_->heap) add(state_->heap->warnings());
   return all;
+}
+
+std::string unreadable_registers_warning(const std::vector<std::string>& kinds) {
+  return fmt::format("the {} registers cannot be read here, and one of them could hold a block",
+                     list_in_words(kinds));
+}
+
+void Session::drop_repeated_register_warning(std::vector<std::string>& warnings) {
+  if (!has_target()) return;
+  const auto found = std::find(warnings.begin(), warnings.end(),
+                               unreadable_registers_warning(target().unreadable_registers()));
+  if (found != warnings.end() && std::exchange(state_->has_warned_of_registers, true)) {
+    warnings.erase(found);
+  }
 }
 
 Address Session::evaluate(const std::string& expression) {

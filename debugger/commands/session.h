@@ -2,7 +2,6 @@
 // queries share one index. A front end drops the session when its program runs or is written to.
 #pragma once
 
-#include <functional>
 #include <memory>
 #include <string>
 #include <vector>
@@ -38,12 +37,14 @@ class Session {
   Names& names();
   const Graph& graph();
   const Reachability& reachability();
-  // Calls `meanwhile` in any case; see Dominators.
-  const Dominators& dominators(const std::function<void()>& meanwhile = {});
+  const Dominators& dominators();
   bool has_dominators() const;
 
   // From the parts that have been opened.
   std::vector<std::string> warnings() const;
+  // People are told of unreadable registers once a stop. This lets the first such warning through,
+  // and takes out later ones.
+  void drop_repeated_register_warning(std::vector<std::string>& warnings);
 
   // A debugger expression, or else a number or a global's name. Throws Error.
   Address evaluate(const std::string& expression);
@@ -52,5 +53,8 @@ class Session {
   struct State;
   std::unique_ptr<State> state_;
 };
+
+// For an answer that calls a block unreachable. `kinds` is Target::unreadable_registers().
+std::string unreadable_registers_warning(const std::vector<std::string>& kinds);
 
 }  // namespace inspector

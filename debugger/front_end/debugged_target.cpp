@@ -1,36 +1,24 @@
 #include "debugger/front_end/debugged_target.h"
 
-#include <unistd.h>
-
 #include <algorithm>
-#include <cstdlib>
 #include <unordered_map>
 
 #include "debugger/front_end/indirect_target.h"
+#include "debugger/front_end/true_registers.h"
 #include "debugger/target/core_file.h"
 #include "debugger/target/local_process.h"
+#include "debugger/target/processor_maker.h"
+#include "debugger/target/registers.h"
 
 namespace inspector {
 namespace {
-
-pid_t status_number(pid_t id, const std::string& field) {
-  return std::atoi(read_status_field(id, field).c_str());
-}
-
-// A remote program's id may belong to some other process here. Ours is traced by this debugger, or
-// by the server that it started.
-bool is_traced_from_here(pid_t id) {
-  const pid_t tracer = status_number(id, "TracerPid");
-  if (tracer == 0) return false;
-  return status_number(tracer, "Tgid") == getpid() || status_number(tracer, "PPid") == getpid();
-}
 
 std::unique_ptr<Target> open_directly(const Origin& origin, pid_t some_thread) {
   try {
     if (!origin.core_file.empty()) {
       return open_core_file({origin.core_file, origin.program, origin.sysroot});
     }
-    if (origin.is_live && is_traced_from_here(some_thread)) {
+    if (origin.is_live && tracer_from_here(some_thread) != 0) {
       return std::make_unique<LocalProcess>(origin.pid);
     }
   } catch (const Error&) {
@@ -39,16 +27,23 @@ std::unique_ptr<Target> open_directly(const Origin& origin, pid_t some_thread) {
   return nullptr;
 }
 
-std::vector<std::string> missing_register_classes(const Thread& thread, bool runs_here) {
-  const bool has_zmm = thread.find_register("zmm0").has_value();
-  const bool has_ymm = has_zmm || thread.find_register("ymm0");
+// Of a program that runs elsewhere, any class may exist but APX, which hardly any processor has.
+std::vector<std::string> missing_register_classes(const std::vector<Thread>& threads,
+                                                  bool runs_here) {
+  const auto one_lacks = [&](std::initializer_list<const char*> widths) {
+    return std::any_of(threads.begin(), threads.end(), [&](const Thread& thread) {
+      return std::none_of(widths.begin(), widths.end(),
+                          [&](const char* name) { return thread.find_register(name).has_value(); });
+    });
+  };
+  const XsaveLayout here = XsaveLayout::of_this_machine();
   std::vector<std::string> missing;
-  if (!thread.find_register("rsp")) missing.emplace_back("general");
-  if (!has_ymm && !thread.find_register("xmm0")) missing.emplace_back("SSE");
-  if (!has_ymm && (!runs_here || __builtin_cpu_supports("avx"))) missing.emplace_back("AVX");
-  if (!has_zmm && (!runs_here || __builtin_cpu_supports("avx512f"))) {
-    missing.emplace_back("AVX-512");
-  }
+  if (one_lacks({"rsp"})) missing.emplace_back("general");
+  if (one_lacks({"xmm0", "ymm0", "zmm0"})) missing.emplace_back("SSE");
+  if (one_lacks({"ymm0", "zmm0"}) && (!runs_here || here.ymm_high != 0))
+    missing.emplace_back("AVX");
+  if (one_lacks({"zmm0"}) && (!runs_here || here.zmm_high != 0)) missing.emplace_back("AVX-512");
+  if (one_lacks({"r16"}) && runs_here && here.r16_to_r31 != 0) missing.emplace_back("APX");
   return missing;
 }
 
@@ -70,9 +65,14 @@ class DebuggedTarget final : public Target {
       return;
     }
     add_names_and_priorities();
+    if (origin_.is_live && take_true_registers(threads_)) return;
     // A debugger that is older than this processor does not know what it leaves out.
     if (is_direct || !debuggee_->shows_all_registers()) {
-      unreadable_registers_ = missing_register_classes(threads_[0], is_direct);
+      unreadable_registers_ = missing_register_classes(threads_, is_direct);
+    }
+    if (unreadable_registers_.empty() && threads_[0].find_register("zmm0") &&
+        debuggee_->may_assume_intel() && find_processor_maker(*memory_) != ProcessorMaker::kIntel) {
+      unreadable_registers_.emplace_back("AVX-512");
     }
   }
 

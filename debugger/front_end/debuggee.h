@@ -31,9 +31,12 @@ class Debuggee {
   virtual std::string stop_token() = 0;
   virtual Origin origin() = 0;
   // With their registers. Neither debugger reports every write to one, so these are compared too.
+  // The registers may be left out for a core, and for a process that the calling thread traces.
   virtual std::vector<Thread> threads() = 0;
   // Whether the debugger shows every register that the processor has.
   virtual bool shows_all_registers() const = 0;
+  // Whether it may read AVX-512 registers from where Intel keeps them, whatever the processor.
+  virtual bool may_assume_intel() const { return false; }
   // Nothing leaves it to the inspector: a global without debug info.
   virtual std::optional<Address> evaluate(const std::string& expression) = 0;
   // As Target::frame_number().

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "debugger/support/word_lists.h"
 #include "debugger/target/elf_image.h"
 #include "debugger/target/file.h"
 #include "debugger/target/loaded_images.h"
@@ -24,7 +25,16 @@ class IndirectTarget final : public Target {
         modules_(debuggee_->modules()) {
     std::sort(regions_.begin(), regions_.end(),
               [](const Region& a, const Region& b) { return a.range.begin < b.range.begin; });
-    for (Module& module : modules_) check_file(module);
+    std::vector<std::string> unusable;
+    for (Module& module : modules_) {
+      check_file(module);
+      if (!module.file_matches) unusable.push_back(module.path);
+    }
+    if (unusable.empty()) return;
+    warnings_.push_back(fmt::format(
+        "{} {} missing here or from another build, so names are missing; give the debugger a "
+        "sysroot",
+        list_in_words(unusable, kMostFilesInWarning), unusable.size() == 1 ? "is" : "are"));
   }
 
   std::string description() const override {
@@ -64,11 +74,6 @@ class IndirectTarget final : public Target {
     if (std::optional<ElfImage> headers = ElfImage::parse(page); headers && module.file_matches) {
       const LoadedImage image{.headers = std::move(*headers)};
       module.file_matches = image.is_loaded_from(MappedFile(module.path).bytes());
-    }
-    if (!module.file_matches) {
-      warnings_.push_back(module.path +
-                          " is missing here or is another build, so its names are missing;"
-                          " give the debugger a sysroot");
     }
   }
 

@@ -4,17 +4,17 @@
 
 #include "debugger/commands/session.h"
 #include "debugger/front_end/debugged_target.h"
+#include "debugger/front_end/true_registers.h"
+#include "debugger/target/registers.h"
 
 namespace inspector {
 namespace {
 
 bool same_registers(const std::vector<Thread>& before, const std::vector<Thread>& now) {
-  const auto same_value = [](const Register& a, const Register& b) { return a.words == b.words; };
-  return std::equal(
-      before.begin(), before.end(), now.begin(), now.end(), [&](const Thread& a, const Thread& b) {
-        return a.os_id == b.os_id && std::equal(a.registers.begin(), a.registers.end(),
-                                                b.registers.begin(), b.registers.end(), same_value);
-      });
+  return std::equal(before.begin(), before.end(), now.begin(), now.end(),
+                    [](const Thread& a, const Thread& b) {
+                      return a.os_id == b.os_id && have_same_values(a.registers, b.registers);
+                    });
 }
 
 }  // namespace
@@ -39,6 +39,9 @@ std::shared_ptr<Session> StopTracker::session() {
   std::shared_ptr<Session> kept = std::move(session_);
   std::string token = debuggee_->stop_token();
   std::vector<Thread> threads = debuggee_->threads();
+  for (Thread& thread : threads) {
+    if (thread.registers.empty()) take_registers_from_kernel(thread);
+  }
   if (!kept || token != token_ || !same_registers(threads_, threads)) {
     kept.reset();  // Two indexes may not fit in memory.
     kept = std::make_shared<Session>(open_debugged_target(

@@ -128,6 +128,7 @@ class CoreParser {
   void read_notes(std::span<const std::byte> notes) {
     check_limit(core_.threads.size() + count_threads(notes), kMaxCoreThreads, "threads");
     while (const auto note = take_note(notes)) {
+      is_from_gdb_ |= note->owner == "GDB";
       if (!is_from_linux(*note)) continue;
       const auto contents = note->contents;
       if (note->type == NT_PRSTATUS) add_thread(contents);
@@ -205,7 +206,12 @@ class CoreParser {
     for (std::size_t i = 0; i < core_.threads.size(); ++i) {
       Thread& thread = core_.threads[i];
       const auto image = vectors_[i].extended.empty() ? vectors_[i].legacy : vectors_[i].extended;
-      append_vector_registers(image, layout_.value_or(XsaveLayout::guess(image)), thread.registers);
+      if (is_from_gdb_ && !layout_ && has_avx512_in_intels_size(image)) {
+        core_.doubtful_images.push_back({i, image});
+      } else {
+        append_vector_registers(image, layout_.value_or(XsaveLayout::guess(image)),
+                                thread.registers);
+      }
       lacks_legacy |= image.empty();
       lacks_extended |= vectors_[i].extended.empty();
       // A core has a name and a priority for the main thread only.
@@ -216,7 +222,10 @@ class CoreParser {
       }
     }
     if (lacks_legacy) core_.unreadable_registers.emplace_back("SSE");
-    if (lacks_extended) core_.unreadable_registers.emplace_back("AVX and AVX-512");
+    if (lacks_extended) {
+      core_.unreadable_registers.emplace_back("AVX");
+      core_.unreadable_registers.emplace_back("AVX-512");
+    }
   }
 
   std::span<const std::byte> image_;
@@ -224,6 +233,7 @@ class CoreParser {
   CoreContents core_;
   std::vector<VectorState> vectors_;  // One for each thread.
   std::optional<XsaveLayout> layout_;
+  bool is_from_gdb_ = false;
   std::optional<elf_prpsinfo> process_;
 };
 

@@ -8,10 +8,13 @@
 #include <algorithm>
 #include <map>
 
+#include "debugger/support/word_lists.h"
 #include "debugger/target/compressed_core.h"
 #include "debugger/target/core_contents.h"
 #include "debugger/target/file.h"
+#include "debugger/target/processor_maker.h"
 #include "debugger/target/range_lists.h"
+#include "debugger/target/registers.h"
 
 namespace inspector {
 namespace {
@@ -22,10 +25,12 @@ class CoreFile final : public Target {
       : owned_(std::move(owned)),
         options_(std::move(options)),
         core_(parse_core(image, options_.path)) {
+    drop_zeroed_stacks();
     for (const CoreSegment& segment : core_.segments) add_piece(segment.range.begin, segment.bytes);
     find_modules();
     list_regions();
     fill_in_what_was_left_out();
+    settle_doubtful_registers();
     if (core_.expected_bytes > image.size()) report_cut(image.size());
   }
 
@@ -86,6 +91,46 @@ class CoreFile final : public Target {
     pieces_.push_back({{address, address + bytes.size()}, bytes.data()});
   }
 
+  // gcore writes zeros for a whole mapping if it cannot read a page of it, and since glibc 2.42 a
+  // stack's mapping has such a page: its guard. The thread's descriptor, at the top of the stack,
+  // gives that away, because its first word should be its own address.
+  void drop_zeroed_stacks() {
+    std::vector<std::size_t> zeroed;
+    for (const Thread& thread : core_.threads) {
+      const Address descriptor = thread.find_register("fs_base").value_or(0);
+      const CoreSegment* segment = covering(core_.segments, descriptor);
+      if (descriptor == 0 || segment == nullptr) continue;
+      if (value_at<Address>(segment->bytes, descriptor - segment->range.begin) == Address{0}) {
+        zeroed.push_back(static_cast<std::size_t>(segment - core_.segments.data()));
+      }
+    }
+    if (zeroed.empty()) return;
+    for (const std::size_t index : zeroed) {
+      core_.segments[index].bytes = {};
+      core_.segments[index].dumped_bytes = core_.segments[index].range.size();
+    }
+    warnings_.push_back(fmt::format(
+        "the core has zeros in place of the stack{} of {} thread{}, which is what gcore writes "
+        "from "
+        "glibc 2.42 on; take a core with `kill -ABRT`, or ask the running process with --pid",
+        zeroed.size() == 1 ? "" : "s", zeroed.size(), zeroed.size() == 1 ? "" : "s"));
+  }
+
+  // gcore writes an image of Intel's size on an Intel processor, and GDB 13 on AMD's as well.
+  void settle_doubtful_registers() {
+    if (core_.doubtful_images.empty()) return;
+    const ProcessorMaker maker = find_processor_maker(*this);
+    for (const DoubtfulXsaveImage& doubtful : core_.doubtful_images) {
+      std::span<const std::byte> image = doubtful.bytes;
+      std::vector<std::byte> salvaged;
+      if (maker == ProcessorMaker::kAmd) image = salvaged = salvage_amd_image(image);
+      append_vector_registers(image, XsaveLayout::guess(image),
+                              core_.threads[doubtful.thread_index].registers);
+    }
+    std::vector<std::string>& unreadable = core_.unreadable_registers;
+    if (maker != ProcessorMaker::kIntel && unreadable.empty()) unreadable.emplace_back("AVX-512");
+  }
+
   // Empty if it cannot be read.
   std::span<const std::byte> file_bytes(const std::string& path) {
     const auto [entry, is_new] = files_.try_emplace(path);
@@ -123,6 +168,8 @@ class CoreFile final : public Target {
       warnings_.emplace_back("the core does not say which files were loaded, so names are missing");
     }
     images_ = find_loaded_images(core_.files, [this](const auto& at) { return read_headers(at); });
+    std::vector<std::string> missing;
+    std::vector<std::string> rebuilt;
     for (const LoadedImage& image : images_) {
       const std::vector<std::string> places = places_to_look(image.path);
       const auto found = std::find_if(places.begin(), places.end(), [&](const std::string& place) {
@@ -134,12 +181,24 @@ class CoreFile final : public Target {
                           .file_matches = found != places.end()};
       modules_.push_back(module);
       if (module.file_matches) continue;
-      const char* cure = module.is_program ? "--exe" : "--sysroot";
-      warnings_.push_back(fmt::format(
-          "{} {}; give the right one with {}", module.path,
-          file_bytes(module.path).empty() ? "is missing" : "is not the build that wrote the core",
-          cure));
+      const bool is_missing = file_bytes(module.path).empty();
+      if (module.is_program) {
+        warn_of_files({module.path}, is_missing, "--exe");
+      } else {
+        (is_missing ? missing : rebuilt).push_back(module.path);
+      }
     }
+    warn_of_files(missing, true, "--sysroot");
+    warn_of_files(rebuilt, false, "--sysroot");
+  }
+
+  void warn_of_files(const std::vector<std::string>& paths, bool are_missing, const char* option) {
+    if (paths.empty()) return;
+    const bool is_one = paths.size() == 1;
+    warnings_.push_back(fmt::format(
+        "{} {} {}; give the right {} with {}", list_in_words(paths, kMostFilesInWarning),
+        is_one ? "is" : "are", are_missing ? "missing" : "not the build that wrote the core",
+        is_one ? "one" : "ones", option));
   }
 
   std::uint32_t flags_in_image(Address address) const {

@@ -3,6 +3,7 @@
 #include <cpuid.h>
 #include <sys/ucontext.h>
 
+#include <algorithm>
 #include <array>
 #include <cstring>
 #include <string>
@@ -25,6 +26,10 @@ constexpr std::size_t kXmmOffset = 160;
 constexpr std::size_t kSoftwareBytesOffset = 464;
 constexpr std::size_t kLegacyBytes = 512;
 constexpr std::size_t kHeaderEnd = 576;
+// AMD leaves out the 256 bytes that Intel keeps for MPX, so its image ends before Intel's last
+// vector register would.
+constexpr std::size_t kIntelAvx512End = 2688;
+constexpr std::size_t kAmdAvx512End = 2432;
 
 struct GeneralRegister {
   const char* name;
@@ -116,9 +121,6 @@ XsaveLayout XsaveLayout::guess(std::span<const std::byte> image) {
   XsaveLayout layout;
   if (image.size() < kHeaderEnd) return layout;
   const std::uint64_t enabled = enabled_components(image);
-  // AMD leaves out the 256 bytes that Intel keeps for MPX, so its image ends before Intel's
-  // last vector register would.
-  constexpr std::size_t kIntelAvx512End = 2688;
   const std::uint32_t masks_offset = image.size() < kIntelAvx512End ? 832 : 1088;
   const auto place_if_enabled = [&](Component component, std::uint32_t offset) {
     if (((enabled >> component) & 1) != 0) layout.place(component, offset);
@@ -129,6 +131,11 @@ XsaveLayout XsaveLayout::guess(std::span<const std::byte> image) {
   place_if_enabled(kZmm16To31, masks_offset + 64 + 512);
   place_if_enabled(kApx, 960);
   return layout;
+}
+
+bool have_same_values(const std::vector<Register>& some, const std::vector<Register>& others) {
+  return std::equal(some.begin(), some.end(), others.begin(), others.end(),
+                    [](const Register& a, const Register& b) { return a.words == b.words; });
 }
 
 std::vector<Register> general_registers(const user_regs_struct& saved) {
@@ -182,6 +189,19 @@ void append_vector_registers(std::span<const std::byte> bytes, const XsaveLayout
     image.append(kX87, kMmxOffset + i * 16, 1, add("mm", i));
     if (registers.back().words[0] == 0) registers.pop_back();
   }
+}
+
+bool has_avx512_in_intels_size(std::span<const std::byte> image) {
+  return image.size() >= kIntelAvx512End && ((enabled_components(image) >> kZmmHigh) & 1) != 0;
+}
+
+std::vector<std::byte> salvage_amd_image(std::span<const std::byte> written_by_gdb_13) {
+  std::vector<std::byte> image(written_by_gdb_13.begin(),
+                               written_by_gdb_13.begin() + kAmdAvx512End);
+  // GDB has marked as in use the components in whose place it found something, by Intel's layout.
+  // What it did not write is zero, so all of it can be read.
+  image[kLegacyBytes] |= std::byte{1U << kMasks | 1U << kZmmHigh | 1U << kZmm16To31};
+  return image;
 }
 
 }  // namespace inspector

@@ -30,6 +30,8 @@ struct XsaveLayout {
   static XsaveLayout guess(std::span<const std::byte> image);
 };
 
+bool have_same_values(const std::vector<Register>& some, const std::vector<Register>& others);
+
 // From ptrace or NT_PRSTATUS; with fs_base and gs_base.
 std::vector<Register> general_registers(const user_regs_struct& saved);
 // From a signal context's `gregs`, which have no fs_base.
@@ -39,5 +41,13 @@ std::vector<Register> general_registers(std::span<const std::uint64_t> gregs);
 // image or a 512-byte FXSAVE one; components that lie past its end are left out.
 void append_vector_registers(std::span<const std::byte> image, const XsaveLayout& layout,
                              std::vector<Register>& registers);
+
+// Whether an XSAVE image has AVX-512 registers, and the size that it has on an Intel processor.
+bool has_avx512_in_intels_size(std::span<const std::byte> image);
+
+// GDB 13 takes every XSAVE image for Intel's, and its gcore writes back only the bytes where Intel
+// has registers. Of AMD's image that loses the masks and the upper halves of zmm0 to zmm5, and at
+// times more. This gives an image in which the registers that are left have their true names.
+std::vector<std::byte> salvage_amd_image(std::span<const std::byte> written_by_gdb_13);
 
 }  // namespace inspector

@@ -79,7 +79,8 @@ class _Mapping(NamedTuple):
 
 def _mappings() -> list[_Mapping]:
     # The rights came with GDB 12, and a core's listing has none.
-    line = r"^ *(0x\w+) +(0x\w+) +0x\w+ +(0x\w+) *([-r][-w][-x][ps] )? *(.*)$"
+    # Since GDB 16 the path is padded with spaces.
+    line = r"^ *(0x\w+) +(0x\w+) +0x\w+ +(0x\w+) *([-r][-w][-x][ps](?= |$))? *(.*?) *$"
     return [
         _Mapping(int(begin, 16), int(end, 16), int(offset, 16), rights or "rwx", name)
         for begin, end, offset, rights, name in re.findall(
@@ -160,20 +161,19 @@ class GdbDebuggee:
     def threads(self) -> list[tuple[int, int, str, dict[str, list[int]]]]:
         inferior = gdb.selected_inferior()
         threads = sorted(inferior.threads(), key=lambda thread: int(thread.num))
-        # A core's registers are read from the file: GDB 13 misreads those of AMD processors.
-        is_core = inferior.connection.type == "core"
-        self._shows_all_registers = not is_core
+        connection = inferior.connection.type
+        # The inspector reads the registers of these itself, from the file or from the kernel.
+        self._shows_all_registers = asks_gdb = connection not in ("core", "native")
+        rows = []
         with _selection_restored():
             in_condition = gdb.selected_thread().is_running()
-            return [
-                (
-                    thread.num,
-                    thread.ptid[1],
-                    _name_of(thread),
-                    {} if is_core else self._registers(_newest_frame_of(thread, in_condition)),
-                )
-                for thread in threads
-            ]
+            for thread in threads:
+                registers = {}
+                if connection != "core":
+                    frame = _newest_frame_of(thread, in_condition)  # Fails if the thread runs.
+                    registers = self._registers(frame) if asks_gdb else {}
+                rows.append((thread.num, thread.ptid[1], _name_of(thread), registers))
+        return rows
 
     def _registers(self, frame: gdb.Frame) -> dict[str, list[int]]:
         # GDB's group "all" leaves out fs_base.
@@ -207,6 +207,13 @@ class GdbDebuggee:
 
     def shows_all_registers(self) -> bool:
         return self._shows_all_registers
+
+    def may_assume_intel(self) -> bool:
+        # A gdbserver does so up to version 13. It does not tell its version, but it has had this
+        # packet since version 15.
+        with contextlib.suppress(gdb.error):
+            return "currently enabled" not in _output_of("show remote thread-options-packet")
+        return True
 
     def evaluate(self, expression: str) -> int | None:
         try:

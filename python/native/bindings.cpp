@@ -5,7 +5,6 @@
 #include <chrono>
 #include <cstring>
 
-#include "debugger/front_end/stop_signals.h"
 #include "debugger/render/format.h"
 #include "debugger/snapshot/snapshot.h"
 #include "debugger/support/progress_line.h"
@@ -88,6 +87,9 @@ class PythonDebuggee final : public Debuggee {
   }
   bool shows_all_registers() const override {
     return ask([&] { return call("shows_all_registers").cast<bool>(); });
+  }
+  bool may_assume_intel() const override {
+    return ask([&] { return call("may_assume_intel").cast<bool>(); });
   }
   std::optional<Address> evaluate(const std::string& expression) override {
     return ask([&] { return call("evaluate", expression).cast<std::optional<Address>>(); });
@@ -294,9 +296,6 @@ void bind_debuggers(py::module_& module) {
     return commands;
   });
   module.def("takes_colour", takes_colour);
-  module.def("usual_stop_signals", usual_stop_signals);
-  module.def("published_stop_signal", published_stop_signal);
-  module.attr("PUBLISHED_HEADER_BYTES") = kPublishedHeaderBytes;
 }
 
 }  // namespace

@@ -1,9 +1,8 @@
 #include "debugger/commands/common/view.h"
 
-#include <fmt/core.h>
-
 #include "debugger/commands/common/options.h"
 #include "debugger/naming/ignore_filter.h"
+#include "debugger/support/word_lists.h"
 
 namespace inspector {
 
@@ -11,9 +10,8 @@ void Certainty::add_warnings(Result& result) const {
   for (const std::string& spot : blind_spots) {
     result.warnings.push_back("some references may have been missed: " + spot);
   }
-  for (const std::string& registers : unreadable_registers) {
-    result.warnings.push_back(fmt::format(
-        "the {} registers cannot be read here, and one of them could hold a block", registers));
+  if (!unreadable_registers.empty()) {
+    result.warnings.push_back(unreadable_registers_warning(unreadable_registers));
   }
 }
 
@@ -40,19 +38,14 @@ const Reachability& View::reachability() {
   return *reachability_;
 }
 
-const Dominators& View::dominators(const std::function<void()>& meanwhile) {
-  if (!graph_) return session_.dominators(meanwhile);
-  if (!dominators_) return dominators_.emplace(*graph_, progress(), meanwhile);
-  if (meanwhile) meanwhile();
+const Dominators& View::dominators() {
+  if (!graph_) return session_.dominators();
+  if (!dominators_) dominators_.emplace(*graph_, progress());
   return *dominators_;
 }
 
 std::string ignoring_clause(const std::vector<std::string>& ignored) {
-  std::string clause;
-  for (std::size_t i = 0; i < ignored.size(); ++i) {
-    clause += (i == 0 ? ", ignoring " : i + 1 == ignored.size() ? " and " : ", ") + ignored[i];
-  }
-  return clause;
+  return ignored.empty() ? "" : ", ignoring " + list_in_words(ignored);
 }
 
 }  // namespace inspector

@@ -39,7 +39,7 @@ class View {
   const std::vector<std::string>& ignored() const { return ignored_; }
   const Graph& graph() { return graph_ ? *graph_ : session_.graph(); }
   const Reachability& reachability();
-  const Dominators& dominators(const std::function<void()>& meanwhile = {});
+  const Dominators& dominators();
 
  private:
   Session& session_;

@@ -2,6 +2,8 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
+#include <array>
+
 #include "debugger/target/core_file.h"
 #include "debugger/target/registers.h"
 #include "tests/debugger/target/core_writer.h"
@@ -98,7 +100,64 @@ TEST(CoreRegisters, WithoutXsaveSaysWhatIsUnreadable) {
   const std::string image = core.image();
   const auto target = open(image);
   EXPECT_THAT(words_of(target->threads().at(0).registers, "xmm2"), ElementsAre(192, 200));
-  EXPECT_THAT(target->unreadable_registers(), ElementsAre("AVX and AVX-512"));
+  EXPECT_THAT(target->unreadable_registers(), ElementsAre("AVX", "AVX-512"));
+}
+
+// A core from gcore, whose loader has recorded `processor`: its maker, highest CPUID leaf, family,
+// model, stepping and signature.
+std::string gcore_with(const std::string& xsave, const std::array<std::uint32_t, 6>& processor) {
+  CoreWriter core = core_with_a_stack();
+  core.add_note(NT_X86_XSTATE, xsave);
+  core.add_note(0xff000000, "<target/>", "GDB");
+  const std::uint64_t one_file[] = {1, 4096, 0x8000, 0x8040, 0x30};
+  core.add_note(NT_FILE, bytes_of(one_file) + "/nowhere/ld-linux-x86-64.so.2" + '\0');
+  core.add_segment(0x8000, 64, std::string(40, '\1') + bytes_of(processor), PF_R);
+  return core.image();
+}
+
+constexpr std::array<std::uint32_t, 6> kZen5{2, 0x10, 0x1a, 0x02, 1, 0xb00f21};
+constexpr std::array<std::uint32_t, 6> kIceLake{1, 0x1b, 6, 0x6a, 6, 0x606a6};
+
+TEST(CoreRegisters, WhatGdb13WritesOnAmdIsSalvagedAndDistrusted) {
+  // It leaves out the gap in Intel's layout, and here has found only Intel's zmm0 to zmm15 in use.
+  std::string xsave = xsave_image(2440, 0x2e7, 0x47).replace(832, 256, 256, '\0');
+  xsave.resize(2696);
+  const std::string image = gcore_with(xsave, kZen5);
+  const auto target = open(image);
+  EXPECT_THAT(target->unreadable_registers(), ElementsAre("AVX-512"));
+  const std::vector<Register>& registers = target->threads().at(0).registers;
+  EXPECT_THAT(words_of(registers, "zmm1"), ElementsAre(176, 184, 592, 600, 0, 0, 0, 0));
+  EXPECT_EQ(words_of(registers, "zmm6").at(4), 1088U);
+  EXPECT_EQ(words_of(registers, "zmm16").at(0), 1408U);
+  EXPECT_EQ(words_of(registers, "zmm31").at(7), 2424U);
+}
+
+TEST(CoreRegisters, GcoreIsTrustedOnIntelAndWhenItKnowsAmdsLayout) {
+  for (const auto& [image, zmm16] :
+       {std::pair(gcore_with(xsave_image(2696, 0x2e7, 0x2e7), kIceLake), 1664U),
+        std::pair(gcore_with(xsave_image(2440, 0x2e7, 0x2e7), kZen5), 1408U)}) {
+    const auto target = open(image);
+    EXPECT_THAT(target->unreadable_registers(), IsEmpty());
+    EXPECT_EQ(words_of(target->threads().at(0).registers, "zmm16").at(0), zmm16);
+  }
+}
+
+TEST(CoreRegisters, GcoreIsDistrustedIfTheProcessorIsUnknown) {
+  const std::string image = gcore_with(xsave_image(2696, 0x2e7, 0x2e7), {1, 0x1b, 6, 0x6a, 6, 0});
+  EXPECT_THAT(open(image)->unreadable_registers(), ElementsAre("AVX-512"));
+}
+
+TEST(CoreMemory, AStackOfZerosIsMissing) {
+  CoreWriter core = core_with_a_stack();
+  core.add_thread(78, 0x2010, 0x2030);
+  core.add_segment(0x2000, 64, std::string(48, '\0') + bytes_of(0x2030ULL) + std::string(8, '\0'));
+  core.add_thread(79, 0x3010, 0x3030);
+  core.add_segment(0x3000, 64, std::string(64, '\0'));
+  const std::string image = core.image();
+  const auto target = open(image);
+  EXPECT_EQ(target->read_value<char>(0x2010), 0);
+  EXPECT_FALSE(target->read_value<char>(0x3010));
+  EXPECT_THAT(target->warnings(), Contains(HasSubstr("zeros in place of the stack of 1 thread")));
 }
 
 TEST(CoreMemory, ReadsCrossSegmentsAndStopAtHoles) {

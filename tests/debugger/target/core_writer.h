@@ -20,16 +20,19 @@ std::string bytes_of(const T& value) {
 
 class CoreWriter {
  public:
-  void add_note(std::uint32_t type, std::string contents) {
-    const Elf64_Nhdr header{5, static_cast<std::uint32_t>(contents.size()), type};
+  void add_note(std::uint32_t type, std::string contents, std::string owner = "CORE") {
+    const Elf64_Nhdr header{static_cast<std::uint32_t>(owner.size() + 1),
+                            static_cast<std::uint32_t>(contents.size()), type};
+    owner.resize((owner.size() + 4) / 4 * 4);
     contents.resize((contents.size() + 3) / 4 * 4);
-    notes_ += bytes_of(header) + std::string("CORE\0\0\0\0", 8) + contents;
+    notes_ += bytes_of(header) + owner + contents;
   }
 
-  void add_thread(int id, std::uint64_t stack_pointer) {
+  void add_thread(int id, std::uint64_t stack_pointer, std::uint64_t thread_pointer = 0) {
     elf_prstatus status{};
     status.pr_pid = id;
     status.pr_reg[offsetof(user_regs_struct, rsp) / 8] = stack_pointer;
+    status.pr_reg[offsetof(user_regs_struct, fs_base) / 8] = thread_pointer;
     add_note(NT_PRSTATUS, bytes_of(status));
   }
 

@@ -1,9 +1,15 @@
 """A pointer kept only in one register, for each in turn: it survives, and roots says where."""
 
 import re
+from pathlib import Path
 
 import pytest
-from end_to_end.harness import FRONT_ENDS, built_program, launch
+from end_to_end.harness import FRONT_ENDS, GDB, built_program, launch, run
+
+
+def gcore_loses_avx512():
+    is_gdb_13 = re.search(r" 13\.\d", run([*GDB, "--version"]).stdout.splitlines()[0])
+    return is_gdb_13 and "GenuineIntel" not in Path("/proc/cpuinfo").read_text()
 
 
 def places(stop):
@@ -29,7 +35,8 @@ def check_stop(stop, *, parked):
             for pointer in one["pointers"]
             if pointer["value"] == hex(stop.names[name])
         ]
-        if not held and stop.front_end == "lldb" and not parked and name[0] in "zk":
+        if not held and stop.front_end == "shell" and not parked and name[0] in "zk":
+            assert gcore_loses_avx512(), name
             answer = stop.json(f"roots {{{name}}}")
             assert answer["status"] != "reachable"
             assert any("AVX-512" in warning for warning in answer["warnings"]), name

@@ -18,7 +18,9 @@ from end_to_end.debuggers.subject import (
     subject,
 )
 from end_to_end.harness import (
+    BUILD_DIR,
     DEBUGGERS,
+    DROP_IN_DIR,
     FRONT_ENDS,
     LLDB_SERVER,
     Gdb,
@@ -31,12 +33,14 @@ from end_to_end.harness import (
 
 
 @contextlib.contextmanager
-def through_gdbserver(env):
+def through_gdbserver(env, program=None):
+    program = program or subject()
     with Gdb() as debugger, debugger.stdout_path.open("w") as output:
-        command = ["gdbserver", "--once", "127.0.0.1:0", subject(), "workers"]
+        command = ["gdbserver", "--once", "--no-startup-with-shell", "127.0.0.1:0"]
+        command += [program, "workers"]
         with started(command, env=env, stdout=output, stderr=subprocess.PIPE) as server:
             port = next(line.split()[-1] for line in server.stderr if "Listening on port" in line)
-            debugger.do(f"file {subject()}", "set sysroot /", f"target remote 127.0.0.1:{port}")
+            debugger.do(f'file "{program}"', "set sysroot /", f"target remote 127.0.0.1:{port}")
             debugger.do("break stop_here")
             yield debugger
 
@@ -73,11 +77,25 @@ def test_a_remote_program(connect, collector):
         stop.do("kill")
 
 
+def test_paths_with_spaces_behind_gdbserver(tmp_path):
+    folder = tmp_path / "my  programs"
+    folder.mkdir()
+    program = shutil.copy(subject(), folder / "the subject")
+    for library in (*DROP_IN_DIR.glob("*.so*"), *(BUILD_DIR / "lib").glob("libauto.so*[0-9]")):
+        shutil.copy(library, folder)
+    with through_gdbserver({"LD_LIBRARY_PATH": str(folder)}, program) as stop:
+        stop.resume()
+        assert f"{folder}/libgc.so.1" in stop.do("info sharedlibrary")
+        assert_finds_the_list(stop)
+        assert stop.json("roots g_head->next")["warnings"] == []
+        stop.do("kill")
+
+
 def test_a_minidump_in_lldb(tmp_path):
     with launch_subject("lldb", "locals") as live:
         lanes = struct.pack("<4Q", 0, 0, 0, live.names["lost"])  # A minidump has the first two.
         live.do(f"register write ymm3 '{{{' '.join(map(hex, lanes))}}}'")
-        assert live.json("roots {lost}")["paths"][0]["root"]["register"] == "ymm3"
+        assert live.json("roots {lost}")["paths"][0]["root"]["register"] in ("ymm3", "zmm3")
         live.do(f"process save-core --plugin-name=minidump --style full {tmp_path}/full")
         live.do(f"process save-core --plugin-name=minidump --style stack {tmp_path}/stacks")
     with Lldb() as stop:
@@ -89,7 +107,7 @@ def test_a_minidump_in_lldb(tmp_path):
         assert {"g_head", "pointer"} <= holders
         lost = stop.json("roots {lost}")
         assert lost["status"] == "unreachable"
-        assert any("the AVX registers cannot be read" in warning for warning in lost["warnings"])
+        assert any("AVX and AVX-512 registers cannot be read" in warning for warning in lost["warnings"])
         assert_fails(stop.gc("alloc-log on"), "live process")
 
         stop.load_core(tmp_path / "stacks", subject())
