@@ -1,6 +1,7 @@
 #include "debugger/heap/free_malloc_chunks.h"
 
 #include <algorithm>
+#include <optional>
 
 #include "debugger/heap/memory_cache.h"
 
@@ -11,34 +12,93 @@ namespace {
 constexpr std::uint64_t kHeaderBytes = 16;
 constexpr std::uint64_t kSmallestChunkBytes = 32;
 constexpr std::uint64_t kPreviousInUse = 1;
-// A thread's cache is a chunk of 64 two-byte counts and 64 list heads. Its first use of an arena
-// allocates it, so a heap's first chunk is one.
-constexpr std::uint64_t kCacheLists = 64;
-constexpr std::uint64_t kCacheChunkBytes = kHeaderBytes + kCacheLists * 10;
+constexpr std::uint64_t kMapped = 2;
+// A thread's cache is a chunk with a two-byte number for each of its lists, and then their heads.
+// The first 64 lists each have chunks of one size. glibc 2.42 added 12 for larger chunks, and
+// turned the numbers from counts of chunks into counts of free places.
+constexpr std::uint64_t kListsOfOneSize = 64;
+constexpr std::uint64_t kListCounts[] = {kListsOfOneSize, kListsOfOneSize + 12};
+constexpr std::uint64_t kMostChunksInList = 65535;
 // In a thread's arena the arena's own state comes before the first chunk.
 constexpr std::uint64_t kMostBytesBeforeFirstChunk = 4096;
+constexpr std::uint64_t kMostStepsByAccident = 16;
 
 // From a chunk's first usable byte to its last.
 AddressRange contents(Address chunk, std::uint64_t size) {
   return {chunk + kHeaderBytes, chunk + size + kWordBytes};
 }
 
-// Cached chunks are free, though their neighbours call them used.
-void add_cached(MemoryCache& memory, Address cache, std::vector<AddressRange>& freed) {
+std::uint64_t size_of(MemoryCache& memory, Address chunk) {
+  return memory.word(chunk + kWordBytes).value_or(0) & ~std::uint64_t{7};
+}
+
+bool is_chunk_size(std::uint64_t size) {
+  return size >= kSmallestChunkBytes && size % kHeaderBytes == 0;
+}
+
+// The size of the chunk that malloc gives for such a cache.
+constexpr std::uint64_t cache_chunk_bytes(std::uint64_t lists) {
+  return (lists * (2 + kWordBytes) + kWordBytes + kHeaderBytes - 1) / kHeaderBytes * kHeaderBytes;
+}
+
+// Cached chunks are free, though their neighbours call them used. Adds nothing if this is no cache
+// but only a chunk of its size.
+void add_cached(MemoryCache& memory, Address cache, std::uint64_t lists,
+                std::vector<AddressRange>& freed) {
   const Address counts = cache + kHeaderBytes;
-  const Address heads = counts + kCacheLists * 2;
+  const Address heads = counts + lists * 2;
   std::vector<AddressRange> cached;
-  for (std::uint64_t list = 0; list < kCacheLists; ++list) {
-    const std::uint64_t size = kSmallestChunkBytes + list * kHeaderBytes;
-    Address entry = memory.word(heads + list * kWordBytes).value_or(0);
-    for (auto left = memory.value<std::uint16_t>(counts + list * 2).value_or(0); left > 0; --left) {
-      if ((memory.word(entry - kWordBytes).value_or(0) & ~std::uint64_t{7}) != size) return;
+  std::optional<std::uint64_t> key;  // The second word of every cached chunk: a random number.
+  for (std::uint64_t list = 0; list < lists; ++list) {
+    std::uint64_t length = 0;
+    for (Address entry = memory.word(heads + list * kWordBytes).value_or(0); entry != 0;) {
+      const std::uint64_t size = size_of(memory, entry - kHeaderBytes);
+      const std::uint64_t usual =
+          kSmallestChunkBytes + std::min(list, kListsOfOneSize) * kHeaderBytes;
+      if (!key) key = memory.word(entry + kWordBytes);
+      if (!is_chunk_size(size) || (list < kListsOfOneSize ? size != usual : size < usual) ||
+          memory.word(entry + kWordBytes) != key || ++length > kMostChunksInList) {
+        return;
+      }
       cached.push_back(contents(entry - kHeaderBytes, size));
       entry = memory.word(entry).value_or(0) ^ entry >> 12;  // Links are stored masked.
     }
-    if (entry != 0) return;  // Not a cache after all, only a chunk of its size.
+    if (lists == kListsOfOneSize && memory.value<std::uint16_t>(counts + list * 2) != length)
+      return;
   }
   freed.insert(freed.end(), cached.begin(), cached.end());
+}
+
+struct ChunkWalk {
+  std::uint64_t steps = 0;
+  bool adds_up = false;  // The chunks end exactly where the heap does.
+  std::vector<AddressRange> freed;
+};
+
+ChunkWalk walk_chunks(MemoryCache& memory, Address chunk, AddressRange heap, Progress& progress) {
+  ChunkWalk walk;
+  std::vector<AddressRange>& freed = walk.freed;
+  while (true) {
+    if (++walk.steps % 65536 == 0) {
+      progress.step("reading malloc's chunks", double(chunk - heap.begin) / double(heap.size()));
+    }
+    const std::uint64_t size = size_of(memory, chunk);
+    if (!is_chunk_size(size) || size > heap.end - chunk) return walk;
+    if (chunk + size == heap.end) {
+      // The last chunk is the spare room. One size that happens to fit does not make a heap.
+      walk.adds_up = walk.steps > 1;
+      freed.push_back({chunk + kHeaderBytes, heap.end});
+      return walk;
+    }
+    if ((memory.word(chunk + size + kWordBytes).value_or(0) & kPreviousInUse) == 0) {
+      freed.push_back(contents(chunk, size));
+    } else {
+      for (const std::uint64_t lists : kListCounts) {
+        if (size == cache_chunk_bytes(lists)) add_cached(memory, chunk, lists, freed);
+      }
+    }
+    chunk += size;
+  }
 }
 
 }  // namespace
@@ -46,36 +106,21 @@ void add_cached(MemoryCache& memory, Address cache, std::vector<AddressRange>& f
 std::vector<AddressRange> free_malloc_chunks(const Target& target, AddressRange range,
                                              Progress& progress) {
   MemoryCache memory(target);
-  const auto size_word = [&](Address chunk) { return memory.word(chunk + kWordBytes).value_or(0); };
-  const auto size_of = [&](Address chunk) { return size_word(chunk) & ~std::uint64_t{7}; };
-  Address chunk = range.begin;
-  while (size_of(chunk) != kCacheChunkBytes) {
-    chunk += kHeaderBytes;
-    if (chunk > range.begin + kMostBytesBeforeFirstChunk) return {};
+  const Address last = std::min(range.end, range.begin + kMostBytesBeforeFirstChunk);
+  for (Address first = range.begin; first < last; first += kHeaderBytes) {
+    // No chunk comes before the first, which says so as if that one were in use.
+    const std::uint64_t flags = memory.word(first + kWordBytes).value_or(0);
+    if ((flags & (kPreviousInUse | kMapped)) != kPreviousInUse) continue;
+    ChunkWalk walk = walk_chunks(memory, first, range, progress);
+    if (walk.adds_up) {
+      std::sort(walk.freed.begin(), walk.freed.end(),
+                [](const AddressRange& a, const AddressRange& b) { return a.begin < b.begin; });
+      return std::move(walk.freed);
+    }
+    // So many sizes in a row are no accident: these were the chunks, and they are damaged.
+    if (walk.steps > kMostStepsByAccident) break;
   }
-
-  std::vector<AddressRange> freed;
-  for (std::uint64_t steps = 0;; ++steps) {
-    if (steps % 65536 == 0) {
-      progress.step("reading malloc's chunks", double(chunk - range.begin) / double(range.size()));
-    }
-    const std::uint64_t size = size_of(chunk);
-    if (size < kSmallestChunkBytes || size % kHeaderBytes != 0 || size > range.end - chunk)
-      return {};
-    if (chunk + size == range.end) {
-      freed.push_back({chunk + kHeaderBytes, range.end});  // The last chunk is the spare room.
-      break;
-    }
-    if ((size_word(chunk + size) & kPreviousInUse) == 0) {
-      freed.push_back(contents(chunk, size));
-    } else if (size == kCacheChunkBytes) {
-      add_cached(memory, chunk, freed);
-    }
-    chunk += size;
-  }
-  std::sort(freed.begin(), freed.end(),
-            [](const AddressRange& a, const AddressRange& b) { return a.begin < b.begin; });
-  return freed;
+  return {};
 }
 
 }  // namespace inspector

@@ -72,7 +72,11 @@ bool MemoryCache::read(Address address, std::span<std::byte> into) {
 Address MemoryCache::after_gap(Address unreadable) const {
   const auto region = first_region_ending_after(target_, unreadable);
   if (region == target_.regions().end()) return ~Address{0};
-  const Address next = region->range.contains(unreadable) ? region->range.end : region->range.begin;
+  Address next = region->range.contains(unreadable) ? region->range.end : region->range.begin;
+  // A mapping whose end can be read only has a hole, such as the guard page between two stacks.
+  if (next == region->range.end && region->readable && target_.read_value<std::byte>(next - 1)) {
+    next = (unreadable | (kSystemPageBytes - 1)) + 1;
+  }
   return std::max(next & ~(kWordBytes - 1), unreadable + kWordBytes);
 }
 

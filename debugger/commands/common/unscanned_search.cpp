@@ -5,6 +5,7 @@
 #include "debugger/heap/free_malloc_chunks.h"
 #include "debugger/heap/memory_cache.h"
 #include "debugger/heap/root_finder.h"
+#include "debugger/heap/thread_stacks.h"
 #include "debugger/support/address_ranges.h"
 
 namespace inspector {
@@ -13,22 +14,6 @@ namespace {
 constexpr std::uint64_t kSliceBytes = 8 << 20;
 // A sanitizer's shadow, or another runtime's reservation: mostly untouched, and endless to read.
 constexpr std::uint64_t kLargestRegionBytes = std::uint64_t{64} << 30;
-
-// glibc keeps the stacks of ended threads for reuse. A stack lies above a guard and ends with its
-// thread's descriptor, whose first and third words point to itself.
-AddressRange find_thread_stack(const Region& guard, const Region& region, MemoryCache& memory) {
-  constexpr std::uint64_t kSearchedBytes = 8192;
-  constexpr std::uint64_t kDescriptorAlignment = 64;
-  if (guard.range.end != region.range.begin || guard.writable || !guard.name.empty() ||
-      region.range.size() < 2 * kSearchedBytes) {
-    return {};
-  }
-  for (Address at = region.range.end - kSearchedBytes; at < region.range.end;
-       at += kDescriptorAlignment) {
-    if (memory.word(at) == at && memory.word(at + 2 * kWordBytes) == at) return region.range;
-  }
-  return {};
-}
 
 class Search {
  public:
@@ -131,13 +116,11 @@ class Search {
 
   void search_thread(const Thread& thread, bool is_scanned, bool belongs_to_collector) {
     const Address top = thread.find_register("rsp").value_or(0);
-    const Address descriptor = thread.find_register("fs_base").value_or(0);
-    stack_marks_.insert(stack_marks_.end(), {top, descriptor});
     // A fiber's stack may be in malloc memory, whose lower parts are not dead.
-    const Region* region = region_containing(target_, top);
-    AddressRange stack;
-    if (region != nullptr && (region->name == "[stack]" || region->range.contains(descriptor))) {
-      stack = region->range;
+    AddressRange stack = own_stack(target_, thread);
+    if (!stack.contains(top)) {
+      stack = {};
+    } else {
       holes_.push_back(belongs_to_collector
                            ? stack
                            : AddressRange{stack.begin, std::max(stack.begin, top - kRedZoneBytes)});
@@ -163,17 +146,11 @@ class Search {
   void search_regions() {
     std::vector<AddressRange> ranges;
     const std::vector<Region>& regions = target_.regions();
-    for (std::size_t i = 0; i < regions.size(); ++i) {
-      const Region& region = regions[i];
+    for (const Region& region : regions) {
       if (!region.readable || !region.writable || region.name.starts_with("/dev/")) continue;
-      const AddressRange stack =
-          i == 0 ? AddressRange{} : find_thread_stack(regions[i - 1], region, memory_);
-      const auto is_in_stack = [&](Address mark) { return stack.contains(mark); };
-      if (!stack.empty() && std::none_of(stack_marks_.begin(), stack_marks_.end(), is_in_stack)) {
-        continue;
-      }
       ranges.push_back(region.range);
     }
+    for (const AddressRange stack : stacks_of_ended_threads(target_)) holes_.push_back(stack);
     std::erase_if(holes_, [](const AddressRange& hole) { return hole.empty(); });
     ranges = subtract_ranges(std::move(ranges), holes_);
     std::erase_if(ranges, [](const AddressRange& one) { return one.size() > kLargestRegionBytes; });
@@ -216,8 +193,7 @@ class Search {
   const std::uint32_t zone_;
   AddressRange extent_;  // Of the wanted blocks.
   std::vector<Address> known_slots_;
-  std::vector<AddressRange> holes_;   // In the program's memory: what not to search.
-  std::vector<Address> stack_marks_;  // Addresses in the stacks of living threads.
+  std::vector<AddressRange> holes_;  // In the program's memory: what not to search.
   FlatArray<UnscannedPointer> found_;
 };
 

@@ -7,6 +7,7 @@
 
 #include "debugger/heap/memory_cache.h"
 #include "debugger/heap/root_finder.h"
+#include "debugger/heap/thread_stacks.h"
 #include "debugger/support/address_ranges.h"
 
 namespace inspector::boehm {
@@ -122,7 +123,8 @@ void find_stack(const ThreadRecord& record, Library& library, KnownThread& known
     library.blind_spots.push_back(
         fmt::format("thread id {} runs on a stack that Boehm GC was not told about", os_id));
   }
-  known.thread.stack = {region->range.begin, live.end};
+  const AddressRange own = own_stack(library.target, *known.in_target);
+  known.thread.stack = {own.contains(*top) ? own.begin : region->range.begin, live.end};
   known.thread.live_stacks = active_parts(live, record.active_section, library.target);
 }
 
@@ -175,10 +177,7 @@ std::vector<KnownThread> match_threads(Library& library, const std::vector<Threa
           (pthread != 0 && words_of_library.contains(pthread) &&
            std::none_of(records.begin(), records.end(),
                         [&](const ThreadRecord& one) { return one.pthread == pthread; }));
-      const Address top = thread.find_register("rsp").value_or(0);
-      if (const Region* stack = region_containing(library.target, top)) {
-        known.thread.stack = stack->range;
-      }
+      known.thread.stack = stack_in_use(library.target, thread);
       continue;
     }
     known.thread.scanned = true;

@@ -10,6 +10,7 @@
 #include "debugger/heap/libauto/signal_frame.h"
 #include "debugger/heap/memory_cache.h"
 #include "debugger/heap/root_finder.h"
+#include "debugger/heap/thread_stacks.h"
 #include "debugger/support/address_ranges.h"
 #include "debugger/symbols/unwind.h"
 
@@ -64,6 +65,10 @@ class ThreadFinder {
     known.thread.scanned = known.zones != 0;
     known.thread.belongs_to_collector = record.role != format::Role::kProgram;
     known.thread.stack = {record.stack_begin, record.stack_end};
+    // A core that only its debugger can read has not been checked for this: see core_file.cpp.
+    if (target_.read_value<Address>(record.pthread) == Address{0}) {
+      note_gap(known, "has zeros in place of its stack in " + target_.description());
+    }
     if (!find_registers(known)) return;
     find_live_stacks(known);
     if (record.fake_stack != 0) add_fake_frames(known);
@@ -71,10 +76,9 @@ class ThreadFinder {
 
   void describe_unregistered(KnownThread& known) const {
     known.stack_pointer = known.in_target->find_register("rsp").value_or(0);
-    const Region* region = region_containing(target_, known.stack_pointer);
-    if (region == nullptr) return;
-    AddressRange& stack = known.thread.stack = region->range;
-    // glibc puts a thread's storage and descriptor at the top of its stack's mapping.
+    AddressRange& stack = known.thread.stack = stack_in_use(target_, *known.in_target);
+    if (stack.empty()) return;
+    // glibc puts a thread's storage and descriptor at the top of its stack.
     const Address storage = known.in_target->find_register("fs_base").value_or(0) -
                             collector_.published().thread_storage.static_bytes;
     if (stack.contains(storage) && storage > known.stack_pointer) stack.end = storage;
