@@ -73,16 +73,37 @@ def test_the_commands_load_with_libauto():
         assert "g_head" in plain.text("roots {last}")
 
 
-def test_another_python_version_gets_one_line(tmp_path):
+@pytest.fixture
+def script_for_another_python(tmp_path):
     copy = shutil.copytree(GDB_SCRIPT.parent, tmp_path / "gdb")
     package = shutil.copytree(PYTHON_PATH, tmp_path / "python", ignore=lambda *_: ["__pycache__"])
     (module,) = package.glob("autogc/_native.*.so")
     module.rename(module.with_name("_native.cpython-399-x86_64-linux-gnu.so"))
-    done = run([*GDB, "-batch", "-x", copy / GDB_SCRIPT.name, "-ex", "gc roots 0"])
+    return copy / GDB_SCRIPT.name
+
+
+def test_another_python_version_gets_one_line(script_for_another_python):
+    done = run([*GDB, "-batch", "-x", script_for_another_python, "-ex", "gc roots 0"])
     assert done.returncode == 1
     at_load, at_use = done.stderr.splitlines()
     assert at_load == "autogc: " + at_use
-    assert "Python 3." in at_use and "autogc COMMAND --core" in at_use
+    assert "Python 3." in at_use and "pip install" in at_use and "autogc COMMAND --core" in at_use
+
+
+@pytest.mark.parametrize("setting", [{}, {"AUTO_STOP_SIGNAL": "50"}])
+def test_another_python_version_still_passes_the_stop_signal(script_for_another_python, setting):
+    wrapper = " ".join(f"{name}={value}" for name, value in {**ON_LIBAUTO, **setting}.items())
+    steps = ["-ex", f"set exec-wrapper env {wrapper}", "-ex", "break stop_here", "-ex", "run"]
+    done = run([*GDB, "-batch", "-x", script_for_another_python, *steps, "--args", subject(), "collections"])
+    assert "Breakpoint 1, " in done.stdout and "received signal" not in done.stdout
+
+
+def test_a_package_installed_for_this_python_stands_in(script_for_another_python):
+    done = run(
+        [*GDB, "-batch", "-x", script_for_another_python, "-ex", "gc roots --help"],
+        env={"PYTHONPATH": str(PYTHON_PATH)},
+    )
+    assert (done.returncode, done.stderr) == (0, "") and "--max-paths" in done.stdout
 
 
 def test_a_gdb_without_python_gets_one_line(tmp_path):
