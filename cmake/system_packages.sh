@@ -33,7 +33,7 @@ install_lldb() {
   version=$(installed_lldb_version)
   if ((version >= 14)); then
     install "liblldb-$version-dev"
-  elif apt-cache show lldb | grep -qE '^Version: 1:1[0-8]\.' && apt-cache show lldb-19 &>/dev/null; then
+  elif [[ $(apt-cache show lldb) =~ Version:\ 1:1[0-8]\. ]] && apt-cache show lldb-19 &>/dev/null; then
     install lldb-19 liblldb-19-dev # The default one is too old for the tests.
   else
     install lldb liblldb-dev
