@@ -10,7 +10,8 @@
 namespace inspector {
 namespace {
 
-constexpr int kMaxModules = 1 << 14;
+constexpr std::size_t kMaxModules = 1 << 14;
+constexpr int kMaxNamespaces = 16;
 // A key's value follows its sequence number, in a two-level table of 32 by 32.
 constexpr std::uint64_t kKeyBytes = 16;
 constexpr std::uint32_t kKeysPerBlock = 32;
@@ -18,6 +19,29 @@ constexpr std::uint32_t kKeyBlocks = 32;
 // The vector of blocks hangs from the thread's second word, and has its length in entry -1.
 constexpr std::uint64_t kVectorEntryBytes = 16;
 constexpr std::uint64_t kNotAllocated = ~std::uint64_t{0};
+
+// The loader's record of each module, in all of dlmopen's namespaces.
+std::vector<Address> link_maps(const Symbols& symbols, const Target& target) {
+  // A program that names _r_debug has a copy of it, which knows only the first namespace.
+  const auto in_loader = symbols.find("_rtld_global");
+  const auto first =
+      in_loader ? symbols.find_in_module(in_loader->address, "_r_debug") : symbols.find("_r_debug");
+  const auto word = [&](Address address) {
+    return target.read_value<Address>(address).value_or(0);
+  };
+  std::vector<Address> maps;
+  Address space = first ? first->address : 0;
+  for (int spaces = 0; space != 0 && spaces < kMaxNamespaces; ++spaces) {
+    for (Address entry = word(space + offsetof(r_debug, r_map));
+         entry != 0 && maps.size() < kMaxModules;
+         entry = word(entry + offsetof(link_map, l_next))) {
+      maps.push_back(entry);
+    }
+    const bool has_next = target.read_value<int>(space).value_or(0) >= 2;  // By its version.
+    space = has_next ? word(space + sizeof(r_debug)) : 0;
+  }
+  return maps;
+}
 
 }  // namespace
 
@@ -54,13 +78,11 @@ std::optional<std::uint64_t> ThreadStorage::field_offset(std::string_view descri
 void ThreadStorage::find_libraries() {
   const auto id_field = field_offset("_thread_db_link_map_l_tls_modid");
   const auto offset_field = field_offset("_thread_db_link_map_l_tls_offset");
-  const auto rendezvous = symbols_.find("_r_debug");
-  if (!id_field || !offset_field || !rendezvous) return;
+  if (!id_field || !offset_field) return;
   const auto word = [&](Address address) {
     return target_.read_value<std::uint64_t>(address).value_or(0);
   };
-  Address entry = word(rendezvous->address + offsetof(r_debug, r_map));
-  for (int seen = 0; entry != 0 && seen < kMaxModules; ++seen) {
+  for (const Address entry : link_maps(symbols_, target_)) {
     LoadedModule* module = symbols_.modules().at(word(entry + offsetof(link_map, l_ld)));
     if (module != nullptr && !module->layout().is_program &&
         module->layout().thread_storage_bytes != 0) {
@@ -68,7 +90,6 @@ void ThreadStorage::find_libraries() {
       slots_.push_back({module, static_cast<std::uint64_t>(std::max<std::int64_t>(offset, 0)),
                         word(entry + *id_field)});
     }
-    entry = word(entry + offsetof(link_map, l_next));
   }
 }
 
