@@ -49,7 +49,9 @@ class Judge {
     }
     if (suspect.place.exact) return {};
     if (suspect.holder != kNoBlock) {
-      return doubt_about(names_.slot(suspect.holder, offset_of(suspect)));
+      const SlotName name = names_.slot(suspect.holder, offset_of(suspect));
+      const bool is_unknown = name.doubt.empty() && name.pointerness == Pointerness::kUnknown;
+      return suspect.follows_failed_check && is_unknown ? "" : doubt_about(name);
     }
     const RootName name = names_.root(suspect.place);
     return name.doubt.empty() ? doubt_about(name.member) : name.doubt;
@@ -136,7 +138,9 @@ std::string_view Fault::fix() const {
       "store it through a barrier, or call auto_zone_share() before handing it over",
       "look for a store that missed its barrier, or for an explicit free",
       "change a weak slot only with auto_assign_weak_reference()"};
-  return kFixes[static_cast<std::size_t>(kind)];
+  // A block can only have come to hold a local one by a store that missed its barrier.
+  const bool is_store = kind == FaultKind::kSharedLocalBlock && holder;
+  return kFixes[static_cast<std::size_t>(is_store ? FaultKind::kMissedBarrier : kind)];
 }
 
 void Fault::write_fields(JsonWriter& json) const {

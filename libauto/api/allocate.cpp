@@ -1,6 +1,4 @@
 // Entry points: making, copying and freeing blocks.
-#include <malloc.h>
-
 #include <bit>
 #include <cstring>
 
@@ -9,9 +7,9 @@
 #include "libauto/collect/barrier.h"
 #include "libauto/collect/mutators.h"
 #include "libauto/os/log.h"
+#include "libauto/os/malloc_memory.h"
 #include "libauto/os/modules.h"
 #include "libauto/references/types.h"
-#include "libauto/threads/thread_roots.h"
 
 using namespace libauto;
 
@@ -27,6 +25,9 @@ std::uint8_t state_bits(auto_memory_type_t type, bool retained) {
 // These three keep the making of an Allocation out of the fast paths.
 [[gnu::noinline]] void* allocate_object(Zone& zone, std::size_t size, auto_memory_type_t type,
                                         bool retained, bool clear, Address site) {
+  if (void* block = retained ? nullptr : allocate_and_log_quickly(zone, size, type, {}, site)) {
+    return block;
+  }
   return allocate(mutator_for(zone, true),
                   {.size = size, .bits = state_bits(type, retained), .clear = clear, .site = site});
 }
@@ -46,8 +47,21 @@ std::uint8_t state_bits(auto_memory_type_t type, bool retained) {
 [[gnu::noinline]] void* allocate_for_runtime(Zone& zone, std::size_t size, auto_memory_type_t type,
                                              const void* site) {
   const bool retained = (type & AUTO_RETAINED_BLOCK_TYPE) != 0;
+  if (void* block =
+          retained ? nullptr : allocate_and_log_quickly(zone, size, type, {}, address_of(site))) {
+    return block;
+  }
   return allocate(mutator_for(zone),
                   {.size = size, .bits = state_bits(type, retained), .site = address_of(site)});
+}
+
+// For a type that has its id, and needs no more than the usual alignment.
+[[gnu::noinline]] void* allocate_typed_past_fast_path(Zone& zone, std::size_t size,
+                                                      auto_memory_type_t memory_type,
+                                                      auto_type_t* type, Address site) {
+  if (void* block = allocate_and_log_quickly(zone, size, memory_type, id_of(type), site))
+    return block;
+  return allocate_typed(zone, size, format::kGranuleBytes, memory_type, type, site);
 }
 
 // A new block of the same type, with as much of the old one's contents as fits.
@@ -86,7 +100,7 @@ void* auto_zone_allocate_typed(auto_zone_t* handle, size_t size, size_t alignmen
   }
   return allocate_quickly(
       zone, size, memory_type, id, [&]() __attribute__((always_inline)) {
-        return allocate_typed(zone, size, format::kGranuleBytes, memory_type, type, CALLER);
+        return allocate_typed_past_fast_path(zone, size, memory_type, type, CALLER);
       });
 }
 
@@ -141,13 +155,11 @@ void* auto_zone_create_copy(auto_zone_t* zone, void* original) {
     auto_error(zone, "auto_zone_create_copy cannot copy an object", original);
     return nullptr;
   }
-  // What is left can only be from malloc, which alone knows its size.
+  // These places are not malloc's, whatever their words look like.
   const bool is_ours = address - published.arena.reservation < published.arena.reservation_bytes;
-  if (address == 0 || address % 16 != 0 || is_ours || is_in_module(address) ||
-      mutator.thread.stack().contains(address) || is_in_fake_frame(mutator.thread, address)) {
-    return nullptr;
-  }
-  const std::size_t size = malloc_usable_size(original);
+  if (is_ours || is_in_module(address) || mutator.thread.stack().contains(address)) return nullptr;
+  const std::size_t size = malloc_bytes_at(address);
+  if (size == 0) return nullptr;
   void* copy = allocate(mutator, {.size = size, .bits = format::kUnscanned, .site = CALLER});
   return copy != nullptr ? std::memcpy(copy, original, size) : nullptr;
 }

@@ -1,6 +1,5 @@
 #include "libauto/api/audit.h"
 
-#include <cxxabi.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/un.h>
@@ -8,7 +7,9 @@
 
 #include <cerrno>
 #include <cstdlib>
+#include <utility>
 
+#include "libauto/collect/exit.h"
 #include "libauto/collect/finalization.h"
 #include "libauto/collect/mutators.h"
 #include "libauto/collect/process.h"
@@ -17,16 +18,13 @@
 #include "libauto/os/log.h"
 #include "libauto/os/saved_registers.h"
 
-extern "C" [[gnu::visibility("hidden")]] void* __dso_handle;
-extern "C" [[gnu::visibility("hidden")]] void libauto_audit_exit(void*);
-
 namespace libauto {
 namespace {
 
 // Read when the library is loaded, since the program may clear its environment.
 sockaddr_un auditor;
 
-bool is_audited() { return auditor.sun_family == AF_UNIX; }
+constexpr Nanoseconds kPatienceWithFinalizer = 3 * kSecond;
 
 int connect_to_auditor() {
   const int connection = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
@@ -48,11 +46,26 @@ int connect_to_auditor() {
   return connection;
 }
 
+// A finalizer may be waiting for a lock that our caller holds. Without the audit the program would
+// go on and release it, so we wait only while finalizers make progress.
+bool collect_exhaustively(Zone& zone) {
+  std::size_t calls = peek(zone.finalizer_calls);
+  while (!zone.scheduler.collect_and_wait(Request::kExhaustive, kPatienceWithFinalizer)) {
+    const std::size_t earlier_calls = std::exchange(calls, peek(zone.finalizer_calls));
+    if (calls == earlier_calls && load(zone.phase) == format::Phase::kFinalizing) {
+      log_line(
+          "%s: a finalizer does not return, so the audit may count blocks that it would release",
+          zone.name);
+      return false;
+    }
+  }
+  return true;
+}
+
 void collect_for_audit(Zone& zone) {
-  zone.scheduler.collect_and_wait(Request::kExhaustive);
-  for (std::size_t round = 0; round < 8 && peek(zone.references.due_finalizers) != 0; ++round) {
+  for (std::size_t round = 0; collect_exhaustively(zone); ++round) {
+    if (round == 8 || peek(zone.references.due_finalizers) == 0) return;
     run_due_finalizers(zone);
-    zone.scheduler.collect_and_wait(Request::kExhaustive);
   }
 }
 
@@ -63,14 +76,19 @@ void send_and_wait(int connection, const format::CheckpointMessage& message) {
 }
 
 void checkpoint(const format::SavedRegisters* caller, Zone* only, const char* name, bool is_exit) {
+  // exit() gets here from a signal handler or a callback, which may have interrupted anything.
+  if (is_inside_collector()) {
+    return log_line("checkpoint '%s' is left out: this thread is inside the collector", name);
+  }
   const int saved_errno = errno;
+  const CancellationHeldOff uncancellable;  // Without the audit this call is no cancellation point.
   const int connection = connect_to_auditor();
   if (connection >= 0) {
     start_collector();
-    const SavedRegistersScope frozen(caller);
+    const Frozen frozen(caller);
     format::CheckpointMessage message{format::kAuditProtocolVersion,
                                       only != nullptr ? only->number : 0, is_exit, 1};
-    std::snprintf(message.name, sizeof message.name, "%s", name != nullptr ? name : "");
+    std::snprintf(message.name, sizeof message.name, "%s", name);
     for_each_zone([&](Zone& zone) {
       if (only == nullptr || only == &zone) collect_for_audit(zone);
     });
@@ -84,39 +102,30 @@ void checkpoint(const format::SavedRegisters* caller, Zone* only, const char* na
   errno = saved_errno;
 }
 
-// exit() runs its caller's thread_local destructors before any static one, so for the main thread
-// that is the hook. Another thread's exit() is left to arrange_audit_at_exit().
+void checkpoint_at_exit(const format::SavedRegisters* caller) {
+  // A wrapper that merely inherits the library has no heap to audit.
+  if (auto_zone() != nullptr) checkpoint(caller, nullptr, "exit", true);
+}
+
 [[gnu::constructor]] void find_auditor() {
   const char* path = text_from_environment(format::kAuditSocketVariable);
   if (path == nullptr) return;
   auditor.sun_family = AF_UNIX;
   std::snprintf(auditor.sun_path, sizeof auditor.sun_path, "%s", path);
-  if (gettid() == getpid()) abi::__cxa_thread_atexit(libauto_audit_exit, nullptr, &__dso_handle);
+  set_exit_checkpoint(checkpoint_at_exit);
 }
 
 }  // namespace
 
-void arrange_audit_at_exit() {
-  if (is_audited()) abi::__cxa_atexit(libauto_audit_exit, nullptr, &__dso_handle);
-}
+bool is_audited() { return auditor.sun_family == AF_UNIX; }
 
-extern "C" {
-
-[[gnu::used]] void libauto_checkpoint(const format::SavedRegisters* caller, auto_zone_t* zone,
-                                      const char* name) {
-  if (is_audited()) checkpoint(caller, zone != nullptr ? &zone_of(zone) : nullptr, name, false);
-}
-
-[[gnu::used]] void libauto_exit_checkpoint(const format::SavedRegisters* caller) {
-  static bool done;
-  // A wrapper that merely inherits the library has no heap to audit.
-  if (auto_zone() != nullptr && compare_and_swap(done, false, true)) {
-    checkpoint(caller, nullptr, "exit", true);
-  }
-}
+extern "C" [[gnu::used]] void libauto_checkpoint(const format::SavedRegisters* caller,
+                                                 auto_zone_t* zone, const char* name) {
+  if (!is_audited()) return;
+  checkpoint(caller, zone != nullptr ? &zone_of(zone) : nullptr, name != nullptr ? name : "",
+             false);
 }
 
 }  // namespace libauto
 
 LIBAUTO_ENTRY_SAVING_REGISTERS(auto_zone_checkpoint, libauto_checkpoint);
-LIBAUTO_ENTRY_SAVING_REGISTERS(libauto_audit_exit, libauto_exit_checkpoint);

@@ -3,7 +3,6 @@
 
 namespace libauto {
 
-// Makes exit() a checkpoint, ahead of the static destructors that are registered so far.
-void arrange_audit_at_exit();
+bool is_audited();
 
 }  // namespace libauto

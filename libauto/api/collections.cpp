@@ -49,24 +49,24 @@ extern "C" {
 
 [[gnu::used]] void libauto_collect(const SavedRegisters* caller, auto_zone_t* handle,
                                    auto_collection_mode_t mode) {
-  const SavedRegistersScope frozen(caller);
+  const Frozen frozen(caller);
   Zone& zone = zone_of(handle);
   if (mode == 0 || (mode & AUTO_COLLECT_IF_NEEDED) != 0) return collect_if_needed(zone);
   const auto request = static_cast<Request>(1 + (mode & AUTO_COLLECT_EXHAUSTIVE_COLLECTION));
-  if ((mode & AUTO_COLLECT_SYNCHRONOUS) != 0) return zone.scheduler.collect_and_wait(request);
-  zone.scheduler.enqueue(request, false);
+  if ((mode & AUTO_COLLECT_SYNCHRONOUS) == 0) return zone.scheduler.enqueue(request, false);
+  zone.scheduler.collect_and_wait(request);
 }
 
 [[gnu::used]] void libauto_zone_collect(const SavedRegisters* caller, auto_zone_t* zone,
                                         auto_zone_options_t options) {
-  const SavedRegistersScope frozen(caller);
+  const Frozen frozen(caller);
   collect(zone_of(zone), options);
 }
 
 [[gnu::used]] void libauto_collect_and_notify(const SavedRegisters* caller, auto_zone_t* zone,
                                               auto_zone_options_t options,
                                               auto_zone_callback_t completion, void* context) {
-  const SavedRegistersScope frozen(caller);
+  const Frozen frozen(caller);
   collect(zone_of(zone), options);
   if (completion != nullptr) zone_of(zone).scheduler.enqueue_callback(completion, context);
 }

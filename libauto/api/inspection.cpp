@@ -22,12 +22,7 @@ void ask_for_layouts(Zone& zone) {
 const char* auto_private_with_world_stopped(const format::SavedRegisters* caller,
                                             void (*inspect)(void* context), void* context) {
   if (!collector_has_started()) return "the collector has not started";
-  bool holds_monitor = false;
-  for_each_monitor([&](const Monitor& monitor) {
-    holds_monitor |= monitor.belongs_to_program == 0 && monitor.is_held_by_caller();
-  });
-  if (holds_monitor || this_thread->activity != format::kIdle ||
-      this_thread->stop_state != format::kRunning || this_thread->role == format::Role::kMarker) {
+  if (is_inside_collector()) {
     return "this thread is inside an allocation, a barrier or a collection";
   }
   constexpr Nanoseconds kPatience = 3 * kSecond;
@@ -35,7 +30,7 @@ const char* auto_private_with_world_stopped(const format::SavedRegisters* caller
   if (!thread_registry.try_enter_for(kPatience)) return "another thread is collecting";
   current_thread();
   thread_registry.leave();
-  const SavedRegistersScope frozen(caller);
+  const Frozen frozen(caller);
   const bool stopped = with_world_stopped(kAllZones, kPatience, [&](const WorldStopped&) {
     for_each_zone(ask_for_layouts);
     inspect(context);

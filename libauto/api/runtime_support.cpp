@@ -4,6 +4,7 @@
 #include "libauto/collect/marker_threads.h"
 #include "libauto/collect/mutators.h"
 #include "libauto/collect/process.h"
+#include "libauto/collect/roots.h"
 
 using namespace libauto;
 
@@ -26,6 +27,11 @@ void auto_private_remove_root_ranges(auto_zone_t* zone, void* begin, void* end) 
 
 void auto_private_set_no_module_data_flag(auto_zone_t* zone, const int* flag) {
   publish(zone_of(zone).no_module_data, flag);
+  publish_module_data_flag(zone_of(zone));
+}
+
+void auto_private_on_finalizer_cycle(auto_zone_t* zone, void (*report)(void* block)) {
+  poke(zone_of(zone).on_finalizer_cycle, report);
 }
 
 void auto_private_set_finalizer(auto_zone_t* zone, void* pointer, auto_private_finalizer_t function,

@@ -21,7 +21,7 @@ void auto_private_free(auto_zone_t* zone, void* block);
 // Ranges that are scanned conservatively. Removing drops those that lie wholly in the given one.
 void auto_private_add_root_range(auto_zone_t* zone, void* begin, void* end);
 void auto_private_remove_root_ranges(auto_zone_t* zone, void* begin, void* end);
-// While `*flag` is not 0, modules' data is no root. It is read at each collection.
+// While `*flag` is not 0, modules' data is no root. It is read now, and at each collection.
 void auto_private_set_no_module_data_flag(auto_zone_t* zone, const int* flag);
 
 // Replaces the block's finalizer, and returns the old one through the pointers that are not null.
@@ -30,6 +30,9 @@ using auto_private_finalizer_t = void (*)(void* block, void* data);
 void auto_private_set_finalizer(auto_zone_t* zone, void* block, auto_private_finalizer_t function,
                                 void* data, libauto::format::FinalizerOrder order,
                                 auto_private_finalizer_t* old_function, void** old_data);
+// A block that reaches itself by way of an ordered finalizer is never finalized or freed. After
+// each collection, the thread that collected calls `report` with one block of each such cycle.
+void auto_private_on_finalizer_cycle(auto_zone_t* zone, void (*report)(void* block));
 // Points at the count of finalizers that are due, for a cheap poll.
 const size_t* auto_private_due_finalizers(auto_zone_t* zone);
 

@@ -1,5 +1,8 @@
 // Entry points: the threads and stacks that a zone scans.
+#include <bit>
+
 #include "libauto/api/audit.h"
+#include "libauto/collect/exit.h"
 #include "libauto/collect/mutators.h"
 #include "libauto/os/log.h"
 #include "libauto/threads/thread_roots.h"
@@ -7,8 +10,13 @@
 using namespace libauto;
 
 void auto_zone_register_thread(auto_zone_t* zone) {
-  mutator_for(zone_of(zone));
-  arrange_audit_at_exit();
+  Thread& thread = mutator_for(zone_of(zone)).thread;
+  // Every use of a Root comes here, and a Root may be a new global, whose destructor must not run
+  // before the exit checkpoint.
+  if (is_audited() && std::has_single_bit(++thread.audited_registrations) &&
+      !is_inside_collector()) {
+    renew_exit_hook();
+  }
 }
 
 void auto_zone_unregister_thread(auto_zone_t* zone) {

@@ -1,5 +1,4 @@
 // Entry points: making zones, and their settings and those of the process.
-#include "libauto/api/audit.h"
 #include "libauto/collect/mutators.h"
 #include "libauto/collect/process.h"
 #include "libauto/os/log.h"
@@ -27,9 +26,7 @@ auto_zone_t* auto_zone_create_with_flags(const char* name, uint32_t flags) {
     return nullptr;
   }
   Zone* zone = create_zone(name, flags);
-  if (zone == nullptr) return nullptr;
-  arrange_audit_at_exit();
-  return zone->handle();
+  return zone != nullptr ? zone->handle() : nullptr;
 }
 
 uint32_t auto_zone_get_flags(auto_zone_t* zone) { return peek(zone_of(zone).flags) & kPublicFlags; }

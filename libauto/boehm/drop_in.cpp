@@ -18,6 +18,9 @@ auto_zone_t* create_zone() {
   auto_zone_t* created = auto_zone_create_with_flags("libgc", AUTO_ZONE_PLAIN_STORES);
   if (created == nullptr) auto_fatal("libgc: cannot create a zone");
   auto_private_set_no_module_data_flag(created, &GC_no_dls);
+  auto_private_on_finalizer_cycle(created, [](void* block) {
+    warn("GC Warning: Finalization cycle involving %p\n", reinterpret_cast<Word>(block));
+  });
   apply_environment(created);
   g_zone.store(created, std::memory_order_release);
   g_chores.store(auto_private_due_finalizers(created), std::memory_order_release);

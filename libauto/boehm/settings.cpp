@@ -85,7 +85,11 @@ void GC_set_all_interior_pointers(int on) { GC_all_interior_pointers = on != 0; 
 int GC_get_all_interior_pointers() { return GC_all_interior_pointers; }
 void GC_register_displacement(std::size_t /*offset*/) {}
 
-void GC_set_no_dls(int on) { GC_no_dls = on; }
+void GC_set_no_dls(int on) {
+  GC_no_dls = on;
+  if (auto_zone_t* started = g_zone) auto_private_set_no_module_data_flag(started, &GC_no_dls);
+}
+
 int GC_get_no_dls() { return GC_no_dls; }
 void GC_set_java_finalization(int on) { GC_java_finalization = on; }
 int GC_get_java_finalization() { return GC_java_finalization; }

@@ -24,8 +24,9 @@ constexpr int kMostCollectionsWhenFull = 64;
 [[gnu::always_inline]] inline void give_birth(Mutator& mutator, const Cell& cell,
                                               const Allocation& allocation, std::uint32_t site,
                                               std::uint8_t state) {
-  if (site != 0)
-    log_allocation(mutator.thread, mutator.zone.number, cell.address, allocation.size, site);
+  if (site != 0) {
+    log_allocation(mutator.thread, {cell.address, allocation.size, site, mutator.zone.number});
+  }
   const std::uint16_t annotation = allocation.type_id.number | (site != 0 ? format::kHasSite : 0);
   if (annotation != cell.span().common_type) {
     annotation_of(cell.state) = annotation;
@@ -35,33 +36,37 @@ constexpr int kMostCollectionsWhenFull = 64;
   publish(*cell.state, state);
 }
 
-// Collections of each kind in turn, a fixed number of allocations apart or more for a larger heap.
+// Collects a fixed number of allocations apart, or more for a larger heap.
+//
+// A wider collection hides the missed barrier that a narrower one would trip over: any pause makes
+// all local blocks global, and a full collection needs no cards. So each round starts with the
+// narrowest kind, and only some rounds go on to the wider ones.
 [[gnu::noinline]] void stress(Mutator& mutator, const Caller* caller) {
   Zone& zone = mutator.zone;
   const std::size_t interval = zone.settings.stress_interval > 1
                                    ? zone.settings.stress_interval
                                    : std::bit_ceil(64 + peek(zone.marked_bytes) / 1024);
   if (++mutator.stress_count % interval != 0) return;
-  const SavedRegistersScope frozen(caller);
-  const std::size_t round = mutator.stress_count / interval;
-  if (mutator.cache.birth() == format::kLocal && round % 2 == 0) {
-    collect_locally(mutator, LocalCollection::kAutomatic);
-  } else if (!zone.has(format::kPlain) && round % 8 == 7) {
-    zone.scheduler.enqueue(Request::kFull, true);
-  } else if (!zone.scheduler.is_collecting()) {
-    zone.scheduler.collect_and_wait(Request::kGenerational, 0);
-  }
+  const Frozen frozen(caller);
+  const bool has_local_blocks = mutator.cache.birth() == format::kLocal;
+  if (has_local_blocks) collect_locally(mutator, LocalCollection::kAutomatic);
+  const std::size_t round = mutator.stress_count / interval % 8;
+  if (zone.scheduler.is_collecting() || (has_local_blocks && round % 3 != 1)) return;
+  zone.scheduler.collect_and_wait(Request::kGenerational, 0);
+  if (zone.has(format::kPlain)) return;  // That was a full one, its only kind.
+  if (round == 4) zone.scheduler.collect_and_wait(Request::kFullInOnePause, 0);
+  if (round == 7) zone.scheduler.enqueue(Request::kFull, true);
 }
 
 void collect_if_due(Mutator& mutator, const Caller* caller) {
   Zone& zone = mutator.zone;
   if (mutator.nursery.is_due(zone.policy.local_share_bytes())) {
-    const SavedRegistersScope frozen(caller);
+    const Frozen frozen(caller);
     collect_locally(mutator, LocalCollection::kAutomatic);
   }
   report_to_policy(mutator);
   if (zone.scheduler.is_due()) {
-    const SavedRegistersScope frozen(caller);
+    const Frozen frozen(caller);
     zone.scheduler.catch_up();
   }
 }
@@ -139,7 +144,7 @@ void* try_large(Mutator& mutator, const Allocation& allocation, std::uint32_t si
                                                   std::uint32_t site, const Caller* caller) {
   Zone& zone = mutator.zone;
   {
-    const SavedRegistersScope frozen(caller);
+    const Frozen frozen(caller);
     collect_locally(mutator, LocalCollection::kAutomatic);
     const Busy busy(mutator.thread, format::kAllocating);
     retire(mutator);
@@ -149,7 +154,7 @@ void* try_large(Mutator& mutator, const Allocation& allocation, std::uint32_t si
     const std::size_t total_before = zone.policy.total_bytes();
     const Nanoseconds start = now();
     {
-      const SavedRegistersScope frozen(caller);
+      const Frozen frozen(caller);
       zone.scheduler.collect_and_wait(round == 0 ? Request::kFull : Request::kExhaustive,
                                       kPatienceWhenFull);
     }
@@ -171,8 +176,7 @@ extern "C" [[gnu::used]] void* libauto_allocate_for(const Caller* caller, Mutato
   }
   Zone& zone = mutator.zone;
   if (zone.has(format::kStress)) stress(mutator, caller);
-  const std::uint32_t site =
-      peek(published.log_switch.depth) != 0 ? current_site(mutator.thread, allocation.site) : 0;
+  const std::uint32_t site = current_site(allocation.site);
   if (allocation.size <= format::kLargestCellBytes) {
     if (void* block = try_small(mutator, allocation, site, Refill::kNo)) return block;
   }

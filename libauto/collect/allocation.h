@@ -2,6 +2,7 @@
 #pragma once
 
 #include "libauto/collect/mutators.h"
+#include "libauto/references/allocation_log.h"
 #include "libauto/references/types.h"
 
 namespace libauto {
@@ -63,6 +64,35 @@ template <typename Slowly>
     annotation_of(state) = type_id.number;
     bits |= format::kAnnotated;
   }
+  publish(*state, bits);
+  if (end_busy(thread)) [[unlikely]]
+    return park_then_return(pointer_to(block));
+  return pointer_to(block);
+}
+
+// The same while the allocation log is on, which it is throughout an audit. Null if the log is off,
+// or if the block needs more than the next cell of a run.
+[[gnu::always_inline]] inline void* allocate_and_log_quickly(const Zone& zone, std::size_t size,
+                                                             auto_memory_type_t type,
+                                                             TypeId type_id, Address caller) {
+  Mutator* const mutator = find_mutator(zone);
+  if (size - 1 >= format::kFastPathLimit || mutator == nullptr) return nullptr;
+  const std::uint32_t site = current_site(caller);
+  if (site == 0) return nullptr;
+  Thread& thread = mutator->thread;
+  Run& run =
+      mutator->cache.run(bin_of(size_class_of(size), (type & AUTO_OBJECT) != 0, type_id.lane));
+  begin_busy(thread, format::kAllocating);
+  if (run.empty()) [[unlikely]] {
+    end_busy(thread);  // allocate() parks if it must.
+    return nullptr;
+  }
+  const Address block = run.cursor;
+  std::uint8_t* const state = run.state;
+  const unsigned bits = type_bits(type) | run.birth | format::kAnnotated;
+  run.step();
+  log_allocation(thread, {block, size, site, zone.number});
+  annotation_of(state) = type_id.number | format::kHasSite;
   publish(*state, bits);
   if (end_busy(thread)) [[unlikely]]
     return park_then_return(pointer_to(block));

@@ -2,6 +2,7 @@
 
 #include "libauto/collect/roots.h"
 #include "libauto/collect/slow_tracer.h"
+#include "libauto/references/types.h"
 #include "libauto/threads/thread_roots.h"
 
 namespace libauto {
@@ -23,18 +24,6 @@ class Visited {
   Vector<bool> bits_;
 };
 
-[[noreturn]] void report_missed(const Zone& zone, const char* collection, const Cell& block,
-                                Address slot) {
-  if (const Cell holder = find_block(zone, slot)) {
-    auto_fatal(
-        "check failed: a %s collection of zone \"%s\" missed block %#lx, which block %#lx holds "
-        "at offset %lu. Was it stored without a barrier? `gc verify` names such slots",
-        collection, zone.name, block.address, holder.address, slot - holder.address);
-  }
-  auto_fatal("check failed: a %s collection of zone \"%s\" missed block %#lx, held by root %#lx",
-             collection, zone.name, block.address, slot);
-}
-
 void trace_all_roots(Zone& zone, const WorldStopped& world, SlowTracer& tracer,
                      FunctionRef<void(Range)> scan_thread) {
   for_each_thread_root(zone, world, scan_thread);
@@ -46,28 +35,31 @@ void trace_all_roots(Zone& zone, const WorldStopped& world, SlowTracer& tracer,
 
 }  // namespace
 
-void check_marks(Zone& zone, const WorldStopped& world) {
+std::optional<MissedBlock> check_marks(Zone& zone, const WorldStopped& world) {
+  std::optional<MissedBlock> missed;
   Visited visited;
   const auto claim = [&](const Cell& block, Address slot) {
-    if (format::is_unmarked(block.life(), zone.marked_life)) {
-      report_missed(zone, "heap", block, slot);
+    if (!missed && format::is_unmarked(block.life(), zone.marked_life)) {
+      missed = {block.address, slot};
     }
-    return visited.insert(block);
+    return !missed && visited.insert(block);
   };
   SlowTracer tracer(zone, claim);
   trace_all_roots(zone, world, tracer, [&](Range range) { tracer.scan(range); });
+  return missed;
 }
 
-void check_local_trace(Mutator& mutator, const WorldStopped& world) {
+std::optional<MissedBlock> check_local_trace(Mutator& mutator, const WorldStopped& world) {
+  std::optional<MissedBlock> missed;
   Zone& zone = mutator.zone;
   Visited visited;
   bool on_any_stack = false;
   const auto claim = [&](const Cell& block, Address slot) {
-    if (is_garbage(zone, block)) return false;
+    if (missed || is_garbage(zone, block)) return false;
     if (is_local(block.life())) {
       // A stale word on another thread's stack may well point at a cell that is now ours.
       if (on_any_stack || block.span().owner != address_of(&mutator.thread)) return false;
-      if (block.life() == format::kLocal) report_missed(zone, "local", block, slot);
+      if (block.life() == format::kLocal) missed = {block.address, slot};
     }
     return visited.insert(block);
   };
@@ -78,6 +70,23 @@ void check_local_trace(Mutator& mutator, const WorldStopped& world) {
     tracer.scan(range);
     on_any_stack = false;
   });
+  return missed;
+}
+
+void abort_for(Zone& zone, const char* collection, MissedBlock missed) {
+  zone.set(format::kCheckFailed, true);
+  const Cell holder = find_block(zone, missed.slot);
+  if (!holder) {
+    auto_fatal("check failed: a %s collection of zone \"%s\" missed block %#lx, held by root %#lx",
+               collection, zone.name, missed.block, missed.slot);
+  }
+  const char* type = name_of_type(holder);
+  auto_fatal(
+      "check failed: a %s collection of zone \"%s\" missed block %#lx, which %.200s %#lx holds at "
+      "offset %lu. Was it stored without a barrier? `gc verify` names the field, in a debugger or "
+      "on the core",
+      collection, zone.name, missed.block, type != nullptr ? type : "block", holder.address,
+      missed.slot - holder.address);
 }
 
 }  // namespace libauto

@@ -4,6 +4,7 @@
 
 #include "libauto/collect/barrier.h"
 #include "libauto/collect/checker.h"
+#include "libauto/collect/exit.h"
 #include "libauto/collect/finalization.h"
 #include "libauto/collect/marker_threads.h"
 #include "libauto/collect/mutators.h"
@@ -20,10 +21,6 @@ using format::Phase;
 // A last pause that finds more than this left to mark resumes instead, a few times at most.
 constexpr std::size_t kMostBlocksInLastPause = 20'000;
 constexpr int kMostResumptions = 4;
-
-void publish_flag(Zone& zone, format::ZoneFlag flag, bool value) {
-  poke(zone.flags, value ? zone.flags | flag : zone.flags & ~flag);
-}
 
 void set_phase(Zone& zone, const WorldStopped& world, Phase phase) {
   publish(zone.phase, phase);
@@ -68,9 +65,8 @@ bool Cycle::begin(Collection collection, bool was_requested) {
 }
 
 void Cycle::begin_in_pause(const WorldStopped& world) {
-  publish_flag(zone_, format::kHasLayoutCallback, zone_.control.layout_for_address != nullptr);
-  publish_flag(zone_, format::kNoModuleData,
-               zone_.no_module_data != nullptr && *zone_.no_module_data != 0);
+  zone_.set(format::kHasLayoutCallback, zone_.control.layout_for_address != nullptr);
+  publish_module_data_flag(zone_);
   zone_.mark_pool.reset();
   marker_.forget_work();
   if (zone_.marks_are_stale != 0) {
@@ -159,7 +155,8 @@ void Cycle::abandon_marking() {
 void Cycle::abandon_in_child() {
   zone_.mark_pool.forget_markers();
   if (zone_.is_marking()) abandon_marking();
-  if (zone_.phase != Phase::kFinalizing) return;
+  if (zone_.phase != Phase::kFinalizing || was_cut_short_) return;
+  calls_finalizers_ = 0;
   // The parent runs the finalizers, and may be half way through this list.
   new (&weak_callbacks_) WeakCallbacks;
   runs_program_code_ = false;
@@ -208,28 +205,35 @@ void Cycle::follow_associations() {
   });
 }
 
-void Cycle::keep_for_finalizers() {
-  ReferenceTables& tables = zone_.references;
-  if (tables.finalizers.empty() && !zone_.defers_finalizers) return;
-  tables.finalizers.for_each([&](const format::FinalizerEntry& finalizer) {
-    if (finalizer.order == format::FinalizerOrder::kUnordered || !is_unmarked(finalizer.block))
-      return;
-    const Cell block = find_block(zone_, finalizer.block);
-    zone_.classes.for_each_scanned_range(block, [&](Range range) {
-      for (Address slot = range.begin; slot < range.end; slot += kWordBytes) {
-        const bool ignored = finalizer.order == format::FinalizerOrder::kOrderedIgnoringSelf &&
-                             block.range().contains(read_word(slot));
-        if (!ignored) marker_.mark(read_word(slot));
-      }
-    });
+// Marks what the dead block reaches, so that those blocks' own finalizers wait for this one.
+void Cycle::keep_for_ordered_finalizer(const format::FinalizerEntry& finalizer) {
+  const Cell block = find_block(zone_, finalizer.block);
+  zone_.classes.for_each_scanned_range(block, [&](Range range) {
+    for (Address slot = range.begin; slot < range.end; slot += kWordBytes) {
+      const bool ignored = finalizer.order == format::FinalizerOrder::kOrderedIgnoringSelf &&
+                           block.range().contains(read_word(slot));
+      if (!ignored) marker_.mark(read_word(slot));
+    }
   });
   drain();
+  if (!is_unmarked(finalizer.block)) finalizer_cycles_.push_back(finalizer.block);
+}
+
+void Cycle::keep_for_finalizers() {
+  ReferenceTables& tables = zone_.references;
+  const bool defers = defers_finalizers(zone_);
+  if (tables.finalizers.empty() && !defers) return;
+  tables.finalizers.for_each([&](const format::FinalizerEntry& finalizer) {
+    if (finalizer.order != format::FinalizerOrder::kUnordered && is_unmarked(finalizer.block)) {
+      keep_for_ordered_finalizer(finalizer);
+    }
+  });
 
   Vector<format::FinalizerEntry> due;
   tables.finalizers.for_each([&](const format::FinalizerEntry& finalizer) {
     if (is_unmarked(finalizer.block)) due.push_back(finalizer);
   });
-  if (zone_.defers_finalizers) {
+  if (defers) {
     for_each_object(zone_, [&](const Cell& object) {
       if (is_unmarked(object.address) && has_finalizer(zone_, object))
         due.push_back({object.address});
@@ -244,17 +248,30 @@ void Cycle::keep_for_finalizers() {
   follow_associations();
 }
 
+void Cycle::check(const WorldStopped& world) {
+  const std::optional<MissedBlock> missed = check_marks(zone_, world);
+  if (!missed) return;
+  // With all that is unmarked young, the holder is an old block that points at a young one from a
+  // clean card, whichever kind of collection this was.
+  for_each_span(zone_.number, [&](PageNumber span) {
+    relabel(span, {static_cast<Life>(zone_.marked_life ^ 1), format::kYoung}, {},
+            Neighbours::kQuiet);
+  });
+  publish(zone_.phase, Phase::kIdle);
+  abort_for(zone_, "heap", *missed);
+}
+
 void Cycle::end_marking(const WorldStopped& world) {
   drain();
   follow_associations();
-  if (zone_.has(format::kChecking)) check_marks(zone_, world);
+  if (zone_.has(format::kChecking)) check(world);
 
   // Before the world resumes, so that no weak read returns a block that is judged dead.
   WeakTable& weak_slots = zone_.references.weak_slots;
   report_.cleared_weak_slots =
       weak_slots.clear_if([&](const format::WeakEntry& weak) { return is_unmarked(weak.value); },
                           [&](const format::WeakEntry& weak) {
-                            if (weak.callback != 0 && !is_unmarked(weak.slot))
+                            if (weak.callback != 0 && !is_unmarked(weak.slot) && !is_exiting())
                               weak_callbacks_.add(weak.callback);
                           });
   keep_for_finalizers();
@@ -273,14 +290,33 @@ void Cycle::end_marking(const WorldStopped& world) {
   if (!runs_program_code_) release_garbage(zone_);
 }
 
-void Cycle::finish() {
-  if (runs_program_code_) {
-    const Nanoseconds start = now();
-    const ProgramCode program_code(zone_);
-    weak_callbacks_.run();
-    finalize_dead_objects(zone_);
-    report_.finalizing = now() - start;
+void Cycle::finalize() {
+  const Nanoseconds start = now();
+  const ProgramCode program_code(zone_);
+  renew_exit_hook();  // These finalizers may use any global that has been constructed so far.
+  // Pairs with stop_finalizers() in exit.cpp.
+  __atomic_store_n(&calls_finalizers_, 1, __ATOMIC_SEQ_CST);
+  weak_callbacks_.run([] { return is_exiting(); });
+  finalize_dead_objects(zone_);
+  __atomic_store_n(&calls_finalizers_, 0, __ATOMIC_SEQ_CST);
+  report_.finalizing = now() - start;
+  if (!is_exiting()) return;
+  poke(was_cut_short_, true);
+  futex_wake_all(calls_finalizers_);
+}
+
+bool Cycle::wait_for_finalizer(Nanoseconds deadline) const {
+  while (load(calls_finalizers_, __ATOMIC_SEQ_CST) != 0) {
+    const Nanoseconds time_left = time_until(deadline);
+    if (time_left == 0) return false;
+    futex_wait(calls_finalizers_, 1, time_left);
   }
+  return true;
+}
+
+void Cycle::finish() {
+  if (runs_program_code_) finalize();
+  if (was_cut_short_) return;
   if (load(zone_.phase) == Phase::kFinalizing) release_garbage(zone_);
   set_watching(false);
   zone_.statistics.record(report_);

@@ -31,6 +31,12 @@ class Cycle {
   bool runs_program_code() const { return runs_program_code_; }
   // Steps 5 and 6.
   void finish();
+  // Whether exit stopped step 5 half way. That garbage must stay, so no other cycle can follow.
+  bool was_cut_short() const { return peek(was_cut_short_); }
+  // For the thread that exits: waits until no finalizer is running. False if `deadline` came first.
+  bool wait_for_finalizer(Nanoseconds deadline) const;
+  // The blocks that step 4 found to reach themselves by way of their ordered finalizers.
+  Vector<Address> take_finalizer_cycles() { return std::exchange(finalizer_cycles_, {}); }
 
   // The parts of mark(). After begin(), a concurrent collection needs end_concurrent_marking().
   bool begin(Collection collection, bool was_requested);
@@ -50,8 +56,11 @@ class Cycle {
   void scan_dirty_card(Range card);
   void drain();
   void follow_associations();
+  void keep_for_ordered_finalizer(const format::FinalizerEntry& finalizer);
   void keep_for_finalizers();
+  void check(const WorldStopped& world);
   void end_marking(const WorldStopped& world);
+  void finalize();
   void set_watching(bool watching);
   void abandon_marking();
   bool is_unmarked(Address address) const;
@@ -61,7 +70,10 @@ class Cycle {
   bool was_requested_ = false;
   bool runs_program_code_ = false;
   bool is_watching_ = false;
+  bool was_cut_short_ = false;
+  std::uint32_t calls_finalizers_ = 0;  // 1 during step 5; a futex.
   unsigned helpers_ = 0;
+  Vector<Address> finalizer_cycles_;
   WeakCallbacks weak_callbacks_;
   Marker marker_;
 };

@@ -2,27 +2,36 @@
 
 #include "libauto/collect/allocation.h"
 #include "libauto/collect/barrier.h"
+#include "libauto/collect/exit.h"
 #include "libauto/collect/mutators.h"
 #include "libauto/collect/resurrection.h"
+#include "libauto/os/at_scope_exit.h"
+#include "libauto/os/log.h"
 #include "libauto/references/types.h"
 
 struct auto_zone_cursor {
-  const libauto::Zone* zone;
+  libauto::Zone* zone;
   const libauto::Address* next;
   const libauto::Address* end;
+  bool stops_at_exit;
 };
 
 namespace libauto {
 namespace {
 
+// A heap collection's finalizers run behind the program's back, so they stop when it exits. Those
+// that one of its threads has asked to run are that thread's business.
+enum class AtExit { kStop, kGoOn };
+
 // Calls typed objects' own finalizers as they come, and hands the rest over together.
 class Batch {
  public:
-  explicit Batch(Zone& zone) : zone_(zone) {}
+  Batch(Zone& zone, AtExit at_exit) : zone_(zone), stops_at_exit_(at_exit == AtExit::kStop) {}
 
   void add(const Cell& block) {
-    if (!has_finalizer(zone_, block)) return;
+    if (!has_finalizer(zone_, block) || must_stop(stops_at_exit_)) return;
     if (const TypeFinalizer finalize = finalizer_of_type(block)) {
+      count_call(zone_);
       finalize(pointer_to(block.address));
     } else {
       objects_.push_back(block.address);
@@ -31,22 +40,28 @@ class Batch {
 
   void deliver() {
     const auto invalidate = peek(zone_.control.batch_invalidate);
-    if (objects_.empty() || invalidate == nullptr) return;
-    auto_zone_cursor cursor{&zone_, objects_.data(), objects_.data() + objects_.size()};
+    if (objects_.empty() || invalidate == nullptr || must_stop(stops_at_exit_)) return;
+    auto_zone_cursor cursor{&zone_, objects_.data(), objects_.data() + objects_.size(),
+                            stops_at_exit_};
     invalidate(zone_.handle(), for_each_remaining, &cursor, sizeof cursor);
   }
 
  private:
+  static bool must_stop(bool stops_at_exit) { return stops_at_exit && is_exiting(); }
+  static void count_call(Zone& zone) { poke(zone.finalizer_calls, peek(zone.finalizer_calls) + 1); }
+
   // The cursor moves first, so a caller that caught an exception goes on with the next object.
   static void for_each_remaining(auto_zone_cursor* cursor, void (*operation)(void*, void*),
                                  void* data) {
-    while (cursor->next != cursor->end) {
+    while (cursor->next != cursor->end && !must_stop(cursor->stops_at_exit)) {
       const Cell object = find_block(*cursor->zone, *cursor->next++);
+      count_call(*cursor->zone);
       if (object && object.has(format::kObject)) operation(pointer_to(object.address), data);
     }
   }
 
   Zone& zone_;
+  bool stops_at_exit_;
   Vector<Address> objects_;
 };
 
@@ -68,7 +83,30 @@ bool visit_dead_objects(const Zone& zone, FunctionRef<bool(const Cell&)> visit) 
   return stopped;
 }
 
+void free_condemned(Mutator& mutator, Census& freed) {
+  Zone& zone = mutator.zone;
+  settle_resurrections(zone, [&](const Cell& block) {
+    bool found = false;
+    mutator.condemned.for_each([&](Address address) { found = found || address == block.address; });
+    return found;
+  });
+  stop_watching_barriers(zone);
+
+  const Busy busy(mutator.thread, format::kCollectingLocally);
+  mutator.condemned.for_each([&](const Address& address) {
+    const Cell block = find_block(zone, address);
+    mutator.condemned.remove(mutator.condemned.index_of(address));
+    if (block.life() != format::kCondemned) return;
+    ++freed.blocks;
+    freed.bytes += block.bytes;
+    WeakCallbacks none;  // No weak slot can refer to garbage.
+    free_cell(zone, block, none);
+  });
+}
+
 }  // namespace
+
+bool defers_finalizers(const Zone& zone) { return peek(zone.defers_finalizers) || is_exiting(); }
 
 bool has_finalizer(const Zone& zone, const Cell& block) {
   return block.has(format::kObject) &&
@@ -86,12 +124,13 @@ bool has_dead_objects(const Zone& zone) {
 }
 
 void finalize_dead_objects(Zone& zone) {
-  Batch batch(zone);
+  Batch batch(zone, AtExit::kStop);
   visit_dead_objects(zone, [&](const Cell& block) {
     batch.add(block);
-    return true;
+    return !is_exiting();
   });
   batch.deliver();
+  if (is_exiting()) return;
   settle_resurrections(zone, [](const Cell& block) { return block.life() != format::kCondemned; });
 }
 
@@ -114,27 +153,22 @@ void release_garbage(Zone& zone) {
 void finalize_condemned(Mutator& mutator, Census& freed) {
   Zone& zone = mutator.zone;
   const ProgramCode program_code(zone);
+  const CancellationHeldOff uncancellable;  // The caller asked to collect, not to close a file.
   watch_barriers(zone);
-  Batch batch(zone);
+  bool have_all_run = false;
+  const AtScopeExit free_them([&] {
+    if (!have_all_run) {
+      log_line(
+          "%s: a finalizer threw or ended its thread: the rest of that collection's garbage is "
+          "freed without finalizers",
+          zone.name);
+    }
+    free_condemned(mutator, freed);
+  });
+  Batch batch(zone, AtExit::kGoOn);
   mutator.condemned.for_each([&](Address address) { batch.add(find_block(zone, address)); });
   batch.deliver();
-  settle_resurrections(zone, [&](const Cell& block) {
-    bool found = false;
-    mutator.condemned.for_each([&](Address address) { found = found || address == block.address; });
-    return found;
-  });
-  stop_watching_barriers(zone);
-
-  const Busy busy(mutator.thread, format::kCollectingLocally);
-  mutator.condemned.for_each([&](const Address& address) {
-    const Cell block = find_block(zone, address);
-    mutator.condemned.remove(mutator.condemned.index_of(address));
-    if (block.life() != format::kCondemned) return;
-    ++freed.blocks;
-    freed.bytes += block.bytes;
-    WeakCallbacks none;  // No weak slot can refer to garbage.
-    free_cell(zone, block, none);
-  });
+  have_all_run = true;
 }
 
 std::size_t run_due_finalizers(Zone& zone) {
@@ -154,10 +188,11 @@ std::size_t run_due_finalizers(Zone& zone) {
                                                                    pointer_to(finalizer.data));
     } else {
       const Cell object = find_block(zone, finalizer.block);
-      Batch batch(zone);
+      // Also if the finalizer throws: it must not run twice.
+      const AtScopeExit finalized([&] { zone.space.change_state(object, format::kObject, 0); });
+      Batch batch(zone, AtExit::kGoOn);
       batch.add(object);
       batch.deliver();
-      zone.space.change_state(object, format::kObject, 0);
     }
     // Until here this frame is what keeps them.
     keep_visible(finalizer.block);

@@ -65,6 +65,14 @@ void sweep(Mutator& mutator, bool promote, Census& freed) {
   mutator.nursery.collected(surviving_bytes, promote);
 }
 
+[[noreturn]] void give_up_and_abort(Mutator& mutator, MissedBlock missed) {
+  mutator.cache.for_each_used_span([](PageNumber span) {
+    relabel(span, {format::kLocalTraced, format::kLocal}, {}, Neighbours::kQuiet);
+  });
+  end_busy(mutator.thread);
+  abort_for(mutator.zone, "local", missed);
+}
+
 // `world` is null unless the zone is in checking mode.
 void trace_and_sweep(Mutator& mutator, LocalCollection kind, const WorldStopped* world,
                      Census& freed) {
@@ -76,11 +84,13 @@ void trace_and_sweep(Mutator& mutator, LocalCollection kind, const WorldStopped*
   const std::size_t surviving_bytes =
       complete && kind != LocalCollection::kReap ? trace_from_stack(mutator, complete) : 0;
   if (!complete) return retire(mutator);
-  if (world != nullptr) check_local_trace(mutator, *world);
+  if (world != nullptr) {
+    if (const auto missed = check_local_trace(mutator, *world)) give_up_and_abort(mutator, *missed);
+  }
 
   const Vector<Address> dead_objects = find_dead_objects(mutator);
   if (kind == LocalCollection::kAutomatic ||
-      (kind == LocalCollection::kRequested && peek(zone.defers_finalizers))) {
+      (kind == LocalCollection::kRequested && defers_finalizers(zone))) {
     for (const Address address : dead_objects) {
       const Cell object = find_block(zone, address);
       if (is_local(object.life())) escape(mutator, object);
@@ -98,7 +108,7 @@ void collect_locally(Mutator& mutator, LocalCollection kind) {
   Zone& zone = mutator.zone;
   if (mutator.cache.birth() != format::kLocal || !mutator.condemned.empty()) return;
   Census freed;
-  with_saved_registers([&] {
+  run_frozen([&] {
     const auto checked = [&](const WorldStopped& world) {
       trace_and_sweep(mutator, kind, prepare_roots(zone, world) ? &world : nullptr, freed);
     };

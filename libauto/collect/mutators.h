@@ -44,7 +44,7 @@ class ProgramCode {
   ~ProgramCode();
 
  private:
-  SavedRegistersScope thawed_{nullptr};
+  Thawed thawed_;
 };
 
 }  // namespace libauto

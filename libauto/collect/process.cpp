@@ -6,6 +6,7 @@
 #include <csignal>
 #include <cstdlib>
 
+#include "libauto/collect/exit.h"
 #include "libauto/collect/marker_threads.h"
 #include "libauto/collect/mutators.h"
 #include "libauto/os/environment.h"
@@ -38,8 +39,8 @@ void for_each_own_monitor(FunctionRef<void(Monitor&)> visit) {
     visit(zone.mark_pool.monitor);
     visit(zone.space.monitor);
   });
-  for (Monitor* monitor :
-       {&helpers_monitor, &types_monitor, &log_monitor, &arena_monitor, &metadata_monitor}) {
+  for (Monitor* monitor : {&helpers_monitor, &types_monitor, &log_monitor, &sites_monitor,
+                           &arena_monitor, &metadata_monitor}) {
     visit(*monitor);
   }
 }
@@ -148,15 +149,16 @@ void start_collector() {
   if (collector_has_started()) return;
   const Lock lock(zones_monitor);
   if (started) return;
-  for (Monitor* monitor : {&zones_monitor, &pause_gate, &thread_registry, &helpers_monitor,
-                           &types_monitor, &log_monitor, &arena_monitor, &metadata_monitor}) {
+  for (Monitor* monitor :
+       {&zones_monitor, &pause_gate, &thread_registry, &helpers_monitor, &types_monitor,
+        &log_monitor, &sites_monitor, &arena_monitor, &metadata_monitor}) {
     monitor->add_to_pool();
   }
   const std::uint64_t signal = number_from_environment("AUTO_STOP_SIGNAL", published.stop_signal);
   if (!choose_stop_signal(signal)) {
     log_line("ignoring AUTO_STOP_SIGNAL=%lu: that signal cannot stop threads", signal);
   }
-  find_program_data();
+  find_program_and_loader();
   initialize_threads(on_thread_exit);
   has_arena = set_up_arena();
   pthread_atfork(before_fork, after_fork, after_fork_in_child);
@@ -183,6 +185,7 @@ Zone* create_zone(const char* name, std::uint32_t flags) {
     publish(published.zones[zone->number - 1], address_of(zone));
   }
   mutator_for(*zone);
+  renew_exit_hook();
   return zone;
 }
 

@@ -1,4 +1,4 @@
-// The collector's life in a process: its start, its zones, fork and exit.
+// The collector's life in a process: its start, its zones, and fork.
 #pragma once
 
 #include "libauto/collect/zone.h"

@@ -37,6 +37,11 @@ bool check_stack_is_known(const Zone& zone, const Thread& thread) {
 
 }  // namespace
 
+void publish_module_data_flag(Zone& zone) {
+  const int* flag = load(zone.no_module_data);
+  zone.set(format::kNoModuleData, flag != nullptr && *flag != 0);
+}
+
 bool prepare_roots(Zone& zone, const WorldStopped& world) {
   zone.references.forget_unloaded_modules();
   bool all_known = true;
@@ -67,7 +72,7 @@ void for_each_shared_root(Zone& zone, const WorldStopped& world, Retained retain
                           FunctionRef<void(Address value, Address slot)> visit_value) {
   const ReferenceTables& tables = zone.references;
   if (zone.has(format::kPlain) && !zone.has(format::kNoModuleData)) {
-    for_each_writable_segment(visit_range);
+    for_each_data_range(visit_range);
   }
   tables.root_ranges.for_each([&](const auto& range) { visit_range({range.begin, range.end}); });
   tables.roots.for_each([&](const auto& root) { visit_value(read_word(root.slot), root.slot); });

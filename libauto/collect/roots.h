@@ -6,6 +6,9 @@
 
 namespace libauto {
 
+// Reads the drop-in's GC_no_dls into the zone's flags, which collections and inspectors go by.
+void publish_module_data_flag(Zone& zone);
+
 // Call first. False, after a line that says so, if a thread runs on a stack whose bounds we do not
 // know: then the roots cannot be found.
 bool prepare_roots(Zone& zone, const WorldStopped& world);

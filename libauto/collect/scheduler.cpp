@@ -12,6 +12,7 @@ namespace {
 
 constexpr std::size_t kStackBytes = 2 * kMiB;  // The program's finalizers run on it.
 constexpr Nanoseconds kPollInterval = 10 * kMillisecond;
+constexpr Nanoseconds kLongestSignalDelay = 10 * kMillisecond;
 constexpr Nanoseconds kLongestRest = 10 * kSecond;
 
 // Stands for the collector thread, which may not have a record yet when it is handed the turn.
@@ -27,19 +28,24 @@ class Unlock {
   Monitor& monitor_;
 };
 
-Nanoseconds time_until(Nanoseconds deadline) {
-  return deadline == kForever ? kForever : deadline - std::min(deadline, now());
-}
-
 }  // namespace
 
 Scheduler::Scheduler(Zone& zone) : monitor(zone.name, "scheduler"), zone_(zone) {}
 
-bool Scheduler::is_enabled() const { return peek(zone_.disable_count) == 0; }
+bool Scheduler::is_enabled() const {
+  return peek(zone_.disable_count) == 0 && !zone_.cycle.was_cut_short();
+}
+
+bool Scheduler::has_turn() const {
+  return this_thread != kCollectorThread && peek(turn_) == this_thread;
+}
 
 void Scheduler::disable() {
   const Lock lock(monitor);
   poke(zone_.disable_count, zone_.disable_count + 1);
+  // Another thread's reenable() may let a new turn begin, so only the present one is waited for.
+  const std::uint64_t turn = turns_ended_;
+  while (turn_ != nullptr && turns_ended_ == turn && !is_finalizing_ && !has_turn()) wait(kForever);
 }
 
 void Scheduler::reenable() {
@@ -89,23 +95,40 @@ void Scheduler::finish_handed_over_cycle() {
   end_turn();
 }
 
-bool Scheduler::wait_for_turn_to_end(std::uint64_t turn, Nanoseconds deadline) {
+// A frozen thread holds off the program's signals. A wait can be long, so it lets them in from time
+// to time, at a point where it holds nothing that a handler's longjmp or exit() would leave behind.
+void Scheduler::wait(Nanoseconds timeout) {
+  if (this_thread->saved_registers == 0) return monitor.wait(timeout);
+  monitor.wait(std::min(timeout, kLongestSignalDelay));
+  if (!has_held_signal()) return;
+  const Unlock unlock(monitor);
+  const Thawed handlers_run;
+}
+
+bool Scheduler::wait_for_turn_to_end(std::uint64_t turn, Nanoseconds patience) {
+  const Nanoseconds deadline = deadline_after(patience);
   while (turns_ended_ == turn) {
     if (is_handed_over_ && this_thread == thread_) {
       finish_handed_over_cycle();
     } else if (time_until(deadline) == 0) {
       return false;
     } else {
-      monitor.wait(time_until(deadline));
+      wait(time_until(deadline));
     }
   }
   return true;
 }
 
-bool Scheduler::take_turn(Nanoseconds deadline) {
+bool Scheduler::wait_for_free_turn(Nanoseconds patience) {
+  const Nanoseconds deadline = deadline_after(patience);
   while (turn_ != nullptr) {
-    if (!wait_for_turn_to_end(turns_ended_, deadline)) return false;
+    if (!wait_for_turn_to_end(turns_ended_, time_until(deadline))) return false;
   }
+  return true;
+}
+
+// Nobody has the turn. False if collection is disabled.
+bool Scheduler::take_turn() {
   if (!is_enabled()) return false;
   poke(turn_, &current_thread());
   turn_start_ = now();
@@ -117,36 +140,53 @@ void Scheduler::end_turn() {
   const std::size_t duty = std::clamp<std::size_t>(zone_.settings.duty_cycle_percent, 1, 100);
   rest_until_ = end + std::min((end - turn_start_) * (100 - duty) / duty, kLongestRest);
   poke(turn_, nullptr);
+  is_finalizing_ = false;
   ++turns_ended_;
   monitor.notify_all();
 }
 
 // With the turn, which it ends or hands over.
-bool Scheduler::run_cycle(Collection collection, bool was_requested) {
+Scheduler::Outcome Scheduler::run_cycle(Collection collection, bool was_requested) {
   bool marked = false;
   if (collection != Collection::kNone) {
     const Unlock unlock(monitor);
     marked = zone_.cycle.mark(collection, was_requested);
   }
-  if (marked && zone_.cycle.runs_program_code() && this_thread != thread_ && start_thread()) {
+  if (!marked) {
+    end_turn();
+    return Outcome::kNotMarked;
+  }
+  const Vector<Address> finalizer_cycles = zone_.cycle.take_finalizer_cycles();
+  const bool finalizes = is_finalizing_ = zone_.cycle.runs_program_code();
+  if (finalizes) monitor.notify_all();
+  if (finalizes && this_thread != thread_ && start_thread()) {
     is_handed_over_ = true;
     poke(turn_, kCollectorThread);
-    monitor.notify_all();
-    return true;
+  } else {
+    {
+      const Unlock unlock(monitor);
+      zone_.cycle.finish();
+      // Or the next cycle would begin with this, perhaps on a thread of the program's.
+      if (collection == Collection::kConcurrentFull) zone_.statistics.record_sweep();
+    }
+    end_turn();
   }
-  if (marked) {
-    const Unlock unlock(monitor);
-    zone_.cycle.finish();
-    // Or the next cycle would begin with this, perhaps on a thread of the program's.
-    if (collection == Collection::kConcurrentFull) zone_.statistics.record_sweep();
-  }
-  end_turn();
-  return marked;
+  report_finalizer_cycles(finalizer_cycles);
+  return finalizes ? Outcome::kFinalizes : Outcome::kNothingToFinalize;
+}
+
+void Scheduler::report_finalizer_cycles(const Vector<Address>& blocks) {
+  const auto report = peek(zone_.on_finalizer_cycle);
+  if (blocks.empty() || report == nullptr) return;
+  const Unlock unlock(monitor);
+  const ProgramCode program_code(zone_);
+  const CancellationHeldOff uncancellable;  // An allocation is no cancellation point.
+  for (const Address block : blocks) report(pointer_to(block));
 }
 
 Collection Scheduler::choose_collection(Request request) {
   if (request == Request::kWhateverIsDue) return zone_.policy.due();
-  if (zone_.has(format::kPlain)) return Collection::kFull;
+  if (zone_.has(format::kPlain) || request == Request::kFullInOnePause) return Collection::kFull;
   const bool generational = peek(zone_.control.disable_generational) == 0 &&
                             (request == Request::kGenerational ||
                              (request == Request::kRatio &&
@@ -157,24 +197,27 @@ Collection Scheduler::choose_collection(Request request) {
   return generational ? Collection::kGenerational : Collection::kConcurrentFull;
 }
 
-void Scheduler::run_request(Request request, Nanoseconds deadline) {
+// False if a wait took longer than `patience`.
+bool Scheduler::run_request(Request request, Nanoseconds patience) {
   const bool was_requested = request != Request::kWhateverIsDue;
   const std::size_t limit = request == Request::kExhaustive ? zone_.settings.exhaustive_limit : 1;
   std::size_t fewest_bytes = ~std::size_t{0};
   for (std::size_t round = 0; limit == 0 || round < limit; ++round) {
-    if (!take_turn(deadline)) return;
+    if (!wait_for_free_turn(patience)) return false;
+    if (!take_turn()) return true;
     const std::uint64_t turn = turns_ended_;
-    if (!run_cycle(choose_collection(request), was_requested)) return;
-    const bool finalized = zone_.cycle.runs_program_code();
-    if (!wait_for_turn_to_end(turn, deadline) || !was_requested) return;
+    const Outcome outcome = run_cycle(choose_collection(request), was_requested);
+    if (!wait_for_turn_to_end(turn, patience)) return false;
+    if (outcome == Outcome::kNotMarked || !was_requested) return true;
     const Unlock unlock(monitor);
     const SweepTotals totals = zone_.statistics.record_sweep();
     trim_arena(zone_.number, zone_.policy.wanted_spare_bytes());
     // Finalizers may have let go of more. Other threads' garbage must not keep this going.
     const bool is_falling = totals.kept_bytes < std::exchange(fewest_bytes, totals.kept_bytes);
-    if (totals.freed_blocks == 0 || (!is_falling && !finalized)) break;
+    if (totals.freed_blocks == 0 || (!is_falling && outcome != Outcome::kFinalizes)) break;
   }
   if (request == Request::kFull || request == Request::kExhaustive) count_survivors();
+  return true;
 }
 
 void Scheduler::count_survivors() {
@@ -189,7 +232,7 @@ void Scheduler::count_survivors() {
 }
 
 bool Scheduler::is_due() const {
-  if (!is_enabled() || peek(turn_) == this_thread) return false;
+  if (!is_enabled() || has_turn()) return false;
   return is_collecting() ? zone_.policy.delay() != 0 : zone_.policy.due() != Collection::kNone;
 }
 
@@ -201,7 +244,7 @@ void Scheduler::catch_up() {
   if (turn_ == nullptr) {
     const Collection due = zone_.policy.due();
     if (due != Collection::kConcurrentFull || is_collector || !start_thread()) {
-      if (take_turn(0)) run_cycle(due, false);
+      if (take_turn()) run_cycle(due, false);
       return;
     }
     if (!is_queued_or_running(Request::kWhateverIsDue)) {
@@ -213,16 +256,21 @@ void Scheduler::catch_up() {
   if (delay == 0) return;
   // The processor that this thread gives up can mark.
   if (zone_.is_marking()) invite_helpers(zone_.mark_pool, 1);
-  wait_for_turn_to_end(turns_ended_, now() + delay);
+  wait_for_turn_to_end(turns_ended_, delay);
 }
 
-void Scheduler::collect_and_wait(Request request, Nanoseconds patience) {
+bool Scheduler::collect_and_wait(Request request, Nanoseconds patience) {
   // A finalizer cannot wait for the collection that is running it.
-  if (peek(turn_) == this_thread) return enqueue(request, true);
-  with_saved_registers([&] {
+  if (has_turn()) {
+    enqueue(request, true);
+    return true;
+  }
+  bool has_ended = false;
+  run_frozen([&] {
     const Lock lock(monitor);
-    run_request(request, patience == kForever ? kForever : now() + patience);
+    has_ended = run_request(request, patience);
   });
+  return has_ended;
 }
 
 bool Scheduler::is_queued_or_running(Request request) const {
@@ -233,7 +281,7 @@ bool Scheduler::is_queued_or_running(Request request) const {
 void Scheduler::enqueue(Request request, bool coalesce) {
   if (!is_enabled()) return;
   if (!start_thread()) {
-    if (peek(turn_) != this_thread) collect_and_wait(request);
+    if (!has_turn()) collect_and_wait(request);
     return;
   }
   const Lock lock(monitor);
@@ -265,7 +313,7 @@ Request Scheduler::poll() {
     }
     trackers = trackers_;
   }
-  const SavedRegistersScope thawed(nullptr);
+  const Thawed thawed;
   for (const Tracker& tracker : trackers) {
     if (tracker.should_collect(tracker.context) == 0) continue;
     if (zone_.logs(AUTO_LOG_COLLECTIONS)) {

@@ -17,6 +17,7 @@ enum class Request : std::uint8_t {
   kFull,
   kExhaustive,
   kWhateverIsDue,
+  kFullInOnePause,
 };
 
 class Scheduler {
@@ -27,9 +28,9 @@ class Scheduler {
   // collector thread do so, or waits a little for the collection under way. Not in a Busy section.
   bool is_due() const;
   void catch_up();
-  // Returns when the finalizers have run and the garbage is swept. With little `patience` it may
-  // return sooner, for a caller that a finalizer could be waiting for.
-  void collect_and_wait(Request request, Nanoseconds patience = kForever);
+  // Returns when the finalizers have run and the garbage is swept. A finalizer could be waiting for
+  // the caller, so it returns false once it has waited `patience` for any one cycle to end.
+  bool collect_and_wait(Request request, Nanoseconds patience = kForever);
   void enqueue(Request request, bool coalesce);
   // What the heuristics and the resource trackers call for.
   Request poll();
@@ -38,10 +39,13 @@ class Scheduler {
 
   void add_tracker(const char* name, boolean_t (*should_collect)(void*), void* context);
   void remove_tracker(const char* name);
+  // Returns once no collection is deciding what is garbage. It does not wait for finalizers, which
+  // may need a lock that the caller holds.
   void disable();
   void reenable();
   bool start_thread();
   bool is_collecting() const { return peek(turn_) != nullptr; }
+  bool has_turn() const;  // Whether the caller has.
   void forget_other_threads_in_child();
 
   Monitor monitor;
@@ -61,12 +65,16 @@ class Scheduler {
   void serve();
   void finish_handed_over_cycle();
   bool is_enabled() const;
-  bool take_turn(Nanoseconds deadline);
+  void wait(Nanoseconds timeout);
+  bool wait_for_turn_to_end(std::uint64_t turn, Nanoseconds patience);
+  bool wait_for_free_turn(Nanoseconds patience);
+  bool take_turn();
   void end_turn();
-  bool run_cycle(Collection collection, bool was_requested);
-  bool wait_for_turn_to_end(std::uint64_t turn, Nanoseconds deadline);
+  enum class Outcome { kNotMarked, kNothingToFinalize, kFinalizes };
+  Outcome run_cycle(Collection collection, bool was_requested);
+  void report_finalizer_cycles(const Vector<Address>& blocks);
   Collection choose_collection(Request request);
-  void run_request(Request request, Nanoseconds deadline);
+  bool run_request(Request request, Nanoseconds patience);
   void count_survivors();
   bool is_queued_or_running(Request request) const;
 
@@ -75,6 +83,7 @@ class Scheduler {
   const Thread* turn_ = nullptr;
   std::uint64_t turns_ended_ = 0;
   bool is_handed_over_ = false;  // The collector thread has the turn, and does not know yet.
+  bool is_finalizing_ = false;   // The present turn has come to running the program's code.
   bool thread_is_started_ = false;
   const Thread* thread_ = nullptr;
   Vector<Job> queue_;

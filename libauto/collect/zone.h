@@ -32,6 +32,10 @@ struct Zone : format::ZoneRecord {
   auto_zone_t* handle() { return reinterpret_cast<auto_zone_t*>(this); }
   std::uint32_t thread_mask() const { return 1U << (number - 1); }
   bool has(format::ZoneFlag flag) const { return (peek(flags) & flag) != 0; }
+  void set(format::ZoneFlag flag, bool value) {
+    value ? __atomic_or_fetch(&flags, flag, __ATOMIC_RELAXED)
+          : __atomic_and_fetch(&flags, ~flag, __ATOMIC_RELAXED);
+  }
   bool logs(auto_log_mask_t topic) const { return (peek(control.log) & topic) != 0; }
   bool is_marking() const { return peek(phase) == format::Phase::kMarking; }
   // The life of a block that becomes global now. One that does so during marking survives it.
@@ -44,7 +48,9 @@ struct Zone : format::ZoneRecord {
   bool has_local_blocks = false;
   bool has_retained_blocks = false;
   bool defers_finalizers = false;
+  std::size_t finalizer_calls = 0;  // Roughly: it only shows a waiter that there is progress.
   const int* no_module_data = nullptr;
+  void (*on_finalizer_cycle)(void* block) = nullptr;
   Settings settings;
   auto_collection_control_t control{};
 

@@ -20,6 +20,7 @@ enum ZoneFlag : std::uint32_t {
   kStress = 4,
   kNoModuleData = 8,        // ...but with this the segments are not.
   kHasLayoutCallback = 16,  // As of the last collection: some layouts may not be in `classes`.
+  kCheckFailed = 32,        // Checking mode has found that a collection missed a block, and aborts.
 };
 
 enum class Phase : std::uint32_t {

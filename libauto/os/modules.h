@@ -1,5 +1,8 @@
-// The loaded modules: their writable data, and each thread's storage for them.
+// The loaded modules, in all of dlmopen's namespaces: their data, and each thread's storage for
+// them.
 #pragma once
+
+#include <utility>
 
 #include "libauto/format/threads.h"
 #include "libauto/os/function_ref.h"
@@ -10,13 +13,16 @@ namespace libauto {
 // Runs `action` holding the loader's list lock: no module comes or goes, and no thread that
 // `action` stops can be holding that lock.
 void with_modules_fixed(FunctionRef<void()> action);
-// Rises whenever a module is unloaded.
-std::uint64_t module_unload_count();
-// Once, before is_in_module().
-void find_program_data();
-// Takes no lock.
+// Differs from its last value whenever a module has been loaded or unloaded since.
+using LoaderCounts = std::pair<std::uint64_t, std::uint64_t>;
+LoaderCounts loader_counts();
+// Once, before any of those below.
+void find_program_and_loader();
+// These two take no lock. The second is true of the program and the libraries that it names.
 bool is_in_module(Address address);
-void for_each_writable_segment(FunctionRef<void(Range)> visit);
+bool is_never_unloaded(Address address);
+// The writable segments, less the part that the loader makes read-only once it has relocated it.
+void for_each_data_range(FunctionRef<void(Range)> visit);
 
 format::ThreadStorageLayout find_thread_storage_layout();
 // The thread_local variables and pthread_setspecific values of a stopped thread, or the caller.

@@ -82,6 +82,19 @@ bool is_mapped(Range range) {
   return syscall(SYS_msync, pages.begin, pages.size(), MS_ASYNC) == 0;
 }
 
+bool is_readable(Range range) {
+  if (range.begin < kSystemPageBytes || range.end < range.begin) return false;
+  const int saved_errno = errno;
+  bool readable = true;
+  for (Address page = round_down(range.begin, kSystemPageBytes); readable && page < range.end;
+       page += kSystemPageBytes) {
+    // The kernel reads this call's set of signals before it refuses the operation, which is none.
+    readable = syscall(SYS_rt_sigprocmask, -1, page, nullptr, kWordBytes) != 0 && errno == EINVAL;
+  }
+  errno = saved_errno;
+  return readable;
+}
+
 Range mapped_part_of_stack(Range stack) {
   if (is_mapped(stack)) return stack;
   Address missing = round_down(stack.begin, kSystemPageBytes);

@@ -27,6 +27,8 @@ std::size_t resident_bytes();
 Address map_memory(std::size_t bytes);
 
 bool is_mapped(Range range);
+// For any range at all, even one that wraps around. It asks the kernel once for each page.
+bool is_readable(Range range);
 // The part of a stack that exists, which for the main thread is less than it may grow to.
 Range mapped_part_of_stack(Range stack);
 

@@ -5,6 +5,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <climits>
 #include <ctime>
@@ -18,12 +19,25 @@ void futex(const std::uint32_t& word, int operation, std::uint32_t value, const 
   errno = saved_errno;
 }
 
+Nanoseconds read_clock(clockid_t clock) {
+  timespec time{};
+  clock_gettime(clock, &time);
+  return time.tv_sec * kSecond + time.tv_nsec;
+}
+
 }  // namespace
 
-Nanoseconds now() {
-  timespec time;
-  clock_gettime(CLOCK_MONOTONIC, &time);
-  return time.tv_sec * kSecond + time.tv_nsec;
+Nanoseconds now() { return read_clock(CLOCK_MONOTONIC); }
+
+Nanoseconds deadline_after(Nanoseconds time) { return time == kForever ? kForever : now() + time; }
+
+Nanoseconds time_until(Nanoseconds deadline) {
+  return deadline == kForever ? kForever : deadline - std::min(deadline, now());
+}
+
+Nanoseconds processor_time(pthread_t thread) {
+  clockid_t clock = 0;
+  return pthread_getcpuclockid(thread, &clock) == 0 ? read_clock(clock) : 0;
 }
 
 void futex_wait(const std::uint32_t& word, std::uint32_t value, Nanoseconds timeout) {

@@ -1,6 +1,8 @@
 // The clock and futexes. All of it is safe in a signal handler, and leaves errno alone.
 #pragma once
 
+#include <pthread.h>
+
 #include <cstdint>
 
 namespace libauto {
@@ -12,6 +14,12 @@ inline constexpr Nanoseconds kSecond = 1000 * kMillisecond;
 inline constexpr Nanoseconds kForever = ~Nanoseconds{0};
 
 Nanoseconds now();
+// Each gives kForever for kForever.
+Nanoseconds deadline_after(Nanoseconds time);
+Nanoseconds time_until(Nanoseconds deadline);
+// How long a thread of this process has run on a processor.
+Nanoseconds processor_time(pthread_t thread);
+
 // Sleeps while `word` holds `value`. May return early.
 void futex_wait(const std::uint32_t& word, std::uint32_t value, Nanoseconds timeout = kForever);
 void futex_wake_one(const std::uint32_t& word);

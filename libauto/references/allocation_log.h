@@ -2,7 +2,8 @@
 // allocations is kept in pages that each thread fills alone, and is bounded.
 #pragma once
 
-#include "libauto/heap/cell.h"
+#include "libauto/heap/arena.h"
+#include "libauto/references/sites.h"
 #include "libauto/threads/monitor.h"
 
 namespace libauto {
@@ -14,11 +15,26 @@ void set_log_depth(unsigned depth);
 bool set_log_file(const char* path);
 
 // The number of the call stack whose innermost frame returns to `return_address`, or 0 if the log
-// is off. It unwinds the stack, so it must not be called in a Busy section.
-std::uint32_t current_site(Thread& thread, Address return_address);
+// is off. Not in a Busy section.
+inline std::uint32_t current_site(Address return_address) {
+  const unsigned depth = peek(published.log_switch.depth);
+  if (depth == 0 || return_address == 0) return 0;
+  if (load(published.arena.block_sites) == 0 && !commit_block_sites()) return 0;
+  return number_site(return_address, depth);
+}
+
+// Hands on the thread's page, if it has one, and gives it an empty one.
+format::LogPage* begin_log_page(Thread& thread);
+
 // In a Busy section.
-void log_allocation(Thread& thread, std::uint32_t zone_number, Address block, std::size_t size,
-                    std::uint32_t site);
+inline void log_allocation(Thread& thread, const format::LogEntry& entry) {
+  const std::size_t granule = (entry.block - published.arena.base) / format::kGranuleBytes;
+  pointer_to<std::uint32_t>(published.arena.block_sites)[granule] = entry.site;
+  auto* page = pointer_to<format::LogPage>(thread.log_page);
+  if (page == nullptr || page->count == format::kLogPageEntries) page = begin_log_page(thread);
+  page->entries[page->count] = entry;
+  publish(page->count, page->count + 1);
+}
 
 // For a thread that ends, or is no more.
 void hand_on_log_page(Thread& thread);

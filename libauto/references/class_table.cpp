@@ -15,35 +15,13 @@ bool is_same_layout(Address remembered, Layout layout) {
 
 }  // namespace
 
-std::uint32_t& ClassTable::bucket_for(const Index& index, Address class_word) const {
-  for (std::size_t probe = class_word * 0x9e3779b97f4a7c15 >> 32;; ++probe) {
-    std::uint32_t& bucket = index.numbers[probe & index.mask];
-    const std::uint32_t number = load(bucket);
-    if (number == 0 || entries_[number - 1].class_word == class_word) return bucket;
-  }
-}
-
 format::ClassEntry* ClassTable::find(Address class_word) const {
-  const Index* index = load(index_);
-  const std::uint32_t number = index != nullptr ? load(bucket_for(*index, class_word)) : 0;
-  // An empty bucket may have been filled with another class since the probe.
-  return number != 0 && entries_[number - 1].class_word == class_word ? &entries_[number - 1]
-                                                                      : nullptr;
+  const std::size_t* index = indexes_.find(class_word);
+  return index != nullptr ? &entries_[*index] : nullptr;
 }
 
 void ClassTable::add(const format::ClassEntry& entry) {
-  const std::size_t count = entries_.add(entry) + 1;
-  if (index_ != nullptr && 2 * count <= index_->mask) {
-    publish(bucket_for(*index_, entry.class_word), count);
-    return;
-  }
-  const std::size_t buckets = index_ != nullptr ? 2 * (index_->mask + 1) : 64;
-  auto* numbers = static_cast<std::uint32_t*>(allocate_metadata(buckets * sizeof(std::uint32_t)));
-  Index* grown = make_metadata<Index>(Index{buckets - 1, numbers});
-  for (std::size_t number = 1; number <= count; ++number) {
-    bucket_for(*grown, entries_[number - 1].class_word) = number;
-  }
-  publish(index_, grown);
+  indexes_.add(entry.class_word, entries_.add(entry));
 }
 
 void ClassTable::register_class(Address class_word, const char* name, Layout layout,
@@ -61,7 +39,7 @@ void ClassTable::register_class(Address class_word, const char* name, Layout lay
 
 // The callback is asked about every object, since its answer need not follow from the first word.
 // The copy is only for the inspector, which cannot call it.
-Layout ClassTable::layout_of(Address object) {
+Layout ClassTable::layout_of(Address object) noexcept {
   const Address class_word = read_word(object);
   const format::ClassEntry* known = find(class_word);
   if (known != nullptr && load(known->from_callback) == 0) {
@@ -95,7 +73,7 @@ void ClassTable::remember_answer(Address object, Address class_word, Layout layo
   }
 }
 
-Layout ClassTable::weak_layout_of(Address object) const {
+Layout ClassTable::weak_layout_of(Address object) const noexcept {
   const format::ClassEntry* known = find(read_word(object));
   if (known != nullptr && load(known->from_callback) == 0) {
     return pointer_to<const unsigned char>(load(known->weak_layout));
@@ -104,7 +82,7 @@ Layout ClassTable::weak_layout_of(Address object) const {
   return callback != nullptr ? callback(zone_, pointer_to(object)) : nullptr;
 }
 
-const char* ClassTable::name_of(Address object) const {
+const char* ClassTable::name_of(Address object) const noexcept {
   const format::ClassEntry* known = find(read_word(object));
   if (known != nullptr && load(known->from_callback) == 0) {
     return pointer_to<const char>(load(known->name));

@@ -4,6 +4,7 @@
 #include "auto_zone.h"
 #include "libauto/heap/cell.h"
 #include "libauto/heap/table.h"
+#include "libauto/heap/word_map.h"
 
 namespace libauto {
 
@@ -40,10 +41,11 @@ class ClassTable {
   bool has_layouts() const {
     return !entries_.empty() || peek(control_.layout_for_address) != nullptr;
   }
-  // Null to scan all of it.
-  Layout layout_of(Address object);
-  Layout weak_layout_of(Address object) const;
-  const char* name_of(Address object) const;
+  // These three may call the program in a pause or a Busy section. An exception would leave marking
+  // half done, so it ends the process. A null layout means that all of the object is scanned.
+  Layout layout_of(Address object) noexcept;
+  Layout weak_layout_of(Address object) const noexcept;
+  const char* name_of(Address object) const noexcept;
 
   // Visits the words of any block that the collector follows.
   template <typename Visit>
@@ -57,12 +59,6 @@ class ClassTable {
   Monitor monitor;
 
  private:
-  struct Index {
-    std::size_t mask;
-    std::uint32_t* numbers;  // Of entries; 0 is an empty bucket.
-  };
-
-  std::uint32_t& bucket_for(const Index& index, Address class_word) const;
   format::ClassEntry* find(Address class_word) const;
   void add(const format::ClassEntry& entry);
   void remember_answer(Address object, Address class_word, Layout layout);
@@ -70,7 +66,7 @@ class ClassTable {
   auto_zone_t* zone_;
   const auto_collection_control_t& control_;
   Table<format::ClassEntry> entries_;
-  Index* index_ = nullptr;
+  WordMap<std::size_t> indexes_;  // Of entries, by class word.
   std::size_t remembered_answers_ = 0;
 };
 

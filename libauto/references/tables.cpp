@@ -28,7 +28,9 @@ bool ReferenceTables::is_global_data(Address address) {
 
 Range ReferenceTables::fiber_stack_at(Address address) const {
   const format::RangeEntry* stack = fiber_stacks.first_in(address + 1, kLastAddress);
-  return stack != nullptr && stack->begin <= address ? Range{stack->begin, stack->end} : Range{};
+  return stack != nullptr && stack->begin <= address && address < stack->end
+             ? Range{stack->begin, stack->end}
+             : Range{};
 }
 
 void ReferenceTables::tidy(const format::BlockNote& note) {
@@ -65,8 +67,8 @@ void ReferenceTables::forget_block(const Cell& block, WeakCallbacks& callbacks) 
 }
 
 void ReferenceTables::forget_unloaded_modules() {
-  const std::uint64_t unloads = module_unload_count();
-  if (std::exchange(seen_unloads_, unloads) == unloads) return;
+  const LoaderCounts counts = loader_counts();
+  if (std::exchange(seen_loader_counts_, counts) == counts) return;
   roots.remove_if([](const auto& root) { return root.in_module && !is_in_module(root.slot); });
   weak_slots.remove_if([](const auto& weak) { return weak.in_module && !is_in_module(weak.slot); });
   associations.remove_if(

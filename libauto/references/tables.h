@@ -6,6 +6,7 @@
 
 #include "libauto/heap/cell.h"
 #include "libauto/heap/table.h"
+#include "libauto/os/modules.h"
 #include "libauto/references/weak_table.h"
 
 namespace libauto {
@@ -60,7 +61,7 @@ struct ReferenceTables {
   unsigned tracking_depth = 0;     // How often collection checking is enabled.
 
  private:
-  std::uint64_t seen_unloads_ = 0;
+  LoaderCounts seen_loader_counts_;
 };
 
 }  // namespace libauto

@@ -33,6 +33,11 @@ TypeId identify(auto_type_t* type, std::size_t size) {
   return id;
 }
 
+const char* name_of_type(const Cell& block) {
+  const std::uint16_t number = type_number_of(block);
+  return number == 0 ? nullptr : pointer_to<const char>((*types)[number - 1].name);
+}
+
 TypeFinalizer finalizer_of_type(const Cell& block) {
   const std::uint16_t number = type_number_of(block);
   return number == 0 ? nullptr : reinterpret_cast<TypeFinalizer>((*types)[number - 1].finalize);

@@ -26,6 +26,8 @@ TypeId identify(auto_type_t* type, std::size_t size);
 using TypeFinalizer = void (*)(void* block);
 // Null for a block with no type, or whose type has none.
 TypeFinalizer finalizer_of_type(const Cell& block);
+// Null for a block with no type.
+const char* name_of_type(const Cell& block);
 
 inline std::uint16_t type_number_of(const Cell& block) {
   return block.has(format::kAnnotated) ? annotation_of(block.state) & ~format::kHasSite

@@ -8,11 +8,12 @@
 
 namespace libauto {
 
-void WeakCallbacks::run() {
+void WeakCallbacks::run(FunctionRef<bool()> should_stop) {
   Vector<Address> callbacks = std::exchange(callbacks_, {});
   std::sort(callbacks.begin(), callbacks.end());
   callbacks.erase(std::unique(callbacks.begin(), callbacks.end()), callbacks.end());
   for (const Address callback : callbacks) {
+    if (should_stop()) return;
     if (read_word(callback) != 0) {
       const auto& block = *pointer_to<new_auto_weak_callback_block_t>(callback);
       if (block.callback_function != nullptr) block.callback_function(block.target);

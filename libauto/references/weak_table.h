@@ -13,8 +13,9 @@ class WeakCallbacks {
  public:
   void add(Address callback) { callbacks_.push_back(callback); }
   bool empty() const { return callbacks_.empty(); }
-  // Calls each once, and forgets them. This is the program's code: hold no lock.
-  void run();
+  // Calls each once, until `should_stop`, and forgets them. This is the program's code: hold no
+  // lock.
+  void run(FunctionRef<bool()> should_stop = [] { return false; });
 
  private:
   Vector<Address> callbacks_;

@@ -100,6 +100,16 @@ void for_each_monitor(FunctionRef<void(Monitor&)> visit) {
   }
 }
 
+bool is_inside_collector() {
+  bool holds_monitor = false;
+  for_each_monitor([&](const Monitor& monitor) {
+    holds_monitor |= monitor.belongs_to_program == 0 && monitor.is_held_by_caller();
+  });
+  return holds_monitor || this_thread->activity != format::kIdle ||
+         peek(this_thread->stop_state) == format::kParked ||
+         this_thread->role == format::Role::kMarker;
+}
+
 void pass_monitors_to_child(std::uint32_t parent_os_id, std::uint32_t child_os_id) {
   for_each_monitor([&](Monitor& monitor) {
     monitor.waiters = 0;

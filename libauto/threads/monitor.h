@@ -5,7 +5,7 @@
 //   zones, a zone's scheduler                        Lock; never in a pause or a Busy section
 //   pause gate, the loader's lock, thread registry   Lock; a pause holds all three
 //   a zone's references, classes, marking, spans     DataLock
-//   marker threads, types, log, arena, metadata      DataLock
+//   marker threads, types, log, sites, arena, metadata  DataLock
 #pragma once
 
 #include <cstdio>
@@ -46,6 +46,8 @@ class Monitor : public format::MonitorRecord {
 };
 
 void for_each_monitor(FunctionRef<void(Monitor&)> visit);
+// Whether the caller, a signal handler or a debugger perhaps, has interrupted the collector's work.
+bool is_inside_collector();
 // In a forked child, whose one thread has a new id and no rivals.
 void pass_monitors_to_child(std::uint32_t parent_os_id, std::uint32_t child_os_id);
 

@@ -10,6 +10,7 @@
 
 #include "libauto/os/log.h"
 #include "libauto/os/published.h"
+#include "libauto/threads/monitor.h"
 
 namespace libauto {
 namespace {
@@ -46,7 +47,9 @@ const char* find_obstacle_in_thread(const Thread& thread) {
   if (has_stop_signal(blocked)) return "it keeps that signal blocked";
   if (*state != 'S') return nullptr;  // Running, in the kernel, or held by a debugger.
   if (peek(thread.activity) != format::kIdle) {
-    return peek(thread.waiting_for) == 0
+    // A Busy section may wait for another one, but never for a monitor that the pause holds.
+    const auto* awaited = pointer_to<const Monitor>(peek(thread.waiting_for));
+    return awaited == nullptr || awaited->is_held_by_caller()
                ? "it sleeps in a signal handler that interrupted an allocation or a barrier"
                : nullptr;
   }

@@ -1,7 +1,6 @@
 #include "libauto/threads/thread.h"
 
 #include <pthread.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -9,10 +8,10 @@
 #include <new>
 
 #include "auto_zone.h"
+#include "libauto/os/at_scope_exit.h"
 #include "libauto/os/modules.h"
 #include "libauto/os/published.h"
 #include "libauto/os/saved_registers.h"
-#include "libauto/os/signals_held_off.h"
 #include "libauto/os/virtual_memory.h"
 #include "libauto/os/waiting.h"
 #include "libauto/threads/monitor.h"
@@ -23,7 +22,7 @@ extern "C" {
 [[gnu::visibility("hidden")]] void libauto_call_saving_registers(const void* action);
 [[gnu::used]] void libauto_run_with_registers(const libauto::format::SavedRegisters* registers,
                                               const libauto::FunctionRef<void()>* action) {
-  const libauto::SavedRegistersScope frozen(registers);
+  const libauto::Frozen frozen(registers);
   (*action)();
 }
 }
@@ -86,6 +85,13 @@ void unlink_record(Thread& thread) {
 
 void on_thread_exit(void* record) {
   Thread& thread = *static_cast<Thread*>(record);
+  // Its blocks may be half made and its locks held, and the next pause would wait for it for ever.
+  if (thread.activity != format::kIdle) {
+    auto_fatal(
+        "thread %lu ended inside an allocation or a barrier: it was cancelled asynchronously, or a "
+        "signal handler did not return",
+        thread.os_id);
+  }
   if (!thread.exit_was_put_off) {
     // Stay for one more round, so that the other keys' destructors can still use the heap.
     thread.exit_was_put_off = true;
@@ -133,8 +139,30 @@ void* run_own_thread(void* argument) {
   // Not find_own_stack(): it calls malloc, which would add a 64 MiB arena to every core file.
   const Address top = address_of(__builtin_frame_address(0));
   link_record(start.role, {top - start.stack_bytes, top});
+  const AtScopeExit never_ends([&] {
+    auto_fatal("a finalizer or a callback ended the thread \"%s\", which must last", start.name);
+  });
   start.run(start.context);
   return nullptr;
+}
+
+SignalSet signals_to_hold() { return kDeferrableSignals & ~signal_bit(published.stop_signal); }
+
+void freeze(Thread& thread, Address registers) {
+  const SignalSet earlier = change_signal_mask(SIG_BLOCK, signals_to_hold());
+  thread.held_signals = signals_to_hold() & ~earlier;
+  poke(thread.mask_when_frozen, signals_to_hold() | earlier);
+  // Blocking the signal that cancels is not enough: a cancellation point acts on a request itself.
+  pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &thread.cancel_state_when_thawed);
+  publish(thread.saved_registers, registers);
+  compiler_fence();
+}
+
+// The signals come last, so that a handler that jumps away leaves nothing undone.
+void thaw(Thread& thread) {
+  publish(thread.saved_registers, 0);
+  pthread_setcancelstate(thread.cancel_state_when_thawed, nullptr);
+  change_signal_mask(SIG_UNBLOCK, thread.held_signals);
 }
 
 }  // namespace
@@ -162,16 +190,11 @@ bool start_thread(format::Role role, const char* name, std::size_t stack_bytes,
   pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
   pthread_attr_setstacksize(&attributes,
                             stack_bytes + published.thread_storage.static_bytes + kDescriptorRoom);
-  sigset_t blocked;
-  sigset_t previous;
-  sigfillset(&blocked);
-  for (const int fault : kFaultSignals) sigdelset(&blocked, fault);
-  sigdelset(&blocked, static_cast<int>(published.stop_signal));
-  pthread_sigmask(SIG_SETMASK, &blocked, &previous);
+  const SignalSet previous = change_signal_mask(SIG_SETMASK, signals_to_hold());
   Start start{role, name, stack_bytes, run, context};
   pthread_t thread;
   const bool started = pthread_create(&thread, &attributes, run_own_thread, &start) == 0;
-  pthread_sigmask(SIG_SETMASK, &previous, nullptr);
+  change_signal_mask(SIG_SETMASK, previous);
   pthread_attr_destroy(&attributes);
   while (started && load(start.taken) == 0) futex_wait(start.taken, 0);
   return started;
@@ -193,23 +216,34 @@ void keep_only_this_thread(FunctionRef<void(Thread&)> forget) {
   });
 }
 
-SavedRegistersScope::SavedRegistersScope(const format::SavedRegisters* registers)
-    : thread_(current_thread()),
-      outer_(thread_.saved_registers),
-      outer_mask_(thread_.mask_when_frozen) {
-  if (registers != nullptr) {
-    syscall(SYS_rt_sigprocmask, SIG_BLOCK, nullptr, &thread_.mask_when_frozen, sizeof outer_mask_);
+Frozen::Frozen(const format::SavedRegisters* caller)
+    : thread_(current_thread()), outer_registers_(thread_.saved_registers) {
+  if (outer_registers_ == 0) {
+    freeze(thread_, address_of(caller));
+  } else {
+    publish(thread_.saved_registers, address_of(caller));
   }
-  publish(thread_.saved_registers, address_of(registers));
-  compiler_fence();
 }
 
-SavedRegistersScope::~SavedRegistersScope() {
-  publish(thread_.saved_registers, outer_);
-  poke(thread_.mask_when_frozen, outer_mask_);
+Frozen::~Frozen() noexcept(false) {
+  if (outer_registers_ == 0) {
+    thaw(thread_);
+  } else {
+    publish(thread_.saved_registers, outer_registers_);
+  }
 }
 
-void with_saved_registers(FunctionRef<void()> action) {
+Thawed::Thawed() : thread_(current_thread()), frozen_registers_(thread_.saved_registers) {
+  if (frozen_registers_ != 0) thaw(thread_);
+}
+
+Thawed::~Thawed() {
+  if (frozen_registers_ != 0) freeze(thread_, frozen_registers_);
+}
+
+bool has_held_signal() { return (pending_signals() & this_thread->held_signals) != 0; }
+
+void run_frozen(FunctionRef<void()> action) {
   if (current_thread().saved_registers != 0) return action();
   libauto_call_saving_registers(&action);
 }

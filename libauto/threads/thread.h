@@ -4,6 +4,7 @@
 
 #include "libauto/format/threads.h"
 #include "libauto/os/function_ref.h"
+#include "libauto/os/interruptions.h"
 #include "libauto/os/memory.h"
 
 namespace libauto {
@@ -14,9 +15,11 @@ struct Mutator;
 struct Thread : format::ThreadRecord {
   Mutator* mutators[format::kMaxZones + 1];  // By zone number.
   Address deepest_scanned;                   // For auto_zone_clear_stack.
-  std::uint64_t mask_when_frozen;            // Its blocked signals, as of `saved_registers`.
-  Address cached_site_address;               // The allocation log's last lookup.
-  std::uint32_t cached_site;
+  // These three mean something while the thread is frozen.
+  SignalSet mask_when_frozen;  // All the signals that it blocks.
+  SignalSet held_signals;      // Those that it blocks only because it is frozen.
+  int cancel_state_when_thawed;
+  std::uint64_t audited_registrations;  // Its calls of auto_zone_register_thread under an audit.
   unsigned program_code_depth;  // How many calls from the collector to the program it is in.
   bool exit_was_put_off;
   // These three belong to whoever holds the registry.
@@ -49,21 +52,40 @@ void for_each_thread(FunctionRef<void(Thread&)> visit);
 // In a forked child, where `forget` is first called for each thread that is no more.
 void keep_only_this_thread(FunctionRef<void(Thread&)> forget);
 
-// Runs `action` with the thread's roots frozen as they are now, unless they already are.
-void with_saved_registers(FunctionRef<void()> action);
-
-// Sets the thread's saved registers for a scope. Null thaws them, to run the program's own code.
-class SavedRegistersScope {
+// A scope in which the thread works for the collector, and runs none of the program's code.
+//
+// Its roots are `caller` and the stack above that, so the collector's own frames keep nothing
+// alive. The program's signals wait and the thread cannot be cancelled, because a handler could
+// move a pointer in a pause, or jump out and leave locks held and those roots in force.
+class Frozen {
  public:
-  explicit SavedRegistersScope(const format::SavedRegisters* registers);
-  SavedRegistersScope(const SavedRegistersScope&) = delete;
-  ~SavedRegistersScope();
+  explicit Frozen(const format::SavedRegisters* caller);
+  Frozen(const Frozen&) = delete;
+  // With asynchronous cancellation, this is where a request that has waited takes effect.
+  ~Frozen() noexcept(false);
 
  private:
   Thread& thread_;
-  Address outer_;
-  std::uint64_t outer_mask_;
+  Address outer_registers_;
 };
+
+// Undoes Frozen for a scope, to run the program's code. It does nothing in a thread that is not
+// frozen. A longjmp out of it leaves the thread as it should be.
+class Thawed {
+ public:
+  Thawed();
+  Thawed(const Thawed&) = delete;
+  ~Thawed();
+
+ private:
+  Thread& thread_;
+  Address frozen_registers_;
+};
+
+// Runs `action` frozen with the registers that the thread has now, unless it is frozen already.
+void run_frozen(FunctionRef<void()> action);
+// For a frozen thread: whether a signal is waiting for it to thaw.
+bool has_held_signal();
 
 // Parks the caller for a stop that it put off.
 void park_after_busy();

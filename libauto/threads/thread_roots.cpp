@@ -3,7 +3,6 @@
 #include <ucontext.h>
 
 #include <algorithm>
-#include <cstddef>
 
 #include "libauto/os/virtual_memory.h"
 
@@ -15,8 +14,9 @@ extern "C"
 namespace libauto {
 namespace {
 
+// The stack pointer and the instruction pointer count too: a stack, or code, may lie in a block.
 void visit_interrupted_registers(const mcontext_t& machine, FunctionRef<void(Range)> visit) {
-  visit({address_of(&machine.gregs[0]), address_of(&machine.gregs[REG_RSP])});
+  visit({address_of(&machine.gregs[0]), address_of(&machine.gregs[REG_RIP + 1])});
   if (machine.fpregs == nullptr) return;
   visit({address_of(machine.fpregs->_st), address_of(std::end(machine.fpregs->_xmm))});
 
@@ -106,7 +106,7 @@ void for_each_root_range(Thread& thread, bool is_on_fiber, FunctionRef<void(Rang
     if (thread.fake_stack != 0) visit_fake_frames(thread, range, visit_range);
   };
   if (thread.saved_registers != 0) {
-    visit({thread.saved_registers, thread.saved_registers + offsetof(format::SavedRegisters, rsp)});
+    visit({thread.saved_registers, thread.saved_registers + sizeof(format::SavedRegisters)});
   } else {
     visit_interrupted_registers(pointer_to<const ucontext_t>(thread.signal_context)->uc_mcontext,
                                 visit);

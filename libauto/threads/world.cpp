@@ -3,14 +3,17 @@
 #include <ucontext.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <csignal>
+#include <cstring>
+#include <utility>
 
 #include "auto_zone.h"
+#include "libauto/os/at_scope_exit.h"
 #include "libauto/os/log.h"
 #include "libauto/os/modules.h"
 #include "libauto/os/published.h"
-#include "libauto/os/signals_held_off.h"
 #include "libauto/threads/obstacles.h"
 #include "libauto/threads/thread_roots.h"
 
@@ -29,6 +32,8 @@ namespace {
 constexpr Nanoseconds kProbeInterval = 50 * kMillisecond;
 // Counted in probes and not by the clock, which runs on while a debugger holds the process.
 constexpr int kProbesForBlockedSignal = 60;
+// No Busy section needs this much of a processor's time.
+constexpr Nanoseconds kLongestBusySection = 3 * kSecond;
 
 // In our own TSan build, a signal is held back until its thread next calls TSan. So a wait must
 // return for the handler to run, one that began after the signal came needs another, and by then
@@ -63,8 +68,8 @@ void on_stop_signal(int, siginfo_t*, void* context) {
   const ucontext_t& interrupted = *static_cast<ucontext_t*>(context);
   note_alternate_stack(thread, interrupted.uc_stack);
   publish(thread.signal_context, address_of(context));
-  // One of the program's handlers may have interrupted a call with frozen roots, and what it holds
-  // is below them. It shows in the signals that it blocks.
+  // A frozen thread can still run the program's handler of a fault, whose pointers lie below the
+  // frozen roots. The handler shows in the signals that it blocks.
   const Address frozen = thread.saved_registers;
   if (read_word(address_of(&interrupted.uc_sigmask)) != thread.mask_when_frozen) {
     publish(thread.saved_registers, 0);
@@ -95,19 +100,29 @@ const char* find_obstacle(const Thread& thread) {
 
 bool wait_until_parked(Thread& thread, Nanoseconds deadline) {
   const auto is_parked = [&] { return load(thread.stop_state) == format::kParked; };
+  const auto give_up = [&](const char* obstacle) {
+    if (!std::exchange(thread.failed_to_stop, true)) report_unstopped(thread, obstacle);
+    return false;
+  };
+  // A thread that has held up one pause is not waited for again.
+  const bool is_suspect = thread.failed_to_stop;
   int obstructed_probes = 0;
+  Nanoseconds time_at_first_probe = kForever;
   while (!thread.is_gone && !spin_until(is_parked)) {
-    // A thread that has held up one pause is not waited for again.
     futex_wait(thread.stop_state, format::kStopRequested,
-               thread.failed_to_stop ? kMillisecond : kProbeInterval);
+               is_suspect ? kMillisecond : kProbeInterval);
     if (is_parked()) break;
     signal_or_probe(thread);
     const char* obstacle = find_obstacle(thread);
     obstructed_probes = obstacle != nullptr ? obstructed_probes + 1 : 0;
-    if (obstructed_probes > (thread.failed_to_stop ? 1 : kProbesForBlockedSignal)) {
-      if (!thread.failed_to_stop) report_unstopped(thread, obstacle);
-      thread.failed_to_stop = true;
-      return false;
+    if (obstructed_probes > (is_suspect ? 1 : kProbesForBlockedSignal)) return give_up(obstacle);
+    if (!thread.is_gone && peek(thread.activity) != format::kIdle) {
+      const Nanoseconds time = processor_time(thread.pthread);
+      time_at_first_probe = std::min(time_at_first_probe, time);
+      if (time - time_at_first_probe > (is_suspect ? kMillisecond : kLongestBusySection)) {
+        return give_up(
+            "a signal handler that interrupted an allocation or a barrier has not returned");
+      }
     }
     if (now() > deadline) return false;
   }
@@ -115,8 +130,7 @@ bool wait_until_parked(Thread& thread, Nanoseconds deadline) {
   return true;
 }
 
-bool stop_and_run(const WorldStopped& world, Nanoseconds deadline,
-                  FunctionRef<void(const WorldStopped&)> action) {
+bool stop_threads(const WorldStopped& world, Nanoseconds deadline) {
   note_own_alternate_stack();
   publish(published.stopping_thread, this_thread->os_id);
   world.for_each_thread([](Thread& thread) {
@@ -129,12 +143,10 @@ bool stop_and_run(const WorldStopped& world, Nanoseconds deadline,
   world.for_each_thread([&](Thread& thread) {
     stopped = stopped && (&thread == this_thread || wait_until_parked(thread, deadline));
   });
-  if (stopped) {
-    // Signals for the process now all come to this thread, and a handler may move a pointer.
-    const SignalsHeldOff held_off;
-    action(world);
-  }
+  return stopped;
+}
 
+void resume_threads(const WorldStopped& world) {
   bool any_to_wake = false;
   world.for_each_thread([&](Thread& thread) {
     // An exchange, since a thread that did not stop in time may be parking just now.
@@ -144,7 +156,6 @@ bool stop_and_run(const WorldStopped& world, Nanoseconds deadline,
   publish(published.stopping_thread, 0);
   add(resumptions, 1);
   if (any_to_wake) futex_wake_all(resumptions);
-  return stopped;
 }
 
 }  // namespace
@@ -156,9 +167,7 @@ void WorldStopped::for_each_thread(FunctionRef<void(Thread&)> visit) const {
 }
 
 void park_after_busy() {
-  with_saved_registers([] {
-    // As in the handler, none of the program's own handlers may run while it is parked.
-    const SignalsHeldOff held_off;
+  run_frozen([] {
     note_own_alternate_stack();
     park(*this_thread);
   });
@@ -181,7 +190,11 @@ void install_stop_signal() {
   struct sigaction action {};
   action.sa_sigaction = on_stop_signal;
   action.sa_flags = SA_SIGINFO | (kSignalsComeLate ? 0 : SA_RESTART);
-  sigfillset(&action.sa_mask);
+  // A parked thread must run no handler, and no cleanup of a cancellation. From glibc 2.41 the
+  // signal that cancels would even be lost: it acts only if it interrupts the cancellable call
+  // itself.
+  const SignalSet while_parked = ~signal_bit(kSetIdSignal);
+  std::memcpy(&action.sa_mask, &while_parked, sizeof while_parked);
   struct sigaction previous {};
   if (sigaction(stop_signal(), &action, &previous) != 0) {
     auto_fatal("cannot handle signal %d: choose another with AUTO_STOP_SIGNAL", stop_signal());
@@ -193,27 +206,27 @@ void install_stop_signal() {
   auto_stop_signal_published();
 }
 
-void unblock_stop_signal() {
-  sigset_t signals;
-  sigemptyset(&signals);
-  sigaddset(&signals, stop_signal());
-  pthread_sigmask(SIG_UNBLOCK, &signals, nullptr);
-}
+void unblock_stop_signal() { change_signal_mask(SIG_UNBLOCK, signal_bit(published.stop_signal)); }
 
 bool with_world_stopped(std::uint32_t zone_mask, Nanoseconds patience,
                         FunctionRef<void(const WorldStopped&)> action) {
   const int saved_errno = errno;
-  const Nanoseconds deadline = patience == kForever ? kForever : now() + patience;
+  const Nanoseconds deadline = deadline_after(patience);
   const WorldStopped world(zone_mask);
   bool stopped = false;
-  with_saved_registers([&] {
+  // The action may call a visitor of the program's, which may throw.
+  run_frozen([&] {
     if (!pause_gate.try_enter_for(patience)) return;
+    const AtScopeExit open_gate([] { pause_gate.leave(); });
     with_modules_fixed([&] {
       if (!thread_registry.try_enter_for(patience)) return;
-      stopped = stop_and_run(world, deadline, action);
-      thread_registry.leave();
+      const AtScopeExit resume([&] {
+        resume_threads(world);
+        thread_registry.leave();
+      });
+      stopped = stop_threads(world, deadline);
+      if (stopped) action(world);
     });
-    pause_gate.leave();
   });
   errno = saved_errno;
   return stopped;

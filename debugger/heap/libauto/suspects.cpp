@@ -133,9 +133,11 @@ class SuspectFinder {
     const BlockId to = blocks_.find(value);
     const std::uint8_t life = to == kNoBlock ? 0 : blocks_.state(to) & format::kLifeMask;
     if (life == format::kMarkedEven || life == format::kMarkedOdd) return;
-    const Suspect suspect{
+    Suspect suspect{
         Reason::kCleanCard, holder.id, {.exact = exact, .block = to, .slot = slot, .value = value}};
     if (to == kNoBlock || life == format::kCondemned) return check_for_freed(suspect);
+    suspect.follows_failed_check =
+        (collector_.zones()[holder.span->zone].record.flags & format::kCheckFailed) != 0;
     if (life != format::kYoung) {
       check_for_local(suspect, holder.is_local() ? heap_.owner_of(*holder.span) : nullptr);
     } else if (holder.is_old() && cards_.at(slot) != format::kDirtyCard &&

@@ -18,6 +18,8 @@ struct Suspect {
   // The word, as a root there would be described. Its `block` may be kNoBlock.
   Root place;
   std::string_view excuse;  // Why it may be harmless even as a pointer.
+  // A check has failed in its holder's zone: the collector took a word like this for a pointer.
+  bool follows_failed_check = false;
 };
 
 struct SuspectSearch {

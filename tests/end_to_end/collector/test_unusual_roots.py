@@ -1,7 +1,7 @@
 """Roots that few programs have: in a late library, on ASan's fake stack, on an unknown stack."""
 
 import pytest
-from end_to_end.harness import FRONT_ENDS, built_program, launch
+from end_to_end.harness import FRONT_ENDS, Gdb, built_program, launch
 
 PROGRAM = "collector_unusual_roots"
 HELD_BY_LIBRARY = {
@@ -29,6 +29,35 @@ def test_a_librarys_roots_come_and_go_with_it(front_end):
         assert stop.json("blocks")["count"] == 0
 
 
+def survivors_as_foretold(stop, names):
+    """Asks which blocks are reachable, lets the program collect, and checks that those are left."""
+    reachable = {name for name in names if stop.json(f"roots {{{name}}}")["status"] == "reachable"}
+    stop.resume()
+    left = {block["address"] for block in stop.json("blocks")["blocks"]}
+    assert left == {hex(stop.names[name]) for name in reachable}
+    return reachable
+
+
+@pytest.mark.parametrize("front_end", FRONT_ENDS)
+def test_a_library_in_another_namespace_has_roots_too(front_end):
+    library = built_program("libcollector_slots.so")
+    names = {"global", "thread_storage"}
+    with launch(front_end, built_program(PROGRAM), ["namespace", library]) as stop:
+        assert survivors_as_foretold(stop, names) == names
+        stop.resume()
+        assert survivors_as_foretold(stop, names) == set()
+
+
+def test_a_jump_buffer_holds_its_registers_but_for_those_that_glibc_mangles():
+    with launch("gdb", built_program(PROGRAM), ["jump_buffer"]) as stop:
+        assert survivors_as_foretold(stop, ["held", "mangled"]) == {"held"}
+
+
+def test_data_that_is_read_only_after_relocation_is_no_root():
+    with launch("gdb", built_program(PROGRAM), ["relocated"]) as stop:
+        assert survivors_as_foretold(stop, ["held"]) == set()
+
+
 def test_a_variable_on_the_fake_stack_is_a_root():
     options = {"ASAN_OPTIONS": "detect_stack_use_after_return=1:detect_leaks=0"}
     with launch("gdb", built_program(PROGRAM + "_asan"), ["variable"], env=options) as stop:
@@ -48,7 +77,9 @@ def test_an_unregistered_stack_is_searched_but_proves_nothing():
 
 
 def test_a_handler_that_interrupts_a_collection_holds_its_blocks():
-    with launch("gdb", built_program(PROGRAM), ["handler"]) as stop:
+    with Gdb() as stop:
+        stop.do("handle SIGFPE nostop noprint pass")
+        stop.start(built_program(PROGRAM), ["handler"])
         answer = stop.json("roots {held}")
         assert answer["status"] == "reachable"
         assert "block" in [path["root"]["name"] for path in answer["paths"]]

@@ -1,8 +1,11 @@
 /* Keeps blocks where few programs do. The first argument chooses where. */
+#define _GNU_SOURCE
 #include <dlfcn.h>
+#include <setjmp.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <ucontext.h>
 
 #include "auto_zone.h"
@@ -55,6 +58,45 @@ static void in_a_library(const char* path) {
   stop_before_and_after_collecting();
 }
 
+__attribute__((noinline)) static void fill_slots_of(void* library) {
+  *(void**)dlsym(library, "slots_global") = new_block(plain, "global");
+  *(void**)dlsym(library, "slots_thread_variable") = new_block(plain, "thread_storage");
+}
+
+static void in_another_namespace(const char* path) {
+  void* library = dlmopen(LM_ID_NEWLM, path, RTLD_NOW);
+  if (library == NULL) abort();
+  fill_slots_of(library);
+  stop_before_and_after_collecting();
+  dlclose(library);
+  stop_before_and_after_collecting();
+}
+
+/* Takes the hidden addresses of two blocks, and leaves them only in the buffer's rbx and rbp. */
+void save_in_jump_buffer(jmp_buf buffer, uintptr_t for_rbx, uintptr_t for_rbp);
+__asm__(
+    ".pushsection .text\n"
+    "save_in_jump_buffer:\n"
+    "push %rbx; push %rbp; push %rbp\n"
+    "mov %rsi, %rbx; not %rbx; mov %rdx, %rbp; not %rbp\n"
+    "call _setjmp@PLT\n"
+    "pop %rbp; pop %rbp; pop %rbx; ret\n"
+    ".popsection");
+
+__attribute__((noinline)) static void in_a_jump_buffer(void) {
+  static jmp_buf buffer;
+  save_in_jump_buffer(buffer, hide(new_block(plain, "held")), hide(new_block(plain, "mangled")));
+}
+
+/* The loader makes this read-only once it has relocated it. */
+static void* const relocated[] = {&plain};
+
+__attribute__((noinline)) static void in_relocated_data(void) {
+  void* const* volatile slot = relocated;
+  if (mprotect((void*)((uintptr_t)slot & ~4095UL), 4096, PROT_READ | PROT_WRITE) != 0) abort();
+  fill((void* volatile*)slot);
+}
+
 static void on_an_unregistered_stack(void) {
   static ucontext_t fiber, thread;
   getcontext(&fiber);
@@ -74,15 +116,16 @@ static void take_and_stop(int signal_number) {
   taken_by_handler = block;
 }
 
-/* The signal arrives as the pause ends, while this thread's roots are those of its call. */
+/* A fault's signal is not held off, so it arrives while this thread's roots are those of its call.
+ */
 static const unsigned char* interrupt(auto_zone_t* zone, void* object) {
   (void)zone, (void)object;
-  raise(SIGURG);
+  raise(SIGFPE);
   return NULL;
 }
 
 static void in_a_handler_inside_a_collection(void) {
-  signal(SIGURG, take_and_stop);
+  signal(SIGFPE, take_and_stop);
   fill(&taken_by_handler);
   auto_zone_allocate_object(plain, 32, AUTO_OBJECT_SCANNED, true, true);
   auto_collection_parameters(plain)->layout_for_address = interrupt;
@@ -116,6 +159,12 @@ int main(int argc, char** argv) {
     as_a_dying_blocks_finalizer_data();
     stop_before_and_after_collecting();
   }
+  if (strcmp(argv[1], "jump_buffer") == 0) in_a_jump_buffer();
+  if (strcmp(argv[1], "relocated") == 0) in_relocated_data();
+  if (strcmp(argv[1], "jump_buffer") == 0 || strcmp(argv[1], "relocated") == 0) {
+    stop_before_and_after_collecting();
+  }
+  if (strcmp(argv[1], "namespace") == 0) in_another_namespace(argv[2]);
   if (strcmp(argv[1], "library") == 0) in_a_library(argv[2]);
   return 0;
 }

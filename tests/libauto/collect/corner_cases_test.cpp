@@ -114,14 +114,14 @@ TEST_F(CornerCases, AHandlerThatInterruptsACallWithFrozenRootsIsScanned) {
     program.wait();
   };
   on_signal = [&] { hold_until_collected(held); };
-  signal(SIGUSR1, [](int) { on_signal(); });
-  program.start([&] { with_saved_registers([] { raise(SIGUSR1); }); });
+  signal(SIGFPE, [](int) { on_signal(); });  // Only the signal of a fault is not held off.
+  program.start([&] { run_frozen([] { raise(SIGFPE); }); });
   collect_meanwhile();
   EXPECT_TRUE(is_alive(unhide(held)));
   EXPECT_FALSE(is_alive(unhide(dropped)));
 
   // The call's own frames still hold nothing.
-  program.start([&] { with_saved_registers([&] { hold_until_collected(held); }); });
+  program.start([&] { run_frozen([&] { hold_until_collected(held); }); });
   collect_meanwhile();
   EXPECT_FALSE(is_alive(unhide(held)));
 }

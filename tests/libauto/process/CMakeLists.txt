@@ -3,14 +3,16 @@ target_link_libraries(process_plugin PRIVATE auto)
 set_target_properties(process_plugin PROPERTIES
                       LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
 
-add_unit_tests(process_test LIBRARIES auto
-               SOURCES lifetime_test.cpp limits_test.cpp signals_test.cpp stacks_test.cpp)
+add_unit_tests(process_test LIBRARIES auto auto_inspect
+               SOURCES foreign_pointers_test.cpp interruptions_test.cpp lifetime_test.cpp
+                       limits_test.cpp signals_test.cpp stacks_test.cpp)
 add_test_program(process_scenes SOURCES scenes.c LIBRARIES auto auto_inspect)
 foreach(program process_test process_scenes)
   add_dependencies(${program} process_plugin)
   set_target_properties(${program} PROPERTIES BUILD_RPATH ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
 endforeach()
 
+add_test_program(process_exits SOURCES exits.cpp LIBRARIES auto)
 add_test_program(churn SOURCES churn.cpp LIBRARIES auto)
 
 add_test_program(late_loader SOURCES late_loader.c)

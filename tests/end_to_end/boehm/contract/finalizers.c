@@ -52,6 +52,33 @@ static void ordered_finalizers(void) {
   CHECK(finalizes("") && finalizes(""));
 }
 
+static int warnings;
+static uintptr_t warned_of;
+
+static void count_warning(char* format, GC_word block) {
+  CHECK(strcmp(format, "GC Warning: Finalization cycle involving %p\n") == 0);
+  warned_of = hide((void*)block);
+  ++warnings;
+}
+
+static NOINLINE int is_in_ring_of_two(uintptr_t hidden) {
+  void*** block = unhide(hidden);
+  return block[0] != (void**)block && block[0][0] == block;
+}
+
+static void finalizer_cycles(void) {
+  GC_set_warn_proc(count_warning);
+  make_chain(GC_register_finalizer);
+  make_ring(GC_register_finalizer_ignore_self, 1);
+  make_ring(GC_register_finalizer_no_order, 2);
+  for (int round = 0; round < 4; ++round) collect();
+  CHECK(warnings == 0);
+  make_ring(GC_register_finalizer, 2);
+  collect();
+  CHECK(warnings == 1); /* For the ring, and not for each of its blocks. */
+  CHECK(is_in_ring_of_two(warned_of));
+}
+
 static NOINLINE void replace_and_remove(void) {
   GC_finalization_proc old = note;
   void* old_data = &old;
@@ -137,6 +164,7 @@ static void links(void) {
 }
 
 const Case finalizer_cases[] = {CASE(ordered_finalizers),
+                                CASE(finalizer_cycles),
                                 CASE(unordered_finalizers),
                                 CASE(finalizers_on_demand),
                                 CASE(links),

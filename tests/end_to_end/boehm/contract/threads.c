@@ -66,6 +66,37 @@ static void thread_results(void) {
   CHECK(!is_alive(0));
 }
 
+static void* collect_for_ever(void* unused) {
+  for (;; pthread_testcancel()) GC_gcollect();
+  return unused;
+}
+
+static NOINLINE uintptr_t take_out_of_sight(void) {
+  const uintptr_t hidden = hide(g_slots[0]);
+  g_slots[0] = NULL;
+  return hidden;
+}
+
+static void disabling(void) {
+  GC_INIT();
+  store_watched(&g_slots[0], 0, 16, 0);
+  const pthread_t collector = start(collect_for_ever);
+  for (int round = 0; round < 100; ++round) {
+    GC_disable();
+    const GC_word collections = GC_get_gc_no();
+    const uintptr_t hidden = take_out_of_sight();
+    scrub_stack();
+    usleep(200);
+    CHECK(is_alive(0) && GC_get_gc_no() == collections);
+    g_slots[0] = unhide(hidden);
+    GC_enable();
+    usleep(round);
+  }
+  void* result = NULL;
+  CHECK(pthread_cancel(collector) == 0 && pthread_join(collector, &result) == 0);
+  CHECK(result == PTHREAD_CANCELED);
+}
+
 #undef pthread_create
 #undef pthread_join
 
@@ -99,5 +130,5 @@ static void forking(void) {
   CHECK(waitpid(child, &status, 0) == child && status == 0);
 }
 
-const Case thread_cases[] = {
-    CASE(threads), CASE(thread_results), CASE(foreign_threads), CASE(forking), {NULL, NULL}};
+const Case thread_cases[] = {CASE(threads),         CASE(thread_results), CASE(disabling),
+                             CASE(foreign_threads), CASE(forking),        {NULL, NULL}};

@@ -1,0 +1,75 @@
+#include "libauto/collect/exit.h"
+
+#include <cxxabi.h>
+#include <unistd.h>
+
+#include "libauto/collect/process.h"
+#include "libauto/os/log.h"
+#include "libauto/os/saved_registers.h"
+
+extern "C" [[gnu::visibility("hidden")]] void* __dso_handle;
+extern "C" [[gnu::visibility("hidden")]] void libauto_exit_hook(void*);
+
+namespace libauto {
+namespace {
+
+// A finalizer may be waiting for a lock that the exiting thread holds.
+constexpr Nanoseconds kPatience = 2 * kSecond;
+constexpr unsigned kFreeRenewals = 256;
+
+bool exit_has_begun;
+bool finalizers_are_stopped;
+void (*exit_checkpoint)(const format::SavedRegisters*);
+
+// Under zones_monitor.
+unsigned renewals;
+Nanoseconds first_renewal;
+Nanoseconds next_renewal;
+
+[[gnu::constructor]] void hook_main_threads_exit() {
+  if (gettid() == getpid()) abi::__cxa_thread_atexit(libauto_exit_hook, nullptr, &__dso_handle);
+}
+
+void stop_finalizers() {
+  // Pairs with the store of `calls_finalizers_` in Cycle::finalize(): either the collector thread
+  // sees this flag before its next finalizer, or we see that it is at work, and wait.
+  __atomic_store_n(&finalizers_are_stopped, true, __ATOMIC_SEQ_CST);
+  const Nanoseconds deadline = now() + kPatience;
+  for_each_zone([&](Zone& zone) {
+    // A finalizer that calls exit() must not wait for itself.
+    if (zone.scheduler.has_turn() || zone.cycle.wait_for_finalizer(deadline)) return;
+    log_line("%s: a finalizer has held up exit for %lu seconds: going on while it runs", zone.name,
+             kPatience / kSecond);
+  });
+}
+
+}  // namespace
+
+bool is_exiting() { return load(finalizers_are_stopped, __ATOMIC_SEQ_CST); }
+
+void renew_exit_hook() {
+  const Nanoseconds time = now();
+  if (time < peek(next_renewal) || peek(exit_has_begun)) return;
+  // fork() takes this monitor, so no child inherits the lock of atexit's list from us.
+  const Lock lock(zones_monitor);
+  if (renewals++ == 0) first_renewal = time;
+  // From here on the gaps grow with the age of the process: about 400 more in a year.
+  if (renewals >= kFreeRenewals) poke(next_renewal, time + (now() - first_renewal) / 16);
+  abi::__cxa_atexit(libauto_exit_hook, nullptr, &__dso_handle);
+}
+
+void set_exit_checkpoint(void (*checkpoint)(const format::SavedRegisters* caller)) {
+  exit_checkpoint = checkpoint;
+}
+
+extern "C" [[gnu::used]] void libauto_on_exit(const format::SavedRegisters* caller) {
+  if (compare_and_swap(exit_has_begun, false, true) && exit_checkpoint != nullptr) {
+    exit_checkpoint(caller);
+  }
+  // A finalizer that the checkpoint runs may call exit() again, and never return here.
+  if (!is_exiting()) stop_finalizers();
+}
+
+}  // namespace libauto
+
+LIBAUTO_ENTRY_SAVING_REGISTERS(libauto_exit_hook, libauto_on_exit);

@@ -1,0 +1,73 @@
+#include "libauto/os/malloc_memory.h"
+
+#include <malloc.h>
+
+#include <cstdlib>
+
+#include "libauto/os/virtual_memory.h"
+
+extern "C" [[gnu::weak, gnu::visibility("default")]] int __sanitizer_get_ownership(
+    const volatile void* pointer);
+
+namespace libauto {
+namespace {
+
+// A chunk of glibc's starts two words before the pointer. The second holds its size and three
+// flags.
+constexpr std::size_t kHeaderBytes = 2 * kWordBytes;
+constexpr std::size_t kSmallestChunkBytes = 32;
+constexpr std::size_t kLargestChunkBytes = std::size_t{1} << 47;
+enum ChunkFlag : Address { kPreviousInUse = 1, kOwnMapping = 2, kThreadArena = 4, kAllFlags = 7 };
+
+struct Chunk {
+  // `bytes` stays 0 unless the header can be read, and holds a size that a chunk can have.
+  explicit Chunk(Address address) : begin(address) {
+    if (!is_readable({begin, begin + kHeaderBytes})) return;
+    const Address word = read_word(begin + kWordBytes);
+    flags = word & kAllFlags;
+    if (word < kLargestChunkBytes && (word - flags) % kHeaderBytes == 0) bytes = word - flags;
+  }
+
+  Address begin;
+  Address flags = 0;
+  std::size_t bytes = 0;
+};
+
+bool has_glibc_headers(Address address) {
+  const Chunk chunk(address - kHeaderBytes);
+  if (chunk.bytes < kSmallestChunkBytes) return false;
+  if ((chunk.flags & kOwnMapping) != 0) {
+    // The header's first word says how far into its mapping the chunk starts. Newer versions keep a
+    // flag in that word's low bit, and leave the mapping's last two words out of the size.
+    const Address mapping = chunk.begin - (read_word(chunk.begin) & ~Address{1});
+    const Address end = chunk.begin + chunk.bytes;
+    return (chunk.flags & kThreadArena) == 0 && mapping <= chunk.begin &&
+           mapping % kSystemPageBytes == 0 && round_up(end, kSystemPageBytes) - end <= kHeaderBytes;
+  }
+  const Chunk next(chunk.begin + chunk.bytes);
+  const Address impossible = kOwnMapping | (~chunk.flags & kThreadArena);
+  return next.bytes != 0 && (next.flags & kPreviousInUse) != 0 && (next.flags & impossible) == 0;
+}
+
+bool malloc_is_glibcs() {
+  void* const probe = std::malloc(1);
+  const bool has_header =
+      Chunk(address_of(probe) - kHeaderBytes).bytes == malloc_usable_size(probe) + kWordBytes;
+  std::free(probe);
+  return has_header;
+}
+
+}  // namespace
+
+std::size_t malloc_bytes_at(Address address) {
+  void* const pointer = pointer_to(address);
+  if (__sanitizer_get_ownership != nullptr) {
+    return __sanitizer_get_ownership(pointer) != 0 ? malloc_usable_size(pointer) : 0;
+  }
+  if (address % kHeaderBytes != 0 || !is_readable({address, address + kWordBytes})) return 0;
+  if (!has_glibc_headers(address) && malloc_is_glibcs()) return 0;
+  const std::size_t bytes = malloc_usable_size(pointer);
+  return is_readable({address, address + bytes}) ? bytes : 0;
+}
+
+}  // namespace libauto

@@ -1,0 +1,132 @@
+#include "libauto/references/sites.h"
+
+#include <unwind.h>
+
+#include <algorithm>
+#include <bit>
+#include <optional>
+
+#include "libauto/heap/table.h"
+#include "libauto/heap/word_map.h"
+#include "libauto/os/frame_rule.h"
+#include "libauto/os/modules.h"
+#include "libauto/os/published.h"
+
+namespace libauto {
+
+constinit Monitor sites_monitor("allocation sites");
+constinit WordMap<std::uint32_t> numbers_of_single_frames;
+
+namespace {
+
+using format::SiteEntry;
+using SiteTable = Table<SiteEntry>;
+
+// Between number_site() and the program's frame lie at most this many of our own.
+constexpr unsigned kMostOwnFrames = 8;
+
+// All are changed under sites_monitor, and read without it.
+SiteTable* sites;
+constinit WordMap<std::uint32_t> numbers_by_hash;
+// A library that dlopen loaded has no rule here, since another may later take its addresses.
+constinit WordMap<std::optional<FrameRule>> rules;
+
+[[gnu::noinline]] FrameRule learn_rule(Address return_address, bool is_new) {
+  const FrameRule rule = find_frame_rule(return_address);
+  if (!is_new) return rule;
+  const bool lasts = is_never_unloaded(return_address - 1);
+  const DataLock lock(sites_monitor);
+  if (rules.find(return_address) == nullptr) {
+    rules.add(return_address, lasts ? std::optional(rule) : std::nullopt);
+  }
+  return rule;
+}
+
+FrameRule rule_for(Address return_address) {
+  const std::optional<FrameRule>* known = rules.find(return_address);
+  if (known != nullptr && known->has_value()) [[likely]]
+    return **known;
+  return learn_rule(return_address, known == nullptr);
+}
+
+// Fills in the callers of site.frames[0], starting from a frame below it. Returns false if it meets
+// a frame that it cannot step from.
+bool unwind_by_rules(Frame frame, unsigned depth, SiteEntry& site) {
+  for (unsigned own = 0; frame.return_address != site.frames[0]; ++own) {
+    const FrameRule rule = rule_for(frame.return_address);
+    if (rule.kind >= FrameRule::kOutermost || own == kMostOwnFrames) return false;
+    frame = rule.caller_of(frame);
+  }
+  for (unsigned found = 1; found < depth && frame.return_address != 0; ++found) {
+    const FrameRule rule = rule_for(frame.return_address);
+    if (rule.kind >= FrameRule::kOutermost) return rule.kind == FrameRule::kOutermost;
+    frame = rule.caller_of(frame);
+    site.frames[found] = frame.return_address;
+  }
+  return true;
+}
+
+[[gnu::noinline]] void unwind_by_libgcc(unsigned depth, SiteEntry& site) {
+  struct Walk {
+    Address* frames;
+    unsigned depth;
+    unsigned found = 0;
+  } walk{site.frames, depth};
+  _Unwind_Backtrace(
+      [](_Unwind_Context* context, void* erased) {
+        Walk& state = *static_cast<Walk*>(erased);
+        const Address address = _Unwind_GetIP(context);
+        if (state.found > 0 || address == state.frames[0]) state.frames[state.found++] = address;
+        return state.found < state.depth ? _URC_NO_REASON : _URC_END_OF_STACK;
+      },
+      &walk);
+}
+
+Address hash_of(const SiteEntry& site) {
+  Address hash = 0;
+  for (const Address frame : site.frames) hash = std::rotl(hash, 23) + frame * 0x2545f4914f6cdd1d;
+  return hash | 1;
+}
+
+// Returns 0 if the site is new, and leaves `key` where it belongs. Two sites with one hash take the
+// odd keys that follow it.
+std::uint32_t find_number(const SiteEntry& site, Address& key) {
+  for (; const std::uint32_t* number = numbers_by_hash.find(key); key += 2) {
+    Address difference = 0;
+    for (std::size_t index = 0; index < format::kMaxSiteDepth; ++index) {
+      difference |= site_numbered(*number).frames[index] ^ site.frames[index];
+    }
+    if (difference == 0) return *number;
+  }
+  return 0;
+}
+
+[[gnu::noinline]] std::uint32_t add_site(const SiteEntry& site) {
+  const DataLock lock(sites_monitor);
+  Address key = hash_of(site);
+  if (const std::uint32_t number = find_number(site, key)) return number;
+  if (sites == nullptr) sites = make_metadata<SiteTable>(published.sites, SiteTable::kKeepOld);
+  const std::uint32_t number = 1 + sites->add(site);
+  numbers_by_hash.add(key, number);
+  if (site.frames[1] == 0) numbers_of_single_frames.add(site.frames[0], number);
+  return number;
+}
+
+}  // namespace
+
+[[gnu::noinline]] std::uint32_t unwind_and_number_site(Address return_address, unsigned depth) {
+  depth = std::min(depth, format::kMaxSiteDepth);
+  // Asking for its frame's address makes this function keep a frame pointer, which points at its
+  // caller's. The return address is the next word.
+  const Address own = address_of(__builtin_frame_address(0));
+  const Frame caller{read_word(own + kWordBytes), own + 2 * kWordBytes, read_word(own)};
+  SiteEntry site{{return_address}};
+  if (depth > 1 && !unwind_by_rules(caller, depth, site)) unwind_by_libgcc(depth, site);
+  Address key = hash_of(site);
+  const std::uint32_t number = find_number(site, key);
+  return number != 0 ? number : add_site(site);
+}
+
+const SiteEntry& site_numbered(std::uint32_t number) { return (*sites)[number - 1]; }
+
+}  // namespace libauto
