@@ -1,4 +1,4 @@
-add_test_program(model_test SOURCES audit.cpp main.cpp shadow.cpp worker.cpp
+add_test_program(model_test SOURCES audit.cpp endings.cpp main.cpp shadow.cpp worker.cpp
                  LIBRARIES auto auto_inspect)
 add_python_tests()
 

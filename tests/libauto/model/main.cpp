@@ -1,6 +1,7 @@
 // The model test. In each round, 1 to 8 new threads do every operation at random beside a shadow
-// graph. The heap is audited when they pause, and again when they have exited. The seed fixes each
-// thread's dice, but not how the threads interleave.
+// graph, while short-lived ones are cancelled. The heap is audited when they pause, and again when
+// they have exited. The process ends in the middle of one more round. The seed fixes each thread's
+// dice, but not how the threads interleave.
 #include <algorithm>
 #include <barrier>
 #include <charconv>
@@ -10,6 +11,7 @@
 #include <thread>
 
 #include "tests/libauto/model/audit.h"
+#include "tests/libauto/model/endings.h"
 #include "tests/libauto/model/worker.h"
 
 namespace model {
@@ -56,6 +58,7 @@ struct Totals {
   std::uint64_t steps = 0;
   std::size_t most_reachable = 0;
   std::size_t explained = 0;
+  std::size_t cancelled = 0;
 };
 
 void run_round(std::size_t thread_count, std::uint64_t steps_each, std::mt19937_64& random,
@@ -76,7 +79,9 @@ void run_round(std::size_t thread_count, std::uint64_t steps_each, std::mt19937_
     });
   }
 
+  Canceller canceller(random(), steps_each / 100 + 1);
   meeting.arrive_and_wait();
+  totals.cancelled += canceller.stop();
   std::vector<Shadow*> held;
   for (Worker* worker : workers) {
     for (Shadow* shadow : worker->take_new_shadows()) world->shadows.push_back(shadow);
@@ -108,6 +113,8 @@ void run(const Options& options) {
   std::printf("collections: %zu full, %zu generational, %zu local\n", statistics.num_collections[0],
               statistics.num_collections[1], statistics.thread_collections_total);
   std::printf("%zu garbage blocks explained by a stack word or a register\n", totals.explained);
+  std::printf("%zu threads cancelled\n", totals.cancelled);
+  start_last_round(random(), options.steps / 8 + 1);
 }
 
 }  // namespace

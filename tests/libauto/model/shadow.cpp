@@ -6,6 +6,7 @@
 namespace model {
 
 World* world;
+constinit thread_local bool is_worker_thread = false;
 
 namespace {
 
@@ -22,6 +23,8 @@ void finalize(void* block) {
         child == nullptr || static_cast<Header*>(unhide(child->hidden_address))->shadow == child,
         "a block was reused before the finalizer of an object that refers to it", child);
   }
+  require(is_worker_thread || !world->globals_are_gone,
+          "a finalizer ran after a static destructor");
   ++world->finalizations;
 }
 

@@ -97,8 +97,11 @@ struct World {
   Place places[kPlaces];
   std::vector<Shadow*> shadows;  // All that may be alive. Workers add theirs when they pause.
   std::atomic<std::uint64_t> finalizations{0};
+  std::atomic<bool> globals_are_gone{false};
 };
 extern World* world;
+// False on the collector thread. A worker runs finalizers only when it asks to.
+extern constinit thread_local bool is_worker_thread;
 
 void create_world(std::uint32_t zone_flags, Fault fault);
 

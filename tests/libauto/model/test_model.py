@@ -30,6 +30,7 @@ def test_no_block_is_lost_and_no_garbage_is_unexplained(zone, options):
     counts = re.search(r"(\d+) full, (\d+) generational, (\d+) local", done.stdout)
     full, generational, local = map(int, counts.groups())
     assert full > 0
+    assert re.search(r"^[1-9]\d* threads cancelled\nexited while 3 threads", done.stdout, re.M)
     assert (generational > 0, local > 0) == (zone == "barriered", zone == "barriered")
 
 

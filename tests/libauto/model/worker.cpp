@@ -33,6 +33,7 @@ void Worker::step() {
       {50, &Worker::collect_locally},
       {25, &Worker::request_collection},
       {12, &Worker::use_controls},
+      {4, &Worker::hide_while_disabled},
       {3, &Worker::register_again},
   };
   constexpr unsigned kTotalWeight = [] {
@@ -332,11 +333,7 @@ void Worker::request_collection() {
 void Worker::use_controls() {
   auto_zone_t* zone = world->zone;
   auto_statistics_t statistics = {};
-  switch (below(7)) {
-    case 0:
-      auto_collector_disable(zone);
-      make_garbage();
-      return auto_collector_reenable(zone);
+  switch (1 + below(6)) {
     case 1:
       return auto_zone_clear_stack(zone, 0);
     case 2:
@@ -350,6 +347,24 @@ void Worker::use_controls() {
     default:
       auto_zone_run_finalizers(zone);
   }
+}
+
+// While collection is disabled, a block that has been shared needs no holder.
+void Worker::hide_while_disabled() {
+  Shadow* shadows[kHands];
+  auto_collector_disable(world->zone);
+  for (int i = 0; i < kHands; ++i) {
+    auto_zone_share(world->zone, hands_[i].block);
+    shadows[i] = std::exchange(hands_[i], {}).shadow;
+  }
+  scrub_stack();
+  make_garbage();
+  request_collection();
+  std::this_thread::yield();
+  for (int i = 0; i < kHands; ++i) {
+    if (shadows[i] != nullptr) hands_[i] = resolve(unhide(shadows[i]->hidden_address), shadows[i]);
+  }
+  auto_collector_reenable(world->zone);
 }
 
 void Worker::register_again() {

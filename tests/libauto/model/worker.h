@@ -11,7 +11,7 @@ namespace model {
 // It must be on its thread's stack, which is what makes its hands roots.
 class Worker {
  public:
-  explicit Worker(std::uint64_t seed) : random_(seed) {}
+  explicit Worker(std::uint64_t seed) : random_(seed) { is_worker_thread = true; }
 
   void step();
   // Lets go of everything. The thread then exits, sometimes with local blocks left.
@@ -57,6 +57,7 @@ class Worker {
   void collect_locally();
   void request_collection();
   void use_controls();
+  void hide_while_disabled();
   void register_again();
 
   std::mt19937_64 random_;
