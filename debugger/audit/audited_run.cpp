@@ -70,8 +70,9 @@ class Child {
     const std::string socket_entry = socket_key + socket_path;
     std::vector<const char*> environment = {socket_entry.c_str()};
     if (std::getenv("AUTO_ALLOC_LOG") == nullptr) environment.push_back("AUTO_ALLOC_LOG=1");
-    if (std::getenv("AUTO_ALLOC_LOG_DEPTH") == nullptr)
+    if (options.needs_call_stacks && std::getenv("AUTO_ALLOC_LOG_DEPTH") == nullptr) {
       environment.push_back("AUTO_ALLOC_LOG_DEPTH=8");
+    }
     for (char** entry = environ; *entry != nullptr; ++entry) {
       if (!std::string_view(*entry).starts_with(socket_key)) environment.push_back(*entry);
     }

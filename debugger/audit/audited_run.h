@@ -24,6 +24,9 @@ struct Checkpoint {
 struct RunOptions {
   std::vector<std::string> command;
   bool output_to_stderr = false;  // Leaves standard output to the report.
+  // Whether to record the 8 innermost calls of each allocation. Otherwise it is only the innermost,
+  // which needs no unwinding and so costs the program little.
+  bool needs_call_stacks = false;
 };
 
 // Returns what went wrong, a line each: a crash, a status other than 0. The process goes on when

@@ -1,6 +1,7 @@
 // What a rule file says. A rule chooses reachable blocks and sets limits on them.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -62,6 +63,11 @@ struct RuleFile {
   std::string path;
   std::vector<Rule> rules;
   std::vector<Allowance> allowances;
+
+  bool chooses_by_site() const {
+    const auto has_site = [](const auto& entry) { return !entry.selection.site.empty(); };
+    return std::ranges::any_of(rules, has_site) || std::ranges::any_of(allowances, has_site);
+  }
 };
 
 // Both throw Error as "PATH:LINE: what is wrong".

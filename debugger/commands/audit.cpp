@@ -133,6 +133,9 @@ std::unique_ptr<Session> open_waiting_process(const Checkpoint& checkpoint, Prog
 Report audit_program(Request& request, RuleFile rules, const std::string& source,
                      std::vector<SavedSnapshot>& saved) {
   Progress& progress = request.progress();
+  // A snapshot may be asked about any site later.
+  const RunOptions options{request.operands(), request.has("--json"),
+                           rules.chooses_by_site() || request.has("--save-snapshots")};
   Auditor auditor(std::move(rules), {.wants_overview = request.has("--html")}, progress);
   std::optional<SnapshotFolder> folder;
   if (const auto path = request.value("--save-snapshots")) folder.emplace(*path);
@@ -155,7 +158,7 @@ Report audit_program(Request& request, RuleFile rules, const std::string& source
       auditor.add_error(fmt::format("cannot audit checkpoint '{}': {}", checkpoint.name, *error));
     }
   };
-  const auto failures = run_audited({request.operands(), request.has("--json")}, progress, visit);
+  const auto failures = run_audited(options, progress, visit);
   for (const std::string& failure : failures) auditor.add_error(failure);
   if (reached.empty() && failures.empty()) {
     auditor.add_error(fmt::format(

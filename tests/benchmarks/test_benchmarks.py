@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from benchmarks import bench_collector
+from benchmarks import bench_audit, bench_collector
 from benchmarks.harness import Benchmark, BenchmarkError, Goal, Sample, Setup, ratio, run_sides
 
 BUILD = Path(os.environ["AUTOGC_BUILD_DIR"])
@@ -55,7 +55,7 @@ def test_answers_are_those_worked_out_here(quick):
 
 
 def test_all_sides_agree_and_have_the_figures_that_their_goals_need(quick, tmp_path):
-    benchmarks = bench_collector.benchmarks(quick)
+    benchmarks = bench_collector.benchmarks(quick) + bench_audit.benchmarks(quick)
     results = tmp_path / "results.json"
     command = [sys.executable, Path(__file__).with_name("run.py"), BUILD, "--quick"]
     names = [benchmark.name for benchmark in benchmarks]

@@ -6,4 +6,5 @@ add_test_program(audit_example SOURCES ${PROJECT_SOURCE_DIR}/docs/examples/audit
                  LIBRARIES auto)
 add_unit_tests(matchers_test SOURCES matchers_test.cpp LIBRARIES auto_inspect)
 target_compile_options(matchers_test PRIVATE -g)
+add_test_program(audit_undisturbed SOURCES undisturbed.cpp LIBRARIES auto)
 add_python_tests()
