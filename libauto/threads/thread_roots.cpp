@@ -3,6 +3,8 @@
 #include <ucontext.h>
 
 #include <algorithm>
+#include <cstddef>
+#include <iterator>
 
 #include "libauto/os/virtual_memory.h"
 

@@ -1,5 +1,6 @@
 // Stands in for libFuzzer: runs each file that is named, and a few seeded mutations of it. A file
 // whose name starts with "valid" must be accepted, so the corpus cannot go stale unseen.
+#include <cstdio>
 #include <random>
 
 #include "debugger/target/file.h"

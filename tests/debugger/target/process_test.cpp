@@ -4,6 +4,7 @@
 
 #include <array>
 #include <cinttypes>
+#include <cstdio>
 #include <thread>
 
 #include "debugger/target/attached_process.h"

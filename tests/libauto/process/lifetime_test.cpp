@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <barrier>
+#include <cstdio>
 #include <cstdlib>
 
 #include "tests/libauto/process/busy_threads.h"
