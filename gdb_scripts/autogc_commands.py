@@ -16,9 +16,12 @@ _QUOTED = r""""(?:[^"\\]|\\.)*"|'[^']*'"""
 def split_words(line: str) -> list[str]:
     """Quotes around a whole word or an option's value go; those of `'a.c'::b` or `m["k"]` stay."""
     words = []
-    for word in re.findall(rf"(?:{_QUOTED}|\S)+", line):
-        whole = re.fullmatch(rf"(--[\w-]+=)?({_QUOTED})", word)
-        words.append((whole[1] or "") + "".join(gdb.string_to_argv(whole[2])) if whole else word)
+    # Since GDB 16, completing a file's name puts a backslash before each space.
+    for word in re.findall(rf"(?:{_QUOTED}|\\ |\S)+", line):
+        if whole := re.fullmatch(rf"(--[\w-]+=)?({_QUOTED})", word):
+            words.append((whole[1] or "") + "".join(gdb.string_to_argv(whole[2])))
+        else:
+            words.append(word.replace("\\ ", " "))
     return words
 
 
