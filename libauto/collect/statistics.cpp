@@ -80,8 +80,11 @@ SweepTotals Statistics::record_sweep() {
 
 void Statistics::record_local(std::size_t freed_blocks, std::size_t freed_bytes) {
   add(zone_.local_collections, 1);
-  add(figures_.thread_blocks_recovered_total, freed_blocks);
-  add(figures_.thread_bytes_recovered_total, freed_bytes);
+  {
+    const DataLock lock(zone_.space.monitor);
+    figures_.thread_blocks_recovered_total += freed_blocks;
+    figures_.thread_bytes_recovered_total += freed_bytes;
+  }
   if (zone_.logs(AUTO_LOG_COLLECTIONS)) {
     log_line("%s: local collection freed %zu blocks, %zu KiB", zone_.name, freed_blocks,
              freed_bytes / kKiB);

@@ -31,7 +31,7 @@ class Statistics {
 
  private:
   Zone& zone_;
-  // Under the space's monitor, but for the thread totals, which are atomic.
+  // Under the space's monitor.
   auto_statistics_t figures_{};
   bool sweep_is_recorded_ = true;
   std::size_t logged_peak_bytes_ = 0;
