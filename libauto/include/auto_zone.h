@@ -253,7 +253,7 @@ void auto_zone_collect_and_notify(auto_zone_t* zone, auto_zone_options_t options
 void auto_collect_multithreaded(auto_zone_t* zone);
 /* Finalizes and frees all of the caller's local blocks, reachable or not. */
 void auto_zone_reap_all_local_blocks(auto_zone_t* zone);
-/* These nest. While disabled, requests for heap collections are dropped. */
+/* These nest. Disabling waits for marking to end; heap collections are then dropped. */
 void auto_collector_disable(auto_zone_t* zone);
 void auto_collector_reenable(auto_zone_t* zone);
 boolean_t auto_zone_is_enabled(auto_zone_t* zone);

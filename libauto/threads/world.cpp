@@ -214,7 +214,7 @@ bool with_world_stopped(std::uint32_t zone_mask, Nanoseconds patience,
   const Nanoseconds deadline = deadline_after(patience);
   const WorldStopped world(zone_mask);
   bool stopped = false;
-  // The action may call a visitor of the program's, which may throw.
+  // The threads are resumed, and the monitors left, even if the action unwinds.
   run_frozen([&] {
     if (!pause_gate.try_enter_for(patience)) return;
     const AtScopeExit open_gate([] { pause_gate.leave(); });

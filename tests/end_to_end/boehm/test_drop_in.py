@@ -159,3 +159,23 @@ def test_blocks_get_allocation_sites_in_the_program(tmp_path):
         assert "sites.c:5" in stop.text("roots {copy}")
         stop.resume()
         assert "sites.c:7" in stop.text("sites")
+
+
+TURNS_GLOBALS_OFF = """
+#include <gc.h>
+#include "tests/programs/stop_here.h"
+void* volatile g_block;
+__attribute__((noinline)) static void fill(void) { tell("block", g_block = GC_malloc(16)); }
+int main(void) {
+  fill();
+  GC_set_no_dls(1);
+  scrub_stack();
+  stop_here();
+}
+"""
+
+
+def test_the_inspector_knows_at_once_that_globals_are_no_roots(tmp_path):
+    program = compile_text(tmp_path, "no_dls.c", TURNS_GLOBALS_OFF, libraries=["gc"])
+    with launch("gdb", program, env={"LD_LIBRARY_PATH": DROP_IN_DIR}) as stop:
+        assert stop.json("roots {block}")["status"] == "unreachable"

@@ -300,19 +300,20 @@ TEST_P(Interruptions, ADeferredFinalizerThatThrowsDoesNotRunAgain) {
 
 TEST_P(Interruptions, DisablingWaitsForTheCollectionThatIsUnderWay) {
   Signal paused;
-  std::size_t collections_when_disabled = 0;
+  std::atomic<bool> has_returned = false;
   std::thread disabler([&] {
     paused.await();
     auto_collector_disable(zone);
-    collections_when_disabled = heap_collections();
+    has_returned = true;
   });
   collect_and_in_the_pause([&] {
     paused.raise();
     while (auto_zone_is_enabled(zone)) std::this_thread::yield();
     usleep(10'000);  // Only gives a fault the time to show.
+    EXPECT_FALSE(has_returned);
   });
   disabler.join();
-  EXPECT_EQ(collections_when_disabled, 1U);
+  EXPECT_TRUE(survives(unreferenced()));
 }
 
 TEST_P(Interruptions, DisablingDoesNotWaitForFinalizers) {
