@@ -9,6 +9,8 @@
 #include <utility>
 #include <vector>
 
+#include "debugger/symbols/template_constants.h"
+
 namespace inspector {
 namespace {
 
@@ -63,9 +65,10 @@ std::string spell_words(std::vector<std::string_view> words) {
 }
 
 bool is_default_argument(std::string_view argument) {
-  constexpr std::array<std::string_view, 10> kDefaults = {
-      "allocator<",   "Allocator<",      "gc_allocator<", "traceable_allocator<", "less<", "hash<",
-      "char_traits<", "default_delete<", "equal_to<",     "(_Lock_policy)"};
+  constexpr std::array<std::string_view, 11> kDefaults = {
+      "allocator<", "Allocator<",     "gc_allocator<", "traceable_allocator<",
+      "less<",      "hash<",          "char_traits<",  "default_delete<",
+      "equal_to<",  "(_Lock_policy)", "_S_atomic"};
   return std::any_of(kDefaults.begin(), kDefaults.end(),
                      [&](std::string_view prefix) { return argument.starts_with(prefix); });
 }
@@ -78,6 +81,26 @@ void drop_last_scope(std::string& text) {
     text.resize(open);
   }
   while (!text.empty() && is_word_character(text.back())) text.pop_back();
+}
+
+// The word, character constant or single mark at the start of `text`, which is not empty.
+std::string_view first_token(std::string_view text) {
+  if (text.size() >= 3 && text[0] == '\'' && text[2] == '\'') return text.substr(0, 3);
+  std::size_t end = text.starts_with('-') ? 1 : 0;
+  while (end < text.size() && is_word_character(text[end])) ++end;
+  return text.substr(0, std::max<std::size_t>(end, 1));
+}
+
+// Where the '>' is that ends the argument list which `text` starts inside, or npos.
+std::size_t end_of_arguments(std::string_view text) {
+  int depth = 0;
+  for (std::size_t at = 0; at < text.size(); ++at) {
+    if (text[at] == '<' || text[at] == '(') ++depth;
+    if ((text[at] == '>' || text[at] == ')') && --depth < 0) {
+      return text[at] == '>' ? at : std::string_view::npos;
+    }
+  }
+  return std::string_view::npos;
 }
 
 }  // namespace
@@ -104,7 +127,8 @@ std::string source_name(std::string_view linker_name) {
 }
 
 std::string normal_type_name(std::string_view name) {
-  std::string text(name);
+  std::string text = with_normal_constants(name);
+  replace_all(text, "decltype(nullptr)", "std::nullptr_t");
   for (const std::string_view noise :
        {kAnonymousNamespace, std::string_view("{anonymous}::"), std::string_view("__cxx11::"),
         std::string_view("__1::"), std::string_view("[abi:cxx11]")}) {
@@ -127,6 +151,43 @@ std::string normal_type_name(std::string_view name) {
     if (mark == ',') normal += ' ';
   }
   return normal + spell_words(words);
+}
+
+std::string with_enumerators(std::string name, const FindEnumerator& find) {
+  for (std::size_t close = 0; (close = name.find(')', close + 1)) != std::string::npos;) {
+    if (close + 1 == name.size()) break;
+    const std::string_view value = first_token(std::string_view(name).substr(close + 1));
+    const std::size_t open = opening_of(name, close, '(');
+    if (open == std::string::npos || value.find_first_not_of("-0123456789") != value.npos) continue;
+    const std::string enumerator = find(name.substr(open + 1, close - open - 1), value);
+    if (enumerator.empty()) continue;
+    name.replace(open, close + 1 + value.size() - open, enumerator);
+    close = open + enumerator.size() - 1;
+  }
+  return name;
+}
+
+bool abbreviates(std::string_view written, std::string_view full,
+                 const std::unordered_set<std::string_view>& optional_scopes) {
+  char previous = '\0';
+  while (!full.empty()) {
+    const std::string_view have = written.empty() ? written : first_token(written);
+    const std::string_view want = first_token(full);
+    if (have == want || is_same_byte(have, want)) {
+      written.remove_prefix(have.size());
+      full.remove_prefix(want.size());
+      previous = want.back();
+    } else if (optional_scopes.contains(want) && full.substr(want.size()).starts_with("::")) {
+      full.remove_prefix(want.size() + 2);
+    } else if (have == ">" && (want == "," || previous == '<')) {
+      const std::size_t end = end_of_arguments(full);
+      if (end == std::string_view::npos) return false;
+      full.remove_prefix(end);
+    } else {
+      return false;
+    }
+  }
+  return written.empty();
 }
 
 std::string short_type_name(std::string_view name) {
