@@ -19,7 +19,7 @@ set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 set(CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA ${debian}/conffiles ${debian}/triggers
     ${debian}/postinst ${debian}/prerm)
 set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "gdb | lldb-19 | lldb")
-set(CPACK_DEBIAN_PACKAGE_SUGGESTS "g++ | clang, pkg-config, graphviz")
+set(CPACK_DEBIAN_PACKAGE_SUGGESTS "g++ | clang, pkg-config, graphviz, libdebuginfod1")
 if(LIBAUTO_HAVE_PYTHON)
   math(EXPR next_minor "${Python_VERSION_MINOR} + 1")
   set(CPACK_DEBIAN_PACKAGE_DEPENDS

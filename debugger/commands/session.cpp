@@ -76,7 +76,7 @@ Target& Session::target() {
 }
 
 Symbols& Session::symbols() {
-  if (!state_->symbols) state_->symbols = std::make_unique<Symbols>(target());
+  if (!state_->symbols) state_->symbols = std::make_unique<Symbols>(target(), &progress());
   return *state_->symbols;
 }
 

@@ -84,6 +84,8 @@ class CloneTarget : public LocalProcess {
   std::string description() const override { return "this process"; }
   // Under a debugger's `call`, a new thread may never run.
   bool reads_in_parallel() const override { return false; }
+  // A program must not find itself on the network, or with libcurl loaded, because it called us.
+  DebugFileHints debug_file_hints() const override { return {.may_download = false}; }
 
  private:
   void add_threads_that_have_since_ended() {

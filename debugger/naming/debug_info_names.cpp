@@ -29,11 +29,7 @@ class DebugInfoNames final : public Names {
         outside_(target, symbols, heap, shapes_, variables_, progress),
         holders_(heap, shapes_, variables_, outside_),
         inference_(target, heap, shapes_, declared_, holders_, outside_, progress),
-        sites_(symbols) {
-    symbols.modules().set_heartbeat(
-        [&progress](double done) { progress.step("reading debug info", done); });
-  }
-  ~DebugInfoNames() override { symbols_.modules().set_heartbeat(nullptr); }
+        sites_(symbols) {}
 
   RootName root(const Root& root) override {
     RootName name;

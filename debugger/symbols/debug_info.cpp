@@ -2,11 +2,12 @@
 
 #include <algorithm>
 
-#include "debugger/symbols/source_names.h"
+#include "debugger/symbols/dwarf_units.h"
 
 namespace inspector {
 namespace {
 
+constexpr const char* kPhase = "reading debug info";
 constexpr std::uint32_t kNoParent = ~0U;
 // Damaged DWARF can nest without end, or refer in a circle.
 constexpr std::size_t kMaxDepth = 256;
@@ -20,22 +21,12 @@ bool is_scope_tag(int tag) {
          tag == DW_TAG_lexical_block;
 }
 
-// With split DWARF the module holds a skeleton, and the entries are in a .dwo file.
-Die full_unit(Die unit) {
+// In these GCC gives a thread-local variable's address in the file, where its offset belongs.
+bool is_in_split_unit_of_gcc(Die die) {
   std::uint8_t kind = 0;
-  Die split{};
-  dwarf_cu_info(unit.cu, nullptr, &kind, nullptr, &split, nullptr, nullptr, nullptr);
-  return kind == DW_UT_skeleton && split.addr != nullptr ? split : unit;
-}
-
-std::vector<Die> all_units(Dwarf* dwarf) {
-  std::vector<Die> units;
-  Die die;
-  for (Dwarf_CU* unit = nullptr;
-       dwarf_get_units(dwarf, unit, &unit, nullptr, nullptr, &die, nullptr) == 0;) {
-    if (die.addr != nullptr) units.push_back(die);
-  }
-  return units;
+  Die unit;
+  return dwarf_cu_info(die.cu, nullptr, &kind, &unit, nullptr, nullptr, nullptr, nullptr) == 0 &&
+         kind == DW_UT_split_compile && text_of(unit, DW_AT_producer).starts_with("GNU ");
 }
 
 // The operand of an operation that pushes a constant or an address.
@@ -63,14 +54,20 @@ std::optional<std::uint64_t> constant_of(Dwarf_Attribute& location, const Dwarf_
 
 }  // namespace
 
-std::unique_ptr<DebugInfo> DebugInfo::open(const ElfFile& file, Address bias,
-                                           const Heartbeat& heartbeat) {
-  Dwarf* dwarf = dwarf_begin_elf(file.elf(), DWARF_C_READ, nullptr);
-  if (dwarf == nullptr) return nullptr;
-  return std::unique_ptr<DebugInfo>(new DebugInfo(dwarf, bias, heartbeat));
-}
+DebugInfo::DebugInfo(std::unique_ptr<DwarfUnits> units, Address bias, AddressRange thread_segment,
+                     Progress& progress)
+    : dwarf_units_(std::move(units)),
+      bias_(bias),
+      thread_segment_(thread_segment),
+      progress_(progress) {}
 
-DebugInfo::~DebugInfo() { dwarf_end(dwarf_); }
+DebugInfo::~DebugInfo() = default;
+
+Dwarf* DebugInfo::dwarf() const { return dwarf_units_->dwarf(); }
+
+std::optional<Die> DebugInfo::referred_type(Die die, int attribute) const {
+  return dwarf_units_->referred_type(die, attribute);
+}
 
 void DebugInfo::add_ranges(Die die, Die owner, std::vector<CodeRange>& ranges) {
   Dwarf_Addr base = 0;
@@ -131,7 +128,7 @@ const DebugInfo::Unit& DebugInfo::unit_of(Die die) {
 std::optional<Die> DebugInfo::unit_at(Address pc) {
   if (!unit_ranges_) {
     std::vector<CodeRange> ranges;
-    for (const Die& unit : all_units(dwarf_)) add_ranges(unit, unit, ranges);
+    for (const Die& unit : dwarf_units_->own()) add_ranges(unit, unit, ranges);
     std::sort(ranges.begin(), ranges.end(),
               [](const CodeRange& a, const CodeRange& b) { return a.range.begin < b.range.begin; });
     unit_ranges_ = std::move(ranges);
@@ -143,7 +140,8 @@ std::vector<Die> DebugInfo::scopes_at(Address pc) {
   std::vector<Die> scopes;
   const auto unit = unit_at(pc);
   if (!unit) return scopes;
-  std::optional<Die> scope = covering(unit_of(full_unit(*unit)).functions, pc - bias_);
+  std::optional<Die> scope =
+      covering(unit_of(dwarf_units_->full_unit(*unit)).functions, pc - bias_);
   while (scope && scopes.size() < kMaxDepth) {
     scopes.push_back(*scope);
     scope.reset();
@@ -199,20 +197,6 @@ std::optional<Die> DebugInfo::parent_of(Die die) {
   return entries[entry->parent].die;
 }
 
-std::string DebugInfo::qualified_name(Die die) {
-  std::string name(name_of(die));
-  if (name.empty()) return name;
-  for (std::size_t depth = 0; depth < kMaxDepth; ++depth) {
-    const auto parent = parent_of(die);
-    if (!parent) break;
-    die = *parent;
-    if (tag_of(die) == DW_TAG_subprogram || tag_of(die) == DW_TAG_lexical_block) break;
-    const std::string_view scope = name_of(die);
-    if (!scope.empty()) name.insert(0, std::string(scope) + "::");
-  }
-  return name;
-}
-
 std::optional<Die> DebugInfo::naming_typedef(Die type) {
   const auto& typedefs = unit_of(type).typedefs_of_unnamed;
   const auto found = typedefs.find(type.addr);
@@ -236,7 +220,9 @@ void DebugInfo::index_variable(Die die, Index& index) const {
       index.globals.push_back({die, *value + bias_, offset, size});
     } else if (value && end == first + 2 &&
                (last == DW_OP_form_tls_address || last == DW_OP_GNU_push_tls_address)) {
-      index.thread_locals.push_back({die, *value, offset, size});
+      const bool is_address = thread_segment_.contains(*value) && is_in_split_unit_of_gcc(die);
+      index.thread_locals.push_back(
+          {die, *value - (is_address ? thread_segment_.begin : 0), offset, size});
     }
     offset += size;
   }
@@ -245,13 +231,16 @@ void DebugInfo::index_variable(Die die, Index& index) const {
 const DebugInfo::Index& DebugInfo::index() {
   if (index_) return *index_;
   Index index;
-  const std::vector<Die> units = all_units(dwarf_);
+  const std::vector<Die> units = dwarf_units_->all(progress_);
   for (std::size_t done = 0; done < units.size(); ++done) {
-    if (heartbeat_) heartbeat_(static_cast<double>(done) / static_cast<double>(units.size()));
+    progress_.step(kPhase, static_cast<double>(done) / static_cast<double>(units.size()));
     // The unit's own index is not kept: few of a large program's units are ever asked about.
-    for (const Unit::Entry& entry : read_unit(full_unit(units[done])).entries) {
+    for (const Unit::Entry& entry : read_unit(units[done]).entries) {
       const int tag = tag_of(entry.die);
       if (tag == DW_TAG_variable) index_variable(entry.die, index);
+      if (tag == DW_TAG_namespace && has_flag(entry.die, DW_AT_export_symbols)) {
+        index.inline_namespaces.insert(name_of(entry.die));
+      }
       if (!is_named_type_tag(tag) || is_declaration(entry.die)) continue;
       const std::string_view name = name_of(entry.die);
       if (!name.empty()) index.types[name.substr(0, name.find('<'))].push_back(entry.die);
@@ -265,12 +254,15 @@ const DebugInfo::Index& DebugInfo::index() {
 }
 
 void DebugInfo::list_code(std::vector<std::string>& functions, std::vector<std::string>& files) {
-  for (Die unit : all_units(dwarf_)) {
-    if (heartbeat_) heartbeat_(1);
-    for (const Unit::Entry& entry : unit_of(full_unit(unit)).entries) {
+  for (Die unit : dwarf_units_->all(progress_)) {
+    progress_.step(kPhase, 1);
+    for (const Unit::Entry& entry : unit_of(unit).entries) {
       if (tag_of(entry.die) != DW_TAG_subprogram || is_declaration(entry.die)) continue;
       functions.push_back(qualified_name(entry.die));
     }
+  }
+  for (Die unit : dwarf_units_->own()) {
+    progress_.step(kPhase, 1);
     Dwarf_Files* table = nullptr;
     std::size_t count = 0;
     if (dwarf_getsrcfiles(&unit, &table, &count) != 0) continue;
@@ -283,5 +275,8 @@ void DebugInfo::list_code(std::vector<std::string>& functions, std::vector<std::
 const std::vector<StaticVariable>& DebugInfo::globals() { return index().globals; }
 const std::vector<StaticVariable>& DebugInfo::thread_locals() { return index().thread_locals; }
 const DebugInfo::TypeIndex& DebugInfo::types() { return index().types; }
+const std::unordered_set<std::string_view>& DebugInfo::inline_namespaces() {
+  return index().inline_namespaces;
+}
 
 }  // namespace inspector

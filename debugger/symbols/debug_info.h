@@ -2,22 +2,24 @@
 // to type, entry to parent. Each is built when first needed. Addresses are the target's.
 #pragma once
 
-#include <functional>
+#include <map>
 #include <memory>
 #include <optional>
 #include <span>
 #include <string>
 #include <string_view>
 #include <unordered_map>
+#include <unordered_set>
+#include <utility>
 #include <vector>
 
+#include "debugger/support/progress.h"
 #include "debugger/symbols/die.h"
-#include "debugger/symbols/elf_file.h"
 #include "debugger/symbols/symbols.h"
 
 namespace inspector {
 
-using Heartbeat = std::function<void(double fraction_done)>;
+class DwarfUnits;
 
 // A variable, or a part of one, with a fixed place.
 struct StaticVariable {
@@ -29,12 +31,12 @@ struct StaticVariable {
 
 class DebugInfo {
  public:
-  // Null if the file has no DWARF. The file and the heartbeat must outlive the result.
-  static std::unique_ptr<DebugInfo> open(const ElfFile& file, Address bias,
-                                         const Heartbeat& heartbeat);
+  // `thread_segment` is where the module's files place its thread-local variables, without bias.
+  DebugInfo(std::unique_ptr<DwarfUnits> units, Address bias, AddressRange thread_segment,
+            Progress& progress);
   ~DebugInfo();
 
-  Dwarf* dwarf() const { return dwarf_; }
+  Dwarf* dwarf() const;
   Address bias() const { return bias_; }
 
   // The function at `pc`, then the blocks and inlined calls within it that cover `pc`.
@@ -44,8 +46,15 @@ class DebugInfo {
   // Whether an entry's unit describes variables, which one built with -g1 does not.
   bool describes_variables(Die die);
 
+  // As referred_to(), for an attribute whose type may be in another file.
+  std::optional<Die> referred_type(Die die, int attribute) const;
+
+  // An entry's name with its template arguments, but without its scopes.
+  std::string own_name(Die die) { return own_name(die, 0); }
   // With its namespaces and classes, but not the function that it may be local to.
-  std::string qualified_name(Die die);
+  std::string qualified_name(Die die) { return qualified_name(die, 0); }
+  // As normal_type_name(), and with "Colour::green" for the template argument "(Colour)1".
+  std::string respell(std::string_view type_name);
   // The typedef that gives an unnamed struct, union or enum its name.
   std::optional<Die> naming_typedef(Die type);
 
@@ -54,6 +63,7 @@ class DebugInfo {
   // The definitions of structs, classes, unions, enums and typedefs, by bare_name().
   using TypeIndex = std::unordered_map<std::string_view, std::vector<Die>>;
   const TypeIndex& types();
+  const std::unordered_set<std::string_view>& inline_namespaces();
   // Appends every function that has code, inlined or not, and every source file.
   void list_code(std::vector<std::string>& functions, std::vector<std::string>& files);
 
@@ -76,10 +86,9 @@ class DebugInfo {
     std::vector<StaticVariable> globals;
     std::vector<StaticVariable> thread_locals;
     TypeIndex types;
+    std::unordered_set<std::string_view> inline_namespaces;
   };
 
-  DebugInfo(Dwarf* dwarf, Address bias, const Heartbeat& heartbeat)
-      : dwarf_(dwarf), bias_(bias), heartbeat_(heartbeat) {}
   static void add_ranges(Die die, Die owner, std::vector<CodeRange>& ranges);
   static std::optional<Die> covering(const std::vector<CodeRange>& ranges, Address linked_pc);
   static Unit read_unit(Die root);
@@ -89,12 +98,21 @@ class DebugInfo {
   const Index& index();
   void index_variable(Die die, Index& index) const;
 
-  Dwarf* dwarf_;
+  std::string own_name(Die die, int depth);
+  std::string qualified_name(Die die, int depth);
+  std::string spell_argument(Die parameter, int depth);
+  std::string spell_type(std::optional<Die> type, std::string declarator, int depth);
+  std::string enumerator_name(const std::string& enumeration, std::string_view value);
+
+  std::unique_ptr<DwarfUnits> dwarf_units_;
   Address bias_;
-  const Heartbeat& heartbeat_;
+  AddressRange thread_segment_;
+  Progress& progress_;
   std::optional<std::vector<CodeRange>> unit_ranges_;
   std::unordered_map<const Dwarf_CU*, Unit> units_;
   std::optional<Index> index_;
+  std::unordered_map<const void*, std::string> template_arguments_;  // Of names that lack them.
+  std::map<std::pair<std::string, std::string>, std::string> enumerators_;  // By enum and value.
 };
 
 }  // namespace inspector

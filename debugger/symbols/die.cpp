@@ -25,6 +25,24 @@ std::optional<std::uint64_t> number_of(Die die, int attribute) {
   return number;
 }
 
+std::string_view text_of(Die die, int attribute) {
+  Dwarf_Attribute value;
+  const char* text = dwarf_formstring(dwarf_attr_integrate(&die, attribute, &value));
+  return text != nullptr ? text : "";
+}
+
+bool has_flag(Die die, int attribute) {
+  Dwarf_Attribute value;
+  bool is_set = false;
+  return dwarf_formflag(dwarf_attr_integrate(&die, attribute, &value), &is_set) == 0 && is_set;
+}
+
+std::uint64_t element_count(Die subrange) {
+  if (const auto count = number_of(subrange, DW_AT_count)) return *count;
+  const auto last = number_of(subrange, DW_AT_upper_bound);
+  return last ? *last + 1 : 0;
+}
+
 bool is_declaration(Die die) { return dwarf_hasattr(&die, DW_AT_declaration) != 0; }
 
 bool is_aggregate_tag(int tag) {

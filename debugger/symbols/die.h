@@ -18,6 +18,9 @@ int tag_of(Die die);
 std::string_view name_of(Die die);  // Empty if it has none.
 std::optional<Die> referred_to(Die die, int attribute);
 std::optional<std::uint64_t> number_of(Die die, int attribute);
+std::string_view text_of(Die die, int attribute);  // Empty if it has none.
+bool has_flag(Die die, int attribute);
+std::uint64_t element_count(Die subrange);  // Of one dimension of an array; 0 if unknown.
 bool is_declaration(Die die);
 bool is_aggregate_tag(int tag);
 std::vector<Die> children_of(Die die);

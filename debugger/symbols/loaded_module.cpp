@@ -6,6 +6,7 @@
 #include <cstring>
 #include <utility>
 
+#include "debugger/symbols/dwarf_units.h"
 #include "debugger/symbols/source_names.h"
 #include "debugger/target/elf_image.h"
 #include "debugger/target/file.h"
@@ -17,19 +18,15 @@ constexpr std::size_t kMaxSegments = 256;
 constexpr std::uint64_t kMaxNoteBytes = 4096;
 constexpr std::uint64_t kMaxVdsoBytes = 64 << 10;
 constexpr const char* kVdsoName = "[vdso]";
-
-bool same_layout(const std::vector<Elf64_Phdr>& a, const std::vector<Elf64_Phdr>& b) {
-  return std::equal(a.begin(), a.end(), b.begin(), b.end(),
-                    [](const Elf64_Phdr& one, const Elf64_Phdr& other) {
-                      return one.p_type != PT_LOAD ||
-                             (one.p_vaddr == other.p_vaddr && one.p_memsz == other.p_memsz);
-                    });
-}
+constexpr const char* kComplaintOfMissingModule =
+    "is missing or unreadable, so its names are not known; put the file that was loaded there";
+constexpr const char* kComplaintOfRebuiltModule =
+    "is not the build that the program loaded, so its names are not used; put that build there";
 
 }  // namespace
 
-LoadedModule::LoadedModule(const Target& target, Module module, const Heartbeat& heartbeat)
-    : target_(target), heartbeat_(heartbeat), module_(std::move(module)) {
+LoadedModule::LoadedModule(ModuleContext& context, Module module)
+    : context_(context), target_(context.target), module_(std::move(module)) {
   layout_.name = file_name_of(module_.path);
   layout_.is_program = module_.is_program;
   read_segments_from_memory();
@@ -107,45 +104,52 @@ std::string LoadedModule::build_id_in_memory() const {
   return {};
 }
 
-std::unique_ptr<ElfFile> LoadedModule::open_own_file(const std::string& loaded_id) {
-  if (name() == kVdsoName || name().starts_with("linux-vdso")) {
-    std::vector<char> image(kMaxVdsoBytes);
-    image.resize(target_.read(module_.base, std::as_writable_bytes(std::span(image))));
-    return ElfFile::from_bytes(std::move(image));
-  }
-  if (!module_.file_matches) return nullptr;  // The target warns of it.
-  auto file = ElfFile::open(module_.path);
-  if (file == nullptr) {
-    problem_ = fmt::format("{} is missing or unreadable, so its names are not known", module_.path);
-    return nullptr;
-  }
-  const bool matches = loaded_id.empty()
-                           ? segments_.empty() || same_layout(segments_, file->segments())
-                           : file->build_id() == loaded_id;
-  if (matches) return file;
-  problem_ = fmt::format("{} is not the build that the program loaded, so its names are not used",
-                         module_.path);
-  return nullptr;
+std::unique_ptr<ElfFile> LoadedModule::read_vdso() const {
+  std::vector<char> image(kMaxVdsoBytes);
+  image.resize(target_.read(module_.base, std::as_writable_bytes(std::span(image))));
+  return ElfFile::from_bytes(std::move(image));
 }
 
+// Ctrl-C during a download leaves this undone, and the next query starts it again.
 void LoadedModule::open_files() {
-  if (std::exchange(opened_files_, true)) return;
-  const std::string loaded_id = build_id_in_memory();
-  file_ = open_own_file(loaded_id);
-  if (file_ == nullptr) {
-    debug_file_ = open_debug_file_by_id(loaded_id, target_.sysroot());
-    if (debug_file_ != nullptr) problem_.clear();
-  } else if (!file_->has_section(".debug_info")) {
-    debug_file_ = file_->open_debug_file(target_.sysroot());
+  if (opened_files_) return;
+  if (name() == kVdsoName || name().starts_with("linux-vdso")) {
+    file_ = read_vdso();
+    opened_files_ = true;
+    return;
   }
+  ModuleBuild build{module_.path, build_id_in_memory(), segments_};
+  const char* complaint = nullptr;  // If `file_matches` is false, the target has warned already.
+  file_ = module_.file_matches ? ElfFile::open(module_.path) : nullptr;
+  if (file_ == nullptr) {
+    if (module_.file_matches) complaint = kComplaintOfMissingModule;
+  } else if (build.build_id.empty()
+                 ? !segments_.empty() && !same_layout(segments_, file_->segments())
+                 : file_->build_id() != build.build_id) {
+    file_ = nullptr;
+    complaint = kComplaintOfRebuiltModule;
+  }
+  if (file_ == nullptr) file_ = context_.finder.executable(build);
+  if (file_ != nullptr) build = {module_.path, file_->build_id(), file_->segments(), file_.get()};
+  if (file_ == nullptr || !file_->has_dwarf()) debug_file_ = context_.finder.debug_file(build);
+  if (complaint != nullptr && file_ == nullptr && debug_file_ == nullptr) {
+    context_.warnings.add(module_.path, complaint);
+  }
+  try {
+    if (file_ != nullptr && debug_file_ == nullptr) packed_symbols_ = file_->unpack_symbols();
+  } catch (const Error& error) {
+    context_.warnings.add(file_->path(), complaint_of_damage(error.what()));
+  }
+  opened_files_ = true;
 }
 
 SymbolTable& LoadedModule::symbols() {
   if (symbols_) return *symbols_;
   open_files();
   SymbolTable& table = symbols_.emplace();
-  if (file_ != nullptr) table.add_from_file(*file_);
-  if (debug_file_ != nullptr) table.add_from_file(*debug_file_);
+  for (const ElfFile* file : {file_.get(), debug_file_.get(), packed_symbols_.get()}) {
+    if (file != nullptr) table.add_from_file(*file);
+  }
   const Elf64_Phdr* dynamic = segment(PT_DYNAMIC);
   if (dynamic != nullptr && (file_ == nullptr || !file_->has_section(".dynsym"))) {
     const Address start = bias_ + dynamic->p_vaddr;
@@ -155,10 +159,18 @@ SymbolTable& LoadedModule::symbols() {
 }
 
 DebugInfo* LoadedModule::debug_info() {
-  if (!debug_info_) {
-    open_files();
-    const ElfFile* file = debug_file_ != nullptr ? debug_file_.get() : file_.get();
-    debug_info_ = file != nullptr ? DebugInfo::open(*file, bias_, heartbeat_) : nullptr;
+  if (debug_info_) return debug_info_->get();
+  open_files();
+  std::unique_ptr<DwarfUnits> units;
+  if (ElfFile* file = debug_file_ != nullptr ? debug_file_.get() : file_.get()) {
+    units = DwarfUnits::open(*file, module_.path, context_.finder, context_.warnings);
+  }
+  debug_info_.emplace();
+  if (units != nullptr) {
+    const Address start = segment(PT_TLS) != nullptr ? segment(PT_TLS)->p_vaddr : 0;
+    const AddressRange thread_segment{start, start + layout_.thread_storage_bytes};
+    debug_info_ =
+        std::make_unique<DebugInfo>(std::move(units), bias_, thread_segment, context_.progress);
   }
   return debug_info_->get();
 }
@@ -179,9 +191,9 @@ Dwarf_Frame* LoadedModule::frame_rules(Address pc) {
 const std::vector<std::unique_ptr<LoadedModule>>& ModuleSet::all() {
   if (listed_) return modules_;
   std::vector<std::unique_ptr<LoadedModule>> modules;
-  for (const Module& module : target_.modules()) {
+  for (const Module& module : target().modules()) {
     modules.insert(module.is_program ? modules.begin() : modules.end(),
-                   std::make_unique<LoadedModule>(target_, module, heartbeat_));
+                   std::make_unique<LoadedModule>(context_, module));
   }
   modules_ = std::move(modules);
   for (const auto& module : modules_) by_address_.push_back(module.get());
@@ -204,10 +216,9 @@ LoadedModule* ModuleSet::at(Address address) {
 LoadedModule* ModuleSet::with_code_at(Address pc) {
   if (LoadedModule* module = at(pc)) return module;
   if (vdso_ == nullptr) {
-    for (const Region& region : target_.regions()) {
+    for (const Region& region : target().regions()) {
       if (!region.range.contains(pc) || region.range.size() > kMaxVdsoBytes) continue;
-      auto image = std::make_unique<LoadedModule>(target_, Module{kVdsoName, region.range.begin},
-                                                  heartbeat_);
+      auto image = std::make_unique<LoadedModule>(context_, Module{kVdsoName, region.range.begin});
       if (image->layout().range.contains(pc)) vdso_ = std::move(image);
     }
   }

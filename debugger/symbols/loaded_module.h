@@ -1,17 +1,17 @@
 // The target's modules, each joined with the files that describe it.
 //
-// This layer stands on libelf and libdw, not libdwfl: that one may ask a debuginfod server for
-// files, and its unwinder does not tell where a register was saved.
+// This layer stands on libelf and libdw, not libdwfl, whose unwinder does not tell where a
+// register was saved.
 #pragma once
 
 #include <elfutils/libdw.h>
 
-#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
+#include "debugger/symbols/debug_file_finder.h"
 #include "debugger/symbols/debug_info.h"
 #include "debugger/symbols/elf_file.h"
 #include "debugger/symbols/symbol_table.h"
@@ -19,9 +19,20 @@
 
 namespace inspector {
 
+// What all the modules of one target share.
+struct ModuleContext {
+  ModuleContext(const Target& stopped, Progress& reporter)
+      : target(stopped), progress(reporter), finder(target, progress, warnings) {}
+
+  const Target& target;
+  Progress& progress;
+  FoldedWarnings warnings;
+  DebugFileFinder finder;
+};
+
 class LoadedModule {
  public:
-  LoadedModule(const Target& target, Module module, const Heartbeat& heartbeat);
+  LoadedModule(ModuleContext& context, Module module);
   ~LoadedModule();
 
   const std::string& name() const { return layout_.name; }
@@ -31,8 +42,6 @@ class LoadedModule {
   std::string name_with_offset(Address address) const;  // "libfoo.so+0x4010"
   // Whether it is the C or C++ runtime, whose types are never the program's.
   bool is_runtime() const;
-  // Why its file cannot be used; empty if it can, or has not been needed.
-  const std::string& problem() const { return problem_; }
 
   SymbolTable& symbols();
   DebugInfo* debug_info();  // Null without DWARF.
@@ -44,19 +53,19 @@ class LoadedModule {
   void lay_out();
   std::string build_id_in_memory() const;
   void open_files();
-  std::unique_ptr<ElfFile> open_own_file(const std::string& loaded_id);
+  std::unique_ptr<ElfFile> read_vdso() const;
 
+  ModuleContext& context_;
   const Target& target_;
-  const Heartbeat& heartbeat_;
   Module module_;
   std::vector<Elf64_Phdr> segments_;
   Address bias_ = 0;
   ModuleLayout layout_;
-  std::string problem_;
 
   bool opened_files_ = false;
   std::unique_ptr<ElfFile> file_;
   std::unique_ptr<ElfFile> debug_file_;
+  std::unique_ptr<ElfFile> packed_symbols_;  // From .gnu_debugdata.
   std::optional<SymbolTable> symbols_;
   std::optional<std::unique_ptr<DebugInfo>> debug_info_;
   std::optional<Dwarf_CFI*> exception_frames_;
@@ -64,9 +73,11 @@ class LoadedModule {
 
 class ModuleSet {
  public:
-  explicit ModuleSet(const Target& target) : target_(target) {}
+  // Indexing and downloads report to `progress`, if there is one.
+  ModuleSet(const Target& target, Progress* progress)
+      : context_(target, progress != nullptr ? *progress : silent_progress_) {}
 
-  const Target& target() const { return target_; }
+  const Target& target() const { return context_.target; }
   const std::vector<std::unique_ptr<LoadedModule>>& all();  // The program first.
   LoadedModule* at(Address address);
   // As at(), but also finds an image that has no file and that the target does not list: the vDSO.
@@ -74,12 +85,11 @@ class ModuleSet {
   // The function at `pc` and each that it was inlined into, innermost first. Never empty.
   std::vector<SourceLocation> source_locations(Address pc, bool is_return_address);
 
-  // Called now and then while debug info is indexed. It may throw.
-  void set_heartbeat(Heartbeat heartbeat) { heartbeat_ = std::move(heartbeat); }
+  std::vector<std::string> warnings() const { return context_.warnings.lines(); }
 
  private:
-  const Target& target_;
-  Heartbeat heartbeat_;
+  Progress silent_progress_;
+  ModuleContext context_;
   bool listed_ = false;
   std::vector<std::unique_ptr<LoadedModule>> modules_;
   std::vector<LoadedModule*> by_address_;

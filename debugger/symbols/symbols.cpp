@@ -16,7 +16,8 @@ std::optional<Symbol> publish(const LoadedModule& module, const ElfSymbol* symbo
 
 }  // namespace
 
-Symbols::Symbols(const Target& target) : modules_(std::make_unique<ModuleSet>(target)) {}
+Symbols::Symbols(const Target& target, Progress* progress)
+    : modules_(std::make_unique<ModuleSet>(target, progress)) {}
 Symbols::~Symbols() = default;
 
 std::optional<Symbol> Symbols::find(std::string_view name) const {
@@ -66,12 +67,6 @@ std::vector<ModuleLayout> Symbols::module_layouts() const {
   return layouts;
 }
 
-std::vector<std::string> Symbols::warnings() const {
-  std::vector<std::string> warnings;
-  for (const auto& module : modules_->all()) {
-    if (!module->problem().empty()) warnings.push_back(module->problem());
-  }
-  return warnings;
-}
+std::vector<std::string> Symbols::warnings() const { return modules_->warnings(); }
 
 }  // namespace inspector

@@ -1,5 +1,5 @@
 // Names for addresses, from the ELF symbols and DWARF of a target's modules. Files are opened when
-// first needed, and only on this machine. Nothing here knows about heaps. Not thread-safe.
+// first needed. Nothing here knows about heaps. Not thread-safe.
 #pragma once
 
 #include <memory>
@@ -13,6 +13,7 @@
 namespace inspector {
 
 class ModuleSet;
+class Progress;
 
 struct Symbol {
   std::string name;  // Demangled.
@@ -42,7 +43,8 @@ struct ModuleLayout {
 
 class Symbols {
  public:
-  explicit Symbols(const Target& target);
+  // Indexing debug info and downloading it report to `progress`, so any call may throw Interrupted.
+  explicit Symbols(const Target& target, Progress* progress = nullptr);
   ~Symbols();
 
   // A defined symbol, by its linker name or its qualified source name, in the first module that has
@@ -62,7 +64,7 @@ class Symbols {
   const ModuleLayout* module_at(Address address) const;  // Null outside every module.
   std::vector<ModuleLayout> module_layouts() const;
 
-  // A line for each file that was needed so far and is missing, or is not the one that was loaded.
+  // About the files that were needed so far and could not be used: one line for each reason.
   std::vector<std::string> warnings() const;
 
   // The layer below, for frames, variables and types.

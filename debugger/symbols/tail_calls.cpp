@@ -57,10 +57,8 @@ std::optional<Function> called_by(ModuleSet& modules, const Function& caller, Di
   if (dwarf_hasattr(&*origin, DW_AT_low_pc) != 0 || dwarf_hasattr(&*origin, DW_AT_ranges) != 0) {
     return Function{caller.source, *origin};
   }
-  Dwarf_Attribute value;
-  const char* linker_name =
-      dwarf_formstring(dwarf_attr_integrate(&*origin, DW_AT_linkage_name, &value));
-  const std::string_view name = linker_name != nullptr ? linker_name : name_of(*origin);
+  std::string_view name = text_of(*origin, DW_AT_linkage_name);
+  if (name.empty()) name = name_of(*origin);
   for (const auto& module : modules.all()) {
     const ElfSymbol* symbol = module->symbols().find(name);
     if (symbol != nullptr) return function_at(modules, symbol->value + module->bias());

@@ -24,12 +24,6 @@ std::string member_signature(Die aggregate) {
   return signature;
 }
 
-std::uint64_t element_count(Die subrange) {
-  if (const auto count = number_of(subrange, DW_AT_count)) return *count;
-  const auto last = number_of(subrange, DW_AT_upper_bound);
-  return last ? *last + 1 : 0;
-}
-
 // A dimension goes before those that the element already has: two of "int[3]" is "int[2][3]".
 std::string with_dimension(std::string name, const Type& element, std::uint64_t count) {
   std::size_t at = name.size();
@@ -39,16 +33,9 @@ std::string with_dimension(std::string name, const Type& element, std::uint64_t 
   return name.insert(at, count != 0 ? fmt::format("[{}]", count) : "[]");
 }
 
-// People, and __PRETTY_FUNCTION__, write "std::vector<int>"; debug info has every argument.
-bool has_defaults_left_out(const std::string& name, DebugInfo& source, Die type) {
-  if (!name.ends_with('>')) return false;
-  const std::string written = short_type_name(name);
-  const std::string full = short_type_name(name_of(type));
-  if (full != written && !full.starts_with(written.substr(0, written.size() - 1) + ", ")) {
-    return false;
-  }
-  return normal_type_name(source.qualified_name(type))
-      .starts_with(name.substr(0, name.find('<') + 1));
+// The part of a qualified name before its last component, without template arguments.
+std::string_view scopes_of(std::string_view name) {
+  return name.substr(0, name.substr(0, name.find('<')).rfind(':') + 1);
 }
 
 }  // namespace
@@ -80,7 +67,7 @@ const Type& Types::pointer_to(const Type& target) {
 }
 
 const Type& Types::read_referred(DebugInfo& source, Die die, int depth) {
-  const auto type = referred_to(die, DW_AT_type);
+  const auto type = source.referred_type(die, DW_AT_type);
   return type ? read(source, *type, depth + 1) : opaque();
 }
 
@@ -93,7 +80,7 @@ const Type& Types::read(DebugInfo& source, Die die, int depth) {
 }
 
 const Type& Types::read_new(DebugInfo& source, Die die, int depth) {
-  if (const auto in_type_unit = referred_to(die, DW_AT_signature)) {
+  if (const auto in_type_unit = source.referred_type(die, DW_AT_signature)) {
     return read(source, *in_type_unit, depth + 1);
   }
   switch (tag_of(die)) {
@@ -109,7 +96,7 @@ const Type& Types::read_new(DebugInfo& source, Die die, int depth) {
       if (meant.kind != TypeKind::kScalar && !is_unnamed) return meant;
       Type& alias = types_.emplace_back(meant);  // "uintptr_t" says more than "unsigned long".
       alias.name = name_of(die);
-      if (is_unnamed) alias.qualified_name = normal_type_name(source.qualified_name(die));
+      if (is_unnamed) alias.qualified_name = source.respell(source.qualified_name(die));
       return alias;
     }
     case DW_TAG_pointer_type:
@@ -141,7 +128,7 @@ const Type& Types::read_named(DebugInfo& source, Die die) {
             .die = die};
   const std::optional<Die> naming = name_of(die).empty() ? source.naming_typedef(die) : die;
   if (naming) {
-    type.qualified_name = normal_type_name(source.qualified_name(*naming));
+    type.qualified_name = source.respell(source.qualified_name(*naming));
     type.name = short_type_name(type.qualified_name);
   } else {
     type.name = type.qualified_name = type.kind == TypeKind::kUnion    ? "(unnamed union)"
@@ -173,20 +160,34 @@ const Type& Types::read_array(DebugInfo& source, Die die, int depth) {
   return *element;
 }
 
-std::vector<const Type*> Types::named_in(DebugInfo& source, const std::string& name, Match match) {
+bool Types::matches(DebugInfo& source, Die die, const std::string& name, Match match) {
+  // In C, `struct node` and a typedef `node` may be different things.
+  if ((tag_of(die) == DW_TAG_typedef) != (match == Match::kTypedef)) return false;
+  // The entry's own name is cheap to check; its scopes need its unit's index.
+  const std::string own = source.respell(source.own_name(die));
+  const auto qualified = [&] { return source.respell(source.qualified_name(die)); };
+  if (match == Match::kTag || match == Match::kTypedef) {
+    return name.ends_with(own) && qualified() == name;
+  }
+  const auto& optional_scopes = source.inline_namespaces();
+  const std::string written = short_type_name(name);
+  const std::string shown = short_type_name(own);
+  const bool leaves_out_more = match == Match::kDefaultsLeftOut || match == Match::kScopesLeftOut;
+  if (leaves_out_more ? !abbreviates(written, shown, {}) : written != shown) return false;
+  if (match == Match::kScopesLeftOut) {
+    return abbreviates(scopes_of(name), scopes_of(qualified()), optional_scopes) &&
+           name.ends_with('>');
+  }
+  return abbreviates(name, qualified(), optional_scopes);
+}
+
+std::vector<const Type*> Types::named_in(DebugInfo& source, std::string name, Match match) {
   std::vector<const Type*> found;
   const auto candidates = source.types().find(bare_name(name));
   if (candidates == source.types().end()) return found;
+  name = source.respell(name);
   for (const Die& die : candidates->second) {
-    // In C, `struct node` and a typedef `node` may be different things; the struct comes first.
-    if ((tag_of(die) == DW_TAG_typedef) != (match == Match::kTypedef)) continue;
-    // The entry's own name is cheap to check; its scopes need its unit's index.
-    if (match == Match::kDefaultsLeftOut) {
-      if (!has_defaults_left_out(name, source, die)) continue;
-    } else if (!name.ends_with(normal_type_name(name_of(die))) ||
-               normal_type_name(source.qualified_name(die)) != name) {
-      continue;
-    }
+    if (!matches(source, die, name, match)) continue;
     const Type& type = match != Match::kTypedef ? of(source, die) : defined(of(source, die));
     if (std::none_of(found.begin(), found.end(),
                      [&](const Type* other) { return other->identity == type.identity; })) {
@@ -208,7 +209,8 @@ std::vector<const Type*> Types::named(std::string_view qualified_name) {
   for (const auto& module : modules_.all()) {
     if (!found.empty()) break;
     if (module->is_runtime() || module->debug_info() == nullptr) continue;
-    for (const Match match : {Match::kTag, Match::kTypedef, Match::kDefaultsLeftOut}) {
+    for (const Match match : {Match::kTag, Match::kTypedef, Match::kLibraryDefaultsLeftOut,
+                              Match::kDefaultsLeftOut, Match::kScopesLeftOut}) {
       if (found.empty()) found = named_in(*module->debug_info(), name, match);
     }
   }

@@ -35,7 +35,7 @@ struct Field {
 struct Type {
   TypeKind kind = TypeKind::kOpaque;
   std::string name;            // To show: "vector<Edit*>", "uintptr_t".
-  std::string qualified_name;  // As normal_type_name() spells it.
+  std::string qualified_name;  // As DebugInfo::respell() spells it.
   std::uint64_t size = 0;      // 0 if unknown.
   std::uint32_t identity = 0;
   const Type* target = nullptr;  // What it points to, or its element.
@@ -82,7 +82,15 @@ class Types {
   void place_virtual_bases(const Type& type, Address object);
 
  private:
-  enum class Match : std::uint8_t { kTag, kTypedef, kDefaultsLeftOut };
+  // The ways in which a name may mean a type, strictest first.
+  enum class Match : std::uint8_t {
+    kTag,
+    kTypedef,
+    // People, and __PRETTY_FUNCTION__, leave out inline namespaces and default arguments.
+    kLibraryDefaultsLeftOut,  // "std::vector<int>": only arguments such as allocators are missing.
+    kDefaultsLeftOut,         // Any last arguments are missing.
+    kScopesLeftOut,           // So are the arguments' scopes: "std::vector<Edit*>".
+  };
   using DiesByName = std::unordered_map<std::string_view, std::vector<Die>>;
 
   const Type& read(DebugInfo& source, Die die, int depth);
@@ -91,7 +99,8 @@ class Types {
   const Type& read_named(DebugInfo& source, Die die);
   const Type& read_array(DebugInfo& source, Die die, int depth);
   Type& keep(Type type, const std::string& identity);
-  std::vector<const Type*> named_in(DebugInfo& source, const std::string& name, Match match);
+  static bool matches(DebugInfo& source, Die die, const std::string& name, Match match);
+  std::vector<const Type*> named_in(DebugInfo& source, std::string name, Match match);
   std::uint64_t alignment(const Type& type, int depth);
   bool starts_with(const Type& whole, const Type& head, int depth);
   const DiesByName& structs_by_head(DebugInfo& source);

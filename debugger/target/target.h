@@ -38,6 +38,7 @@ struct DebugFileHints {
   };
   std::vector<SymbolFile> symbol_files;
   std::vector<std::string> folders;  // Each is laid out like /usr/lib/debug.
+  bool may_download = true;          // From the servers in DEBUGINFOD_URLS, if that is set.
 };
 
 struct Register {

@@ -46,6 +46,39 @@ TEST(SourceNames, CompilersAgreeOnATypesName) {
   }
 }
 
+TEST(SourceNames, CompilersAgreeOnConstants) {
+  for (const char* spelling :
+       {R"(V<'a', '\012', '\'', '\37777777775', ',', 200, -3, -4, 120, (& g), (E)1>)",
+        R"(V<'a', '\n', '\'', '\xfd', ',', (unsigned char)'\xc8', (signed char)'\xfd', )"
+        R"((short)-4, L'x', &g, (E)1>)",
+        "V<(char)97, (char)10, (char)39, (char)-3, (char)44, (unsigned char)200, (signed char)-3, "
+        "(short)-4, (wchar_t)120, &g, (E)1>"}) {
+    EXPECT_EQ(normal_type_name(spelling), "V<'a', 10, 39, -3, 44, 200, -3, -4, 120, &g, (E)1>");
+  }
+  for (const char* other : {"F<void(char)>", "R<'a, 'b>", "V<'", "V<'\\", "V<(char)", "U<L, u>"}) {
+    EXPECT_EQ(normal_type_name(other), other);
+  }
+}
+
+TEST(SourceNames, EnumArgumentsGetTheirEnumerators) {
+  const auto find = [](const std::string& enumeration, std::string_view value) {
+    return enumeration == "n::E" && value == "-1" ? "n::E::none" : "";
+  };
+  EXPECT_EQ(with_enumerators("V<(n::E)-1, (n::E)7, void(int), (n::E)-1>", find),
+            "V<n::E::none, (n::E)7, void(int), n::E::none>");
+}
+
+TEST(SourceNames, OnlyLastArgumentsAndOptionalScopesMayBeLeftOut) {
+  const char* full = "a::v1::Box<Pool<a::v1::X, 4>, 98, void(int, int)>";
+  for (const char* written : {"a::Box<Pool<a::X>>", "a::v1::Box<Pool<a::X, 4>, 'b'>", "a::Box<>"}) {
+    EXPECT_TRUE(abbreviates(written, full, {"v1"})) << written;
+  }
+  for (const char* written : {"Box<Pool<a::X>>", "a::Box<Pool<X>>", "a::Box<Pool<a::X, 5>>",
+                              "a::Box<Pool<a::X>, 9>", "a::Box<Pool<a::X>, 98, void(int>", ""}) {
+    EXPECT_FALSE(abbreviates(written, full, {"v1"})) << written;
+  }
+}
+
 TEST(SourceNames, ShortNamesDropScopesAndDefaultArguments) {
   EXPECT_EQ(short_type_name("std::vector<editor::Edit *, std::allocator<editor::Edit *> >"),
             "vector<Edit*>");
@@ -58,9 +91,16 @@ TEST(SourceNames, ShortNamesDropScopesAndDefaultArguments) {
   }
 }
 
+// Whoever runs the tests may have DEBUGINFOD_URLS set.
+class OfflineProcess : public LocalProcess {
+ public:
+  OfflineProcess() : LocalProcess(getpid()) {}
+  DebugFileHints debug_file_hints() const override { return {.may_download = false}; }
+};
+
 class OwnProcess : public testing::Test {
  protected:
-  LocalProcess target_{getpid()};
+  OfflineProcess target_;
   Symbols symbols_{target_};
 };
 
@@ -104,9 +144,9 @@ TEST_F(OwnProcess, FindsATypeByEachOfItsNames) {
 }
 
 // A target whose files are all gone.
-class WithoutFiles : public LocalProcess {
+class WithoutFiles : public OfflineProcess {
  public:
-  WithoutFiles() : LocalProcess(getpid()), modules_(LocalProcess::modules()) {
+  WithoutFiles() : modules_(LocalProcess::modules()) {
     for (Module& module : modules_) module.path += ".gone";
   }
   const std::vector<Module>& modules() const override { return modules_; }
@@ -122,7 +162,9 @@ TEST(MissingFiles, DynamicSymbolsComeFromMemory) {
   EXPECT_EQ(found.name, "std::terminate");
   EXPECT_EQ(found.address, reinterpret_cast<Address>(&std::terminate));
   EXPECT_FALSE(symbols.find("sample::g_pool"));
-  EXPECT_NE(symbols.warnings().at(0).find("symbols_tests.gone is missing"), std::string::npos);
+  ASSERT_EQ(symbols.warnings().size(), 1U);
+  EXPECT_NE(symbols.warnings()[0].find("symbols_tests.gone is missing"), std::string::npos);
+  EXPECT_TRUE(symbols.warnings()[0].ends_with(" more")) << symbols.warnings()[0];
 }
 
 TEST_F(OwnProcess, EvaluatesPiecesAndGivesUpOnWhatItCannotKnow) {

@@ -1,9 +1,10 @@
-"""Builds the naming tests' programs, and writes paths in a form that is short to state."""
+"""Builds the naming tests' programs, moves their debug info, and writes paths in a short form."""
 
 import re
+import shutil
 from pathlib import Path
 
-from end_to_end.harness import compile_program
+from end_to_end.harness import autogc, compile_program, run
 
 HERE = Path("tests/end_to_end/naming")
 # Each compiler at each level, and each of those with both versions of DWARF between them.
@@ -68,3 +69,51 @@ def route(path):
 
 def paths_from_globals(stop, name):
     return stop.json(f"roots {{{name}}} --ignore stacks")["paths"]
+
+
+def tool(*words, **options):
+    done = run(words, **options)
+    assert done.returncode == 0, done.stderr
+    return done.stdout
+
+
+def build_id(binary):
+    return re.search(r"Build ID: (\w+)", tool("readelf", "-n", binary))[1]
+
+
+def by_build_id(folder, binary):
+    """Where a debug folder keeps the debug file of `binary`."""
+    digits = build_id(binary)
+    return folder / ".build-id" / digits[:2] / f"{digits[2:]}.debug"
+
+
+def strip(binary):
+    tool("strip", "--wildcard", "--keep-symbol=*stop_here*", binary)
+
+
+def split_off_debug_info(binary, debug_file):
+    debug_file.parent.mkdir(parents=True, exist_ok=True)
+    tool("objcopy", "--only-keep-debug", "--compress-debug-sections", binary, debug_file)
+    strip(binary)
+    return debug_file
+
+
+def copy_libraries(program, sysroot):
+    for library in re.findall(r"(/\S+) \(0x", tool("ldd", program)):
+        for path in (library, tool("realpath", library).strip()):
+            (sysroot / path[1:]).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(library, sysroot / path[1:])
+
+
+def pack_dwo_files(binary):
+    """Replaces the .dwo files of `binary` with a package beside it."""
+    package, parts = Path(f"{binary}.dwp"), sorted(binary.parent.glob(f"{binary.name}.*.dwo"))
+    tool("llvm-dwp", "-o", package, *parts)
+    for part in parts:
+        part.unlink()
+    return package
+
+
+def ask_core(core, name, *options, env=None):
+    words = ["roots", hex(core.names[name]), "--ignore", "stacks", "--json"]
+    return autogc(*words, "--core", core.path, "--exe", core.program, *options, env=env).json

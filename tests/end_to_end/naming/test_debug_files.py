@@ -4,28 +4,22 @@ import re
 import shutil
 
 import pytest
-from end_to_end.harness import FRONT_ENDS, autogc, launch, make_core, run
-from end_to_end.naming.builds import C_TYPES, build_c, build_cpp, paths_from_globals, route
+from end_to_end.harness import FRONT_ENDS, launch, make_core
+from end_to_end.naming.builds import (
+    C_TYPES,
+    ask_core,
+    build_c,
+    build_cpp,
+    by_build_id,
+    copy_libraries,
+    paths_from_globals,
+    route,
+    split_off_debug_info,
+    strip,
+    tool,
+)
 
-KEEP_STOP = ("--wildcard", "--keep-symbol=*stop_here*")
 NAMED = "g_session > session? .user > leaf?"
-
-
-def tool(*words):
-    done = run(words)
-    assert done.returncode == 0, done.stderr
-    return done.stdout
-
-
-def split_off_debug_info(binary, debug_file):
-    debug_file.parent.mkdir(parents=True, exist_ok=True)
-    tool("objcopy", "--only-keep-debug", "--compress-debug-sections", binary, debug_file)
-    tool("strip", *KEEP_STOP, binary)
-
-
-def ask_core(core, name, *options):
-    words = ["roots", hex(core.names[name]), "--ignore", "stacks", "--json"]
-    return autogc(*words, "--core", core.path, "--exe", core.program, *options).json
 
 
 @pytest.mark.parametrize("build_id", ["sha1", "none"])
@@ -40,23 +34,19 @@ def test_a_debug_link_is_followed_unless_its_file_is_another_builds(tmp_path, bu
     assert route(ask_core(core, "other_module")["paths"][0]) == NAMED
 
     shutil.copy(debug_files[library], debug_files[program])
-    assert re.fullmatch(
-        r"c_types\+0x\w+ > _ \+8 > _", route(ask_core(core, "other_module")["paths"][0])
-    )
+    answer = ask_core(core, "other_module")
+    assert re.fullmatch(r"c_types\+0x\w+ > _ \+8 > _", route(answer["paths"][0]))
+    (warning,) = answer["warnings"]
+    assert warning.startswith(f"{debug_files[program]} is from another build")
 
 
 def test_debug_files_are_found_by_build_id_under_a_sysroot(tmp_path):
     program = build_c(tmp_path, C_TYPES, "clang", "-O2", "-g", "-Wl,--build-id")
     sysroot = tmp_path / "root"
     for binary in (program, tmp_path / "libc_library.so"):
-        digits = re.search(r"Build ID: (\w+)", tool("readelf", "-n", binary))[1]
-        folder = sysroot / "usr/lib/debug/.build-id" / digits[:2]
-        split_off_debug_info(binary, folder / f"{digits[2:]}.debug")
+        split_off_debug_info(binary, by_build_id(sysroot / "usr/lib/debug", binary))
     core = make_core(program, tmp_path / "core")
-    for library in re.findall(r"(/\S+) \(0x", tool("ldd", program)):
-        for path in (library, tool("realpath", library).strip()):
-            (sysroot / path[1:]).parent.mkdir(parents=True, exist_ok=True)
-            shutil.copy(library, sysroot / path[1:])
+    copy_libraries(program, sysroot)
     assert route(ask_core(core, "other_module", "--sysroot", sysroot)["paths"][0]) == NAMED
     assert route(ask_core(core, "other_module")["paths"][0]) != NAMED
 
@@ -105,7 +95,7 @@ def test_stripped_modules_give_module_plus_offset(tmp_path):
     ):
         offset = int(re.search(rf"(\w+) . {symbol}$", tool("nm", binary), re.MULTILINE)[1], 16)
         expected[name] = f"{binary.name}+{offset:#x}"
-        tool("strip", *KEEP_STOP, binary)
+        strip(binary)
     with launch("gdb", program) as stop:
         names = {name: paths_from_globals(stop, name)[0]["root"]["name"] for name in expected}
         assert names == expected
@@ -114,7 +104,7 @@ def test_stripped_modules_give_module_plus_offset(tmp_path):
 
 def test_a_stripped_class_is_named_by_its_type_info(tmp_path):
     program = build_cpp(tmp_path, "gcc", "-O2", "-gdwarf-5")
-    tool("strip", *KEEP_STOP, program)
+    strip(program)
     core = make_core(program, tmp_path / "core")
     assert route(ask_core(core, "own_field")["paths"][0]).endswith(" > Button +32 > _")
     assert route(ask_core(core, "member")["paths"][0]).endswith(" > Document +0 > Document")
