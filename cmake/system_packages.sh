@@ -49,20 +49,22 @@ say_what_to_install() {
       cat <<'END'
 Install what is missing with:
   sudo dnf install gcc-c++ cmake ninja-build pkgconf-pkg-config elfutils-devel cli11-devel fmt-devel \
-    json-devel tomlplusplus-devel libzstd-devel xz-devel pybind11-devel python3-devel lldb-devel lldb gdb
+    elfutils-debuginfod-client-devel json-devel tomlplusplus-devel libzstd-devel xz-devel \
+    pybind11-devel python3-devel lldb-devel lldb gdb
 END
       ;;
     *arch*)
       cat <<'END'
 Install what is missing with:
   sudo pacman -S --needed gcc cmake ninja pkgconf libelf cli11 fmt nlohmann-json tomlplusplus zstd xz \
-    pybind11 python lldb gdb
+    debuginfod pybind11 python lldb gdb
 END
       ;;
     *)
       cat <<'END'
 Install these, with their headers: GCC 12 or Clang 14 or later, CMake, Ninja, pkg-config, elfutils
-(libelf and libdw), CLI11, fmt, nlohmann/json, toml++, zstd, xz, pybind11, Python 3, LLDB and GDB.
+(libelf, libdw and libdebuginfod), CLI11, fmt, nlohmann/json, toml++, zstd, xz, pybind11, Python 3,
+LLDB and GDB.
 END
       ;;
   esac

@@ -30,6 +30,26 @@ std::string path_of(const lldb::SBFileSpec& file) {
   return path;
 }
 
+// A setting's value as `settings show` prints it, on one line.
+std::string setting_of(const char* debugger, const char* name) {
+  lldb::SBStringList lines = lldb::SBDebugger::GetInternalVariableValue(name, debugger);
+  std::string value;
+  for (std::uint32_t i = 0; i < lines.GetSize(); ++i) value += text_of(lines.GetStringAtIndex(i));
+  return value;
+}
+
+// The items of a setting that is a list: "  [0]: /first  [1]: /second".
+std::vector<std::string> items_of(std::string_view list) {
+  std::vector<std::string> items;
+  for (std::size_t label = list.find("[0]: "); label != std::string_view::npos;) {
+    list.remove_prefix(list.find(' ', label) + 1);
+    label = list.find(fmt::format("[{}]: ", items.size() + 1));
+    const std::string_view item = list.substr(0, label);
+    items.emplace_back(item.substr(0, item.find_last_not_of(' ') + 1));
+  }
+  return items;
+}
+
 // SBProcess::GetCoreFile is newer than LLDB 14, where a reference to it would not load.
 std::string core_file_of(lldb::SBProcess& process) {
   using GetCoreFile = lldb::SBFileSpec (*)(lldb::SBProcess*);
@@ -98,8 +118,7 @@ void heed_ctrl_c(lldb::SBProcess& process) {
 class MemoryCacheBypass {
  public:
   explicit MemoryCacheBypass(lldb::SBDebugger debugger) : debugger_(debugger.GetInstanceName()) {
-    lldb::SBStringList value = lldb::SBDebugger::GetInternalVariableValue(kSetting, debugger_);
-    was_on_ = !text_of(value.GetStringAtIndex(0)).ends_with("true");
+    was_on_ = !setting_of(debugger_, kSetting).ends_with("true");
     if (was_on_) lldb::SBDebugger::SetInternalVariable(kSetting, "true", debugger_);
   }
   ~MemoryCacheBypass() {
@@ -216,6 +235,21 @@ std::vector<Region> LldbDebuggee::regions() {
                        text_of(info.GetName())});
   }
   return regions;
+}
+
+DebugFileHints LldbDebuggee::debug_file_hints() {
+  lldb::SBTarget target = stopped_process().GetTarget();
+  DebugFileHints hints;
+  for (std::uint32_t i = 0; i < target.GetNumModules(); ++i) {
+    lldb::SBModule module = target.GetModuleAtIndex(i);
+    const DebugFileHints::SymbolFile file{path_of(module.GetFileSpec()),
+                                          path_of(module.GetSymbolFileSpec())};
+    if (!file.path.empty() && file.path != file.module_path) hints.symbol_files.push_back(file);
+  }
+  const char* debugger = target.GetDebugger().GetInstanceName();
+  hints.folders = items_of(setting_of(debugger, "target.debug-file-search-paths"));
+  hints.may_download = !setting_of(debugger, "symbols.enable-external-lookup").ends_with("false");
+  return hints;
 }
 
 std::vector<Module> LldbDebuggee::modules() {

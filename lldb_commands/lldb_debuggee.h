@@ -19,6 +19,7 @@ class LldbDebuggee final : public Debuggee {
 
   std::string stop_token() override;
   Origin origin() override;
+  DebugFileHints debug_file_hints() override;
   std::vector<Thread> threads() override;
   bool shows_all_registers() const override { return false; }
   std::optional<Address> evaluate(const std::string& expression) override;

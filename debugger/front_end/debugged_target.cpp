@@ -53,6 +53,7 @@ class DebuggedTarget final : public Target {
                  Evaluator evaluator)
       : debuggee_(std::move(debuggee)),
         origin_(debuggee_->origin()),
+        hints_(debuggee_->debug_file_hints()),
         evaluator_(std::move(evaluator)),
         threads_(std::move(threads)) {
     if (threads_.empty()) throw Error("the program has no threads");
@@ -88,6 +89,7 @@ class DebuggedTarget final : public Target {
   std::vector<std::string> unreadable_registers() const override { return unreadable_registers_; }
   std::vector<std::string> warnings() const override { return memory_->warnings(); }
   std::string sysroot() const override { return memory_->sysroot(); }
+  DebugFileHints debug_file_hints() const override { return hints_; }
   std::optional<Address> evaluate(const std::string& expression) const override {
     return evaluator_(expression);
   }
@@ -136,6 +138,7 @@ class DebuggedTarget final : public Target {
 
   std::shared_ptr<Debuggee> debuggee_;
   Origin origin_;
+  DebugFileHints hints_;
   Evaluator evaluator_;
   std::unique_ptr<Target> memory_;
   std::vector<Thread> threads_;

@@ -30,6 +30,8 @@ class Debuggee {
   // was selected. Cheap. Throws if no program is stopped.
   virtual std::string stop_token() = 0;
   virtual Origin origin() = 0;
+  // Asked before each command, because the user may add a symbol file at any time.
+  virtual DebugFileHints debug_file_hints() { return {}; }
   // With their registers. Neither debugger reports every write to one, so these are compared too.
   // The registers may be left out for a core, and for a process that the calling thread traces.
   virtual std::vector<Thread> threads() = 0;

@@ -17,6 +17,15 @@ bool same_registers(const std::vector<Thread>& before, const std::vector<Thread>
                     });
 }
 
+bool same_hints(const DebugFileHints& before, const DebugFileHints& now) {
+  const auto same_file = [](const auto& a, const auto& b) {
+    return a.module_path == b.module_path && a.path == b.path;
+  };
+  return before.folders == now.folders && before.may_download == now.may_download &&
+         std::equal(before.symbol_files.begin(), before.symbol_files.end(),
+                    now.symbol_files.begin(), now.symbol_files.end(), same_file);
+}
+
 }  // namespace
 
 CommandOutput StopTracker::run(std::span<const std::string> words, bool colour,
@@ -42,7 +51,8 @@ std::shared_ptr<Session> StopTracker::session() {
   for (Thread& thread : threads) {
     if (thread.registers.empty()) take_registers_from_kernel(thread);
   }
-  if (!kept || token != token_ || !same_registers(threads_, threads)) {
+  if (!kept || token != token_ || !same_registers(threads_, threads) ||
+      !same_hints(kept->target().debug_file_hints(), debuggee_->debug_file_hints())) {
     kept.reset();  // Two indexes may not fit in memory.
     kept = std::make_shared<Session>(open_debugged_target(
         debuggee_, threads, [this](const std::string& text) { return evaluate(text); }));

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "debugger/support/word_lists.h"
+
 namespace inspector {
 
 void FoldedWarnings::add(const std::string& file, const std::string& complaint) {
@@ -16,15 +18,12 @@ void FoldedWarnings::add(const std::string& file, const std::string& complaint) 
 }
 
 std::vector<std::string> FoldedWarnings::lines() const {
-  constexpr std::size_t kMostNamed = 4;
   std::vector<std::string> lines;
   for (const auto& [complaint, files] : kinds_) {
     std::string& line = lines.emplace_back(fmt::format("{} {}", files.front(), complaint));
-    for (std::size_t index = 1; index < std::min(files.size(), kMostNamed); ++index) {
-      line += index == 1 ? ". The same goes for " : index + 1 == files.size() ? " and " : ", ";
-      line += files[index];
-    }
-    if (files.size() > kMostNamed) line += fmt::format(" and {} more", files.size() - kMostNamed);
+    if (files.size() == 1) continue;
+    line += ". The same goes for " +
+            list_in_words({files.begin() + 1, files.end()}, kMostFilesInWarning - 1);
   }
   return lines;
 }

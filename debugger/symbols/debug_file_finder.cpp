@@ -10,6 +10,7 @@
 #include <climits>
 #include <cstdlib>
 #include <functional>
+#include <set>
 #include <utility>
 
 namespace inspector {
@@ -17,11 +18,15 @@ namespace {
 
 constexpr const char* kDebugFolder = "/usr/lib/debug";
 
+FileIdentity identity_of(const std::string& path) {
+  struct stat status {};
+  if (stat(path.c_str(), &status) != 0) return std::nullopt;
+  return std::pair(status.st_dev, status.st_ino);
+}
+
 bool is_same_file(const std::string& one, const std::string& other) {
-  struct stat a {};
-  struct stat b {};
-  return stat(one.c_str(), &a) == 0 && stat(other.c_str(), &b) == 0 && a.st_dev == b.st_dev &&
-         a.st_ino == b.st_ino;
+  const auto identity = identity_of(one);
+  return identity && identity == identity_of(other);
 }
 
 void add_once(std::vector<std::string>& list, std::string path) {
@@ -91,9 +96,13 @@ DebugFileFinder::DebugFileFinder(const Target& target, Progress& progress, Folde
   for (const std::string& folder : hints.folders) {
     for (const std::string& place : under_each_root(folder)) add_once(folders_, place);
   }
-  for (const DebugFileHints::SymbolFile& hint : hints.symbol_files) {
-    if (const auto file = ElfFile::open(hint.path)) {
-      symbol_files_.push_back({hint, file->build_id(), file->segments()});
+  if (hints.symbol_files.empty()) return;
+  // GDB lists the modules themselves among its symbol files.
+  std::set<FileIdentity> modules;
+  for (const Module& module : target.modules()) modules.insert(identity_of(module.path));
+  for (const auto& [module_path, path] : hints.symbol_files) {
+    if (const auto file = modules.contains(identity_of(path)) ? nullptr : ElfFile::open(path)) {
+      symbol_files_.push_back({path, identity_of(module_path), file->build_id(), file->segments()});
     }
   }
 }
@@ -104,14 +113,15 @@ std::vector<std::string> DebugFileFinder::under_each_root(const std::string& pat
 }
 
 void DebugFileFinder::try_symbol_files(Search& search, const ModuleBuild& module) {
-  for (const auto& [hint, build_id, segments] : symbol_files_) {
-    if (is_same_file(hint.path, module.path)) continue;
-    const bool fits = build_id == module.build_id &&
-                      (!build_id.empty() || same_layout(segments, module.segments));
-    // A file that the debugger uses for this very module is tried even so, to warn if it is wrong.
-    if (is_same_file(hint.module_path, module.path) ||
-        (fits && (!build_id.empty() || hint.module_path.empty()))) {
-      search.try_file(hint.path, [fits](const ElfFile&) { return fits; });
+  const FileIdentity identity = identity_of(module.path);
+  for (const SymbolFile& file : symbol_files_) {
+    const bool has_id = !module.build_id.empty();
+    const bool fits =
+        file.build_id == module.build_id && (has_id || same_layout(file.segments, module.segments));
+    // A file that the debugger uses for this very module is tried even if it does not fit, so that
+    // it gets its warning. A layout alone proves too little to take another module's file.
+    if ((file.module && file.module == identity) || (fits && (has_id || !file.module))) {
+      search.try_file(file.path, [fits](const ElfFile&) { return fits; });
     }
   }
 }

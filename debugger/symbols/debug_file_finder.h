@@ -3,9 +3,13 @@
 // docs/names.md gives the order. A file is used only if it belongs to the build that was loaded.
 #pragma once
 
+#include <sys/types.h>
+
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "debugger/support/folded_warnings.h"
@@ -15,6 +19,9 @@
 #include "debugger/target/target.h"
 
 namespace inspector {
+
+// Tells files apart, whatever paths lead to them. Nothing for a file that does not exist.
+using FileIdentity = std::optional<std::pair<dev_t, ino_t>>;
 
 // What identifies the build of a module.
 struct ModuleBuild {
@@ -50,7 +57,8 @@ class DebugFileFinder {
  private:
   class Search;
   struct SymbolFile {
-    DebugFileHints::SymbolFile hint;
+    std::string path;
+    FileIdentity module;  // The one that the debugger uses it for, if the debugger says.
     std::string build_id;
     std::vector<Elf64_Phdr> segments;
   };

@@ -98,6 +98,12 @@ def _local_path(name: str | None) -> str:
     return (name or "").removeprefix("target:")
 
 
+def _program() -> str:
+    # After `symbol-file`, the program space is named after that file, which has no code.
+    found = re.search(r"^Local exec file:\s+`(.*)', ", _output_of("info target"), re.MULTILINE)
+    return _local_path(found[1] if found else gdb.current_progspace().filename)
+
+
 def _context_switches(thread: gdb.InferiorThread) -> list[str]:
     with contextlib.suppress(OSError), open(f"/proc/{thread.ptid[1]}/status", "rb") as status:
         return re.findall(r"ctxt_switches:\s*(\d+)", status.read().decode("latin-1"))
@@ -154,9 +160,26 @@ class GdbDebuggee:
     def origin(self) -> tuple[int, bool, bytes, bytes, bytes]:
         inferior = gdb.selected_inferior()
         core = re.search(r"^Local core dump file:\s+`(.*)', ", _output_of("info target"), re.M)
-        paths = (core[1] if core else "", _local_path(inferior.progspace.filename), _sysroot())
+        paths = (core[1] if core else "", _program(), _sysroot())
         core_file, program, sysroot = map(os.fsencode, paths)
         return inferior.pid, core is None, core_file, program, sysroot
+
+    def symbol_files(self) -> list[tuple[bytes, bytes]]:
+        """Each file that GDB has read symbols from, after its module if GDB knows that."""
+        return [
+            (
+                os.fsencode(_local_path(objfile.owner.filename if objfile.owner else None)),
+                os.fsencode(_local_path(objfile.filename)),
+            )
+            for objfile in gdb.objfiles()
+        ]
+
+    def debug_folders(self) -> list[bytes]:
+        folders = str(gdb.parameter("debug-file-directory") or "").split(":")
+        return [os.fsencode(folder) for folder in folders if folder]
+
+    def may_download(self) -> bool:
+        return bool(gdb.parameter("debuginfod enabled") != "off")
 
     def threads(self) -> list[tuple[int, int, str, dict[str, list[int]]]]:
         inferior = gdb.selected_inferior()
@@ -242,8 +265,10 @@ class GdbDebuggee:
         program = next((m.name for m in mappings if m.begin <= entry_point < m.end), None)
         with_code = {each.name for each in mappings if "x" in each.rights}
         # GDB may have found a library elsewhere than under the sysroot.
-        found = [os.path.realpath(_local_path(objfile.filename)) for objfile in gdb.objfiles()]
-        by_name = {os.path.basename(path): path for path in found}
+        # A debug file may have its library's name: it then has an owner, or was added later.
+        files = [objfile.filename for objfile in gdb.objfiles() if objfile.owner is None]
+        found = [os.path.realpath(_local_path(name)) for name in files]
+        by_name = {os.path.basename(path): path for path in reversed(found)}
 
         modules = {}
         for each in mappings:
@@ -251,7 +276,7 @@ class GdbDebuggee:
                 continue
             path = by_name.get(os.path.basename(each.name), _sysroot() + each.name)
             if each.name == program:
-                path = _local_path(gdb.current_progspace().filename) or path
+                path = _program() or path
             if self.read(each.begin, 4) == b"\x7fELF":
                 modules[each.name] = (path, each.begin, each.name == program)
         return list(modules.values())

@@ -85,6 +85,14 @@ class PythonDebuggee final : public Debuggee {
       return thread;
     });
   }
+  DebugFileHints debug_file_hints() override {
+    const auto symbol_file = [](const py::tuple& row) {
+      return DebugFileHints::SymbolFile{text(row[0]), text(row[1])};
+    };
+    return {rows<DebugFileHints::SymbolFile>("symbol_files", symbol_file),
+            ask([&] { return call("debug_folders").cast<std::vector<std::string>>(); }),
+            ask([&] { return call("may_download").cast<bool>(); })};
+  }
   bool shows_all_registers() const override {
     return ask([&] { return call("shows_all_registers").cast<bool>(); });
   }

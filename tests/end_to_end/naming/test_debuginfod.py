@@ -10,6 +10,8 @@ import pytest
 from end_to_end.harness import (
     AUTOGC,
     TIMEOUT_SECONDS,
+    Gdb,
+    Lldb,
     compile_program,
     make_core,
     run,
@@ -21,6 +23,7 @@ from end_to_end.naming.builds import (
     ask_core,
     build_c,
     build_id,
+    paths_from_globals,
     route,
     split_off_debug_info,
     strip,
@@ -100,6 +103,33 @@ def test_debug_files_and_their_dwz_file_are_fetched_once(released, server):
     assert ask(core, server) == (NAMED, [])
     assert ask(core, server) == (NAMED, [])
     assert [server.requests.count(path) for path in server.files] == [1, 1, 1]
+
+
+@pytest.mark.parametrize(
+    ("front_end", "off", "on"),
+    [
+        ("gdb", "set debuginfod enabled off", "set debuginfod enabled on"),
+        (
+            "lldb",
+            "settings set symbols.enable-external-lookup false",
+            "settings set symbols.enable-external-lookup true",
+        ),
+    ],
+    ids=["gdb", "lldb"],
+)
+def test_a_debugger_that_is_told_not_to_download_does_not(released, server, front_end, off, on):
+    core, debug_files = released
+    for file in debug_files:
+        server.offer(file)
+    with {"gdb": Gdb, "lldb": Lldb}[front_end](env=server.env) as debugger:
+        debugger.names.update(core.names)
+        debugger.do(off)
+        debugger.load_core(core.path, core.program)
+        server.requests.clear()  # Only the inspector's count.
+        assert route(paths_from_globals(debugger, "other_module")[0]) != NAMED
+        assert server.requests == []
+        debugger.do(on)
+        assert route(paths_from_globals(debugger, "other_module")[0]) == NAMED
 
 
 def test_a_library_that_is_gone_is_fetched_itself(tmp_path, server):
