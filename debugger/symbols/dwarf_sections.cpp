@@ -89,10 +89,12 @@ FileDescriptor write_dwarf_file(const DwarfSections& sections, std::string_view 
 
 void lend_section(Elf* elf, std::string_view name, std::string_view bytes) {
   for (Elf_Scn* section : sections_named(elf, name)) {
-    Elf_Data* data = elf_getdata(section, nullptr);
-    if (data == nullptr) continue;
-    data->d_buf = const_cast<char*>(bytes.data());  // libdw only reads, and libelf never frees it.
-    data->d_size = bytes.size();
+    // libdw 0.188 asks for the first of these, and later versions for the second.
+    for (Elf_Data* data : {elf_getdata(section, nullptr), elf_rawdata(section, nullptr)}) {
+      if (data == nullptr) continue;
+      data->d_buf = const_cast<char*>(bytes.data());  // libdw only reads it, and nothing frees it.
+      data->d_size = bytes.size();
+    }
   }
 }
 

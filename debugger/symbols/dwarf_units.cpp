@@ -62,7 +62,12 @@ std::unique_ptr<DwarfUnits> DwarfUnits::open(ElfFile& file, const std::string& m
     warnings.add(file.path(), complaint_of_damage(error.what()));
     return nullptr;
   }
-  if (units->handle_.emplace(units->sections_).get() == nullptr) return nullptr;
+  if (units->handle_.emplace(units->sections_).get() == nullptr) {
+    if (units->sections_.contains(".debug_info")) {
+      warnings.add(file.path(), complaint_of_damage(dwarf_errmsg(-1)));
+    }
+    return nullptr;
+  }
   if (!dwz_link.empty()) units->open_dwz_file(dwz_link);
   return units;
 }
