@@ -36,6 +36,9 @@ std::uint8_t state_bits(auto_memory_type_t type, bool retained) {
                                        auto_memory_type_t memory_type, auto_type_t* type,
                                        Address site) {
   if (!std::has_single_bit(alignment) || alignment > kPageBytes) return nullptr;
+  if (const TypeId id = id_of(type); id.number != 0 && alignment <= format::kGranuleBytes) {
+    if (void* block = allocate_and_log_quickly(zone, size, memory_type, id, site)) return block;
+  }
   return allocate(mutator_for(zone), {.size = size,
                                       .alignment = alignment,
                                       .type_id = identify(type, size),
@@ -53,15 +56,6 @@ std::uint8_t state_bits(auto_memory_type_t type, bool retained) {
   }
   return allocate(mutator_for(zone),
                   {.size = size, .bits = state_bits(type, retained), .site = address_of(site)});
-}
-
-// For a type that has its id, and needs no more than the usual alignment.
-[[gnu::noinline]] void* allocate_typed_past_fast_path(Zone& zone, std::size_t size,
-                                                      auto_memory_type_t memory_type,
-                                                      auto_type_t* type, Address site) {
-  if (void* block = allocate_and_log_quickly(zone, size, memory_type, id_of(type), site))
-    return block;
-  return allocate_typed(zone, size, format::kGranuleBytes, memory_type, type, site);
 }
 
 // A new block of the same type, with as much of the old one's contents as fits.
@@ -100,7 +94,7 @@ void* auto_zone_allocate_typed(auto_zone_t* handle, size_t size, size_t alignmen
   }
   return allocate_quickly(
       zone, size, memory_type, id, [&]() __attribute__((always_inline)) {
-        return allocate_typed_past_fast_path(zone, size, memory_type, type, CALLER);
+        return allocate_typed(zone, size, format::kGranuleBytes, memory_type, type, CALLER);
       });
 }
 
