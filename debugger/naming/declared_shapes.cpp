@@ -1,5 +1,6 @@
 #include "debugger/naming/declared_shapes.h"
 
+#include <algorithm>
 #include <array>
 
 #include "debugger/symbols/source_names.h"
@@ -87,27 +88,51 @@ std::string DeclaredShapes::class_of_vtable(Address vtable) {
   return name.starts_with(kVtablePrefix) ? name.substr(kVtablePrefix.size()) : "";
 }
 
-ShapeId DeclaredShapes::by_vtable(AddressRange block) {
-  const Address vtable = memory_.word(block.begin).value_or(0);
-  if (vtable == 0 || vtable % kWordBytes != 0 || symbols_.module_at(vtable) == nullptr) {
-    return kNoShape;
-  }
-  auto known = by_vtable_.find(vtable);
+const Type* DeclaredShapes::class_of_object(Address object, Address word) {
+  if (word == 0 || word % kWordBytes != 0 || symbols_.module_at(word) == nullptr) return nullptr;
+  auto known = by_vtable_.find(word);
   if (known == by_vtable_.end()) {
-    const std::string name = class_of_vtable(vtable);
+    const std::string name = class_of_vtable(word);
     const Type* type = name.empty() ? nullptr : &type_named(name);
-    if (type != nullptr) types_.place_virtual_bases(*type, block.begin);
-    known = by_vtable_.emplace(vtable, type).first;
+    if (type != nullptr) types_.place_virtual_bases(*type, object);
+    known = by_vtable_.emplace(word, type).first;
   }
-  const Type* type = known->second;
+  return known->second;
+}
+
+ShapeId DeclaredShapes::by_vtable(AddressRange block) {
+  const Type* type = class_of_object(block.begin, memory_.word(block.begin).value_or(0));
   if (type == nullptr || type->size > block.size()) return kNoShape;
   return single(*type, block, Evidence::kVtable);
+}
+
+// The header may also be the length that new[] puts before an array.
+ShapeId DeclaredShapes::by_vtable_behind_header(AddressRange block) {
+  const Address last = std::min(block.begin + kLargestHeaderBytes, block.end - kWordBytes);
+  for (Address object = block.begin + kWordBytes; object <= last; object += kWordBytes) {
+    const Address word = memory_.word(object).value_or(0);
+    const Type* type = class_of_object(object, word);
+    if (type == nullptr) continue;
+    if (type->size == 0) break;
+    Shape shape{
+        .element = type, .evidence = Evidence::kVtable, .header_bytes = object - block.begin};
+    if (shapes_.headers().is_object(*type, shape.header_bytes, block.size())) {
+      return shapes_.add(shape);
+    }
+    shape.count = (block.end - object) / type->size;
+    const std::uint64_t length = memory_.word(object - kWordBytes).value_or(0);
+    if (length < 2 || length > shape.count || memory_.word(object + type->size) != word) break;
+    shape.count = length;
+    return shapes_.add(shape);
+  }
+  return kNoShape;
 }
 
 ShapeId DeclaredShapes::of(BlockId id) {
   const AddressRange block = heap_.extent(id);
   const ShapeId from_vtable = by_vtable(block);  // Also places the class's virtual bases.
   const auto type = heap_.registered_type(id);
+  if (!type && from_vtable == kNoShape) return by_vtable_behind_header(block);
   // An allocator records a container's nodes by their private class. The container says more.
   if (!type || type->name.starts_with("std::_")) return from_vtable;
   ShapeId& shape = by_registration_[type->name][{type->is_array, block.size()}];

@@ -20,6 +20,9 @@ class DeclaredShapes {
  private:
   ShapeId registered(const RegisteredType& type, AddressRange block);
   ShapeId by_vtable(AddressRange block);
+  ShapeId by_vtable_behind_header(AddressRange block);
+  // Null unless the word at `object` is a vtable.
+  const Type* class_of_object(Address object, Address word);
   std::string class_of_vtable(Address vtable);
   std::string class_in_type_info(Address vtable);
   // The type as the debug info has it, or else one that has only the name.

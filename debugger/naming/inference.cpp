@@ -40,7 +40,8 @@ void Inference::claim(Link link, Address slot, Address value, BlockId block) {
   const bool is_stronger = belief.shape != kNoShape && belief.tier < static_cast<unsigned>(tier_);
   if (belief.shape == kDisputedShape || (is_stronger && tier_ == Tier::kUnscanned)) return;
   const Shape& held = shapes_[belief.shape];
-  if (held.element == link.target && !link.is_vector()) return;  // By far the commonest case.
+  // By far the commonest case.
+  if (held.element == link.target && !link.is_vector() && held.header_bytes == 0) return;
 
   const ShapeId merged =
       shapes_.merge(belief.shape, shapes_.implied(link, slot, value, heap_.extent(block)));

@@ -4,18 +4,12 @@
 
 #include <algorithm>
 
+#include "debugger/naming/rounding.h"
+
 namespace inspector {
 namespace {
 
 constexpr std::uint64_t kMostBytesChecked = 1024;
-
-// Whether an allocator could have rounded `asked` up to `given`, with a byte of padding.
-bool could_be_rounding(std::uint64_t asked, std::uint64_t given) {
-  if (given < asked) return false;
-  const std::uint64_t step =
-      given % kSystemPageBytes == 0 && asked >= kSystemPageBytes / 2 ? kSystemPageBytes : 16;
-  return given - asked <= std::max(step, asked / 4);
-}
 
 bool is_byte(const Type& type) { return type.kind == TypeKind::kScalar && type.size == 1; }
 
@@ -34,6 +28,7 @@ Shapes::Shapes(const Target& target, const Heap& heap, Types& types)
       heap_(heap),
       types_(types),
       slots_(types),
+      headers_(types),
       memory_(target, kSystemPageBytes),
       shapes_(kDisputedShape + 1),
       type_names_(1) {}
@@ -78,8 +73,14 @@ ShapeId Shapes::implied(Link link, Address slot, Address value, AddressRange mem
     // An optimiser may keep the three words apart.
     if (link.kind != Link::Kind::kVectorBegin) return kNoShape;
   }
-  // A pointer into the middle says nothing of the whole.
-  if (value != memory.begin) return kNoShape;
+  if (value != memory.begin) {
+    // A pointer into the middle says nothing of the whole, unless only a header comes before it.
+    const std::uint64_t offset = value - memory.begin;
+    const bool is_behind_header = link.kind == Link::Kind::kPointer && !slots_.is_node(target) &&
+                                  headers_.is_object(target, offset, memory.size()) &&
+                                  heap_.find(memory.begin) != kNoBlock;
+    return is_behind_header ? add({.element = &target, .header_bytes = offset}) : kNoShape;
+  }
   if (link.kind == Link::Kind::kPointer) return implied_by_pointer(target, memory);
   if (link.kind == Link::Kind::kNode) return add({.element = &target});
   return add({.element = &target, .count = memory.size() / target.size});
@@ -145,8 +146,29 @@ bool Shapes::words_fit(const Type& element, AddressRange memory) {
   return !has_bad_pointer && strays <= (is_long ? 1 : 0);
 }
 
+// `second` is an object behind a header, and `first` starts earlier in the block.
+std::optional<Shape> Shapes::merge_at_two_offsets(const Shape& first, const Shape& second) {
+  const Type& element = *first.element;
+  if (!element.is_aggregate() || element.size == 0) return second;
+  const std::uint64_t distance = second.header_bytes - first.header_bytes;
+  const bool is_inside = first.count == 0
+                             ? distance < element.size
+                             : headers_.has_part(element, *second.element, distance % element.size);
+  if (is_inside || first.in_use != Shape::kAllInUse) return first;
+  if (second.evidence == Evidence::kVtable) return second;
+  // The block holds two objects, and either may be the one that it was allocated for. The first can
+  // stand for it only if the block is visibly larger, so that a count knows that it may hold more.
+  const std::uint64_t used = second.header_bytes + second.element->size;
+  if (could_be_rounding(first.header_bytes + element.size, (used + 15) / 16 * 16)) return {};
+  Shape single = first;
+  single.count = 0;
+  return single;
+}
+
 std::optional<Shape> Shapes::merge_inferred(const Shape& held, const Shape& claimed) {
   if (held.element == nullptr) return claimed;
+  if (held.header_bytes < claimed.header_bytes) return merge_at_two_offsets(held, claimed);
+  if (held.header_bytes > claimed.header_bytes) return merge_at_two_offsets(claimed, held);
   const Type& known = *held.element;
   const Type& other = *claimed.element;
   if (known.identity == other.identity) {
@@ -171,6 +193,7 @@ ShapeId Shapes::merge(ShapeId held_id, ShapeId claimed_id) {
   if (result != kNoShape) return result;
 
   const Shape& held = (*this)[held_id];
+  if (held.label != nullptr && (*this)[claimed_id].header_bytes != 0) return result = held_id;
   std::optional<Shape> merged = merge_inferred(held, (*this)[claimed_id]);
   if (held.evidence == Evidence::kInferred) return result = merged ? add(*merged) : kDisputedShape;
   if (!merged) return result = held_id;
@@ -191,7 +214,8 @@ ShapeId Shapes::merge(ShapeId held_id, ShapeId claimed_id) {
 
 Link Shapes::link(ShapeId id, std::uint64_t offset) {
   const Shape& shape = (*this)[id];
-  if (shape.element == nullptr) return {};
+  if (shape.element == nullptr || offset < shape.header_bytes) return {};
+  offset -= shape.header_bytes;
   if (shape.count == 0) return slots_.link(*shape.element, offset);
   const std::uint64_t size = shape.element->size;
   return offset / size < shape.count ? slots_.link(*shape.element, offset % size) : Link();
@@ -209,7 +233,8 @@ SlotName Shapes::slot_of_single(Entry& entry, std::uint64_t offset) {
 
 SlotName Shapes::slot(ShapeId id, std::uint64_t offset) {
   const Shape& shape = (*this)[id];
-  if (shape.element == nullptr) return {};
+  if (shape.element == nullptr || offset < shape.header_bytes) return {};
+  offset -= shape.header_bytes;
   if (shape.count == 0) return slot_of_single(shapes_[id], offset);
   const std::uint64_t index = offset / shape.element->size;
   if (index >= shape.count) return {};
@@ -239,11 +264,13 @@ TypeId Shapes::type_id(ShapeId id) {
     const std::size_t at = named->kind == TypeKind::kArray ? shown.find('[') : shown.size();
     shown.insert(at, fmt::format("[{}]", shape.count));
   }
-  const auto [known, is_new] = type_ids_.try_emplace({named->identity, shown, shape.evidence},
-                                                     static_cast<TypeId>(type_names_.size()));
+  const auto [known, is_new] =
+      type_ids_.try_emplace({named->identity, shown, shape.evidence, shape.header_bytes},
+                            static_cast<TypeId>(type_names_.size()));
   if (is_new) {
     type_names_.push_back(describe(*named, shape.evidence));
     type_names_.back().name = shown;
+    type_names_.back().size += shape.header_bytes;
   }
   return entry.type = known->second;
 }

@@ -9,6 +9,7 @@
 #include <tuple>
 
 #include "debugger/heap/memory_cache.h"
+#include "debugger/naming/headers.h"
 #include "debugger/naming/slots.h"
 
 namespace inspector {
@@ -25,6 +26,7 @@ struct Shape {
   std::uint64_t count = 0;        // 0 for a single one.
   std::uint64_t in_use = kAllInUse;
   Evidence evidence = Evidence::kInferred;
+  std::uint64_t header_bytes = 0;  // Of the allocator's header, which comes before the element.
 
   auto operator<=>(const Shape&) const = default;
 };
@@ -36,6 +38,7 @@ class Shapes {
   ShapeId add(const Shape& shape);
   const Shape& operator[](ShapeId id) const { return shapes_[id].shape; }
   Slots& slots() { return slots_; }
+  Headers& headers() { return headers_; }
 
   // What a slot at `slot` (0 for a register) implies about memory that it points into.
   ShapeId implied(Link link, Address slot, Address value, AddressRange memory);
@@ -66,18 +69,20 @@ class Shapes {
   bool is_run_of_structs(const Type& element, AddressRange memory);
   bool words_fit(const Type& element, AddressRange memory);
   std::optional<Shape> merge_inferred(const Shape& held, const Shape& claimed);
+  std::optional<Shape> merge_at_two_offsets(const Shape& first, const Shape& second);
 
   const Target& target_;
   const Heap& heap_;
   Types& types_;
   Slots slots_;
+  Headers headers_;
   MemoryCache memory_;
   std::deque<Entry> shapes_;
   std::map<Shape, ShapeId> ids_;
   ShapeId last_added_ = kNoShape;
   std::map<std::pair<ShapeId, ShapeId>, ShapeId> merged_;
   std::deque<TypeName> type_names_;
-  std::map<std::tuple<std::uint32_t, std::string, Evidence>, TypeId> type_ids_;
+  std::map<std::tuple<std::uint32_t, std::string, Evidence, std::uint64_t>, TypeId> type_ids_;
 };
 
 }  // namespace inspector

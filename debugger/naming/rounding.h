@@ -1,0 +1,19 @@
+// A collector does not keep the size that was asked for, only the size that it rounded that up to.
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+
+#include "debugger/heap/memory_cache.h"
+
+namespace inspector {
+
+// Whether an allocator could have rounded `asked` up to `given`, with a byte of padding.
+inline bool could_be_rounding(std::uint64_t asked, std::uint64_t given) {
+  if (given < asked) return false;
+  const std::uint64_t step =
+      given % kSystemPageBytes == 0 && asked >= kSystemPageBytes / 2 ? kSystemPageBytes : 16;
+  return given - asked <= std::max(step, asked / 4);
+}
+
+}  // namespace inspector
