@@ -36,12 +36,31 @@ std::vector<std::string> split_words(const char* text) {
   return words;
 }
 
-// Garbage can hold a Root or a retain count until its finalizer has run.
+// Returns how many blocks are left.
+std::uint64_t collect_each_zone_once() {
+  std::uint64_t left = 0;
+  for (const Address address : auto_published_heap.zones) {
+    if (address == 0) continue;
+    auto* zone = static_cast<auto_zone_t*>(pointer_to(address));
+    auto_collect(zone, AUTO_COLLECT_EXHAUSTIVE_COLLECTION | AUTO_COLLECT_SYNCHRONOUS, nullptr);
+    auto_zone_run_finalizers(zone);
+    auto_statistics_t statistics = {};
+    auto_zone_statistics(zone, &statistics);
+    left += statistics.malloc_statistics.blocks_in_use;
+  }
+  return left;
+}
+
+// Garbage can hold a Root or a retain count until its destructor has run, and that may let go of a
+// block with such a destructor, in any zone. Other threads may allocate all the while, so this ends
+// when the count of blocks stops falling. A deferred finalizer takes a round to show in the count.
 void collect_every_zone() {
-  for (const Address zone : auto_published_heap.zones) {
-    if (zone == 0) continue;
-    auto_collect(static_cast<auto_zone_t*>(pointer_to(zone)),
-                 AUTO_COLLECT_EXHAUSTIVE_COLLECTION | AUTO_COLLECT_SYNCHRONOUS, nullptr);
+  constexpr int kIdleRounds = 2;
+  std::uint64_t fewest = collect_each_zone_once();
+  for (int idle = 0; idle < kIdleRounds;) {
+    const std::uint64_t left = collect_each_zone_once();
+    idle = left < fewest ? 0 : idle + 1;
+    fewest = std::min(fewest, left);
   }
 }
 
@@ -121,8 +140,8 @@ std::string why_grown(const Caller& caller, const auto_testing_scope* scope) {
   Moment now(caller, scope->ignore, [&](Address block) {
     return !std::binary_search(scope->addresses.begin(), scope->addresses.end(), block);
   });
-  now.require_whole_heap();
   Growth growth = compare(scope->census, now.census());
+  now.require_whole_heap();
   if (growth.total.count() <= 0 && growth.total.bytes() <= 0) return "";
 
   TextWriter text;

@@ -9,14 +9,16 @@
 //   open_and_close(editor);
 //   EXPECT_THAT(scope, autogc::LeavesNoGrowth());
 //
-// Both collect every zone first. Where a compiler leaves copies of a pointer is not the test's
-// doing, so stack words and registers do not count if they point straight at the block in question,
-// or at one made within the scope. Those that lead there through other blocks do.
+// Both collect every zone first, until nothing more is freed. Where a compiler leaves copies of a
+// pointer is not the test's doing, so stack words and registers do not count if they point straight
+// at the block in question, or at one made within the scope. Those that lead there through other
+// blocks do.
 #pragma once
 
 #include <gmock/gmock.h>
 
 #include <cstdlib>
+#include <cstring>
 #include <memory>
 #include <ostream>
 #include <string>
@@ -37,6 +39,15 @@ void auto_testing_end_scope(auto_testing_scope* scope);
 namespace autogc {
 namespace detail {
 
+// The code under test leaves pointers below the test's frame, and GoogleTest's own frames will
+// stand there next. A stale word in one of them would keep a dead block from being destroyed, and
+// so keep every Root that it owns. A matcher is constructed before those frames exist, so it calls
+// this.
+[[gnu::noinline, gnu::no_sanitize_address]] inline void wipe_dead_stack() {
+  char dead[32 << 10];
+  explicit_bzero(dead, sizeof dead);
+}
+
 // No answer fails the test whichever way the matcher is used, Not() included.
 inline bool report_check(int answer, char* why, std::ostream* explanation) {
   const std::unique_ptr<char, void (*)(void*)> owner(why, std::free);
@@ -54,7 +65,10 @@ class IsCollectable {
  public:
   using is_gtest_matcher = void;
 
-  explicit IsCollectable(std::string ignore = "") : ignore_(std::move(ignore)) {}
+  [[gnu::always_inline]] explicit IsCollectable(std::string ignore = "")
+      : ignore_(std::move(ignore)) {
+    detail::wipe_dead_stack();
+  }
 
   template <class T>
   bool MatchAndExplain(const Weak<T>& weak, std::ostream* explanation) const {
@@ -73,6 +87,7 @@ class IsCollectable {
 class HeapScope {
  public:
   explicit HeapScope(const std::string& ignore = "") {
+    detail::wipe_dead_stack();
     char* why = nullptr;
     const int answer = auto_testing_begin_scope(&start_, ignore.c_str(), &why);
     detail::report_check(answer, why, nullptr);
@@ -90,6 +105,8 @@ class HeapScope {
 class LeavesNoGrowth {
  public:
   using is_gtest_matcher = void;
+
+  [[gnu::always_inline]] LeavesNoGrowth() { detail::wipe_dead_stack(); }
 
   bool MatchAndExplain(const HeapScope& scope, std::ostream* explanation) const {
     char* why = nullptr;

@@ -1,6 +1,7 @@
 // The GoogleTest matchers, used as a user would.
 #include <gtest/gtest-spi.h>
 
+#include <functional>
 #include <thread>
 
 #include "autogc/autogc.h"
@@ -27,7 +28,22 @@ struct Pin {
   autogc::Root<Document> document;
 };
 
+// What its callback has captured lies in malloc memory, until its destructor has run.
+struct Listener {
+  std::function<void()> callback;
+};
+
 autogc::Root<Editor> g_editor;
+
+// Leaves copies of the last listener's address all over the stack, as any deep call might.
+[[gnu::noinline]] void listen_and_forget(autogc::Weak<Document>& document, int listeners) {
+  autogc::Root<Document> held = autogc::make<Document>();
+  document = held.get();
+  autogc::Root<Listener> last = autogc::make<Listener>([held] {});
+  for (int i = 1; i < listeners; ++i) last = autogc::make<Listener>([last] {});
+  Listener* volatile copies[256];
+  for (auto& copy : copies) copy = last;
+}
 
 class Matchers : public testing::Test {
  protected:
@@ -84,6 +100,19 @@ TEST_F(Matchers, FinalizersRunFirst) {
   autogc::Weak<Document> document;
   std::thread([&] { document = autogc::make<Pin>(autogc::make<Document>())->document; }).join();
   EXPECT_THAT(document, IsCollectable());
+}
+
+// One collection lets go of one listener, and a chain of 40 outlasts an exhaustive one.
+TEST_F(Matchers, RootsThatDestructorsReleaseAreNoLeak) {
+  for (const int listeners : {1, 40}) {
+    autogc::Weak<Document> document;
+    listen_and_forget(document, listeners);
+    EXPECT_THAT(document, IsCollectable("stacks")) << listeners;
+
+    const HeapScope scope("stacks");
+    listen_and_forget(document, listeners);
+    EXPECT_THAT(scope, LeavesNoGrowth()) << listeners;
+  }
 }
 
 TEST_F(Matchers, AScopeThatCleansUpLeavesNoGrowth) {
