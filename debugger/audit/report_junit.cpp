@@ -1,4 +1,5 @@
 // A report as JUnit XML: a test case for each verdict, and one for each error of the audit itself.
+// It keeps to the strictest schema in common use, that of Jenkins' xUnit plugin.
 #include <fmt/core.h>
 
 #include "debugger/audit/markup.h"
@@ -23,27 +24,26 @@ std::string test_case(const Report& report, const Verdict& verdict) {
   const std::string name =
       verdict.rule + (verdict.checkpoint.empty() ? "" : " [" + verdict.checkpoint + "]");
   const std::string start =
-      fmt::format(R"(    <testcase classname="autogc.audit" name="{}" file="{}" line="{}")",
-                  escape_markup(name), escape_markup(report.rules_path), verdict.line);
+      fmt::format(R"(    <testcase classname="autogc.audit" name="{}")", escape_markup(name));
   if (verdict.outcome == Outcome::kPassed) return start + "/>\n";
   const char* tag = verdict.outcome == Outcome::kFailed    ? "failure"
                     : verdict.outcome == Outcome::kSkipped ? "skipped"
                                                            : "error";
   return fmt::format("{0}>\n      <{1} message=\"{2}\">{3}</{1}>\n    </testcase>\n", start, tag,
-                     escape_markup(verdict.findings[0]), details(verdict));
+                     escape_markup(verdict.findings[0]),
+                     escape_markup(report.place(verdict)) + '\n' + details(verdict));
 }
 
 }  // namespace
 
 std::string report_as_junit(const Report& report) {
   const std::string counts = fmt::format(
-      R"(tests="{}" failures="{}" errors="{}" skipped="{}")",
-      report.verdicts.size() + report.errors.size(), report.count(Outcome::kFailed),
-      report.count(Outcome::kUndecided) + report.errors.size(), report.count(Outcome::kSkipped));
+      R"(tests="{}" failures="{}" errors="{}")", report.verdicts.size() + report.errors.size(),
+      report.count(Outcome::kFailed), report.count(Outcome::kUndecided) + report.errors.size());
   std::string xml = fmt::format(
       "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites {0}>\n"
-      "  <testsuite name=\"autogc audit\" {0}>\n",
-      counts);
+      "  <testsuite name=\"autogc audit\" {0} skipped=\"{1}\" file=\"{2}\">\n",
+      counts, report.count(Outcome::kSkipped), escape_markup(report.rules_path));
   for (const Verdict& verdict : report.verdicts) xml += test_case(report, verdict);
   for (const std::string& error : report.errors) {
     xml += fmt::format(

@@ -69,6 +69,45 @@ def test_names_from_the_program_stay_text_in_every_format(tmp_path):
     assert [line.count(";") for line in lines] == [1, 2]
 
 
+# What Jenkins' xUnit plugin accepts of the elements that we write: the attributes that each must
+# have, those that it may have, and its children.
+RESULT = (set(), {"message", "type"}, set())
+XUNIT = {
+    "testsuites": (set(), {"name", "time", "tests", "failures", "errors"}, {"testsuite"}),
+    "testsuite": (
+        {"name", "tests", "failures", "errors"},
+        {"skipped", "time", "file"},
+        {"testcase", "system-out", "system-err"},
+    ),
+    "testcase": ({"name"}, {"classname", "time"}, {"failure", "error", "skipped"}),
+    "failure": RESULT,
+    "error": RESULT,
+    "skipped": RESULT,
+    "system-err": (set(), set(), set()),
+}
+
+
+def test_junit_files_keep_to_the_schema_of_jenkins(tmp_path):
+    rules = ["max_count = 0", "max_count = 9999\nignore = 'typo'", "verify = true"]
+    rules += ["at = 'later'\nmax_count = 0"]
+    (tmp_path / "rules.toml").write_text("".join(f"[[rule]]\n{rule}\n" for rule in rules))
+    seen = set()
+    for file in ("rules.toml", "missing.toml"):
+        words = ["--rules", file, "--at", "now", "--junit", "j.xml"]
+        autogc("audit", *words, "--snapshot", sample(tmp_path, "editor"), cwd=tmp_path)
+        top = ElementTree.parse(tmp_path / "j.xml").getroot()
+        assert top.tag == "testsuites"
+        for element in top.iter():
+            required, optional, children = XUNIT[element.tag]
+            assert required <= set(element.attrib) <= required | optional, element.tag
+            assert {child.tag for child in element} <= children, element.tag
+            seen.add(element.tag)
+        counts = {"tests": "testcase", "failures": "failure", "errors": "error"}
+        for attribute, tag in counts.items():
+            assert top.get(attribute) == top[0].get(attribute) == str(len(list(top.iter(tag))))
+    assert seen == set(XUNIT)
+
+
 def test_a_long_ring_needs_little_stack_and_makes_small_reports(tmp_path):
     ring = sample(tmp_path, "ring", 100_000)
     rule = "[[rule]]\ntype = 'Link'\nheld_through = 'Node.next'\nmax_retained_bytes = 0"
