@@ -50,7 +50,8 @@ std::unique_ptr<Result> run(Request& request) {
   result->certainty = certainty_of(view.session());
   result->certainty.add_warnings(*result);
 
-  const Cut cut = minimal_cut(view.graph(), target, view.progress());
+  const Graph graph = view.graph().with_all_finalization_cycles(view.progress());
+  const Cut cut = minimal_cut(graph, target, view.progress());
   result->count = cut.size();
   for (const Root& root : cut.roots) {
     if (result->slots.size() < limit) result->slots.push_back(list_slot(view.session(), root));

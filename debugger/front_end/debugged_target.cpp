@@ -88,6 +88,7 @@ class DebuggedTarget final : public Target {
   const std::vector<Thread>& threads() const override { return threads_; }
   std::vector<std::string> unreadable_registers() const override { return unreadable_registers_; }
   std::vector<std::string> warnings() const override { return memory_->warnings(); }
+  bool has_died() const override { return memory_->has_died(); }
   std::string sysroot() const override { return memory_->sysroot(); }
   DebugFileHints debug_file_hints() const override { return hints_; }
   std::optional<Address> evaluate(const std::string& expression) const override {

@@ -2,6 +2,10 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <iterator>
+
+#include "debugger/graph/finalization_cycles.h"
 #include "debugger/graph/parallel.h"
 
 namespace inspector {
@@ -14,6 +18,24 @@ Graph::Graph(const Heap& heap, Progress& progress)
     }
   }
   edges_->forward = scan_references(heap, progress);
+  find_cycles(/*also_held_ones=*/false, progress);
+}
+
+// Which cycles need a root depends on the other roots and the edges, so each graph finds its own.
+void Graph::find_cycles(bool also_held_ones, Progress& progress) {
+  if (heap_->ordered_finalizers().empty()) return;
+  auto all = std::make_shared<std::vector<Root>>();
+  std::ranges::remove_copy_if(roots(), std::back_inserter(*all), is_finalization_cycle);
+  const std::span<const Root> others = also_held_ones ? std::span<const Root>() : *all;
+  const std::vector<Root> cycles = find_finalization_cycles(*heap_, forward(), others, progress);
+  all->insert(all->end(), cycles.begin(), cycles.end());
+  kept_roots_ = std::move(all);
+}
+
+Graph Graph::with_all_finalization_cycles(Progress& progress) const {
+  Graph result = *this;
+  result.find_cycles(/*also_held_ones=*/true, progress);
+  return result;
 }
 
 Graph Graph::without(const Filter& filter, Progress& progress) const {
@@ -26,7 +48,10 @@ Graph Graph::without(const Filter& filter, Progress& progress) const {
     }
     result.kept_roots_ = std::move(kept);
   }
-  if (!filter.ignores_reference) return result;
+  if (!filter.ignores_reference) {
+    if (filter.ignores_root) result.find_cycles(/*also_held_ones=*/false, progress);
+    return result;
+  }
 
   result.edges_ = std::make_shared<Edges>();
   result.edges_->ignores = [earlier = edges_->ignores,
@@ -44,6 +69,7 @@ Graph Graph::without(const Filter& filter, Progress& progress) const {
     }
     kept.starts[block + 1] = static_cast<EdgeIndex>(kept.neighbours.size());
   }
+  result.find_cycles(/*also_held_ones=*/false, progress);
   return result;
 }
 

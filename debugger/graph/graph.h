@@ -30,8 +30,13 @@ class Graph {
   // Shares this graph's edges if only roots are ignored.
   Graph without(const Filter& filter, Progress& progress) const;
 
+  // The same, with a root also for each finalization cycle that other roots lead to. Such a cycle
+  // explains nothing now, but would keep its blocks if those roots let go.
+  Graph with_all_finalization_cycles(Progress& progress) const;
+
   const Heap& heap() const { return *heap_; }
   BlockId block_count() const { return forward().block_count(); }
+  // The heap's, and one for each finalization cycle that none of those leads to.
   std::span<const Root> roots() const;
 
   const Adjacency& forward() const { return edges_->forward; }
@@ -53,10 +58,11 @@ class Graph {
   };
 
   std::vector<Reference> not_ignored(std::vector<Reference> references) const;
+  void find_cycles(bool also_held_ones, Progress& progress);
 
   const Heap* heap_;
   std::shared_ptr<Edges> edges_;
-  std::shared_ptr<const std::vector<Root>> kept_roots_;  // Null for all of the heap's.
+  std::shared_ptr<const std::vector<Root>> kept_roots_;  // Null for just the heap's.
 };
 
 }  // namespace inspector

@@ -92,6 +92,13 @@ struct WeakSlot {
   bool has_callback = false;
 };
 
+// A finalizer that waits until no other block with such a finalizer leads to its block. On a cycle
+// it waits for ever, so the collector keeps the cycle.
+struct OrderedFinalizer {
+  BlockId block = kNoBlock;
+  bool ignores_self = false;  // A pointer from the block straight to itself does not make it wait.
+};
+
 struct Figure {
   std::string key;  // As in JSON: "full_collections". One that ends in "_bytes" is a size.
   std::uint64_t value = 0;
@@ -152,6 +159,7 @@ class Heap {
 
   virtual std::span<const Root> roots() const = 0;
   virtual std::vector<WeakSlot> weak_slots() const { return {}; }
+  virtual std::vector<OrderedFinalizer> ordered_finalizers() const { return {}; }
   virtual std::vector<HeapThread> threads() const { return {}; }
 
   // Why "no path found" proves nothing here: missing memory, a half-done update, roots that only

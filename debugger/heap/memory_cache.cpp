@@ -17,21 +17,20 @@ std::vector<Region>::const_iterator first_region_ending_after(const Target& targ
 
 }  // namespace
 
-bool MemoryCache::fill(Chunk& chunk, AddressRange range) {
+void MemoryCache::fill(Chunk& chunk, AddressRange range) {
   chunk.range = {};
-  if (range.empty()) return false;
+  if (range.empty()) return;
   const std::byte* in_place = target_.view(range);
   if (in_place != nullptr && reinterpret_cast<std::uintptr_t>(in_place) % kWordBytes == 0) {
     chunk.words = reinterpret_cast<const std::uint64_t*>(in_place);
     chunk.range = range;
-    return true;
+    return;
   }
   chunk.copy.resize(range.size() / kWordBytes);
   const std::size_t bytes =
-      target_.read(range.begin, std::as_writable_bytes(std::span(chunk.copy)));
+      target_.read_optional(range.begin, std::as_writable_bytes(std::span(chunk.copy)));
   chunk.words = chunk.copy.data();
   chunk.range = {range.begin, range.begin + bytes / kWordBytes * kWordBytes};
-  return !chunk.range.empty();
 }
 
 std::span<const std::uint64_t> MemoryCache::leading_words(AddressRange range) {
@@ -48,7 +47,14 @@ std::span<const std::uint64_t> MemoryCache::leading_words(AddressRange range) {
     if (!chunk.range.contains(range.begin) && range.begin != page) {
       fill(chunk, {range.begin, start + chunk_bytes_});
     }
-    if (!chunk.range.contains(range.begin)) return {};
+    // The first word is needed. Reading it as such lets the target record that it is missing.
+    if (!chunk.range.contains(range.begin)) {
+      const std::optional<std::uint64_t> word = target_.read_value<std::uint64_t>(range.begin);
+      if (!word) return {};
+      chunk.copy.assign(1, *word);
+      chunk.words = chunk.copy.data();
+      chunk.range = {range.begin, range.begin + kWordBytes};
+    }
   }
   return {chunk.words + (range.begin - chunk.range.begin) / kWordBytes,
           (std::min(range.end, chunk.range.end) - range.begin) / kWordBytes};

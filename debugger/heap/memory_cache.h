@@ -67,7 +67,8 @@ class MemoryCache {
     std::vector<std::uint64_t> copy;
   };
 
-  bool fill(Chunk& chunk, AddressRange range);
+  // Reads ahead: the caller may not need any of the range.
+  void fill(Chunk& chunk, AddressRange range);
   // The next address worth trying after one that could not be read.
   Address after_gap(Address unreadable) const;
 

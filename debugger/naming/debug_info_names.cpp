@@ -112,6 +112,35 @@ class DebugInfoNames final : public Names {
     return std::nullopt;
   }
 
+  std::vector<std::string> type_names_like(std::string_view bare) override {
+    std::set<std::string> names = registered_names();
+    for (const auto& module : symbols_.modules().all()) {
+      DebugInfo* source = module->is_runtime() ? nullptr : module->debug_info();
+      if (source == nullptr) continue;
+      const auto found = source->types().find(bare);
+      if (found == source->types().end()) continue;
+      for (const Die& die : found->second) {
+        names.insert(normal_type_name(source->qualified_name(die)));
+      }
+    }
+    return {names.begin(), names.end()};
+  }
+
+  bool may_start_with(const TypeName& whole, const TypeName& head) override {
+    const auto is_whole = [&](const Type* type) {
+      return type->qualified_name == whole.qualified_name;
+    };
+    for (const Type* start : types_.named(head.qualified_name)) {
+      for (const Type* outer : types_.named(whole.qualified_name)) {
+        if (types_.starts_with(*outer, *start)) return true;
+      }
+      for (const Type* larger : types_.extensions_of(*start)) {
+        if (std::ranges::any_of(types_.bases(*larger), is_whole)) return true;
+      }
+    }
+    return false;
+  }
+
   Vocabulary vocabulary() override {
     Vocabulary words;
     std::set<std::uint32_t> seen;
@@ -136,6 +165,10 @@ class DebugInfoNames final : public Names {
 
   std::optional<RootName> outside_slot(Address slot) override {
     return name_holder({.slot = slot}, /*may_search_heap=*/true);
+  }
+
+  std::vector<std::string> blind_spots() const override {
+    return symbols_.modules().target().blind_spots();
   }
 
  private:

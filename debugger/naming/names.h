@@ -27,7 +27,7 @@ struct TypeName {
   std::string name;                // Short, to show: "Edit*[64]", "vector<Edit*>".
   std::string qualified_name;      // Of one element, to match: "editor::Edit".
   std::vector<std::string> bases;  // Qualified; direct and indirect.
-  std::uint64_t size = 0;          // Of one element; 0 if unknown.
+  std::uint64_t size = 0;          // Of one element and any header before it; 0 if unknown.
   Evidence evidence = Evidence::kInferred;
 };
 
@@ -72,6 +72,9 @@ struct Vocabulary {
   std::vector<std::string> files;      // As in SourceLocation::file.
 };
 
+// Starts the warning about one of Names::blind_spots(). A snapshot keeps them in that form.
+inline constexpr std::string_view kNamesMayBeMissing = "names may be missing: ";
+
 class Names {
  public:
   virtual ~Names() = default;
@@ -89,6 +92,18 @@ class Names {
   virtual const TypeName& type(TypeId type) = 0;
   // A type that the program has, whether or not any block is of it.
   virtual std::optional<TypeName> find_type(std::string_view qualified_name) = 0;
+  // The qualified names of the types and typedefs whose last component, without template arguments,
+  // is this one. The list may have others too.
+  virtual std::vector<std::string> type_names_like(std::string_view /*bare_name*/) {
+    std::vector<std::string> all;
+    for (const TypeName& type : vocabulary().types) all.push_back(type.qualified_name);
+    return all;
+  }
+  // Whether a pointer to `head` may be one to the start of a `whole`, or of a class derived from
+  // that. Without the types' layouts, only their sizes can rule it out.
+  virtual bool may_start_with(const TypeName& whole, const TypeName& head) {
+    return head.size <= whole.size;
+  }
   // Reads all debug info but the system libraries', so it is slow. May repeat a name.
   virtual Vocabulary vocabulary() { return {}; }
 
@@ -98,6 +113,9 @@ class Names {
   // Names a slot outside the heap as a root there would be named; nothing if it is in no global,
   // stack or thread storage.
   virtual std::optional<RootName> outside_slot(Address slot) = 0;
+
+  // The reads that failed while names were looked for. Any name may be missing because of them.
+  virtual std::vector<std::string> blind_spots() const { return {}; }
 };
 
 }  // namespace inspector

@@ -89,6 +89,15 @@ class SnapshotNames final : public Names {
     return heap_->weak_slot_name(slot);
   }
 
+  std::vector<std::string> blind_spots() const override {
+    std::vector<std::string> spots;
+    for (const std::string& warning : tables_.origin.warnings) {
+      if (!warning.starts_with(kNamesMayBeMissing)) continue;
+      spots.push_back(warning.substr(kNamesMayBeMissing.size()));
+    }
+    return spots;
+  }
+
  private:
   // Callers ask for a block's slots one by one, so decoding it each time would be quadratic.
   const std::vector<StoredSlot>& slots_of(BlockId block) {

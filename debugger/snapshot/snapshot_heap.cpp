@@ -3,6 +3,8 @@
 
 #include <algorithm>
 
+#include "debugger/graph/finalization_cycles.h"
+
 namespace inspector::snapshot {
 
 struct SnapshotHeap::Record {
@@ -102,7 +104,7 @@ void SnapshotHeap::index_blocks(Decoder& in, Progress& progress) {
 void SnapshotHeap::read_roots(Decoder& in) {
   RootName name;
   for (std::uint64_t left = in.count("roots", kMaxRoots); left > 0; --left) {
-    Root& root = roots_.emplace_back();
+    Root root;
     constexpr auto kKinds = static_cast<std::uint64_t>(RootKind::kFinalizer) + 1;
     root.kind = static_cast<RootKind>(in.below(kKinds, "a root's kind"));
     root.exact = in.below(2, "a flag") != 0;
@@ -111,7 +113,12 @@ void SnapshotHeap::read_roots(Decoder& in) {
     root.value = in.number();
     root.thread = in.number();
     root.detail = in.text();
-    root_name_positions_.push_back(in.position());
+    if (is_finalization_cycle(root)) {
+      on_cycles_.push_back({root.block});  // The graph makes a root of it where one is needed.
+    } else {
+      roots_.push_back(root);
+      root_name_positions_.push_back(in.position());
+    }
     decode(in, name);
   }
 }

@@ -32,6 +32,7 @@ class SnapshotHeap final : public Heap {
   std::vector<Reference> references_from(BlockId id) const override;
   std::span<const Root> roots() const override { return roots_; }
   std::vector<WeakSlot> weak_slots() const override { return weak_slots_; }
+  std::vector<OrderedFinalizer> ordered_finalizers() const override { return on_cycles_; }
   std::vector<std::string> blind_spots() const override { return tables_.blind_spots; }
   std::vector<std::string> warnings() const override { return tables_.origin.warnings; }
   std::string freed_by(BlockId id) const override;
@@ -69,6 +70,7 @@ class SnapshotHeap final : public Heap {
   FlatArray<IndexEntry> index_;
   std::vector<Root> roots_;
   std::vector<std::size_t> root_name_positions_;
+  std::vector<OrderedFinalizer> on_cycles_;  // One for each finalization cycle.
   std::vector<WeakSlot> weak_slots_;
   std::vector<std::pair<Address, std::size_t>> weak_name_positions_;  // By slot.
 };

@@ -6,6 +6,7 @@
 #include <tuple>
 #include <unordered_map>
 
+#include "debugger/graph/finalization_cycles.h"
 #include "debugger/snapshot/container.h"
 #include "debugger/snapshot/encoding.h"
 #include "debugger/snapshot/snapshot.h"
@@ -67,10 +68,16 @@ class Writer {
     tables_.origin = origin;
     tables_.collector = heap_.collector_name();
     tables_.zones = heap_.zones();
-    tables_.blind_spots = heap_.blind_spots();
     tables_.vocabulary = sorted_vocabulary(names_);
     for (const std::string& name : heap_.registered_type_names()) {
       if (auto type = names_.find_type(name)) tables_.vocabulary.types.push_back(std::move(*type));
+    }
+    // Last, since any of the reads above may have failed.
+    tables_.blind_spots = heap_.blind_spots();
+    for (const std::string& spot : names_.blind_spots()) {
+      std::vector<std::string>& warnings = tables_.origin.warnings;
+      const std::string warning = std::string(kNamesMayBeMissing) + spot;
+      if (std::ranges::count(warnings, warning) == 0) warnings.push_back(warning);
     }
     Encoder head;
     encode(head, tables_);
@@ -136,8 +143,15 @@ class Writer {
   }
 
   void put_roots() {
-    body_.count("roots", heap_.roots().size(), kMaxRoots);
-    for (const Root& root : heap_.roots()) {
+    std::vector<Root> roots(heap_.roots().begin(), heap_.roots().end());
+    // The format has no place for a finalizer's order, so each cycle is stored as a root.
+    if (!heap_.ordered_finalizers().empty()) {
+      const Adjacency edges = scan_references(heap_, progress_);
+      const std::vector<Root> cycles = find_finalization_cycles(heap_, edges, {}, progress_);
+      roots.insert(roots.end(), cycles.begin(), cycles.end());
+    }
+    body_.count("roots", roots.size(), kMaxRoots);
+    for (const Root& root : roots) {
       tick(heap_.block_count());
       body_.number(static_cast<std::uint64_t>(root.kind));
       body_.number(root.exact ? 1 : 0);

@@ -94,7 +94,8 @@ LocalProcess::LocalProcess(pid_t pid) : threads_(read_threads(pid)), pid_(pid) {
   if (threads_.empty()) throw Error(explain_refusal(pid));
   live_thread_ = static_cast<pid_t>(threads_[0].os_id);
   std::byte probe{};
-  if (read_directly(live_thread_, 0, {&probe, 1}) < 0 && errno != EFAULT) {
+  // A process that has just died is no reason to look for another way in: has_died() tells of it.
+  if (read_directly(live_thread_, 0, {&probe, 1}) < 0 && errno != EFAULT && errno != ESRCH) {
     memory_file_ = FileDescriptor(
         open(fmt::format("/proc/{}/mem", live_thread_).c_str(), O_RDONLY | O_CLOEXEC));
     if (!memory_file_) {
@@ -173,6 +174,13 @@ std::size_t LocalProcess::read(Address address, std::span<std::byte> into) const
     done += static_cast<std::size_t>(count);
   }
   return done;
+}
+
+// Address 0 is never mapped, so only the way in which this read fails is of interest.
+bool LocalProcess::has_died() const {
+  std::byte probe{};
+  if (memory_file_) return pread(memory_file_.get(), &probe, 1, 0) == 0;
+  return read_directly(live_thread_, 0, {&probe, 1}) < 0 && errno == ESRCH;
 }
 
 void LocalProcess::write(Address address, std::span<const std::byte> bytes) {

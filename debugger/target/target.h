@@ -61,6 +61,7 @@ struct Thread {
   }
 };
 
+// WatchedTarget passes on each of these calls, so a new one needs a line there too.
 class Target {
  public:
   virtual ~Target() = default;
@@ -70,6 +71,11 @@ class Target {
 
   // Copies as many leading bytes as can be read, and returns their count. Read regions, not words.
   virtual std::size_t read(Address address, std::span<std::byte> into) const = 0;
+  // The same, for bytes that the caller can do without, as when it reads ahead. A shortfall here is
+  // no blind spot.
+  virtual std::size_t read_optional(Address address, std::span<std::byte> into) const {
+    return read(address, into);
+  }
   // The bytes in place, valid as long as the target; null where they would have to be copied.
   virtual const std::byte* view(AddressRange /*range*/) const { return nullptr; }
   // Whether read() and view() may be called from several threads at once.
@@ -83,6 +89,10 @@ class Target {
   virtual std::vector<std::string> unreadable_registers() const { return {}; }
   // What is known to be missing or mismatched: a cut-off core, a rebuilt program.
   virtual std::vector<std::string> warnings() const { return {}; }
+  // Whether a process has ended since it was stopped, so that its memory is gone.
+  virtual bool has_died() const { return false; }
+  // The reads that have failed so far. Only a WatchedTarget keeps track of them.
+  virtual std::vector<std::string> blind_spots() const { return {}; }
   // The folder that stands for "/" when looking for debug files; empty for this machine's own.
   virtual std::string sysroot() const { return {}; }
   virtual DebugFileHints debug_file_hints() const { return {}; }

@@ -43,7 +43,13 @@ class BoehmHeap final : public Heap {
   bool scans_in_parallel() const override { return library_.target.reads_in_parallel(); }
   std::span<const Root> roots() const override { return roots_; }
   std::vector<WeakSlot> weak_slots() const override { return finalization_.links; }
-  std::vector<std::string> blind_spots() const override { return library_.blind_spots; }
+  std::vector<OrderedFinalizer> ordered_finalizers() const override {
+    return finalization_.ordered;
+  }
+
+  std::vector<std::string> blind_spots() const override {
+    return library_.blind_spots.empty() ? library_.target.blind_spots() : library_.blind_spots;
+  }
 
   Block block(BlockId id) const override {
     const Span& span = blocks_.span_of(id);

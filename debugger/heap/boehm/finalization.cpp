@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cstring>
+#include <map>
 
 #include "debugger/heap/memory_cache.h"
 
@@ -15,6 +17,48 @@ struct Entry {
   Address next;
   std::uint64_t hidden_object;  // Of a link.
 };
+
+// A finalizer's entry goes on where a link's ends.
+struct FinalizerEntry {
+  Entry start;
+  Address data;
+  std::uint64_t object_bytes;
+  Address mark_procedure;
+};
+
+enum class Order : std::uint8_t { kUnknown, kUnordered, kOrdered, kOrderedIgnoringSelf };
+
+// Whether the code of an exported function has an address as an operand, absolute or relative to
+// the next instruction.
+bool mentions(const Library& library, const char* function, Address address) {
+  constexpr std::uint64_t kMostCodeBytes = 256;
+  const std::optional<Symbol> symbol =
+      library.symbols.find_in_module(library.arrays.begin, function);
+  if (!symbol) return false;
+  std::vector<std::byte> code(std::min(symbol->size, kMostCodeBytes));
+  code.resize(library.target.read(symbol->address, code));
+  std::int32_t operand = 0;
+  for (std::size_t end = sizeof operand; end <= code.size(); ++end) {
+    std::memcpy(&operand, &code[end - sizeof operand], sizeof operand);
+    const auto value = static_cast<Address>(operand);
+    if (value == address || symbol->address + end + value == address) return true;
+  }
+  return false;
+}
+
+// An entry tells its order only by the private procedure that marks from its block. Each exported
+// way of registering a finalizer is a few instructions that pass on one of those procedures.
+Order order_of(const Library& library, Address mark_procedure) {
+  constexpr std::pair<const char*, Order> kWays[] = {
+      {"GC_register_finalizer_no_order", Order::kUnordered},
+      {"GC_register_finalizer_ignore_self", Order::kOrderedIgnoringSelf},
+      {"GC_register_finalizer", Order::kOrdered},
+      {"GC_register_finalizer_unreachable", Order::kOrdered}};
+  for (const auto& [function, order] : kWays) {
+    if (mark_procedure != 0 && mentions(library, function, mark_procedure)) return order;
+  }
+  return Order::kUnknown;
+}
 
 class TableReader {
  public:
@@ -29,7 +73,7 @@ class TableReader {
       const BlockId block = blocks_.find(address);
       const std::optional<Entry> entry = memory_.value<Entry>(address);
       if (block == kNoBlock || !entry || !result_.own_blocks.emplace(block, type).second) break;
-      visit(*entry);
+      visit(address, *entry);
       address = entry->next;
     }
     return count;
@@ -67,15 +111,33 @@ class TableReader {
 Finalization read_finalization(Library& library, const BlockTable& blocks) {
   Finalization result;
   TableReader reader(library, blocks, result);
-  reader.walk_table(
-      library.finalizers, "finalizers", "GC_finalizer_table", "GC_finalizer",
-      [&](const Entry& entry) { result.finalizable.insert(blocks.find(~entry.key)); });
-  reader.walk_chain(library.finalizer_queue, "GC_finalizer", [&](const Entry& entry) {
+  MemoryCache memory(library.target, kPageBytes);
+  std::map<Address, Order> orders;  // By mark procedure.
+  const auto add_finalizer = [&](Address address, const Entry& entry) {
+    const BlockId block = blocks.find(~entry.key);
+    if (block == kNoBlock) return;
+    result.finalizable.insert(block);
+    const Address procedure =
+        memory.word(address + offsetof(FinalizerEntry, mark_procedure)).value_or(0);
+    const auto [known, is_new] = orders.try_emplace(procedure);
+    if (is_new) known->second = order_of(library, procedure);
+    if (known->second == Order::kOrdered || known->second == Order::kOrderedIgnoringSelf) {
+      result.ordered.push_back({block, known->second == Order::kOrderedIgnoringSelf});
+    }
+  };
+  reader.walk_table(library.finalizers, "finalizers", "GC_finalizer_table", "GC_finalizer",
+                    add_finalizer);
+  if (std::any_of(orders.begin(), orders.end(),
+                  [](const auto& each) { return each.second == Order::kUnknown; })) {
+    library.blind_spots.emplace_back(
+        "it cannot be told which finalizers are ordered, and a cycle of those is never freed");
+  }
+  reader.walk_chain(library.finalizer_queue, "GC_finalizer", [&](Address, const Entry& entry) {
     result.awaiting_finalizer.insert(blocks.find(entry.key));
   });
   for (const HashTable* table : {&library.short_links, &library.long_links}) {
     reader.walk_table(*table, "disappearing links", "GC_link_table", "GC_disappearing_link",
-                      [&](const Entry& entry) {
+                      [&](Address, const Entry& entry) {
                         result.links.push_back({.slot = ~entry.key, .value = ~entry.hidden_object});
                       });
   }

@@ -15,6 +15,7 @@ namespace inspector::boehm {
 
 struct Finalization {
   std::unordered_set<BlockId> finalizable;
+  std::vector<OrderedFinalizer> ordered;
   std::unordered_set<BlockId> awaiting_finalizer;
   std::vector<WeakSlot> links;  // By slot.
   // The blocks that make up the tables, named after the library's own structures.

@@ -281,7 +281,20 @@ std::vector<std::string> LibautoHeap::blind_spots() const {
   if (all.empty() && gap_in_scan_ != 0) {
     all.push_back(fmt::format("part of the heap at {} cannot be read", hex(gap_in_scan_)));
   }
-  return all;
+  return all.empty() ? collector_.target().blind_spots() : all;
+}
+
+std::vector<OrderedFinalizer> LibautoHeap::ordered_finalizers() const {
+  std::vector<OrderedFinalizer> ordered;
+  for (const ZoneTables& zone : collector_.zones()) {
+    for (const format::FinalizerEntry& entry : zone.finalizers) {
+      if (entry.due != 0 || entry.order == format::FinalizerOrder::kUnordered) continue;
+      const BlockId block = blocks_.find(entry.block);
+      if (block == kNoBlock) continue;
+      ordered.push_back({block, entry.order == format::FinalizerOrder::kOrderedIgnoringSelf});
+    }
+  }
+  return ordered;
 }
 
 std::vector<std::string> LibautoHeap::warnings() const {

@@ -55,6 +55,7 @@ class LibautoHeap final : public Heap {
   bool is_list(std::span<const BlockId> path, const ListLink& link) const override;
   std::span<const Root> roots() const override { return roots_; }
   std::vector<WeakSlot> weak_slots() const override { return weak_slots_; }
+  std::vector<OrderedFinalizer> ordered_finalizers() const override;
   std::vector<HeapThread> threads() const override;
   std::vector<std::string> blind_spots() const override;
   std::vector<std::string> warnings() const override;

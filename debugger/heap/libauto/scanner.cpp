@@ -19,7 +19,11 @@ void Scanner::move_window(AddressRange wanted) {
   copy_.resize(window_.size() / kWordBytes);
   window_words_ = copy_.data();
   const std::span<std::byte> bytes = std::as_writable_bytes(std::span(copy_));
-  const std::size_t got = target_.read(window_.begin, bytes);
+  std::size_t got = target_.read_optional(window_.begin, bytes);
+  // The wanted words are not optional. Reading them as such lets the target record the gap.
+  if (got < wanted.size()) {
+    got += target_.read(window_.begin + got, bytes.subspan(got, wanted.size() - got));
+  }
   // What lies past the wanted words may be free pages, which need not be there.
   window_.end = std::max(wanted.end, window_.begin + got / kWordBytes * kWordBytes);
   if (got >= wanted.size()) return;

@@ -52,6 +52,7 @@ class FakeHeap : public Heap {
   std::vector<std::vector<SourceLocation>> sites{1};
   std::vector<Zone> all_zones = {{"main", "plain", "idle", {}}};
   std::vector<WeakSlot> weak;
+  std::vector<OrderedFinalizer> ordered;
   std::vector<HeapThread> all_threads;
   std::vector<std::string> blind;
   Vocabulary vocabulary;
@@ -69,6 +70,7 @@ class FakeHeap : public Heap {
   std::vector<Reference> references_from(BlockId id) const override;
   std::span<const Root> roots() const override { return all_roots; }
   std::vector<WeakSlot> weak_slots() const override { return weak; }
+  std::vector<OrderedFinalizer> ordered_finalizers() const override { return ordered; }
   std::vector<HeapThread> threads() const override { return all_threads; }
   std::vector<std::string> blind_spots() const override { return blind; }
   std::string freed_by(BlockId /*id*/) const override { return "the next full collection"; }

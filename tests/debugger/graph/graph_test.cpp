@@ -12,6 +12,7 @@
 
 #include "debugger/graph/cut.h"
 #include "debugger/graph/dominators.h"
+#include "debugger/graph/finalization_cycles.h"
 #include "debugger/graph/holdings.h"
 #include "debugger/graph/list_checker.h"
 #include "debugger/graph/parallel.h"
@@ -102,6 +103,47 @@ std::uint64_t bytes_of(const FakeHeap& heap, const std::set<BlockId>& blocks) {
   std::uint64_t bytes = 0;
   for (const BlockId block : blocks) bytes += heap.block(block).size;
   return bytes;
+}
+
+// Plays the collector's part: each round runs the finalizers whose blocks nothing else leads to.
+std::vector<int> kept_after_finalizing(const FakeHeap& heap) {
+  for (std::vector<OrderedFinalizer> waiting = heap.ordered;;) {
+    std::vector<BlockId> starts = rooted_blocks(heap);
+    for (const auto& [block, ignores_self] : waiting) {
+      for (const Reference& slot : heap.entries[block].references) {
+        if (slot.kind == ReferenceKind::kWeak || (ignores_self && slot.to == block)) continue;
+        starts.push_back(slot.to);
+      }
+    }
+    std::vector<int> lengths = lengths_from(heap, starts);
+    const auto runs = [&](const OrderedFinalizer& one) { return lengths[one.block] == kFar; };
+    if (std::erase_if(waiting, runs) == 0) return lengths;
+  }
+}
+
+TEST(FinalizationCycles, KeepExactlyWhatTheCollectorNeverFrees) {
+  std::size_t cycles = 0;
+  for (unsigned seed = 0; seed < 500 && !HasFailure(); ++seed) {
+    SCOPED_TRACE(testing::Message() << "seed " << seed);
+    FakeHeap heap = random_heap(seed, 30, 2);
+    std::mt19937 random(seed);
+    for (BlockId block = 0; block < heap.block_count(); ++block) {
+      if (random() % 3 == 0) heap.ordered.push_back({block, random() % 2 == 0});
+    }
+    const Graph graph(heap, quiet);
+    const Reachability reachability(graph, quiet);
+    const std::vector<int> kept = kept_after_finalizing(heap);
+    for (BlockId block = 0; block < heap.block_count(); ++block) {
+      EXPECT_EQ(reachability.reachable(block), kept[block] != kFar) << "block " << block;
+    }
+    const std::vector<int> held = lengths_from(heap, rooted_blocks(heap));
+    for (const Root& root : graph.roots()) {
+      if (!is_finalization_cycle(root)) continue;
+      ++cycles;
+      EXPECT_EQ(held[root.block], kFar) << "a cycle that another root holds needs none of its own";
+    }
+  }
+  EXPECT_GT(cycles, 100U);
 }
 
 TEST(Graph, IndexHasEveryStrongSlotBothWaysWithAndWithoutThreads) {

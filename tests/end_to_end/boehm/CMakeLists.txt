@@ -7,6 +7,7 @@ endif()
 
 add_test_program(boehm_random_heap SOURCES random_heap.c LIBRARIES ${BOEHM_GC_LIBRARY} ${CMAKE_DL_LIBS})
 add_test_program(boehm_scenes SOURCES scenes.c LIBRARIES ${BOEHM_GC_LIBRARY} ${CMAKE_DL_LIBS})
+add_test_program(boehm_finalization_cycles SOURCES finalization_cycles.c LIBRARIES ${BOEHM_GC_LIBRARY})
 add_library(boehm_stop_mid_run MODULE stop_mid_run.c)
 target_link_libraries(boehm_stop_mid_run PRIVATE ${BOEHM_GC_LIBRARY} ${CMAKE_DL_LIBS})
 target_compile_options(boehm_stop_mid_run PRIVATE -O2 -g)

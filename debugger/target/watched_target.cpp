@@ -1,0 +1,59 @@
+#include "debugger/target/watched_target.h"
+
+#include <fmt/core.h>
+
+#include "debugger/target/range_lists.h"
+
+namespace inspector {
+namespace {
+
+void keep_first(std::atomic<Address>& gap, Address address) {
+  Address none = 0;
+  gap.compare_exchange_strong(none, address);
+}
+
+// The kernel's clock pages and a device's registers look readable, but only to the program itself.
+bool is_ordinary_memory(const Region& region) {
+  const bool is_device = region.name.starts_with("/dev/") &&
+                         !region.name.starts_with("/dev/shm/") && region.name != "/dev/zero";
+  return region.readable && !is_device && !region.name.starts_with("[v");
+}
+
+}  // namespace
+
+void WatchedTarget::watch(Target& target) {
+  target_ = &target;
+  gap_in_data_ = 0;
+  gap_in_constants_ = 0;
+  has_gap_in_a_file_ = false;
+}
+
+void WatchedTarget::adopt_gaps_in_data(const WatchedTarget& other) {
+  keep_first(gap_in_data_, other.gap_in_data_);
+}
+
+std::size_t WatchedTarget::read(Address address, std::span<std::byte> into) const {
+  const std::size_t count = target_->read(address, into);
+  if (count == into.size()) return count;
+  // Readers follow words that only look like pointers. Where the program has no memory either,
+  // nothing was missed.
+  const Region* region = covering(regions(), address + count);
+  if (region != nullptr && is_ordinary_memory(*region)) {
+    keep_first(region->writable ? gap_in_data_ : gap_in_constants_, address + count);
+    if (region->name.starts_with('/')) has_gap_in_a_file_ = true;
+  }
+  return count;
+}
+
+std::vector<std::string> WatchedTarget::blind_spots() const {
+  if (has_died()) return {describe_death(*this)};
+  const Address gap = gap_in_data_ != 0 ? gap_in_data_ : gap_in_constants_;
+  if (gap == 0) return {};
+  return {fmt::format("the memory at {} cannot be read from {}", hex(gap), description())};
+}
+
+std::string describe_death(const Target& target) {
+  return target.description() + " died while it was being read";
+}
+
+}  // namespace inspector
