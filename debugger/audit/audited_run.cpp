@@ -15,8 +15,10 @@
 #include <cstdlib>
 #include <cstring>
 #include <optional>
+#include <sstream>
 
 #include "debugger/target/file.h"
+#include "debugger/target/local_process.h"
 #include "libauto/format/audit_protocol.h"
 
 namespace inspector::audit {
@@ -62,7 +64,24 @@ class Listener {
   std::string folder_;
 };
 
-// It is killed if it is still running when this goes.
+// PROGRAM may be a script, so killing it alone would leave the real program running. Each process
+// is stopped before its children are listed, so that it starts no more and reaps none.
+void kill_with_descendants(pid_t program) {
+  std::vector<pid_t> family = {program};
+  for (std::size_t next = 0; next < family.size(); ++next) {
+    const pid_t parent = family[next];
+    kill(parent, SIGSTOP);
+    for (const Thread& thread : read_threads(parent)) {
+      std::istringstream children(
+          read_text_file(fmt::format("/proc/{}/task/{}/children", parent, thread.os_id))
+              .value_or(""));
+      for (pid_t child = 0; children >> child && child > 0;) family.push_back(child);
+    }
+  }
+  for (const pid_t member : family) kill(member, SIGKILL);
+}
+
+// It is killed, with all that it has started, if it is still running when this goes.
 class Child {
  public:
   Child(const RunOptions& options, const std::string& socket_path) : name_(options.command.at(0)) {
@@ -95,7 +114,7 @@ class Child {
   }
   ~Child() {
     if (status_) return;
-    kill(id_, SIGKILL);
+    kill_with_descendants(id_);
     while (waitpid(id_, nullptr, 0) < 0 && errno == EINTR) continue;
   }
 

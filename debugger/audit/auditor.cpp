@@ -3,13 +3,15 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <utility>
 
-#include "debugger/audit/limits.h"
 #include "debugger/audit/overview.h"
-#include "debugger/audit/spelling.h"
 #include "debugger/audit/verify.h"
 #include "debugger/heap/libauto/libauto_heap.h"
 #include "debugger/snapshot/snapshot.h"
+#include "debugger/support/spelling.h"
+#include "debugger/symbols/loaded_module.h"
+#include "debugger/target/watched_target.h"
 
 namespace inspector::audit {
 namespace {
@@ -47,7 +49,7 @@ void check_verify(Verdict& verdict, const Rule& rule, const Stop& stop, Selector
   }
   for (const std::string& check : report.skipped) verdict.findings.push_back("skipped: " + check);
   for (const std::string& spot : report.blind_spots) {
-    if (contains(heap.blind_spots(), spot)) continue;
+    if (contains(verdict.findings, "the heap is incomplete: " + spot)) continue;
     add_finding(verdict, Outcome::kUndecided, "verify could not see everything: " + spot);
   }
 }
@@ -87,19 +89,13 @@ void Auditor::read_baseline(const Rule& rule, RuleState& state) {
   const Graph graph(*snapshot.heap, progress_);
   Lexicon lexicon;
   Selector selector(graph, *snapshot.names, lexicon, progress_);
-  state.starts[0] =
-      take_start(selector.choose(rule, file_.allowances), *snapshot.heap, *snapshot.names);
+  state.starts[0] = take_start(selector.choose(rule, file_.allowances), *snapshot.names, progress_);
   if (options_.wants_overview && !first_census_) {
     View& all = selector.view({});
     first_census_ =
         take_census(all.holders(), all.reachability().order(), *snapshot.names, progress_);
     first_name_ = rule.baseline;
   }
-}
-
-Auditor::Start Auditor::take_start(const Chosen& chosen, const Heap& heap, Names& names) {
-  return {take_census(chosen.view->holders(), chosen.blocks, names, progress_),
-          chosen.unsure_of_sites, heap.blind_spots()};
 }
 
 bool Auditor::cares_about(const std::string& checkpoint) const {
@@ -110,17 +106,28 @@ bool Auditor::cares_about(const std::string& checkpoint) const {
 
 void Auditor::check(const Stop& stop) {
   if (!contains(checkpoints_, stop.checkpoint)) checkpoints_.push_back(stop.checkpoint);
-  const bool had_failed = has_failed_;
   Selector selector(stop.graph, stop.names, lexicons_[stop.program], progress_, stop.zone);
-  for (std::size_t i = 0; i < states_.size(); ++i) {
-    check_rule(file_.rules[i], states_[i], stop, selector);
+  // A process that dies leaves a heap with holes in its very tables, from which even a failure is
+  // not certain. So the rules work on a copy of their states until that is ruled out.
+  std::vector<RuleState> states = states_;
+  bool has_failed = has_failed_;
+  for (std::size_t i = 0; i < states.size(); ++i) {
+    std::optional<Verdict> verdict = check_rule(file_.rules[i], states[i], stop, selector);
+    if (!verdict) continue;
+    has_failed |= verdict->outcome == Outcome::kFailed;
+    merge(states[i].verdicts, std::move(*verdict));
   }
+  if (stop.symbols != nullptr && stop.symbols->modules().target().has_died()) {
+    throw Error(describe_death(stop.symbols->modules().target()));
+  }
+  states_ = std::move(states);
+  const bool had_failed = std::exchange(has_failed_, has_failed);
   // The page shows the heap at the first failure, or else at the end.
   if (options_.wants_overview && !had_failed) update_overview(stop, selector);
-  for (const std::string& warning : stop.warnings) warn(warning);
 }
 
-void Auditor::check_rule(const Rule& rule, RuleState& state, const Stop& stop, Selector& selector) {
+std::optional<Verdict> Auditor::check_rule(const Rule& rule, RuleState& state, const Stop& stop,
+                                           Selector& selector) {
   const auto own_start = state.starts.find(stop.process);
   const Start* start = own_start != state.starts.end() ? &own_start->second
                        : state.starts.empty()          ? nullptr
@@ -132,7 +139,7 @@ void Auditor::check_rule(const Rule& rule, RuleState& state, const Stop& stop, S
   const bool has_level_limit = rule.max_count || rule.max_bytes || rule.max_retained_bytes ||
                                rule.verify != VerifyLevel::kNone;
   const bool judges = applies_at(rule, stop.checkpoint) && (!waits || has_level_limit);
-  if (!judges && !starts_here) return;
+  if (!judges && !starts_here) return std::nullopt;
 
   Verdict verdict = {
       .rule = rule.name, .line = rule.line, .checkpoint = stop.checkpoint, .process = stop.process};
@@ -144,7 +151,7 @@ void Auditor::check_rule(const Rule& rule, RuleState& state, const Stop& stop, S
   }
   if (judges && chosen) {
     const Census* before = start != nullptr ? &start->census : nullptr;
-    check_limits(verdict, rule, *chosen, before, selector);
+    check_limits(verdict, rule, *chosen, start, selector);
     state.has_compared |= start != nullptr;
     const auto earlier = state.verdicts.find(stop.checkpoint);
     const bool is_news =
@@ -153,32 +160,17 @@ void Auditor::check_rule(const Rule& rule, RuleState& state, const Stop& stop, S
       explain_failure(verdict, rule, *chosen, before, stop.names, progress_);
     }
   }
-  if (judges) {
-    if (rule.verify != VerifyLevel::kNone) check_verify(verdict, rule, stop, selector, progress_);
-    const auto doubt = [&](const std::string& why) {
-      add_finding(verdict, Outcome::kUndecided, why);
-    };
-    for (const std::string& spot : stop.graph.heap().blind_spots()) {
-      doubt("the heap is incomplete: " + spot);
-    }
-    if (lacks_start && !waits) {
-      doubt(fmt::format("checkpoint '{}' was not reached before this one", rule.since));
-    }
-    if (start != nullptr) {
-      for (const std::string& spot : start->blind_spots) {
-        doubt("the heap that growth is measured from is incomplete: " + spot);
-      }
-      if (start->unsure_of_sites && verdict.outcome == Outcome::kFailed) {
-        doubt("the heap that growth is measured from has blocks with no recorded site");
-      }
-    }
-    has_failed_ |= verdict.outcome == Outcome::kFailed;
-    merge(state.verdicts, std::move(verdict));
+  if (judges && rule.verify != VerifyLevel::kNone) {
+    check_verify(verdict, rule, stop, selector, progress_);
+  }
+  if (judges && lacks_start && !waits) {
+    add_finding(verdict, Outcome::kUndecided,
+                fmt::format("checkpoint '{}' was not reached before this one", rule.since));
   }
   if (starts_here && chosen) {
-    state.starts[0] = state.starts[stop.process] =
-        take_start(*chosen, stop.graph.heap(), stop.names);
+    state.starts[0] = state.starts[stop.process] = take_start(*chosen, stop.names, progress_);
   }
+  return judges ? std::optional(std::move(verdict)) : std::nullopt;
 }
 
 void Auditor::check_names(const Rule& rule, RuleState& state, const Chosen& chosen,
@@ -186,10 +178,16 @@ void Auditor::check_names(const Rule& rule, RuleState& state, const Chosen& chos
   Lexicon& lexicon = lexicons_[stop.program];
   const auto settle = [&](NameCheck& name, const std::string& written, bool seen, auto why_not) {
     if (name.confirmed || written.empty()) return;
-    name.doubt = seen ? std::nullopt : (lexicon.*why_not)(stop.names, written);
+    name.doubt.reset();
+    if (!seen) name.doubt = (lexicon.*why_not)(stop.names, written);
     name.confirmed = !name.doubt;
   };
-  settle(state.type, rule.selection.type, chosen.saw_type, &Lexicon::why_no_type);
+  // A name that is ambiguous at one stop counts nothing there, whatever it meant at another.
+  if (chosen.ambiguous_type) {
+    state.type = {.confirmed = true, .doubt = chosen.ambiguous_type};
+  } else {
+    settle(state.type, rule.selection.type, chosen.knows_type, &Lexicon::why_no_type);
+  }
   settle(state.site, rule.selection.site, chosen.saw_site, &Lexicon::why_no_site);
   settle(state.holder, rule.selection.held_through, chosen.saw_holder, &Lexicon::why_no_holder);
   const std::vector<std::string> unmatched = chosen.view->unmatched();
@@ -239,6 +237,10 @@ void Auditor::conclude(const Rule& rule, RuleState& state, const std::set<std::s
       if (!name->doubt) continue;
       // Figures about a name that does not exist would only mislead.
       if (verdict.outcome == Outcome::kPassed) verdict.findings.clear();
+      if (verdict.outcome == Outcome::kFailed) {
+        verdict.findings.push_back(*name->doubt);
+        continue;
+      }
       verdict.findings.insert(verdict.findings.begin(), *name->doubt);
       verdict.outcome = Outcome::kUndecided;
       verdict.visits_with_outcome = verdict.visits;
@@ -282,7 +284,9 @@ Report Auditor::finish(std::string source, const std::set<std::string>& reached)
   report_.source = std::move(source);
   for (std::size_t i = 0; i < states_.size(); ++i) conclude(file_.rules[i], states_[i], reached);
   for (const Allowance& allowance : file_.allowances) {
-    if (used_allowances_.contains(&allowance) || report_.outcome() == Outcome::kUndecided) continue;
+    // Blocks that were not seen may have needed it.
+    if (!report_.errors.empty() || report_.count(Outcome::kUndecided) != 0) break;
+    if (used_allowances_.contains(&allowance)) continue;
     warn(fmt::format("{}:{}: no block needed this [[allow]]", file_.path, allowance.line));
   }
   return std::move(report_);

@@ -1,5 +1,5 @@
 // Checks a rule file at one stop after another. A rule passes only on proof: it was checked, on a
-// whole heap, about names that the program has, with no unsure block that could tip it.
+// whole heap, about names that the program has, and all that might count is within its limits.
 #pragma once
 
 #include <cstdint>
@@ -9,6 +9,7 @@
 #include <string>
 #include <vector>
 
+#include "debugger/audit/limits.h"
 #include "debugger/audit/report.h"
 #include "debugger/audit/rules.h"
 #include "debugger/audit/selector.h"
@@ -23,7 +24,6 @@ struct Stop {
   std::optional<std::uint32_t> zone;  // Rules count only its blocks.
   std::string program;                // Stops with the same one share a vocabulary.
   const Symbols* symbols = nullptr;   // Null for a snapshot.
-  std::vector<std::string> warnings;
 };
 
 struct AuditOptions {
@@ -40,19 +40,14 @@ class Auditor {
 
   // Whether check() has anything to do at this checkpoint.
   bool cares_about(const std::string& checkpoint) const;
+  // Throws Error, and keeps no verdict, if the process dies meanwhile.
   void check(const Stop& stop);
+  void warn(const std::string& warning);
   void add_error(std::string error) { report_.errors.push_back(std::move(error)); }
   // `reached` has every checkpoint that the program came to, cared about or not.
   Report finish(std::string source, const std::set<std::string>& reached);
 
  private:
-  // What growth is measured from.
-  struct Start {
-    Census census;
-    bool unsure_of_sites = false;
-    std::vector<std::string> blind_spots;
-  };
-
   // Why the program may lack one of a rule's names. One stop that has the name settles it.
   struct NameCheck {
     bool confirmed = false;
@@ -69,12 +64,12 @@ class Auditor {
   };
 
   void read_baseline(const Rule& rule, RuleState& state);
-  void check_rule(const Rule& rule, RuleState& state, const Stop& stop, Selector& selector);
+  // Nothing if the rule does not apply at this stop.
+  std::optional<Verdict> check_rule(const Rule& rule, RuleState& state, const Stop& stop,
+                                    Selector& selector);
   void check_names(const Rule& rule, RuleState& state, const Chosen& chosen, const Stop& stop);
-  Start take_start(const Chosen& chosen, const Heap& heap, Names& names);
   void update_overview(const Stop& stop, Selector& selector);
   void conclude(const Rule& rule, RuleState& state, const std::set<std::string>& reached);
-  void warn(const std::string& warning);
 
   RuleFile file_;
   AuditOptions options_;

@@ -22,17 +22,44 @@ std::string describe(const Selection& selection, const std::string& count, bool 
   return text;
 }
 
-std::string why_unsure(const Chosen& chosen, std::string_view limit) {
-  if (chosen.unsure_of_sites) {
-    return fmt::format(
-        "blocks with no recorded site could break {} ({} of them): start the program with "
-        "AUTO_ALLOC_LOG=1",
-        limit, format_count(chosen.unsure.count));
+constexpr std::uint64_t kUnbounded = ~std::uint64_t{0};
+
+struct Bounds {
+  std::uint64_t least = 0;
+  std::uint64_t most = kUnbounded;
+
+  Outcome against(std::uint64_t limit) const {
+    return least > limit   ? Outcome::kFailed
+           : most <= limit ? Outcome::kPassed
+                           : Outcome::kUndecided;
   }
-  return fmt::format(
-      "the type is known only by inference, and untyped blocks of its size could break {} ({} of "
-      "them): register the type, or set allow_untyped = true",
-      limit, format_count(chosen.unsure.count));
+  Bounds gain_from(const Bounds& then) const {
+    return {least - std::min(least, then.most),
+            most == kUnbounded ? most : most - std::min(most, then.least)};
+  }
+};
+
+// Of a Chosen or a Start, given what its sure blocks and its unsure ones add up to.
+template <typename Counted>
+Bounds bounds_of(const Counted& counted, std::uint64_t sure, std::uint64_t unsure) {
+  return {counted.may_count_too_many ? 0 : sure,
+          counted.blind_spots.empty() ? sure + unsure : kUnbounded};
+}
+
+// Why the bounds of a Chosen or a Start lie apart. Blind spots are told of in any case.
+template <typename Counted>
+void add_doubts(Verdict& verdict, const Counted& counted, std::string_view when,
+                std::string_view limit) {
+  if (!counted.why_unsure.empty()) {
+    add_finding(
+        verdict, Outcome::kUndecided,
+        fmt::format("{}{}, and {} that may count could break {}: {}", when, counted.why_unsure,
+                    inspector::counted(counted.unsure.count, "block"), limit, counted.cure));
+  }
+  if (counted.may_count_too_many) {
+    add_finding(verdict, Outcome::kUndecided,
+                fmt::format("{}names that `ignore` or an [[allow]] needs may be missing", when));
+  }
 }
 
 // Exact where rounding would make a size look equal to its limit.
@@ -50,64 +77,88 @@ void add_finding(Verdict& verdict, Outcome outcome, std::string finding) {
   verdict.outcome = std::max(verdict.outcome, outcome);
 }
 
-void check_limits(Verdict& verdict, const Rule& rule, const Chosen& chosen, const Census* start,
+Start take_start(const Chosen& chosen, Names& names, Progress& progress) {
+  return {take_census(chosen.view->holders(), chosen.blocks, names, progress),
+          chosen.unsure,
+          chosen.why_unsure,
+          chosen.cure,
+          chosen.blind_spots,
+          chosen.may_count_too_many};
+}
+
+void check_limits(Verdict& verdict, const Rule& rule, const Chosen& chosen, const Start* start,
                   Selector& selector) {
   const Amount sure = chosen.amount;
-  Amount most = sure;
-  most += chosen.unsure;
+  const Bounds count = bounds_of(chosen, sure.count, chosen.unsure.count);
+  const Bounds bytes = bounds_of(chosen, sure.bytes, chosen.unsure.bytes);
   verdict.amount = sure;
   const std::string blocks = describe(rule.selection, format_count(sure.count), sure.count == 1);
 
-  std::string unsure_limit;
-  const auto check = [&](const char* key, std::uint64_t limit, std::uint64_t value,
-                         std::uint64_t at_most, const std::string& found) {
+  // Findings of a lesser outcome than the verdict's go last, so these come after the doubts.
+  std::vector<std::pair<Outcome, std::string>> figures;
+  std::string undecided_limit;
+  const auto check = [&](const char* key, std::uint64_t limit, Bounds bounds,
+                         const std::string& found) {
     const bool is_size = std::string_view(key).find("bytes") != std::string_view::npos;
-    add_finding(verdict, value > limit ? Outcome::kFailed : Outcome::kPassed,
-                fmt::format("{}; {} is {}", found, key,
-                            is_size ? format_size_against(limit, value) : format_count(limit)));
-    if (at_most > limit) unsure_limit = key;
+    const Outcome outcome = bounds.against(limit);
+    if (outcome == Outcome::kUndecided) undecided_limit = key;
+    figures.emplace_back(
+        outcome,
+        fmt::format("{}{}; {} is {}", outcome == Outcome::kUndecided ? "as far as is known, " : "",
+                    found, key,
+                    is_size ? format_size_against(limit, bounds.least) : format_count(limit)));
   };
-  if (const auto limit = rule.max_count) {
-    check("max_count", *limit, sure.count, most.count, blocks + " reachable");
-  }
+  if (const auto limit = rule.max_count) check("max_count", *limit, count, blocks + " reachable");
   if (const auto limit = rule.max_bytes) {
-    check("max_bytes", *limit, sure.bytes, most.bytes,
+    check("max_bytes", *limit, bytes,
           fmt::format("{} in {}", format_size_against(sure.bytes, *limit), blocks));
   }
   if (const auto limit = rule.max_retained_bytes) {
-    const std::uint64_t bytes = selector.retained_bytes(chosen, false);
-    verdict.retained_bytes = bytes;
-    check("max_retained_bytes", *limit, bytes,
-          chosen.unsure.count == 0 ? bytes : selector.retained_bytes(chosen, true),
-          fmt::format("{} kept alive by {}", format_size_against(bytes, *limit), blocks));
+    const std::uint64_t kept = selector.retained_bytes(chosen, false);
+    verdict.retained_bytes = kept;
+    Bounds bounds = bounds_of(
+        chosen, kept, chosen.unsure.count == 0 ? 0 : selector.retained_bytes(chosen, true) - kept);
+    // A reference that was missed may hold any of the other blocks too.
+    if (!chosen.blind_spots.empty()) bounds.least = bytes.least;
+    check("max_retained_bytes", *limit, bounds,
+          fmt::format("{} kept alive by {}", format_size_against(kept, *limit), blocks));
   }
   if (start != nullptr) {
-    const Change change = {.before = start->total, .after = sure};
+    const Change change = {.before = start->census.total, .after = sure};
     const std::string& since = rule.since.empty() ? rule.baseline : rule.since;
-    const auto gain = [](std::uint64_t now, std::uint64_t then) {
-      return now - std::min(now, then);
-    };
     verdict.growth = {.total = change};
     if (const auto limit = rule.max_count_growth) {
-      check("max_count_growth", *limit, gain(sure.count, change.before.count),
-            gain(most.count, change.before.count),
+      check("max_count_growth", *limit,
+            count.gain_from(bounds_of(*start, change.before.count, start->unsure.count)),
             fmt::format(
                 "{} since {}, {} now",
                 describe(rule.selection, format_count_change(change.count()), change.count() == 1),
                 since, format_count(sure.count)));
     }
     if (const auto limit = rule.max_bytes_growth) {
-      check("max_bytes_growth", *limit, gain(sure.bytes, change.before.bytes),
-            gain(most.bytes, change.before.bytes),
+      check("max_bytes_growth", *limit,
+            bytes.gain_from(bounds_of(*start, change.before.bytes, start->unsure.bytes)),
             fmt::format("{} since {}, in {} now", format_bytes_change(change.bytes()), since,
                         blocks));
     }
   }
-  if (verdict.outcome == Outcome::kPassed && !unsure_limit.empty()) {
-    add_finding(verdict, Outcome::kUndecided, why_unsure(chosen, unsure_limit));
+
+  for (const std::string& spot : chosen.blind_spots) {
+    add_finding(verdict, Outcome::kUndecided, "the heap is incomplete: " + spot);
   }
-  for (const auto& [allowance, count] : chosen.allowed) {
-    if (count != 0) verdict.allowed.push_back({allowance->line, allowance->reason, count});
+  if (!undecided_limit.empty()) add_doubts(verdict, chosen, "", undecided_limit);
+  if (start != nullptr) {
+    for (const std::string& spot : start->blind_spots) {
+      add_finding(verdict, Outcome::kUndecided,
+                  "the heap that growth is measured from is incomplete: " + spot);
+    }
+    if (undecided_limit.ends_with("_growth")) {
+      add_doubts(verdict, *start, "where growth is measured from, ", undecided_limit);
+    }
+  }
+  for (auto& [outcome, figure] : figures) add_finding(verdict, outcome, std::move(figure));
+  for (const auto& [allowance, used] : chosen.allowed) {
+    if (used != 0) verdict.allowed.push_back({allowance->line, allowance->reason, used});
   }
 }
 

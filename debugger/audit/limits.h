@@ -1,7 +1,12 @@
 // Holds one rule's blocks against its limits, and shows how those that break them are held.
+//
+// Each figure is known only within bounds: at least what certainly counts, and at most all that
+// may. A limit fails if the first is over it, passes if the second is within it, and is else
+// undecided.
 #pragma once
 
 #include <string>
+#include <vector>
 
 #include "debugger/audit/report.h"
 #include "debugger/audit/rules.h"
@@ -9,11 +14,23 @@
 
 namespace inspector::audit {
 
+// What growth is measured from.
+struct Start {
+  Census census;  // Of the blocks that certainly counted.
+  Amount unsure;
+  std::string why_unsure;
+  std::string cure;
+  std::vector<std::string> blind_spots;
+  bool may_count_too_many = false;
+};
+
+Start take_start(const Chosen& chosen, Names& names, Progress& progress);
+
 // Adds a finding, and makes the outcome at least that bad.
 void add_finding(Verdict& verdict, Outcome outcome, std::string finding);
 
-// `start` is what growth is measured from; null if the rule does not limit growth.
-void check_limits(Verdict& verdict, const Rule& rule, const Chosen& chosen, const Census* start,
+// `start` is null if the rule does not limit growth.
+void check_limits(Verdict& verdict, const Rule& rule, const Chosen& chosen, const Start* start,
                   Selector& selector);
 
 void explain_failure(Verdict& verdict, const Rule& rule, const Chosen& chosen, const Census* start,

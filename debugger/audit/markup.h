@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-#include "debugger/render/format.h"
+#include "debugger/support/format.h"
 
 namespace inspector::audit {
 

@@ -49,14 +49,15 @@ void write_verdict_fields(JsonWriter& json, const Verdict& verdict) {
 }  // namespace
 
 std::string_view outcome_name(Outcome outcome) {
-  constexpr std::string_view kNames[] = {"skipped", "passed", "failed", "undecided"};
+  constexpr std::string_view kNames[] = {"skipped", "passed", "undecided", "failed"};
   return kNames[static_cast<std::size_t>(outcome)];
 }
 
 Outcome Report::outcome() const {
   Outcome worst = Outcome::kSkipped;
   for (const Verdict& verdict : verdicts) worst = std::max(worst, verdict.outcome);
-  return !errors.empty() || worst == Outcome::kSkipped ? Outcome::kUndecided : worst;
+  const bool is_spoilt = !errors.empty() || worst == Outcome::kSkipped;
+  return is_spoilt ? std::max(worst, Outcome::kUndecided) : worst;
 }
 
 std::size_t Report::count(Outcome outcome) const {
@@ -123,7 +124,7 @@ void write_verdict_details(TextWriter& text, const Verdict& verdict, std::size_t
 void write_report_text(TextWriter& text, const Report& report) {
   if (report.verdicts.empty()) return;
   for (const Verdict& verdict : report.verdicts) {
-    const bool is_bad = verdict.outcome >= Outcome::kFailed;
+    const bool is_bad = verdict.outcome > Outcome::kPassed;
     const std::string occasion = describe_occasion(verdict);
     const std::string where = report.place(verdict) + (occasion.empty() ? "" : ", " + occasion);
     if (is_bad) text.gap();
@@ -134,9 +135,11 @@ void write_report_text(TextWriter& text, const Report& report) {
     if (is_bad) text.gap();
   }
   text.gap();
-  // The first is the command's error line.
-  for (std::size_t i = 1; i < report.errors.size(); ++i) text.line({report.errors[i], Style::kBad});
   const Outcome outcome = report.outcome();
+  // Where there is no verdict, the first is the command's error line.
+  for (std::size_t i = outcome == Outcome::kUndecided ? 1 : 0; i < report.errors.size(); ++i) {
+    text.line({report.errors[i], Style::kBad});
+  }
   text.line(Text(fmt::format("audit {}", outcome_name(outcome)),
                  outcome == Outcome::kPassed ? Style::kGood : Style::kBad) +
             ": " + report.tally());

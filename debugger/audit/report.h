@@ -13,8 +13,8 @@
 
 namespace inspector::audit {
 
-// From best to worst.
-enum class Outcome : std::uint8_t { kSkipped, kPassed, kFailed, kUndecided };
+// From best to worst: a certain failure outweighs any doubt.
+enum class Outcome : std::uint8_t { kSkipped, kPassed, kUndecided, kFailed };
 std::string_view outcome_name(Outcome outcome);
 
 struct Example {
@@ -68,7 +68,7 @@ struct Report {
   std::string rules_path;
   std::string source;
   std::vector<Verdict> verdicts;
-  std::vector<std::string> errors;  // What spoils the audit as a whole.
+  std::vector<std::string> errors;  // What keeps the audit as a whole from passing.
   std::vector<std::string> warnings;
   std::optional<Overview> overview;
 

@@ -232,8 +232,10 @@ std::string report_as_html(const Report& report) {
       "<title>Heap audit {}</title>\n<style>\n{}</style></head><body>\n{}<main>\n{}{}{}{}</main>\n"
       "<script>\n{}</script></body></html>\n",
       outcome_name(report.outcome()), kPageStyle, header(report),
-      notes("Why there is no verdict", report.errors, Outcome::kUndecided), verdicts(report),
-      notes("Warnings", report.warnings, Outcome::kSkipped),
+      notes(
+          report.outcome() == Outcome::kFailed ? "What else went wrong" : "Why there is no verdict",
+          report.errors, Outcome::kUndecided),
+      verdicts(report), notes("Warnings", report.warnings, Outcome::kSkipped),
       report.overview ? heap_sections(*report.overview) : "", kPageScript);
 }
 

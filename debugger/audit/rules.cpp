@@ -10,9 +10,9 @@
 #include <cstring>
 #include <memory>
 
-#include "debugger/audit/spelling.h"
 #include "debugger/support/error.h"
 #include "debugger/support/sizes.h"
+#include "debugger/support/spelling.h"
 
 namespace inspector {
 namespace {

@@ -1,58 +1,30 @@
 #include "debugger/audit/selector.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <deque>
+
+#include "debugger/analysis/type_matcher.h"
+#include "debugger/graph/spread.h"
 
 namespace inspector::audit {
 namespace {
 
-// In this order, "and" is the minimum.
-enum class Match : std::uint8_t { kNo, kMaybe, kYes };
-
 constexpr std::size_t kBlocksPerStep = 16384;
+constexpr const char* kTypeCure = "register the type, build with -g, or set allow_untyped = true";
 
-// The sizes of the blocks that could be of some types without showing it.
-class HiddenSizes {
- public:
-  HiddenSizes() = default;
-  explicit HiddenSizes(const std::vector<TypeName>& types) {
-    for (const TypeName& type : types) {
-      if (type.evidence == Evidence::kInferred) type_sizes_.push_back(type.size);
+// Whether a slot's name, such as "tabs[2].editor.undo", passes through a field.
+bool has_component(std::string_view name, std::string_view field) {
+  for (std::size_t at = name.find(field); at != std::string_view::npos;
+       at = name.find(field, at + 1)) {
+    const std::size_t end = at + field.size();
+    if ((at == 0 || name[at - 1] == '.' || name[at - 1] == '>') &&
+        (end == name.size() || name.find_first_of(".[-+", end) == end)) {
+      return true;
     }
   }
-
-  bool empty() const { return type_sizes_.empty(); }
-  bool contains(std::uint64_t block_size) const {
-    return std::any_of(type_sizes_.begin(), type_sizes_.end(), [&](std::uint64_t size) {
-      return size == 0 || (block_size >= size && block_size <= largest_block_for(size));
-    });
-  }
-
- private:
-  // Collectors may add a byte, and round up to 16 bytes, to a size class, or to whole pages.
-  static std::uint64_t largest_block_for(std::uint64_t size) {
-    const std::uint64_t rounded = (size + 16) / 16 * 16;
-    if (size < 128) return rounded;
-    return rounded + std::max<std::uint64_t>(rounded / 2, size >= 2048 ? 4096 : 0);
-  }
-
-  std::vector<std::uint64_t> type_sizes_;
-};
-
-// Extends `queue`, from `next` on, to all that it leads to. Calls visit(from, to) for each new
-// block.
-template <typename Visit>
-void spread(const Graph& graph, FlatArray<BlockId>& queue, std::size_t next, BlockSet& seen,
-            Progress& progress, Visit visit) {
-  for (; next < queue.size(); ++next) {
-    if (next % kBlocksPerStep == 0) progress.step("searching", double(next) / graph.block_count());
-    const BlockId from = queue[next];
-    for (const BlockId to : graph.forward().of(from)) {
-      if (!seen.insert(to)) continue;
-      queue.push_back(to);
-      visit(from, to);
-    }
-  }
+  return false;
 }
 
 }  // namespace
@@ -88,26 +60,24 @@ class Selector::Through {
     }
     if (filter.ignores_reference) enter_references(filter, owner.progress_);
     entries_ = queue_.size();
-    spread(graph, queue_, 0, seen_, owner.progress_,
+    spread(graph.forward(), queue_, 0, seen_, owner.progress_,
            [&](BlockId from, BlockId to) { from_[to] = from; });
     for (const BlockId block : queue_) sure_.insert(block);
     saw_holder_ = slots.unmatched().empty();
 
-    // An untyped block may be of the class that has the field.
-    if (allow_untyped || !filter.ignores_reference) return;
-    const HiddenSizes hidden(owner.lexicon_.owners(owner.names_, holder));
+    if (!filter.ignores_reference) return;
     const std::size_t first_unsure = queue_.size();
-    for (const BlockId block : view.reachability().order()) {
-      if (owner.names_.type_of(block) != kNoType ||
-          !hidden.contains(graph.heap().extent(block).size())) {
-        continue;
-      }
-      for (const BlockId target : graph.forward().of(block)) enter(target, block);
-    }
-    spread(graph, queue_, first_unsure, seen_, owner.progress_, [](BlockId, BlockId) {});
+    if (!allow_untyped) enter_from_hidden_owners(owner, holder);
+    enter_from_embedded_owners(owner, holder);
+    spread(graph.forward(), queue_, first_unsure, seen_, owner.progress_);
   }
 
   bool saw_holder() const { return saw_holder_; }
+  // Why match() may say kMaybe, and what to change.
+  void explain(Chosen& chosen) const {
+    chosen.why_unsure = why_unsure_;
+    chosen.cure = cure_;
+  }
   Match match(BlockId block) const {
     return sure_.contains(block) ? Match::kYes : seen_.contains(block) ? Match::kMaybe : Match::kNo;
   }
@@ -142,6 +112,45 @@ class Selector::Through {
     }
   }
 
+  // A block whose type is not known may be of the class that has the field.
+  void enter_from_hidden_owners(Selector& owner, const std::string& holder) {
+    TypeMatcher owners(view_.graph().heap(), owner.names_,
+                       owner.lexicon_.owners(owner.names_, holder));
+    const std::size_t before = queue_.size();
+    const std::span<const BlockId> order = view_.reachability().order();
+    for (std::size_t i = 0; i < order.size(); ++i) {
+      if (i % kBlocksPerStep == 0) owner.progress_.step("finding fields", 1);
+      if (owners.match(order[i]) != Match::kMaybe) continue;
+      for (const BlockId target : view_.graph().forward().of(order[i])) enter(target, order[i]);
+    }
+    if (queue_.size() == before) return;
+    why_unsure_ = owners.doubt();
+    cure_ = kTypeCure;
+  }
+
+  // An object of that class may also be a variable, or a member of another class. A slot's name
+  // then has the field in it, but does not say whose field that is.
+  void enter_from_embedded_owners(Selector& owner, const std::string& holder) {
+    if (owner.lexicon_.owners(owner.names_, holder).empty()) return;
+    const std::string_view field = split_member(holder).second;
+    const std::size_t before = queue_.size();
+    for (const Root& root : view_.graph().roots()) {
+      owner.progress_.step("finding fields", 1);
+      if (has_component(owner.names_.root(root).member.field, field)) enter(root.block, kNoBlock);
+    }
+    const auto is_nested = [&](const Reference& reference) {
+      if (reference.kind == ReferenceKind::kAssociation) return false;
+      const std::string name = owner.names_.slot(reference.from, reference.offset).field;
+      const std::size_t first_end = name.find('.', name.starts_with('[') ? name.find(']') + 2 : 0);
+      return first_end != std::string::npos && has_component(name.substr(first_end), field);
+    };
+    enter_references({.ignores_reference = is_nested}, owner.progress_);
+    if (queue_.size() == before) return;
+    why_unsure_ = fmt::format(
+        "a variable or a nested member has a field '{}' that may be the one meant", field);
+    cure_ = "name that variable or the outer field";
+  }
+
   View& view_;
   BlockId count_;
   BlockSet sure_;
@@ -152,6 +161,8 @@ class Selector::Through {
   std::size_t entries_ = 0;
   std::map<BlockId, const Root*> roots_;
   bool saw_holder_ = false;
+  std::string why_unsure_;
+  std::string cure_;
 };
 
 // The conditions that a block meets or fails by itself.
@@ -161,15 +172,9 @@ class Selector::Matcher {
       : heap_(owner.graph_.heap()),
         names_(owner.names_),
         selection_(selection),
-        site_(selection.site) {
-    if (selection.type.empty()) return;
-    wanted_ = wanted_type_name(selection.type);
-    const std::optional<TypeName> type = names_.find_type(wanted_);
-    if (!type) return;
-    if (!allow_untyped && type->evidence == Evidence::kInferred) {
-      hidden_ = HiddenSizes(owner.lexicon_.family(names_, wanted_));
-    }
-    wanted_ = wanted_type_name(type->qualified_name);  // The rule may have named a typedef.
+        site_(selection.site),
+        allow_untyped_(allow_untyped) {
+    if (!selection.type.empty()) type_.emplace(heap_, names_, selection.type, owner.progress_);
   }
 
   Match match(BlockId id) {
@@ -181,46 +186,46 @@ class Selector::Matcher {
     return fails ? Match::kNo : found;
   }
 
-  bool saw_type() const { return has_yes(by_type_); }
-  bool saw_site() const { return has_yes(by_site_); }
+  const std::optional<TypeMatcher>& type() const { return type_; }
+  bool saw_site() const { return std::ranges::count(by_site_, true) != 0; }
+
+  // Says why match() is not sure of a block; false if it is.
+  bool explain(BlockId block, Chosen& chosen) {
+    if (match_site(block) == Match::kMaybe) {
+      chosen.why_unsure = "some allocations were not recorded";
+      chosen.cure = "start the program with AUTO_ALLOC_LOG=1";
+    } else if (match_type(block) == Match::kMaybe) {
+      chosen.why_unsure = type_->doubt();
+      chosen.cure = kTypeCure;
+    } else {
+      return false;
+    }
+    return true;
+  }
 
  private:
-  using Cache = std::vector<std::optional<bool>>;
-
-  static bool has_yes(const Cache& cache) {
-    return std::find(cache.begin(), cache.end(), true) != cache.end();
-  }
-
-  template <typename Test>
-  static Match cached(Cache& cache, std::uint32_t id, Test test) {
-    if (id >= cache.size()) cache.resize(id + 1);
-    if (!cache[id]) cache[id] = test();
-    return *cache[id] ? Match::kYes : Match::kNo;
-  }
-
   Match match_type(BlockId block) {
-    if (selection_.type.empty()) return Match::kYes;
-    const TypeId type = names_.type_of(block);
-    if (type == kNoType)
-      return hidden_.contains(heap_.extent(block).size()) ? Match::kMaybe : Match::kNo;
-    return cached(by_type_, type, [&] { return is_kind_of(names_.type(type), wanted_); });
+    if (!type_) return Match::kYes;
+    if (!allow_untyped_) return type_->match(block);
+    return type_->matches(block) ? Match::kYes : Match::kNo;
   }
 
   Match match_site(BlockId block) {
     if (selection_.site.empty()) return Match::kYes;
     const SiteId site = names_.site_of(block);
     if (site == kNoSite) return Match::kMaybe;
-    return cached(by_site_, site, [&] { return site_.matches(names_.site(site)); });
+    if (site >= by_site_.size()) by_site_.resize(site + 1);
+    if (!by_site_[site]) by_site_[site] = site_.matches(names_.site(site));
+    return *by_site_[site] ? Match::kYes : Match::kNo;
   }
 
   const Heap& heap_;
   Names& names_;
   const Selection& selection_;
   SitePattern site_;
-  std::string wanted_;
-  HiddenSizes hidden_;
-  Cache by_type_;
-  Cache by_site_;
+  bool allow_untyped_;
+  std::optional<TypeMatcher> type_;
+  std::vector<std::optional<bool>> by_site_;
 };
 
 View& Selector::view(const std::vector<std::string>& ignore) {
@@ -256,6 +261,16 @@ Chosen Selector::choose(const Rule& rule, const std::vector<Allowance>& allowanc
     return false;
   };
 
+  // Where memory is missing, a block may have lost the type or site that it is allowed by.
+  const bool is_incomplete = !graph_.heap().blind_spots().empty();
+  const auto may_be_allowed = [&](BlockId block) {
+    return is_incomplete && std::ranges::any_of(excuses, [&](const Excuse& excuse) {
+             const Selection& selection = excuse.allowance.selection;
+             return (!selection.type.empty() && names_.type_of(block) == kNoType) ||
+                    (!selection.site.empty() && names_.site_of(block) == kNoSite);
+           });
+  };
+
   Matcher matcher(*this, rule.selection, rule.allow_untyped);
   std::optional<Through> through;
   if (!rule.selection.held_through.empty()) {
@@ -270,12 +285,25 @@ Chosen Selector::choose(const Rule& rule, const std::vector<Allowance>& allowanc
         std::min(matcher.match(block), through ? through->match(block) : Match::kYes);
     if (match == Match::kNo || (zone_ && graph_.heap().block(block).zone != *zone_)) continue;
     if (is_allowed(block)) continue;
-    const bool is_sure = match == Match::kYes;
+    const bool is_sure = match == Match::kYes && !may_be_allowed(block);
     (is_sure ? chosen.blocks : chosen.unsure_blocks).push_back(block);
     (is_sure ? chosen.amount : chosen.unsure) += {1, graph_.heap().extent(block).size()};
-    chosen.unsure_of_sites |= !rule.selection.site.empty() && names_.site_of(block) == kNoSite;
+    if (match == Match::kMaybe && chosen.why_unsure.empty() && !matcher.explain(block, chosen)) {
+      through->explain(chosen);
+    }
   }
-  chosen.saw_type = matcher.saw_type();
+  const std::optional<TypeMatcher>& type = matcher.type();
+  chosen.knows_type = type && type->is_known();
+  if (type) chosen.ambiguous_type = type->ambiguity();
+
+  // Asked last, since any of the reads above may have failed.
+  chosen.blind_spots = graph_.heap().blind_spots();
+  const std::vector<std::string> lost_names = names_.blind_spots();
+  const bool chooses_by_name =
+      (type && !type->is_registered()) || !rule.selection.site.empty() || through;
+  chosen.may_count_too_many =
+      !lost_names.empty() && (!excuses.empty() || chosen.view->ignores_by_name());
+  if (chosen.blind_spots.empty() && chooses_by_name) chosen.blind_spots = lost_names;
   chosen.saw_site = matcher.saw_site();
   if (through && !chosen.blocks.empty()) chosen.path_through = through->path(chosen.blocks[0]);
   return chosen;
@@ -292,7 +320,7 @@ std::uint64_t Selector::retained_bytes(const Chosen& chosen, bool with_unsure) {
   for (const Root& root : graph.roots()) {
     if (seen.insert(root.block)) survivors.push_back(root.block);
   }
-  spread(graph, survivors, 0, seen, progress_, [](BlockId, BlockId) {});
+  spread(graph.forward(), survivors, 0, seen, progress_);
   std::uint64_t bytes = 0;
   for (const BlockId block : chosen.view->reachability().order())
     bytes += graph.heap().extent(block).size();

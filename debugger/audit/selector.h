@@ -1,5 +1,5 @@
-// Finds the reachable blocks that a rule is about. Where a block lacks the type or site to tell by,
-// it is "unsure", and the caller decides whether that matters.
+// Finds the reachable blocks that a rule is about. Some count for certain. Others are "unsure":
+// they lack the type, field or site to tell by, and may count.
 #pragma once
 
 #include <map>
@@ -8,8 +8,8 @@
 #include <string>
 #include <vector>
 
+#include "debugger/analysis/lexicon.h"
 #include "debugger/audit/census.h"
-#include "debugger/audit/lexicon.h"
 #include "debugger/audit/rules.h"
 #include "debugger/naming/ignore_filter.h"
 
@@ -26,6 +26,7 @@ class View {
   const LastingPaths& holders();
   // The variables and fields to ignore that hold no block here.
   std::vector<std::string> unmatched() const { return ignore_.unmatched(); }
+  bool ignores_by_name() const { return ignore_.needs_names(); }
 
  private:
   Progress& progress_;
@@ -41,12 +42,18 @@ struct Chosen {
   Amount amount;
   FlatArray<BlockId> unsure_blocks;
   Amount unsure;
-  bool unsure_of_sites = false;
+  std::string why_unsure;  // "the type is known only by inference"
+  std::string cure;        // "register the type, or set allow_untyped = true"
+  // Why blocks that are in neither list may count too.
+  std::vector<std::string> blind_spots;
+  // Names may be missing that would have taken some of `blocks` out of the count.
+  bool may_count_too_many = false;
   std::map<const Allowance*, std::uint64_t> allowed;  // How many blocks each took out.
   // With `held_through`: a way to one of the blocks that passes there.
   std::optional<Path> path_through;
+  bool knows_type = false;
+  std::optional<std::string> ambiguous_type;
   // Whether something in the heap bears each name, which proves that the program has it.
-  bool saw_type = false;
   bool saw_site = false;
   bool saw_holder = false;
 };

@@ -12,7 +12,7 @@
 #include "debugger/cli/programs.h"
 #include "debugger/cli/subcommand.h"
 #include "debugger/cli/terminal.h"
-#include "debugger/render/format.h"
+#include "debugger/support/format.h"
 #include "debugger/target/attached_process.h"
 #include "debugger/target/file.h"
 

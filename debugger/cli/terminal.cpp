@@ -10,7 +10,7 @@
 #include <string>
 
 #include "debugger/commands/run_command.h"
-#include "debugger/render/format.h"
+#include "debugger/support/format.h"
 #include "debugger/support/write_all.h"
 
 namespace inspector {

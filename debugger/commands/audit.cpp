@@ -9,7 +9,9 @@
 
 #include "debugger/audit/audited_run.h"
 #include "debugger/audit/auditor.h"
+#include "debugger/audit/termination_watch.h"
 #include "debugger/commands/command.h"
+#include "debugger/commands/symbol_cache.h"
 #include "debugger/snapshot/snapshot.h"
 #include "debugger/support/output_file.h"
 #include "debugger/target/attached_process.h"
@@ -28,6 +30,7 @@ struct SavedSnapshot {
 struct AuditResult : Result {
   Report report;
   std::vector<SavedSnapshot> snapshots;
+  std::vector<std::string> unwritten;  // Why each report or snapshot could not be written.
 
   void write_text(TextWriter& text) const override { write_report_text(text, report); }
   void write_json(JsonWriter& json) const override {
@@ -38,12 +41,13 @@ struct AuditResult : Result {
   }
   Status status() const override {
     const Outcome outcome = report.outcome();
-    return outcome == Outcome::kPassed   ? Status::kAnswered
-           : outcome == Outcome::kFailed ? Status::kFoundProblems
-                                         : Status::kCouldNotAnswer;
+    if (outcome == Outcome::kFailed) return Status::kFoundProblems;
+    const bool is_done = outcome == Outcome::kPassed && unwritten.empty();
+    return is_done ? Status::kAnswered : Status::kCouldNotAnswer;
   }
   std::string error() const override {
-    return status() == Status::kCouldNotAnswer ? report.cause() : "";
+    if (status() != Status::kCouldNotAnswer) return "";
+    return report.outcome() == Outcome::kUndecided ? report.cause() : unwritten.front();
   }
 };
 
@@ -68,7 +72,6 @@ Stop stop_of(Session& session, const std::string& checkpoint) {
     stop.symbols = &session.symbols();
     for (const Module& module : session.target().modules()) stop.program += module.path + '\n';
   }
-  stop.warnings = session.warnings();
   return stop;
 }
 
@@ -89,6 +92,7 @@ Report audit_stop(Request& request, RuleFile rules) {
   Stop stop = stop_of(session, checkpoint);
   stop.zone = request.zone();
   auditor.check(stop);
+  for (const std::string& warning : session.warnings()) auditor.warn(warning);
   const std::string source = origin != nullptr      ? "snapshot of " + origin->source
                              : session.has_target() ? session.target().description()
                                                     : "";
@@ -121,18 +125,20 @@ class SnapshotFolder {
   std::map<std::string, int> visits_;
 };
 
-std::unique_ptr<Session> open_waiting_process(const Checkpoint& checkpoint, Progress& progress) {
+std::unique_ptr<Session> open_waiting_process(const Checkpoint& checkpoint, SymbolCache& symbols,
+                                              Progress& progress) {
   // Threads that the program could not park are stopped from outside.
   auto session = std::make_unique<Session>(checkpoint.threads_parked
                                                ? std::make_unique<LocalProcess>(checkpoint.process)
-                                               : attach_to_process(checkpoint.process, &progress));
+                                               : attach_to_process(checkpoint.process, &progress),
+                                           &symbols);
   session->report_progress_to(&progress);
   return session;
 }
 
 Report audit_program(Request& request, RuleFile rules, const std::string& source,
-                     std::vector<SavedSnapshot>& saved) {
-  Progress& progress = request.progress();
+                     AuditResult& result) {
+  TerminationWatch progress(request.progress());
   // A snapshot may be asked about any site later.
   const RunOptions options{request.operands(), request.has("--json"),
                            rules.chooses_by_site() || request.has("--save-snapshots")};
@@ -140,25 +146,45 @@ Report audit_program(Request& request, RuleFile rules, const std::string& source
   std::optional<SnapshotFolder> folder;
   if (const auto path = request.value("--save-snapshots")) folder.emplace(*path);
 
+  SymbolCache symbols;
   std::set<std::string> reached;
   std::set<std::string> unreadable;
+  std::set<std::string> unsaved;
+  const auto check = [&](Session& session, const Checkpoint& checkpoint) {
+    if (!auditor.cares_about(checkpoint.name)) return;
+    Stop stop = stop_of(session, checkpoint.name);
+    stop.process = checkpoint.process;
+    if (checkpoint.zone != 0) stop.zone = checkpoint.zone - 1;
+    auditor.check(stop);
+    for (const std::string& warning : session.warnings()) auditor.warn(warning);
+  };
+  const auto save = [&](Session& session, const std::string& name) {
+    session.heap();  // A heap that cannot be opened is no fault of the folder.
+    const auto error =
+        attempt([&] { result.snapshots.push_back(folder->save(session, source, name)); });
+    if (error && unsaved.insert(name).second) result.unwritten.push_back(*error);
+  };
   const auto visit = [&](const Checkpoint& checkpoint) {
     reached.insert(checkpoint.name);
     if (!folder && !auditor.cares_about(checkpoint.name)) return;
-    const auto error = attempt([&] {
-      const auto session = open_waiting_process(checkpoint, progress);
-      if (folder) saved.push_back(folder->save(*session, source, checkpoint.name));
-      if (!auditor.cares_about(checkpoint.name)) return;
-      Stop stop = stop_of(*session, checkpoint.name);
-      stop.process = checkpoint.process;
-      if (checkpoint.zone != 0) stop.zone = checkpoint.zone - 1;
-      auditor.check(stop);
+    std::unique_ptr<Session> session;
+    auto error = attempt([&] {
+      session = open_waiting_process(checkpoint, symbols, progress);
+      if (folder) save(*session, checkpoint.name);
+      check(*session, checkpoint);
     });
+    if (const auto death = session ? session->death() : std::nullopt) error = death;
     if (error && unreadable.insert(checkpoint.name).second) {
       auditor.add_error(fmt::format("cannot audit checkpoint '{}': {}", checkpoint.name, *error));
     }
   };
-  const auto failures = run_audited(options, progress, visit);
+  std::vector<std::string> failures;
+  try {
+    failures = run_audited(options, progress, visit);
+  } catch (const Interrupted&) {
+    if (TerminationWatch::signal_name().empty()) throw;
+    failures = {fmt::format("the audit was ended by {}", TerminationWatch::signal_name())};
+  }
   for (const std::string& failure : failures) auditor.add_error(failure);
   if (reached.empty() && failures.empty()) {
     auditor.add_error(fmt::format(
@@ -185,37 +211,57 @@ void check_usage(const Request& request) {
   }
 }
 
+constexpr std::pair<const char*, std::string (*)(const Report&)> kForms[] = {
+    {"--junit", report_as_junit}, {"--html", report_as_html}};
+
+// Each by itself, so that one that cannot be written takes no other with it.
+void write_reports(const Request& request, AuditResult& result) {
+  for (const auto& form : kForms) {
+    const auto path = request.value(form.first);
+    if (!path) continue;
+    const auto error = attempt([&] {
+      OutputFile file(*path);
+      file.write(form.second(result.report));
+      file.commit();
+    });
+    if (error) result.unwritten.push_back(*error);
+  }
+}
+
 std::unique_ptr<Result> run(Request& request) {
   check_usage(request);
-  const std::pair<const char*, std::string (*)(const Report&)> kForms[] = {
-      {"--junit", report_as_junit}, {"--html", report_as_html}};
-  for (const auto& form : kForms) {
-    // Better to learn of a bad path now than after a long run.
-    if (const auto path = request.value(form.first)) const OutputFile trial(*path);
-  }
-
   std::string source;
   for (const std::string& word : request.operands()) source += (source.empty() ? "" : " ") + word;
   auto result = std::make_unique<AuditResult>();
-  Report& report = result->report;
   const std::string rules_path = *request.value("--rules");
-  // An audit that cannot start still writes its reports, or an earlier pass would stay in place.
-  const auto error = attempt([&] {
+  const auto audit = [&] {
     RuleFile rules = read_rules(rules_path);
-    report = request.operands().empty()
-                 ? audit_stop(request, std::move(rules))
-                 : audit_program(request, std::move(rules), source, result->snapshots);
-  });
-  if (error) report = {.rules_path = rules_path, .source = source, .errors = {*error}};
-
-  for (const auto& [option, render] : kForms) {
-    const auto path = request.value(option);
-    if (!path) continue;
-    OutputFile file(*path);
-    file.write(render(report));
-    file.commit();
+    if (request.operands().empty()) return audit_stop(request, std::move(rules));
+    for (const auto& form : kForms) {
+      // Better to learn of a bad path now than after a long run.
+      if (const auto path = request.value(form.first)) const OutputFile trial(*path);
+    }
+    return audit_program(request, std::move(rules), source, *result);
+  };
+  // An audit that cannot start or end still writes its reports, or an earlier pass would stay.
+  const auto give_up = [&](const std::string& why) {
+    result->report = {.rules_path = rules_path, .source = source, .errors = {why}};
+  };
+  try {
+    if (const auto error = attempt([&] { result->report = audit(); })) give_up(*error);
+  } catch (const Interrupted& interruption) {
+    give_up(interruption.what());
+    write_reports(request, *result);
+    throw;
   }
-  result->warnings = report.warnings;
+  const Session* session = request.session_if_open();
+  if (const auto death = session != nullptr ? session->death() : std::nullopt) give_up(*death);
+
+  write_reports(request, *result);
+  result->warnings = result->report.warnings;
+  for (const std::string& why : result->unwritten) {
+    if (why != result->error()) result->warnings.push_back(why);
+  }
   return result;
 }
 

@@ -31,6 +31,25 @@ std::vector<std::string> gather_warnings(const Request& request, const Result& r
   return all;
 }
 
+// What a command makes of a dead process's memory, be it an answer or an error, would mislead.
+std::unique_ptr<Result> run_on_living_target(const Command& command, Request& request) {
+  const auto throw_if_dead = [&] {
+    const Session* session = request.session_if_open();
+    if (const auto death = session != nullptr ? session->death() : std::nullopt) {
+      throw Error(*death);
+    }
+  };
+  std::unique_ptr<Result> result;
+  try {
+    result = command.run(request);
+  } catch (const std::exception&) {
+    throw_if_dead();
+    throw;
+  }
+  throw_if_dead();
+  return result;
+}
+
 CommandOutput answer(const FrontEnd& front_end, const Command& command,
                      std::span<const std::string> words) {
   const std::vector<Option> options = all_options(command);
@@ -45,7 +64,7 @@ CommandOutput answer(const FrontEnd& front_end, const Command& command,
         fmt::format("{} takes only options, not '{}'", command.name, arguments.operands.front()));
   }
   Request request(front_end, options, std::move(arguments));
-  const std::unique_ptr<Result> result = command.run(request);
+  const std::unique_ptr<Result> result = run_on_living_target(command, request);
   std::vector<std::string> warnings = gather_warnings(request, *result);
 
   CommandOutput output{.status = result->status(), .error = printable(result->error())};

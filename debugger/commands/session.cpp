@@ -7,6 +7,8 @@
 #include <optional>
 #include <utility>
 
+#include "debugger/analysis/type_matcher.h"
+#include "debugger/commands/symbol_cache.h"
 #include "debugger/graph/dominators.h"
 #include "debugger/graph/paths.h"
 #include "debugger/heap/open_heap.h"
@@ -15,17 +17,6 @@
 
 namespace inspector {
 namespace {
-
-// Parts of a session keep this one, while each command brings a Progress of its own.
-class ForwardedProgress : public Progress {
- public:
-  Progress* destination = nullptr;
-
- private:
-  void show(std::string_view phase, double fraction_done) override {
-    if (destination != nullptr) destination->step(phase, fraction_done);
-  }
-};
 
 std::optional<Address> parse_number(std::string_view text) {
   const bool is_hex = text.starts_with("0x") || text.starts_with("0X");
@@ -41,19 +32,30 @@ std::optional<Address> parse_number(std::string_view text) {
 
 // Each member may refer to those above it.
 struct Session::State {
-  ForwardedProgress progress;
+  ForwardedProgress progress;  // The parts keep this one, while each command brings its own.
   std::unique_ptr<Target> target;
-  std::unique_ptr<Symbols> symbols;
+  // The heap's reader has a watch of its own: a read that only a name needed hides no reference.
+  std::optional<WatchedTarget> heap_target;
+  SymbolCache* cache = nullptr;
+  std::shared_ptr<WatchedSymbols> watched;
   std::shared_ptr<Heap> heap;
   std::optional<Graph> graph;
   std::shared_ptr<Names> names;
   std::optional<Reachability> reachability;
   std::optional<Dominators> dominators;
+  std::string matched_type;
+  std::optional<TypeMatcher> type_matcher;
   bool has_warned_of_registers = false;
 };
 
-Session::Session(std::unique_ptr<Target> target) : state_(std::make_unique<State>()) {
+Session::Session(std::unique_ptr<Target> target, SymbolCache* cache)
+    : state_(std::make_unique<State>()) {
   state_->target = std::move(target);
+  state_->heap_target.emplace(*state_->target);
+  state_->cache = cache;
+  state_->watched = cache != nullptr ? cache->symbols_for(*state_->target)
+                                     : std::make_shared<WatchedSymbols>(*state_->target);
+  state_->watched->progress.destination = &state_->progress;
 }
 
 Session::Session(std::shared_ptr<Heap> heap, std::shared_ptr<Names> names)
@@ -62,7 +64,11 @@ Session::Session(std::shared_ptr<Heap> heap, std::shared_ptr<Names> names)
   state_->names = std::move(names);
 }
 
-Session::~Session() = default;
+Session::~Session() {
+  if (state_->cache != nullptr && state_->watched->target.has_gap_in_a_file()) {
+    state_->cache->forget(*state_->watched);
+  }
+}
 
 void Session::report_progress_to(Progress* progress) { state_->progress.destination = progress; }
 
@@ -70,18 +76,29 @@ Progress& Session::progress() { return state_->progress; }
 
 bool Session::has_target() const { return state_->target != nullptr; }
 
-Target& Session::target() {
+const Target& Session::unwatched_target() {
   if (!has_target()) throw Error("a snapshot has only the graph: this needs a process or a core");
   return *state_->target;
 }
 
+Target& Session::target() {
+  unwatched_target();  // Throws for a snapshot.
+  return state_->watched->target;
+}
+
 Symbols& Session::symbols() {
-  if (!state_->symbols) state_->symbols = std::make_unique<Symbols>(target(), &progress());
-  return *state_->symbols;
+  unwatched_target();  // Throws for a snapshot.
+  WatchedSymbols& watched = *state_->watched;
+  if (!watched.symbols) watched.symbols.emplace(watched.target, &watched.progress);
+  return *watched.symbols;
 }
 
 const Heap& Session::heap() {
-  if (!state_->heap) state_->heap = open_heap(target(), symbols(), progress());
+  if (!state_->heap) {
+    state_->heap = open_heap(*state_->heap_target, symbols(), progress());
+    // The reader finds some roots through the symbols, such as those in thread storage.
+    state_->heap_target->adopt_gaps_in_data(state_->watched->target);
+  }
   return *state_->heap;
 }
 
@@ -107,6 +124,14 @@ const Dominators& Session::dominators() {
 
 bool Session::has_dominators() const { return state_->dominators.has_value(); }
 
+TypeMatcher& Session::type_matcher(const std::string& type) {
+  if (!state_->type_matcher || state_->matched_type != type) {
+    state_->type_matcher.emplace(heap(), names(), type, progress());
+    state_->matched_type = type;
+  }
+  return *state_->type_matcher;
+}
+
 std::vector<std::string> Session::warnings() const {
   std::vector<std::string> all;
   const auto add = [&](const std::vector<std::string>& more) {
@@ -114,9 +139,17 @@ std::vector<std::string> Session::warnings() const {
       if (std::find(all.begin(), all.end(), warning) == all.end()) all.push_back(warning);
     }
   };
-  if (state_->target) add(state_->target->warnings());
-  if (state_->symbols) add(state_->symbols->warnings());
+  if (has_target()) {
+    add(state_->target->warnings());
+    if (state_->watched->symbols) add(state_->watched->symbols->warnings());
+  }
   if (state_->heap) add(state_->heap->warnings());
+  if (has_target()) {
+    add(state_->heap_target->blind_spots());
+    for (const std::string& spot : state_->watched->target.blind_spots()) {
+      add({std::string(kNamesMayBeMissing) + spot});
+    }
+  }
   return all;
 }
 
@@ -132,6 +165,11 @@ void Session::drop_repeated_register_warning(std::vector<std::string>& warnings)
   if (found != warnings.end() && std::exchange(state_->has_warned_of_registers, true)) {
     warnings.erase(found);
   }
+}
+
+std::optional<std::string> Session::death() const {
+  if (!has_target() || !state_->target->has_died()) return std::nullopt;
+  return describe_death(*state_->target);
 }
 
 Address Session::evaluate(const std::string& expression) {

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -17,10 +18,13 @@ namespace inspector {
 class Dominators;
 class Graph;
 class Reachability;
+class SymbolCache;
+class TypeMatcher;
 
 class Session {
  public:
-  explicit Session(std::unique_ptr<Target> target);
+  // `cache`, if any, must outlive the session.
+  explicit Session(std::unique_ptr<Target> target, SymbolCache* cache = nullptr);
   // A snapshot: there is no program, so target() and symbols() throw Error.
   Session(std::shared_ptr<Heap> heap, std::shared_ptr<Names> names);
   ~Session();
@@ -31,7 +35,10 @@ class Session {
   Progress& progress();
 
   bool has_target() const;
+  // A read of it that fails is recorded, and every later answer warns of that.
   Target& target();
+  // For a sweep of all the program's memory, which is bound to meet pages that cannot be read.
+  const Target& unwatched_target();
   Symbols& symbols();
   const Heap& heap();
   Names& names();
@@ -39,12 +46,17 @@ class Session {
   const Reachability& reachability();
   const Dominators& dominators();
   bool has_dominators() const;
+  // For a caller that goes through the heap in batches. Valid until another type is asked for.
+  TypeMatcher& type_matcher(const std::string& type);
 
   // From the parts that have been opened.
   std::vector<std::string> warnings() const;
   // People are told of unreadable registers once a stop. This lets the first such warning through,
   // and takes out later ones.
   void drop_repeated_register_warning(std::vector<std::string>& warnings);
+
+  // Set if the process has died. No answer may then be given, and no other error is the cause.
+  std::optional<std::string> death() const;
 
   // A debugger expression, or else a number or a global's name. Throws Error.
   Address evaluate(const std::string& expression);

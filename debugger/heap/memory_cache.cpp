@@ -80,7 +80,9 @@ Address MemoryCache::after_gap(Address unreadable) const {
   if (region == target_.regions().end()) return ~Address{0};
   Address next = region->range.contains(unreadable) ? region->range.end : region->range.begin;
   // A mapping whose end can be read only has a hole, such as the guard page between two stacks.
-  if (next == region->range.end && region->readable && target_.read_value<std::byte>(next - 1)) {
+  std::byte last{};
+  if (next == region->range.end && region->readable &&
+      target_.read_optional(next - 1, {&last, 1}) != 0) {
     next = (unreadable | (kSystemPageBytes - 1)) + 1;
   }
   return std::max(next & ~(kWordBytes - 1), unreadable + kWordBytes);

@@ -12,13 +12,6 @@ bool is_within(std::string_view name, std::string_view wanted) {
                                       name.find_first_of(".[-+", wanted.size()) == wanted.size());
 }
 
-// "editor::Edit" is also called "Edit".
-bool is_called(std::string_view qualified, std::string_view wanted) {
-  return qualified == wanted ||
-         (qualified.ends_with(wanted) &&
-          qualified.substr(0, qualified.size() - wanted.size()).ends_with("::"));
-}
-
 // In an array of structs, "[3].next" is the field "next".
 std::string_view without_leading_index(std::string_view field) {
   const std::size_t end = field.find("].");
@@ -52,12 +45,21 @@ unsigned kinds_called(const std::string& word) {
   return word == "retained" ? bit(RootKind::kRetained) : 0;
 }
 
-}  // namespace
-
+// Whether a person who writes `name` means this type: by its short or its qualified name, or as one
+// of its bases.
 bool goes_by(const TypeName& type, std::string_view name) {
   return type.name == name || is_called(type.qualified_name, name) ||
          std::any_of(type.bases.begin(), type.bases.end(),
                      [&](const std::string& base) { return is_called(base, name); });
+}
+
+}  // namespace
+
+bool is_called(std::string_view qualified, std::string_view wanted) {
+  if (wanted.starts_with("::")) return qualified == wanted.substr(2);
+  return qualified == wanted ||
+         (qualified.ends_with(wanted) &&
+          qualified.substr(0, qualified.size() - wanted.size()).ends_with("::"));
 }
 
 struct IgnoreFilter::State {
@@ -133,6 +135,8 @@ Filter IgnoreFilter::filter() const {
   }
   return filter;
 }
+
+bool IgnoreFilter::needs_names() const { return state_->doubtful || !state_->patterns.empty(); }
 
 std::vector<std::string> IgnoreFilter::unmatched() const {
   std::vector<std::string> words;

@@ -11,9 +11,8 @@
 
 namespace inspector {
 
-// Whether a person who writes `name` means this type: by its short or its qualified name, or as one
-// of its bases.
-bool goes_by(const TypeName& type, std::string_view name);
+// "editor::Edit" is also called "Edit", but "::Edit" is only the name outside every namespace.
+bool is_called(std::string_view qualified, std::string_view wanted);
 
 // A word is one of:
 //   stacks          stacks and registers
@@ -29,6 +28,8 @@ class IgnoreFilter {
   Filter filter() const;
   // The variables and fields that have matched nothing so far: a misspelling, or an empty slot.
   std::vector<std::string> unmatched() const;
+  // Whether it goes by names, and not only by the kinds of roots.
+  bool needs_names() const;
 
  private:
   struct State;

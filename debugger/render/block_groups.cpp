@@ -2,21 +2,10 @@
 
 #include <fmt/core.h>
 
-#include "debugger/render/format.h"
 #include "debugger/render/labels.h"
+#include "debugger/support/format.h"
 
 namespace inspector {
-
-std::string without_indexes(std::string_view name) {
-  std::string result;
-  for (std::size_t i = 0; i < name.size(); ++i) {
-    result += name[i];
-    if (name[i] != '[') continue;
-    const std::size_t end = name.find_first_not_of("0123456789", i + 1);
-    if (end != std::string_view::npos && name[end] == ']') i = end - 1;
-  }
-  return result;
-}
 
 BlockGroups::BlockGroups(const Heap& heap, Names& names) : heap_(heap), names_(names) { named(""); }
 

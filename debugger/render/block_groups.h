@@ -17,9 +17,6 @@ namespace inspector {
 
 using GroupId = std::uint32_t;
 
-// "items[12].key" is "items[].key".
-std::string without_indexes(std::string_view name);
-
 // Equal names have equal ids, which are dense. Group 0 has the empty name.
 class BlockGroups {
  public:

@@ -6,8 +6,8 @@
 #include <map>
 
 #include "debugger/render/block_groups.h"
-#include "debugger/render/format.h"
 #include "debugger/render/labels.h"
+#include "debugger/support/format.h"
 
 namespace inspector {
 namespace {

@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include "debugger/render/format.h"
+#include "debugger/support/format.h"
 
 namespace inspector {
 

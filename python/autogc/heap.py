@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import warnings
 import operator
 import os
 import sys
@@ -130,7 +131,11 @@ class Heap:
                 if block.size >= min_size and (status is None or block.status == status):
                     yield block
         if type and not has_matched:
-            self.run("blocks", type=type)  # Raises if the program has no such type.
+            # This raises if the program has no such type.
+            doubt = self.run("blocks", type=type)["doubt"]
+            if doubt:
+                message = f"cannot tell whether any block is of type {type}: {doubt}"
+                warnings.warn(message, stacklevel=2)
 
     def threads(self) -> list[Thread]:
         found = self.run("threads", limit="all")["threads"]

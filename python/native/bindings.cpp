@@ -5,8 +5,8 @@
 #include <chrono>
 #include <cstring>
 
-#include "debugger/render/format.h"
 #include "debugger/snapshot/snapshot.h"
+#include "debugger/support/format.h"
 #include "debugger/support/progress_line.h"
 #include "debugger/target/attached_process.h"
 #include "debugger/target/core_file.h"

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <limits>
 
+#include "debugger/analysis/type_matcher.h"
 #include "debugger/commands/common/referrers.h"
-#include "debugger/commands/common/type_matcher.h"
 #include "debugger/commands/common/view.h"
 #include "debugger/commands/describe_address.h"
 #include "debugger/graph/dominators.h"
@@ -47,13 +47,12 @@ std::string heap_summary(Session& session) {
   return json.str();
 }
 
-std::string list_blocks(Session& session, BlockId first, BlockId end, std::string type) {
+std::string list_blocks(Session& session, BlockId first, BlockId end, const std::string& type) {
   const Heap& heap = session.heap();
-  std::optional<TypeMatcher> matcher;
-  if (!type.empty()) matcher.emplace(session.names(), std::move(type));
+  TypeMatcher* matcher = type.empty() ? nullptr : &session.type_matcher(type);
   std::vector<BlockId> ids;
   for (BlockId id = first; id < std::min(end, heap.block_count()); ++id) {
-    if (!matcher || matcher->matches(id)) ids.push_back(id);
+    if (matcher == nullptr || matcher->matches(id)) ids.push_back(id);
   }
   JsonWriter json;
   return json.array(ids, [&](BlockId id) { write_row(json, heap, id); }).str();

@@ -15,7 +15,7 @@ std::string heap_summary(Session& session);
 
 // Rows of [id, address, size] for the blocks from `first` to before `end`; of any type if `type` is
 // empty.
-std::string list_blocks(Session& session, BlockId first, BlockId end, std::string type);
+std::string list_blocks(Session& session, BlockId first, BlockId end, const std::string& type);
 // The row of the block that covers an address, or else a string that says what is there.
 std::string find_block(Session& session, Address address);
 

@@ -7,8 +7,8 @@ from end_to_end.harness import SOURCE_DIR
 
 # In each stack a folder may include itself and those before it.
 COLLECTOR = ["format", "os", "threads", "heap", "references", "collect", "api", "boehm"]
-INSPECTOR = ["support", "target", "symbols", "heap", "graph", "naming", "snapshot", "render"]
-INSPECTOR += ["audit", "commands", "front_end"]
+INSPECTOR = ["support", "target", "symbols", "heap", "graph", "naming", "snapshot", "analysis"]
+INSPECTOR += ["render", "audit", "commands", "front_end"]
 
 
 def in_inspector(*names):
@@ -34,7 +34,7 @@ MAY_INCLUDE = {
     "debugger/cli": in_inspector("support", "target", "snapshot", "render", "commands"),
     "lldb_commands": in_inspector("support", "target", "front_end") | {"libauto/format"},
     "python/native": in_inspector(
-        "support", "target", "graph", "snapshot", "render", "commands", "front_end"
+        "support", "target", "graph", "snapshot", "analysis", "render", "commands", "front_end"
     ),
 }
 TOP_FOLDERS = ("libauto", "debugger", "lldb_commands", "gdb_scripts", "python", "tests", "cmake")

@@ -7,7 +7,7 @@
 #include "debugger/commands/common/block_facts.h"
 #include "debugger/commands/common/namer.h"
 #include "debugger/commands/common/options.h"
-#include "debugger/commands/common/type_matcher.h"
+#include "debugger/commands/common/type_option.h"
 #include "debugger/commands/common/view.h"
 
 namespace inspector {
@@ -21,9 +21,16 @@ struct BlockListResult : Result {
   std::string noun;
   std::uint64_t count = 0;
   std::uint64_t bytes = 0;
+  std::uint64_t unsure_count = 0;
+  std::string why_some_may_be_missed;
   std::vector<Row> rows;
 
   void write_text(TextWriter& text) const override {
+    if (count == 0 && !why_some_may_be_missed.empty()) {
+      return text.line(
+          Text("cannot tell", Style::kWarning) +
+          fmt::format(" whether there is any such {}: {}", noun, why_some_may_be_missed));
+    }
     if (count == 0) return text.line(fmt::format("no {}s", noun));
     text.line({fmt::format("{}, {}", counted(count, noun), format_bytes(bytes)), Style::kBold});
     Table table{{{"address"},
@@ -46,6 +53,7 @@ struct BlockListResult : Result {
   }
 
   void write_json(JsonWriter& json) const override {
+    json.field("unsure_count", unsure_count).name("doubt", why_some_may_be_missed);
     json.field("count", count).field("bytes", bytes);
     json.objects("blocks", rows, [&](const Row& row) {
       row.facts.write_fields(json);
@@ -54,7 +62,7 @@ struct BlockListResult : Result {
   }
 };
 
-// The options that choose blocks.
+// The options that choose blocks, other than --type.
 class Selection {
  public:
   Selection(Request& request, Result& result)
@@ -65,7 +73,6 @@ class Selection {
         tracked_(request.has("--tracked")),
         wants_reachable_(request.has("--reachable")) {
     Session& session = request.session();
-    if (const auto name = request.value("--type")) type_.emplace(session.names(), *name);
     if (!wants_reachable_ && !request.has("--unreachable")) return;
     const Certainty certainty = certainty_of(session);
     if (!wants_reachable_ && !certainty.blind_spots.empty()) {
@@ -75,14 +82,10 @@ class Selection {
     reachability_ = &session.reachability();
   }
 
-  bool has(BlockId id, const Block& block) {
-    return (!type_ || type_->matches(id)) && block.size >= min_size_ && block.size <= max_size_ &&
-           (!zone_ || block.zone == *zone_) && (!local_ || block.local_to != 0) &&
-           (!tracked_ || block.tracked) &&
+  bool has(BlockId id, const Block& block) const {
+    return block.size >= min_size_ && block.size <= max_size_ && (!zone_ || block.zone == *zone_) &&
+           (!local_ || block.local_to != 0) && (!tracked_ || block.tracked) &&
            (reachability_ == nullptr || reachability_->reachable(id) == wants_reachable_);
-  }
-  void check_type(const std::string& prefix) {
-    if (type_) type_->check_known(prefix);
   }
 
  private:
@@ -93,7 +96,6 @@ class Selection {
   bool tracked_;
   bool wants_reachable_;
   const Reachability* reachability_ = nullptr;
-  std::optional<TypeMatcher> type_;
 };
 
 struct Ranked {
@@ -145,12 +147,15 @@ std::unique_ptr<Result> list_blocks(Request& request, const BlockListing& listin
 
   auto result = std::make_unique<BlockListResult>();
   result->noun = request.has("--unreachable") ? "unreachable " + listing.noun : listing.noun;
-  Selection selection(request, *result);
+  const Selection selection(request, *result);
+  std::optional<TypeOption> type;
+  if (const auto name = request.value("--type")) type.emplace(request, *name);
   std::vector<Ranked> best;  // A heap with the last row on top.
   for (BlockId id = 0, count = heap.block_count(); id < count; ++id) {
     if (id % 16384 == 0) session.progress().step("choosing blocks", double(id) / count);
     const Block block = heap.block(id);
     if (!selection.has(id, block) || (listing.selects && !listing.selects(id, block))) continue;
+    if (type && !type->matches(id)) continue;
     ++result->count;
     result->bytes += block.size;
     const Ranked ranked{by_size           ? block.size
@@ -166,7 +171,13 @@ std::unique_ptr<Result> list_blocks(Request& request, const BlockListing& listin
     best.push_back(ranked);
     std::push_heap(best.begin(), best.end());
   }
-  selection.check_type(request.prefix());
+  if (type) {
+    result->unsure_count = type->unsure_count();
+    result->why_some_may_be_missed = type->why_some_may_be_missed();
+    type->add_warnings(*result);
+  } else if (const std::vector<std::string> spots = heap.blind_spots(); !spots.empty()) {
+    result->why_some_may_be_missed = spots.front();
+  }
 
   std::sort_heap(best.begin(), best.end());
   Namer namer(session);

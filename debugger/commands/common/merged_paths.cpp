@@ -6,7 +6,7 @@
 #include <map>
 
 #include "debugger/commands/common/options.h"
-#include "debugger/commands/common/type_matcher.h"
+#include "debugger/commands/common/type_option.h"
 #include "debugger/commands/common/variable_finder.h"
 #include "debugger/commands/common/view.h"
 #include "debugger/graph/lasting_paths.h"
@@ -39,12 +39,18 @@ struct MergedResult : DrawableResult {
   Certainty certainty;
   std::uint64_t count = 0;
   std::uint64_t bytes = 0;
+  std::uint64_t unsure_count = 0;
+  std::string why_some_may_be_missed;
   std::vector<Branch> branches;
   std::uint64_t omitted = 0;
 
   std::uint64_t reachable() const { return branches[GroupTree::kTop].count; }
 
   void write_text(TextWriter& text) const override {
+    if (count == 0 && !why_some_may_be_missed.empty()) {
+      return text.line(Text("cannot tell", Style::kWarning) + " whether any block is of type " +
+                       Text(type, Style::kType) + ": " + why_some_may_be_missed);
+    }
     Text headline = counted(count, "block") + " of type " + Text(type, Style::kType);
     if (count == 0) return text.line(headline);
     headline += fmt::format(", {}: {} reachable", format_bytes(bytes), format_count(reachable()));
@@ -131,6 +137,7 @@ struct MergedResult : DrawableResult {
 
   void write_json(JsonWriter& json) const override {
     json.field("type", type).field("ignored", ignored).field("count", count).field("bytes", bytes);
+    json.field("unsure_count", unsure_count).name("doubt", why_some_may_be_missed);
     json.field("reachable_count", reachable()).field("branches_omitted", omitted);
     write_children(json, "tree", GroupTree::kTop);
   }
@@ -270,15 +277,17 @@ std::unique_ptr<DrawableResult> merge_paths_to_type(Request& request, const std:
   result->ignored = view.ignored();
   result->certainty = certainty_of(view.session());
   const std::optional<std::uint32_t> zone = request.zone();
-  TypeMatcher matcher(view.names(), type);
+  TypeOption wanted(request, type);
   Merger merger(view);
   for_each_size(view.heap(), view.progress(), [&](BlockId block, std::uint64_t size) {
-    if (!matcher.matches(block) || (zone && view.heap().block(block).zone != *zone)) return;
+    if ((zone && view.heap().block(block).zone != *zone) || !wanted.matches(block)) return;
     ++result->count;
     result->bytes += size;
     merger.want(block);
   });
-  matcher.check_known(request.prefix());
+  result->unsure_count = wanted.unsure_count();
+  result->why_some_may_be_missed = wanted.why_some_may_be_missed();
+  wanted.add_warnings(*result);
   result->branches = merger.merge();
   result->omitted = choose_branches(result->branches, read_limit(request));
   if (result->count != result->reachable()) result->certainty.add_warnings(*result);

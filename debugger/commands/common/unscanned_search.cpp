@@ -20,7 +20,7 @@ class Search {
   Search(View& view, std::span<const BlockId> garbage)
       : view_(view),
         heap_(view.heap()),
-        target_(view.session().target()),
+        target_(view.session().unwatched_target()),
         memory_(target_),
         wanted_(heap_.block_count()),
         zone_(heap_.block(garbage.front()).zone) {

@@ -196,8 +196,8 @@ TEST_F(Audits, MeasureGrowthFromABaseline) {
 }
 
 TEST_F(Audits, CannotPassOnAMissingTypeOrCheckpointOrAnIncompleteHeap) {
-  expect(audit("type='Dialog'\nmax_count=0"), 2,
-         "r.toml:1: the program has no type 'Dialog'; did you mean 'ui::Dialog'?");
+  expect(audit("type='ui::Dailog'\nmax_count=0"), 2,
+         "r.toml:1: the program has no type 'ui::Dailog'; did you mean 'ui::Dialog'?");
   expect(audit("at='late'\nmax_count=99"), 2, "r.toml:1: checkpoint 'late' was never reached");
   expect(audit("at='late'\nmax_count=99", {"--at", "late"}), 0);
   expect(audit("at='late'\nmax_count=99", {"--at", "early"}), 2, "no rule applies");
@@ -207,10 +207,80 @@ TEST_F(Audits, CannotPassOnAMissingTypeOrCheckpointOrAnIncompleteHeap) {
   expect(audit("max_count=99"), 2, "r.toml:1: the heap is incomplete: the core ends early");
 }
 
+TEST_F(Audits, FailWhereALimitIsCertainlyExceededWhateverElseIsInDoubt) {
+  run({"snapshot", "base"});
+  heap->blind = {"the core ends early"};
+  const std::string failed = audit("type='Document'\nmax_count=1");
+  expect(failed, 1, "2 Document blocks reachable; max_count is 1");
+  EXPECT_THAT(failed, HasSubstr("the heap is incomplete: the core ends early"));
+  expect(audit("max_count=0\n[[rule]]\ntype='Nothing'\nmax_count=0"), 1, "1 failed, 1 undecided");
+  // A missed reference may hold the text too, so only the documents themselves are certain.
+  expect(audit("type='Document'\nmax_retained_bytes=223"), 1);
+  expect(audit("type='Document'\nmax_retained_bytes=224"), 2);
+  // The text may have lost the type that it is allowed by.
+  const std::string allowed = "\n[[allow]]\nreason='x'\ntype='ui::Dialog'";
+  expect(audit("max_count=4" + allowed), 1);
+  expect(audit("max_count=5" + allowed), 2);
+
+  run({"snapshot", "partial"});
+  heap->link(cache, heap->add("Edit"));
+  expect(audit("baseline='base'\nmax_count_growth=0"), 1);
+  heap->blind = {};
+  expect(audit("baseline='partial'\nmax_count_growth=0"), 2, "measured from is incomplete");
+}
+
+TEST_F(Audits, CannotTellGrowthThatMayOnlyBeABlockGainingItsType) {
+  type("Edit").evidence = Evidence::kInferred;
+  heap->vocabulary.types = heap->types;
+  run({"snapshot", "base"});  // The text may be an Edit there.
+  heap->entries[5].type = heap->entries[edit].type;
+  expect(audit("baseline='base'\ntype='Edit'\nmax_count_growth=0"), 2,
+         "where growth is measured from, the type is known only by inference");
+  expect(audit("baseline='base'\ntype='Edit'\nmax_count_growth=1"), 0);
+  heap->link(cache, heap->add("Edit"));
+  expect(audit("baseline='base'\ntype='Edit'\nmax_count_growth=0"), 1);
+}
+
+TEST_F(Audits, CannotPassWhereTheFieldMayBeThatOfAVariableOrAMember) {
+  heap->add_global("g_window", heap->add("Edit")).member.field = "editor.redo";
+  expect(audit("held_through='Editor.redo'\nmax_count=0"), 2, "a variable or a nested member");
+  heap->root_names.back().member.field = "editor.redone";
+  expect(audit("held_through='Editor.redo'\nmax_count=0"), 0);
+  heap->link(cache, heap->add("Edit"), "tabs[2].redo");
+  expect(audit("held_through='Editor.redo'\nmax_count=0"), 2, "a variable or a nested member");
+}
+
+TEST_F(Audits, WriteTheVerdictAndTheOtherReportsWhenOneCannotBe) {
+  const std::vector<std::string> reports = {"--junit", "none/j.xml", "--html", "p.html"};
+  const std::string failed = audit("max_count=0", reports);
+  expect(failed, 1, "audit failed");
+  EXPECT_THAT(failed, HasSubstr("cannot write none/j.xml"));
+  EXPECT_THAT(read_file("p.html"), HasSubstr("Audit failed"));
+  const std::string passed = audit("max_count=99", reports);
+  expect(passed, 2, "audit passed");
+  EXPECT_THAT(passed, HasSubstr("cannot write none/j.xml"));
+  EXPECT_THAT(read_file("p.html"), HasSubstr("Audit passed"));
+}
+
+TEST_F(Audits, CountACycleOfOrderedFinalizersThatNoOtherRootHolds) {
+  const BlockId first = heap->add("Edit");
+  const BlockId second = heap->add("Edit");
+  heap->link(first, second);
+  heap->link(second, first);
+  heap->ordered = {{second}};
+  heap->add_root(RootKind::kStack, first);
+  run({"snapshot", "s"});
+  const std::string failed = audit("type='Edit'\nmax_count=2\nignore='stacks'");
+  expect(failed, 1, "finalization cycle");
+  const auto [copy, names] = open_snapshot("s");
+  expect(failed, 1, run_on(copy, names, {"audit", "--rules", "r.toml"}).text);
+}
+
 TEST_F(Audits, CannotPassWhereUntypedBlocksCouldBreakTheLimit) {
   type("Edit").evidence = Evidence::kInferred;
+  expect(audit("type='Edit'\nmax_count=1"), 2, "1 block that may count could break max_count");
+  heap->entries[5].type = heap->entries[cache].type;  // The text, in which an Edit would fit.
   heap->link(cache, heap->add("", 16));
-  heap->link(cache, heap->add("", 64));
   heap->add("", 32);
   expect(audit("type='Edit'\nmax_count=1"), 0);
   const BlockId hidden = heap->add("", 32);

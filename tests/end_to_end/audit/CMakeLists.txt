@@ -1,5 +1,7 @@
 add_test_program(audit_scenes SOURCES scenes.cpp LIBRARIES auto)
 add_test_program(audit_boehm_cache SOURCES boehm_cache.c LIBRARIES gc)
+add_test_program(audit_behind_headers SOURCES behind_headers.cpp LIBRARIES gc
+                 OPTIONS -fno-eliminate-unused-debug-types)
 add_test_program(audit_verdict SOURCES verdict.cpp LIBRARIES auto)
 # The tests build it as a user would; this is so that the linters see it.
 add_test_program(audit_example SOURCES ${PROJECT_SOURCE_DIR}/docs/examples/audit/editor.cpp

@@ -163,6 +163,10 @@ int main(int argc, char** argv) {
   if (scene == "crash" || scene == "fail" || scene == "quit") close_one();
   if (scene == "crash") std::raise(SIGKILL);
   if (scene == "quit") _exit(0);
+  if (scene == "remove-folder") {
+    rmdir("reports");
+    close_one();
+  }
   if (scene == "wait") {
     edit_and_close();
     std::puts("waiting");

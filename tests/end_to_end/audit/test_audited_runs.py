@@ -2,10 +2,12 @@
 
 import json
 import os
+import signal
+import subprocess
 import xml.etree.ElementTree as ElementTree
 
 import pytest
-from end_to_end.harness import autogc, built_program, compile_program
+from end_to_end.harness import AUTOGC, autogc, built_program, compile_program, started
 
 SCENES = built_program("audit_scenes")
 FREED = """\
@@ -66,7 +68,7 @@ def test_an_audited_run_records_sites_and_knows_fields(audit):
     [
         (FREED + "max_cont = 1", "close", "rules.toml:6: unknown key 'max_cont'"),
         (FREED, "loop", "rules.toml:1: checkpoint 'after-close' was never reached"),
-        (FREED.replace("app::", ""), "close", "no type 'Document'; did you mean 'app::Document'?"),
+        (FREED.replace("app::", "ap::"), "close", "did you mean 'app::Document'?"),
         (FREED + "site = 'open_file'", "close", "rules.toml:1: the program has no function"),
         (FREED, "crash", "crashed: killed by signal SIGKILL"),
         (FREED, "fail", "failed with exit status 3"),
@@ -87,6 +89,43 @@ def test_a_program_that_is_missing_or_has_no_collector_is_no_pass(audit):
     answer = audit(FREED, SCENES, "close", options=["--html", "none/audit.html"])
     expect(answer, 2, "cannot write none/audit.html")
     assert "running" not in answer.text
+
+
+def test_a_certain_failure_outweighs_a_crash(audit):
+    expect(audit(FREED, SCENES, "crash", "leak"), 1, "audit failed", "killed by signal SIGKILL")
+
+
+@pytest.mark.parametrize("option", ["--junit", "--save-snapshots"])
+def test_what_cannot_be_written_takes_no_verdict_or_report_with_it(audit, tmp_path, option):
+    options = [option, "reports/a.xml" if option == "--junit" else "reports", "--html", "a.html"]
+    for leak, status, outcome in (["leak"], 1, "failed"), ([], 2, "passed"):
+        (tmp_path / "reports").mkdir()
+        answer = audit(FREED, SCENES, "remove-folder", *leak, options=options)
+        expect(answer, status, f"audit {outcome}", "cannot write reports/")
+        assert f"Audit {outcome}" in (tmp_path / "a.html").read_text()
+
+
+@pytest.mark.parametrize("ending", [signal.SIGTERM, signal.SIGHUP, signal.SIGINT])
+def test_an_auditor_that_is_ended_leaves_nothing_behind(tmp_path, ending):
+    (tmp_path / "rules.toml").write_text(FREED)
+    (tmp_path / "audit.xml").write_text("an earlier pass")
+    (tmp_path / "tmp").mkdir()
+    script = ["sh", "-c", '"$0" wait; exit $?', SCENES]
+    command = [AUTOGC, "audit", "--rules", "rules.toml", "--junit", "audit.xml", "--", *script]
+    # The signal may be ignored here, as under nohup.
+    command = ["env", "--default-signal=HUP", *command]
+    env = {"TMPDIR": str(tmp_path / "tmp")}
+    with started(command, env=env, cwd=tmp_path, stderr=subprocess.PIPE) as auditor:
+        assert [auditor.stdout.readline() for _ in range(2)][1] == "waiting\n"
+        assert os.listdir(tmp_path / "tmp") != []
+        auditor.send_signal(ending)
+        assert auditor.wait(120) == 2
+        # The program would wait on its input for ever, and the pipe ends only when it has gone.
+        auditor.stdout.read()
+        cause = "interrupted" if ending == signal.SIGINT else f"ended by {ending.name}"
+        assert cause in auditor.stderr.read()
+    assert os.listdir(tmp_path / "tmp") == []
+    assert any(cause in each.text for each in ElementTree.parse(tmp_path / "audit.xml").iter("error"))
 
 
 def test_a_type_that_was_never_made_passes(audit):

@@ -1,4 +1,4 @@
-#include "debugger/render/format.h"
+#include "debugger/support/format.h"
 
 #include <fmt/core.h>
 
@@ -57,6 +57,17 @@ std::string format_share(std::uint64_t part, std::uint64_t whole) {
 std::string format_line(std::string_view file, int line) {
   const std::string_view name = file.substr(file.rfind('/') + 1);
   return name.empty() || line <= 0 ? std::string(name) : fmt::format("{}:{}", name, line);
+}
+
+std::string without_indexes(std::string_view name) {
+  std::string result;
+  for (std::size_t i = 0; i < name.size(); ++i) {
+    result += name[i];
+    if (name[i] != '[') continue;
+    const std::size_t end = name.find_first_not_of("0123456789", i + 1);
+    if (end != std::string_view::npos && name[end] == ']') i = end - 1;
+  }
+  return result;
 }
 
 std::string printable(std::string_view text) {

@@ -1,4 +1,4 @@
-#include "debugger/audit/lexicon.h"
+#include "debugger/analysis/lexicon.h"
 
 #include <fmt/core.h>
 
@@ -6,10 +6,9 @@
 #include <charconv>
 #include <set>
 
-#include "debugger/audit/spelling.h"
-#include "debugger/symbols/source_names.h"
+#include "debugger/support/spelling.h"
 
-namespace inspector::audit {
+namespace inspector {
 namespace {
 
 // Whether `name` is `tail`, or ends with the separator and `tail`.
@@ -24,19 +23,6 @@ bool any(const List& list, Test test) {
   return std::any_of(list.begin(), list.end(), test);
 }
 
-// "Edit.previous.next" and "Edit::previous" both give "Edit" and "previous".
-std::pair<std::string_view, std::string_view> split_member(std::string_view word) {
-  std::size_t cut = word.find('.');
-  std::size_t width = 1;
-  if (cut == std::string_view::npos) {
-    cut = word.rfind("::");
-    width = 2;
-  }
-  if (cut == std::string_view::npos) return {word, {}};
-  const std::string_view member = word.substr(cut + width);
-  return {word.substr(0, cut), member.substr(0, member.find_first_of(".["))};
-}
-
 std::string lack(const Vocabulary& words, std::string_view what, const std::string& name,
                  std::span<const std::string> candidates) {
   const std::string hint = did_you_mean(name, candidates);
@@ -47,18 +33,16 @@ std::string lack(const Vocabulary& words, std::string_view what, const std::stri
 
 }  // namespace
 
-std::string wanted_type_name(std::string_view written) {
-  for (const std::string_view prefix : {"struct ", "class ", "union ", "::"}) {
-    if (written.starts_with(prefix)) written.remove_prefix(prefix.size());
+std::pair<std::string_view, std::string_view> split_member(std::string_view word) {
+  std::size_t cut = word.find('.');
+  std::size_t width = 1;
+  if (cut == std::string_view::npos) {
+    cut = word.rfind("::");
+    width = 2;
   }
-  return normal_type_name(written);
-}
-
-bool is_kind_of(const TypeName& type, const std::string& wanted) {
-  const auto is_wanted = [&](const std::string& name) {
-    return name == wanted || wanted_type_name(name) == wanted;
-  };
-  return is_wanted(type.qualified_name) || any(type.bases, is_wanted);
+  if (cut == std::string_view::npos) return {word, {}};
+  const std::string_view member = word.substr(cut + width);
+  return {word.substr(0, cut), member.substr(0, member.find_first_of(".["))};
 }
 
 SitePattern::SitePattern(std::string_view written) {
@@ -94,18 +78,6 @@ const Vocabulary& Lexicon::words(Names& names) {
   return *words_;
 }
 
-std::vector<TypeName> Lexicon::family(Names& names, const std::string& wanted) {
-  const std::optional<TypeName> head = names.find_type(wanted);
-  if (!head) return {};
-  std::vector<TypeName> types = {*head};
-  for (const TypeName& type : words(names).types) {
-    if (any(type.bases, [&](const std::string& base) { return base == head->qualified_name; })) {
-      types.push_back(type);
-    }
-  }
-  return types;
-}
-
 std::vector<TypeName> Lexicon::owners(Names& names, std::string_view holder) {
   const auto [owner, member] = split_member(holder);
   if (member.empty()) return {};
@@ -129,8 +101,7 @@ std::vector<TypeName> Lexicon::owners(Names& names, std::string_view holder) {
   return types;
 }
 
-std::optional<std::string> Lexicon::why_no_type(Names& names, const std::string& written) {
-  if (names.find_type(wanted_type_name(written))) return std::nullopt;
+std::string Lexicon::why_no_type(Names& names, const std::string& written) {
   std::vector<std::string> known;
   for (const TypeName& type : words(names).types) known.push_back(type.qualified_name);
   return lack(words(names), "type", written, known);
@@ -173,4 +144,4 @@ std::optional<std::string> Lexicon::why_no_holder(Names& names, const std::strin
   return std::nullopt;
 }
 
-}  // namespace inspector::audit
+}  // namespace inspector

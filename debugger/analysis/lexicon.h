@@ -5,16 +5,12 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "debugger/naming/names.h"
 
-namespace inspector::audit {
-
-// A rule's `type`, spelt as Names spells it.
-std::string wanted_type_name(std::string_view written);
-// Whether a type is the wanted one or derives from it.
-bool is_kind_of(const TypeName& type, const std::string& wanted);
+namespace inspector {
 
 // A rule's `site`: "open_document", "editor.cpp" or "editor.cpp:88".
 class SitePattern {
@@ -31,16 +27,18 @@ class SitePattern {
   int line_ = 0;
 };
 
-// Reads a program's vocabulary when first asked, and can then serve its later stops. Each why_no_*
-// returns nothing if the program has the name.
+// "Edit.previous.next" and "Edit::previous" both give "Edit" and "previous".
+std::pair<std::string_view, std::string_view> split_member(std::string_view word);
+
+// Reads a program's vocabulary when first asked, and can then serve its later stops.
 class Lexicon {
  public:
-  // The wanted type first, then those derived from it; empty if the program lacks it.
-  std::vector<TypeName> family(Names& names, const std::string& wanted);
   // The classes in which "Type.field" or ".field" names a field.
   std::vector<TypeName> owners(Names& names, std::string_view holder);
 
-  std::optional<std::string> why_no_type(Names& names, const std::string& written);
+  // For a name that TypeMatcher does not know.
+  std::string why_no_type(Names& names, const std::string& written);
+  // These two return nothing if the program has the name.
   std::optional<std::string> why_no_site(Names& names, const std::string& written);
   std::optional<std::string> why_no_holder(Names& names, const std::string& written);
 
@@ -50,4 +48,4 @@ class Lexicon {
   std::optional<Vocabulary> words_;
 };
 
-}  // namespace inspector::audit
+}  // namespace inspector

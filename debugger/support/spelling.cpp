@@ -1,5 +1,5 @@
 // A candidate is close if it only adds a namespace, or if a few edits lead to it.
-#include "debugger/audit/spelling.h"
+#include "debugger/support/spelling.h"
 
 #include <algorithm>
 #include <cctype>

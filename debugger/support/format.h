@@ -18,6 +18,9 @@ std::string format_share(std::uint64_t part, std::uint64_t whole);
 // "editor.cpp:88", without the folder; empty if the file is.
 std::string format_line(std::string_view file, int line);
 
+// "items[12].key" is "items[].key".
+std::string without_indexes(std::string_view name);
+
 // Valid UTF-8 that cannot steer a terminal: control characters, direction marks and stray bytes
 // become escapes such as \x1b.
 std::string printable(std::string_view text);

@@ -1,0 +1,86 @@
+// Which blocks a type's name means, in options and rules alike: those of the type, of the classes
+// derived from it, and arrays of them. A type that is only inferred can hide in other blocks too,
+// so a block matches certainly, possibly or not at all.
+//
+//   Document, app::Document, ::Document, struct session, Document?, a typedef
+//   Edit*[], Edit*[64]                  only arrays
+//   <48 B>, <48 B from cache.c:20>, <from cache.c:20>, (48 B)     blocks without a type
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <set>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "debugger/analysis/lexicon.h"
+#include "debugger/naming/names.h"
+
+namespace inspector {
+
+// In this order, "and" is the minimum.
+enum class Match : std::uint8_t { kNo, kMaybe, kYes };
+
+class TypeMatcher {
+ public:
+  // An unqualified name means the type with exactly that name; else the only one that ends in it;
+  // else the only one of those that has blocks.
+  TypeMatcher(const Heap& heap, Names& names, std::string_view written, Progress& progress);
+  // For blocks of any of these types.
+  TypeMatcher(const Heap& heap, Names& names, std::vector<TypeName> types);
+
+  // False if the program has no such type, or if the name is ambiguous. No block then matches.
+  bool is_known() const { return untyped_ || !accepted_.empty(); }
+  // "'Node' could be a::Node or b::Node"; nothing unless the name is ambiguous.
+  std::optional<std::string> ambiguity() const;
+  // Whether the collector records the type, so that no other read is needed to find its blocks.
+  bool is_registered() const;
+
+  bool matches(BlockId block);
+  Match match(BlockId block);
+  // Why match() has said kMaybe: "the type is known only by inference".
+  std::string_view doubt() const { return doubt_; }
+  // Of the types that matches() has refused, those that answers print under the same name.
+  const std::set<std::string>& namesakes() const { return namesakes_; }
+
+ private:
+  struct Untyped {
+    std::string size;  // As it was written; empty for any.
+    std::uint64_t bytes = 0;
+    std::optional<SitePattern> site;
+  };
+  // All that match() needs to know of the blocks of one type.
+  struct Kinship {
+    bool matches = false;
+    bool may_derive = false;
+    bool may_have_room = false;
+    std::uint64_t smallest_whole = 0;  // Of the wanted types that may start with it; 0 for none.
+  };
+
+  bool read_untyped(std::string_view written);
+  void resolve(bool is_qualified_in_full, Progress& progress);
+  void accept(const std::string& name, const std::optional<TypeName>& type);
+  bool goes_by_wanted_name(const std::string& qualified_name) const;
+  bool matches_untyped(BlockId block);
+  const Kinship& kinship(TypeId id);
+  bool is_accepted(const TypeName& type);
+  bool may_have_unknown_base(const TypeName& type);
+  bool may_hide_in(BlockId block, TypeId type);
+
+  const Heap& heap_;
+  Names& names_;
+  std::string whole_name_;    // As normal_type_name() spells it.
+  std::string name_;          // The same, without an array's length.
+  std::string array_suffix_;  // "[]", "[64]" or empty.
+  std::optional<Untyped> untyped_;
+  std::set<std::string> accepted_;      // Qualified names: a type's, and its typedef's.
+  std::vector<std::string> ambiguous_;  // The candidates, if none was chosen.
+  std::vector<TypeName> types_;         // Every type that the name could mean.
+  std::vector<std::optional<Kinship>> by_type_;
+  std::set<std::string> namesakes_;
+  std::optional<bool> lacks_debug_info_;
+  std::string_view doubt_;
+};
+
+}  // namespace inspector

@@ -1,0 +1,35 @@
+// Makes SIGTERM and SIGHUP end an audit as Ctrl-C does: by unwinding, so that the program is ended,
+// the socket is removed and the reports are written. CI systems send them when a job runs too long.
+#pragma once
+
+#include <array>
+#include <csignal>
+#include <string_view>
+
+#include "debugger/support/progress.h"
+
+namespace inspector::audit {
+
+// There may be one at a time. A step throws Interrupted once either signal has come.
+class TerminationWatch final : public Progress {
+ public:
+  explicit TerminationWatch(Progress& shown);
+  TerminationWatch(const TerminationWatch&) = delete;
+  ~TerminationWatch() override;
+
+  // "SIGTERM" or "SIGHUP"; empty if neither has come.
+  static std::string_view signal_name();
+
+ private:
+  bool interrupted() override { return !signal_name().empty(); }
+  void show(std::string_view phase, double fraction_done) override {
+    shown_.step(phase, fraction_done);
+  }
+
+  static constexpr std::array kSignals = {SIGTERM, SIGHUP};
+
+  Progress& shown_;
+  std::array<struct sigaction, kSignals.size()> earlier_{};
+};
+
+}  // namespace inspector::audit

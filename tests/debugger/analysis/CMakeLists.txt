@@ -1,0 +1,1 @@
+add_unit_tests(analysis_test SOURCES type_matcher_test.cpp LIBRARIES inspector_analysis fake_heap)
