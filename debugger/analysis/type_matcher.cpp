@@ -197,8 +197,10 @@ const TypeMatcher::Kinship& TypeMatcher::kinship(TypeId id) {
     namesakes_.insert(type.qualified_name);
   }
   if (!found.matches) found.may_derive = may_have_unknown_base(type);
-  // An array is taken to fill its block, unless it is of bytes, which C uses for any memory.
-  found.may_have_room = type.evidence == Evidence::kInferred && (!is_array(type) || type.size <= 1);
+  // An array's length is only what its block has room for, so its first element may be a header,
+  // and C uses bytes for any memory. Only an array of pointers is taken at its word.
+  const bool is_of_pointers = is_array(type) && type.qualified_name.ends_with('*');
+  found.may_have_room = type.evidence == Evidence::kInferred && !is_of_pointers;
   if (!found.matches && type.evidence == Evidence::kInferred && !is_array(type)) {
     for (const TypeName& wanted : types_) {
       if (wanted.evidence != Evidence::kInferred || !names_.may_start_with(wanted, type)) continue;
@@ -241,7 +243,7 @@ bool TypeMatcher::may_hide_in(BlockId block, TypeId type) {
                                ? heap_.block(block).scanning == Scanning::kNone
                                : shown.size >= size || could_be_rounding(shown.size, size);
     if (is_filled) return false;
-    if (!is_array(shown)) room -= shown.size;
+    if (shown.size > 1) room -= std::min(room, shown.size);
   }
   return std::ranges::any_of(types_, [&](const TypeName& wanted) {
     return wanted.evidence == Evidence::kInferred && wanted.size <= room;

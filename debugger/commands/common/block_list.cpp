@@ -21,12 +21,12 @@ struct BlockListResult : Result {
   std::string noun;
   std::uint64_t count = 0;
   std::uint64_t bytes = 0;
-  std::uint64_t unsure_count = 0;
+  std::optional<std::uint64_t> unsure_count;  // Set only if no block was found.
   std::string why_some_may_be_missed;
   std::vector<Row> rows;
 
   void write_text(TextWriter& text) const override {
-    if (count == 0 && !why_some_may_be_missed.empty()) {
+    if (!why_some_may_be_missed.empty()) {
       return text.line(
           Text("cannot tell", Style::kWarning) +
           fmt::format(" whether there is any such {}: {}", noun, why_some_may_be_missed));
@@ -171,12 +171,12 @@ std::unique_ptr<Result> list_blocks(Request& request, const BlockListing& listin
     best.push_back(ranked);
     std::push_heap(best.begin(), best.end());
   }
-  if (type) {
+  if (type) type->add_warnings(*result);
+  if (result->count == 0 && type) {
     result->unsure_count = type->unsure_count();
     result->why_some_may_be_missed = type->why_some_may_be_missed();
-    type->add_warnings(*result);
-  } else if (const std::vector<std::string> spots = heap.blind_spots(); !spots.empty()) {
-    result->why_some_may_be_missed = spots.front();
+  } else if (result->count == 0 && !heap.blind_spots().empty()) {
+    result->why_some_may_be_missed = heap.blind_spots().front();
   }
 
   std::sort_heap(best.begin(), best.end());

@@ -39,7 +39,7 @@ struct MergedResult : DrawableResult {
   Certainty certainty;
   std::uint64_t count = 0;
   std::uint64_t bytes = 0;
-  std::uint64_t unsure_count = 0;
+  std::optional<std::uint64_t> unsure_count;  // Set only if no block was found.
   std::string why_some_may_be_missed;
   std::vector<Branch> branches;
   std::uint64_t omitted = 0;
@@ -47,7 +47,7 @@ struct MergedResult : DrawableResult {
   std::uint64_t reachable() const { return branches[GroupTree::kTop].count; }
 
   void write_text(TextWriter& text) const override {
-    if (count == 0 && !why_some_may_be_missed.empty()) {
+    if (!why_some_may_be_missed.empty()) {
       return text.line(Text("cannot tell", Style::kWarning) + " whether any block is of type " +
                        Text(type, Style::kType) + ": " + why_some_may_be_missed);
     }
@@ -285,8 +285,10 @@ std::unique_ptr<DrawableResult> merge_paths_to_type(Request& request, const std:
     result->bytes += size;
     merger.want(block);
   });
-  result->unsure_count = wanted.unsure_count();
-  result->why_some_may_be_missed = wanted.why_some_may_be_missed();
+  if (result->count == 0) {
+    result->unsure_count = wanted.unsure_count();
+    result->why_some_may_be_missed = wanted.why_some_may_be_missed();
+  }
   wanted.add_warnings(*result);
   result->branches = merger.merge();
   result->omitted = choose_branches(result->branches, read_limit(request));

@@ -97,8 +97,10 @@ TEST_F(TypeNames, ThatAreOnlyInferredMayHideWhereverTheyFit) {
   add(inferred("char[512]", 1), 512);
   heap.entries.back().block.scanning = Scanning::kNone;
   add(registered("Editor", "Editor"), 512);
-  EXPECT_EQ(matches("session"), "Y.???..?..");
-  EXPECT_EQ(matches("Editor"), ".........Y");
+  add(inferred("header[4]", 16), 64);
+  add(inferred("header[3]", 16), 48);
+  EXPECT_EQ(matches("session"), "Y.???..?..?.");
+  EXPECT_EQ(matches("Editor"), ".........Y..");
 }
 
 TEST_F(TypeNames, WithoutDebugInfoMayHaveAnyBase) {
