@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import json
-import warnings
 import operator
 import os
 import sys
+import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any, Callable, SupportsIndex, Union, cast

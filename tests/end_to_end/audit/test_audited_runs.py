@@ -125,7 +125,9 @@ def test_an_auditor_that_is_ended_leaves_nothing_behind(tmp_path, ending):
         cause = "interrupted" if ending == signal.SIGINT else f"ended by {ending.name}"
         assert cause in auditor.stderr.read()
     assert os.listdir(tmp_path / "tmp") == []
-    assert any(cause in each.text for each in ElementTree.parse(tmp_path / "audit.xml").iter("error"))
+    assert any(
+        cause in each.text for each in ElementTree.parse(tmp_path / "audit.xml").iter("error")
+    )
 
 
 def test_a_type_that_was_never_made_passes(audit):
