@@ -44,11 +44,14 @@ if ! $reuse || [[ ! -e $tree/project ]]; then
   "${as_root[@]}" cp /etc/hosts "$tree/etc/hosts"
 fi
 
-# With the files that are not committed yet. Their times are kept, so a reused tree rebuilds little.
-"${as_root[@]}" mkdir -p "$tree/project" "$tree/ccache"
-"${as_root[@]}" find "$tree/project" -mindepth 1 -maxdepth 1 ! -name 'build*' -exec rm -rf {} +
+# With the files that are not committed yet. Only those that differ are written, and they get the
+# present time, so a reused tree rebuilds exactly what has changed.
+staged=$(mktemp -d)
+trap 'rm -rf "$staged"' EXIT
 git ls-files -z --cached --others --exclude-standard |
-  tar -c --null -T - --ignore-failed-read | "${as_root[@]}" tar -x --no-same-owner -C "$tree/project"
+  rsync -a --from0 --files-from=- --ignore-missing-args . "$staged"
+"${as_root[@]}" mkdir -p "$tree/project" "$tree/ccache"
+"${as_root[@]}" rsync -rlp --checksum --delete --exclude '/build*' "$staged/" "$tree/project"
 
 # The compiler cache outlasts the tree. It is root's, so it is kept apart from the user's own.
 cache=${XDG_CACHE_HOME:-$HOME/.cache}/libauto/ccache-for-debian-trees
