@@ -251,8 +251,8 @@ void Cycle::keep_for_finalizers() {
 void Cycle::check(const WorldStopped& world) {
   const std::optional<MissedBlock> missed = check_marks(zone_, world);
   if (!missed) return;
-  // With all that is unmarked young, the holder is an old block that points at a young one from a
-  // clean card, whichever kind of collection this was.
+  // Relabel the unmarked blocks as young. Whichever kind of collection this was, `gc verify` then
+  // sees an old block that points at a young one from a clean card.
   for_each_span(zone_.number, [&](PageNumber span) {
     relabel(span, {static_cast<Life>(zone_.marked_life ^ 1), format::kYoung}, {},
             Neighbours::kQuiet);

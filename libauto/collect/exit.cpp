@@ -19,6 +19,7 @@ constexpr unsigned kFreeRenewals = 256;
 
 bool exit_has_begun;
 bool finalizers_are_stopped;
+pid_t exiting_thread;  // Written before `finalizers_are_stopped`.
 void (*exit_checkpoint)(const format::SavedRegisters*);
 
 // Under zones_monitor.
@@ -31,6 +32,7 @@ Nanoseconds next_renewal;
 }
 
 void stop_finalizers() {
+  poke(exiting_thread, gettid());
   // Pairs with the store of `calls_finalizers_` in Cycle::finalize(): either the collector thread
   // sees this flag before its next finalizer, or we see that it is at work, and wait.
   __atomic_store_n(&finalizers_are_stopped, true, __ATOMIC_SEQ_CST);
@@ -47,13 +49,15 @@ void stop_finalizers() {
 
 bool is_exiting() { return load(finalizers_are_stopped, __ATOMIC_SEQ_CST); }
 
+bool is_exiting_on_another_thread() { return is_exiting() && peek(exiting_thread) != gettid(); }
+
 void renew_exit_hook() {
   const Nanoseconds time = now();
   if (time < peek(next_renewal) || peek(exit_has_begun)) return;
   // fork() takes this monitor, so no child inherits the lock of atexit's list from us.
   const Lock lock(zones_monitor);
   if (renewals++ == 0) first_renewal = time;
-  // From here on the gaps grow with the age of the process: about 400 more in a year.
+  // From here on we wait a sixteenth of the process's age, so a year adds about 400 entries.
   if (renewals >= kFreeRenewals) poke(next_renewal, time + (now() - first_renewal) / 16);
   abi::__cxa_atexit(libauto_exit_hook, nullptr, &__dso_handle);
 }

@@ -13,6 +13,8 @@ namespace libauto {
 
 // Once this is true, no collection starts another finalizer or weak callback.
 bool is_exiting();
+// Whether it is exiting, and the caller is not the thread that called exit().
+bool is_exiting_on_another_thread();
 
 // Puts the hook ahead of the static destructors that are registered so far. Each time costs a few
 // bytes for good, so after the first few hundred it does so ever more rarely. Not in a pause, and

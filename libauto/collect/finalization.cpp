@@ -153,7 +153,8 @@ void release_garbage(Zone& zone) {
 void finalize_condemned(Mutator& mutator, Census& freed) {
   Zone& zone = mutator.zone;
   const ProgramCode program_code(zone);
-  const CancellationHeldOff uncancellable;  // The caller asked to collect, not to close a file.
+  // A finalizer may reach a cancellation point, but collecting must not be one.
+  const CancellationHeldOff uncancellable;
   watch_barriers(zone);
   bool have_all_run = false;
   const AtScopeExit free_them([&] {
@@ -180,6 +181,9 @@ std::size_t run_due_finalizers(Zone& zone) {
       const DataLock lock(tables.monitor);
       const format::FinalizerEntry* next = tables.finalizers.first_in({1, 0}, {2, 0});
       if (next == nullptr) return count;
+      // A thread that runs deferred destructors stops at exit, as the collector's own does. Boehm
+      // GC's finalizers, which have a function, go on as they do in libgc.
+      if (next->function == 0 && is_exiting_on_another_thread()) return count;
       finalizer = *next;
       tables.remove_finalizer(*next);
     }

@@ -127,7 +127,7 @@ bool Scheduler::wait_for_free_turn(Nanoseconds patience) {
   return true;
 }
 
-// Nobody has the turn. False if collection is disabled.
+// Call only while nobody has the turn. False if collection is disabled.
 bool Scheduler::take_turn() {
   if (!is_enabled()) return false;
   poke(turn_, &current_thread());

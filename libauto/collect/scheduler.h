@@ -45,7 +45,7 @@ class Scheduler {
   void reenable();
   bool start_thread();
   bool is_collecting() const { return peek(turn_) != nullptr; }
-  bool has_turn() const;  // Whether the caller has.
+  bool has_turn() const;  // Whether the calling thread runs the present collection.
   void forget_other_threads_in_child();
 
   Monitor monitor;

@@ -101,7 +101,8 @@ const r_debug_extended* find_first_namespace() {
     }
   }
   Address shared = address_of(&_r_debug);
-  keep_visible(shared);  // Or the compiler warns that the declared struct is the shorter one.
+  // Hide the address from the compiler, which knows `_r_debug` only as the shorter `r_debug`.
+  keep_visible(shared);
   return pointer_to<const r_debug_extended>(shared);
 }
 

@@ -88,7 +88,8 @@ bool is_readable(Range range) {
   bool readable = true;
   for (Address page = round_down(range.begin, kSystemPageBytes); readable && page < range.end;
        page += kSystemPageBytes) {
-    // The kernel reads this call's set of signals before it refuses the operation, which is none.
+    // We ask for an operation that does not exist. The kernel reads the set of signals first, so
+    // EFAULT means that the page cannot be read, and EINVAL that it can.
     readable = syscall(SYS_rt_sigprocmask, -1, page, nullptr, kWordBytes) != 0 && errno == EINVAL;
   }
   errno = saved_errno;

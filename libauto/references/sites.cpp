@@ -88,8 +88,8 @@ Address hash_of(const SiteEntry& site) {
   return hash | 1;
 }
 
-// Returns 0 if the site is new, and leaves `key` where it belongs. Two sites with one hash take the
-// odd keys that follow it.
+// For a new site, returns 0 and sets `key` to the unused key at which to add it. Sites with the
+// same hash take the odd keys that follow it.
 std::uint32_t find_number(const SiteEntry& site, Address& key) {
   for (; const std::uint32_t* number = numbers_by_hash.find(key); key += 2) {
     Address difference = 0;

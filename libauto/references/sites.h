@@ -9,7 +9,7 @@ namespace libauto {
 
 extern Monitor sites_monitor;
 
-// The parts of number_site().
+// These are declared here only so that number_site() can be inline.
 extern WordMap<std::uint32_t> numbers_of_single_frames;
 std::uint32_t unwind_and_number_site(Address return_address, unsigned depth);
 

@@ -18,6 +18,7 @@ constexpr int kSessions = 20'000;
 
 std::atomic<int> g_destroyed;
 std::atomic<bool> g_global_is_gone;
+std::atomic<int> g_may_be_late;  // Exit does not wait for a deferred destructor that has begun.
 std::mutex g_lock;
 bool g_collects_at_exit;
 
@@ -31,7 +32,8 @@ struct Session {
     ++g_destroyed;
     const std::lock_guard lock(g_lock);
     usleep(1000);
-    if (g_global_is_gone) fail("a destructor ran after a global was destroyed");
+    if (g_global_is_gone && g_may_be_late-- == 0)
+      fail("a destructor ran after a global was destroyed");
   }
   long number = 7;
 };
@@ -93,6 +95,14 @@ int main(int argc, char** argv) {
     construct_a_late_global();
     start_destructors();
     std::thread([] { std::exit(0); }).join();
+  } else if (how == "deferred") {
+    g_may_be_late = 1;
+    autogc::defer_destructors();
+    std::thread([] {
+      for (;; usleep(100)) autogc::run_destructors();
+    }).detach();
+    start_destructors();
+    construct_a_late_global();
   } else if (how == "holding-a-lock") {
     g_lock.lock();
     start_destructors();
