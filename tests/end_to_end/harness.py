@@ -30,6 +30,8 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
+from end_to_end.core_files import give_registers_amds_size
+
 SOURCE_DIR = Path(__file__).resolve().parents[2]
 BUILD_DIR = Path(os.environ.get("AUTOGC_BUILD_DIR", SOURCE_DIR / "build")).resolve()
 AUTOGC = BUILD_DIR / "bin/autogc"
@@ -313,6 +315,7 @@ class Lldb(Debugger):
 
 class Gdb(Debugger):
     front_end = "gdb"
+    mends_cores = True  # So that expected answers are the same on every processor.
 
     def _command_line(self, agent, commands):
         # Without the commands, nothing tells GDB which signals the collector uses.
@@ -335,6 +338,8 @@ class Gdb(Debugger):
         """Writes a core of the present stop. A "kernel" core ends the program."""
         if kind == "gcore":
             self.do(f"gcore {self.folder}/core")
+            if self.mends_cores and gcore_loses_avx512():
+                give_registers_amds_size(self.folder / "core")
         else:
             assert kind in core_kinds(), f"this machine cannot make {kind} cores"
             pid = int(self.do("python print(gdb.selected_inferior().pid)"))
@@ -411,6 +416,13 @@ class Core:
     path: Path
     program: Path
     names: dict
+
+
+@functools.cache
+def gcore_loses_avx512():
+    is_gdb_13 = re.search(r" 13\.\d", run([*GDB, "--version"]).stdout.splitlines()[0])
+    processor = Path("/proc/cpuinfo").read_text()
+    return bool(is_gdb_13) and "AuthenticAMD" in processor and "avx512f" in processor
 
 
 @functools.cache

@@ -1,15 +1,9 @@
 """A pointer kept only in one register, for each in turn: it survives, and roots says where."""
 
 import re
-from pathlib import Path
 
 import pytest
-from end_to_end.harness import FRONT_ENDS, GDB, built_program, launch, run
-
-
-def gcore_loses_avx512():
-    is_gdb_13 = re.search(r" 13\.\d", run([*GDB, "--version"]).stdout.splitlines()[0])
-    return is_gdb_13 and "GenuineIntel" not in Path("/proc/cpuinfo").read_text()
+from end_to_end.harness import FRONT_ENDS, Gdb, built_program, gcore_loses_avx512, launch
 
 
 def places(stop):
@@ -62,7 +56,8 @@ def check_stop(stop, *, parked):
 
 
 @pytest.mark.parametrize("front_end", FRONT_ENDS)
-def test_each_register_keeps_its_block(front_end):
+def test_each_register_keeps_its_block(front_end, monkeypatch):
+    monkeypatch.setattr(Gdb, "mends_cores", False)
     with launch(front_end, built_program("collector_registers")) as stop:
         assert len(list(places(stop))) >= 15 + 16
         check_stop(stop, parked=True)

@@ -1,8 +1,7 @@
 """Stacks that share a mapping (shared_stacks.c), and cores that have zeros in their place."""
 
-import struct
-
 import pytest
+from end_to_end.core_files import zero_the_segment_at
 from end_to_end.harness import (
     DEBUGGERS,
     FRONT_ENDS,
@@ -66,17 +65,6 @@ def assert_admits_the_zeros(stop, folder):
     assert verdict.status == 2 and "kill -ABRT" in verdict.text
     (folder / "rules.toml").write_text('[[rule]]\nname = "small"\nmax_bytes = "1MB"\n')
     assert stop.gc(f"audit --rules {folder}/rules.toml").status == 2
-
-
-def zero_the_segment_at(address, path):
-    with path.open("r+b") as core:
-        header = core.read(64)
-        (table,), (count,) = struct.unpack_from("<Q", header, 32), struct.unpack_from("<H", header, 56)
-        core.seek(table)
-        for kind, _, offset, start, _, size, _, _ in struct.iter_unpack("<2I6Q", core.read(56 * count)):
-            if kind == 1 and start <= address < start + size:
-                core.seek(offset)
-                core.write(bytes(size))
 
 
 @pytest.mark.parametrize("front_end", FRONT_ENDS)

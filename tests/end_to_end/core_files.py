@@ -1,0 +1,45 @@
+"""Changes core files in place, for tests that need one as another machine would write it."""
+
+import struct
+
+_LOAD, _NOTE = 1, 4
+_XSAVE_NOTE = 0x202
+_INTEL_XSAVE_BYTES, _AMD_XSAVE_BYTES = 2696, 2440
+
+
+def _segments(core, wanted_kind):
+    """The offset, address and size of each."""
+    core.seek(0)
+    table, count = struct.unpack("<32xQ16xH", core.read(58))
+    core.seek(table)
+    rows = struct.iter_unpack("<2I6Q", core.read(56 * count))
+    return [(row[2], row[3], row[5]) for row in rows if row[0] == wanted_kind]
+
+
+def zero_the_segment_at(address, path):
+    with open(path, "r+b") as core:
+        for offset, start, size in _segments(core, _LOAD):
+            if start <= address < start + size:
+                core.seek(offset)
+                core.write(bytes(size))
+
+
+def give_registers_amds_size(path):
+    """GDB 13 writes AMD's registers in an image of Intel's size, of which every answer warns.
+
+    This cuts each image to the size that a newer GDB writes, and fills the gap with an empty note.
+    """
+    gap = _INTEL_XSAVE_BYTES - _AMD_XSAVE_BYTES
+    with open(path, "r+b") as core:
+        for start, _, size in _segments(core, _NOTE):
+            at = start
+            while at < start + size:
+                core.seek(at)
+                name_bytes, content_bytes, kind = struct.unpack("<3I", core.read(12))
+                contents = at + 12 + (name_bytes + 3) // 4 * 4
+                if (kind, content_bytes) == (_XSAVE_NOTE, _INTEL_XSAVE_BYTES):
+                    core.seek(at + 4)
+                    core.write(struct.pack("<I", _AMD_XSAVE_BYTES))
+                    core.seek(contents + _AMD_XSAVE_BYTES)
+                    core.write(struct.pack("<3I4s", 4, gap - 16, 0, b"GAP"))
+                at = contents + (content_bytes + 3) // 4 * 4
