@@ -12,6 +12,15 @@ void collect(auto_collection_mode_t condition) {
   attend_to_finalizers();
 }
 
+auto_date_t microseconds_in_full_collections() {
+  auto_statistics_t statistics{};
+  auto_zone_statistics(zone(), &statistics);
+  return statistics.total[0].total_duration;
+}
+
+constexpr auto_date_t kNotMeasuring = ~auto_date_t{0};
+std::atomic<auto_date_t> g_microseconds_before_measuring{kNotMeasuring};
+
 }  // namespace
 
 extern "C" {
@@ -48,6 +57,19 @@ std::size_t GC_get_total_bytes() { return figures().total_allocated_bytes; }
 Word GC_get_gc_no() { return figures().collections; }
 // Pages that go back to the system leave the heap altogether.
 std::size_t GC_get_unmapped_bytes() { return 0; }
+
+// A program may call this before it has made its other settings, so it must not start the zone.
+void GC_start_performance_measurement() {
+  auto_date_t expected = kNotMeasuring;
+  g_microseconds_before_measuring.compare_exchange_strong(
+      expected, g_zone != nullptr ? microseconds_in_full_collections() : 0);
+}
+
+// In milliseconds.
+unsigned long GC_get_full_gc_total_time() {
+  const auto_date_t before = g_microseconds_before_measuring;
+  return before == kNotMeasuring ? 0 : (microseconds_in_full_collections() - before) / 1000;
+}
 
 std::size_t GC_get_memory_use() {
   const auto_private_figures now = figures();

@@ -43,6 +43,17 @@ static void statistics(void) {
   CHECK(GC_get_free_space_divisor() == 5);
 }
 
+static void time_in_collections(void) {
+  for (int i = 0; i < 20; ++i) collect();
+  CHECK(GC_get_full_gc_total_time() == 0);
+  GC_start_performance_measurement();
+  CHECK(GC_get_full_gc_total_time() == 0);
+  for (int i = 0; i < 100000 && GC_get_full_gc_total_time() == 0; ++i) collect();
+  const unsigned long milliseconds = GC_get_full_gc_total_time();
+  GC_start_performance_measurement();
+  CHECK(milliseconds > 0 && GC_get_full_gc_total_time() == milliseconds);
+}
+
 static void expect_room_for(size_t bytes) {
   const GC_word collections = GC_get_gc_no();
   churn(bytes);
@@ -97,5 +108,6 @@ static void out_of_memory(void) {
   CHECK(GC_realloc(text, most) == NULL && strcmp(text, "intact") == 0);
 }
 
-const Case setting_cases[] = {CASE(variables),         CASE(statistics),    CASE(expand_heap),
-                              CASE(initial_heap_size), CASE(out_of_memory), {NULL, NULL}};
+const Case setting_cases[] = {
+    CASE(variables),     CASE(statistics),          CASE(expand_heap), CASE(initial_heap_size),
+    CASE(out_of_memory), CASE(time_in_collections), {NULL, NULL}};
