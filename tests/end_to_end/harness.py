@@ -332,7 +332,9 @@ class Gdb(Debugger):
         self._expect_breakpoint(self.do(f"run {shlex.join(map(str, args))} {redirections}"))
 
     def load_core(self, core, program):
-        self.do(f'file "{program}"', f"core-file {core}")
+        # Older GDBs take the rest of the line for the name, quotes and all.
+        name = f'"{core}"' if gdb_version() >= 16 else core
+        self.do(f'file "{program}"', f"core-file {name}")
 
     def save_core(self, path, kind="gcore"):
         """Writes a core of the present stop. A "kernel" core ends the program."""
@@ -419,10 +421,14 @@ class Core:
 
 
 @functools.cache
+def gdb_version():
+    return int(re.search(r"(\d+)\.\S+$", run([*GDB, "--version"]).stdout.splitlines()[0])[1])
+
+
+@functools.cache
 def gcore_loses_avx512():
-    is_gdb_13 = re.search(r" 13\.\d", run([*GDB, "--version"]).stdout.splitlines()[0])
     processor = Path("/proc/cpuinfo").read_text()
-    return bool(is_gdb_13) and "AuthenticAMD" in processor and "avx512f" in processor
+    return gdb_version() == 13 and "AuthenticAMD" in processor and "avx512f" in processor
 
 
 @functools.cache

@@ -94,7 +94,18 @@ def test_another_python_version_gets_one_line(script_for_another_python):
 def test_another_python_version_still_passes_the_stop_signal(script_for_another_python, setting):
     wrapper = " ".join(f"{name}={value}" for name, value in {**ON_LIBAUTO, **setting}.items())
     steps = ["-ex", f"set exec-wrapper env {wrapper}", "-ex", "break stop_here", "-ex", "run"]
-    done = run([*GDB, "-batch", "-x", script_for_another_python, *steps, "--args", subject(), "collections"])
+    done = run(
+        [
+            *GDB,
+            "-batch",
+            "-x",
+            script_for_another_python,
+            *steps,
+            "--args",
+            subject(),
+            "collections",
+        ]
+    )
     assert "Breakpoint 1, " in done.stdout and "received signal" not in done.stdout
 
 

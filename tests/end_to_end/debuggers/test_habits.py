@@ -13,7 +13,7 @@ from end_to_end.debuggers.subject import (
     subject,
 )
 from end_to_end.debuggers.terminal import Terminal
-from end_to_end.harness import AUTOGC, DEBUGGERS, GDB, LLDB, Gdb, Lldb, autogc, run
+from end_to_end.harness import AUTOGC, DEBUGGERS, GDB, LLDB, Gdb, Lldb, autogc, gdb_version, run
 
 MAZE_BLOCKS = 4_000_000
 COLOUR = r"\x1b\[[0-9;]+m"
@@ -55,7 +55,15 @@ def test_gdb_completes_commands_options_and_expressions():
         assert idle.do("complete gc roo").splitlines() == ["gc roots"]
         assert idle.do("complete gc roots x --max-p").splitlines() == ["gc roots x --max-paths"]
         assert idle.do("complete gc roots g_hea").splitlines() == ["gc roots g_head"]
-        assert idle.do("complete gc snapshot /us").splitlines() == ["gc snapshot /usr"]
+        folder = "/usr/" if gdb_version() >= 16 else "/usr"
+        assert idle.do("complete gc snapshot /us").splitlines() == [f"gc snapshot {folder}"]
+
+
+def test_gdb_takes_a_file_name_as_it_completes_it(tmp_path):
+    (tmp_path / "two words").mkdir()
+    with launch_subject("gdb") as stop:
+        stop.text(f"snapshot {tmp_path}/two\\ words/heap")
+    assert (tmp_path / "two words/heap").exists()
 
 
 @pytest.mark.parametrize("front_end", DEBUGGERS)

@@ -107,7 +107,9 @@ def test_a_minidump_in_lldb(tmp_path):
         assert {"g_head", "pointer"} <= holders
         lost = stop.json("roots {lost}")
         assert lost["status"] == "unreachable"
-        assert any("AVX and AVX-512 registers cannot be read" in warning for warning in lost["warnings"])
+        assert any(
+            "AVX and AVX-512 registers cannot be read" in warning for warning in lost["warnings"]
+        )
         assert_fails(stop.gc("alloc-log on"), "live process")
 
         stop.load_core(tmp_path / "stacks", subject())

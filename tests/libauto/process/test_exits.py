@@ -5,7 +5,9 @@ from end_to_end.harness import built_program, run
 
 
 @pytest.mark.parametrize("zone", [[], ["barriered"]], ids=["plain", "barriered"])
-@pytest.mark.parametrize("how", ["return", "other-thread", "deferred", "collect", "collect-when-idle"])
+@pytest.mark.parametrize(
+    "how", ["return", "other-thread", "deferred", "collect", "collect-when-idle"]
+)
 def test_no_destructor_meets_a_destroyed_global(how, zone):
     done = run([built_program("process_exits"), how, *zone])
     assert (done.returncode, done.stderr) == (0, "")

@@ -16,7 +16,7 @@ jobs:
       - name: Build
         run: cmake -B build -DCMAKE_BUILD_TYPE=RelWithDebInfo && cmake --build build
       - name: Audit the heap
-        run: autogc audit --rules heap-rules.toml --junit audit.xml --html audit.html -- build/editor
+        run: AUTO_ALLOC_LOG_DEPTH=8 autogc audit --rules heap-rules.toml --junit audit.xml --html audit.html -- build/editor
       - uses: actions/upload-artifact@v4
         if: always()
         with:
