@@ -8,14 +8,20 @@
 
 namespace inspector {
 
+// An allocator that has a header often has a guard word after the object too. Boehm GC also serves
+// some requests from the next size class, 16 bytes up.
+Headers::Headers(Types& types, const Heap& heap)
+    : types_(types),
+      most_spare_bytes_(kWordBytes + (heap.collector_name() == "Boehm GC" ? 16 : 0)) {}
+
 bool Headers::is_object(const Type& type, std::uint64_t offset, std::uint64_t block_bytes) {
   const std::uint64_t end = offset + type.size;
   if (offset > kLargestHeaderBytes || offset % kWordBytes != 0 || !type.is_aggregate() ||
       type.source == nullptr || type.size == 0) {
     return false;
   }
-  // An allocator that has a header often has a guard word after the object too.
-  if (!could_be_rounding(end, block_bytes) && !could_be_rounding(end + kWordBytes, block_bytes)) {
+  if (end > block_bytes ||
+      !could_be_rounding(std::min(end + most_spare_bytes_, block_bytes), block_bytes)) {
     return false;
   }
   const std::tuple question(type.identity, offset, block_bytes);

@@ -6,6 +6,7 @@
 #include <map>
 #include <tuple>
 
+#include "debugger/heap/heap.h"
 #include "debugger/symbols/types.h"
 
 namespace inspector {
@@ -14,7 +15,7 @@ inline constexpr std::uint64_t kLargestHeaderBytes = 128;
 
 class Headers {
  public:
-  explicit Headers(Types& types) : types_(types) {}
+  Headers(Types& types, const Heap& heap);
 
   // Whether one `type` at `offset` is what a block was allocated for: it takes up the rest of the
   // block, and no struct that would fit has one there.
@@ -28,6 +29,7 @@ class Headers {
   const StructsBySize& structs_by_size(DebugInfo& source);
 
   Types& types_;
+  std::uint64_t most_spare_bytes_;  // After an object, beyond the rounding of its size.
   std::map<const DebugInfo*, StructsBySize> structs_;
   std::map<std::tuple<std::uint32_t, std::uint64_t, std::uint64_t>, bool> answers_;
 };

@@ -28,7 +28,7 @@ Shapes::Shapes(const Target& target, const Heap& heap, Types& types)
       heap_(heap),
       types_(types),
       slots_(types),
-      headers_(types),
+      headers_(types, heap),
       memory_(target, kSystemPageBytes),
       shapes_(kDisputedShape + 1),
       type_names_(1) {}

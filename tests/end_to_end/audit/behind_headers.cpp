@@ -1,5 +1,5 @@
-// Leaks 50 objects on stock Boehm GC, in a way that the argument chooses. In none of them does a
-// pointer of the object's own type lead to the start of its block.
+// Leaks 50 objects, or 5,000, on stock Boehm GC, in a way that the argument chooses. In none of
+// them does a pointer of the object's own type lead to the start of its block.
 #include <gc.h>
 
 #include <new>
@@ -49,6 +49,8 @@ void* behind_header(std::size_t bytes) { return static_cast<char*>(GC_MALLOC(32 
 
 [[gnu::noinline]] void leak(std::string_view way, int number) {
   if (way == "header") g_sessions = new (behind_header(sizeof(Session))) Session{g_sessions, 1};
+  // Enough that Boehm GC puts some of them in blocks of another size.
+  for (int i = 0; i < 100 && way == "many-headers"; ++i) leak("header", number);
   if (way == "gc-debug") {
     g_sessions = new (GC_debug_malloc(sizeof(Session), "file", 1)) Session{g_sessions, 1};
   }

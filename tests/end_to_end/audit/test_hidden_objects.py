@@ -40,6 +40,10 @@ def test_an_object_that_no_pointer_names_gives_no_pass(tmp_path, way, type):
     assert audit(tmp_path, "none", type) == (0, 0)
 
 
+def test_they_are_counted_in_whichever_size_of_block_they_get(tmp_path):
+    assert audit(tmp_path, "many-headers", "Session") == (1, 5000)
+
+
 def test_commands_name_the_fields_behind_a_header():
     with launch("gdb", PROGRAM, ["gc-debug"]) as stop:
         text = stop.text("roots --type Session --ignore stacks")
