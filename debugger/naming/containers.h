@@ -33,6 +33,13 @@ struct Link {
   }
 };
 
+// A pointer whose meaning is known. `slot` is where it is stored, or 0 if it is in a register.
+struct TypedPointer {
+  Link link;
+  Address slot = 0;
+  Address value = 0;
+};
+
 // Whether a type is the standard library's or our C++ API's, whose members are not the user's.
 bool is_library_type(const Type& type);
 

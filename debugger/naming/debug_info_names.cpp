@@ -24,11 +24,11 @@ class DebugInfoNames final : public Names {
         progress_(progress),
         types_(symbols.modules()),
         shapes_(target, heap, types_),
-        declared_(target, symbols, heap, types_, shapes_),
+        providers_(target, symbols, heap, types_, shapes_),
         variables_(target, symbols, heap, types_),
         outside_(target, symbols, heap, shapes_, variables_, progress),
         holders_(heap, shapes_, variables_, outside_),
-        inference_(target, heap, shapes_, declared_, holders_, outside_, progress),
+        inference_(target, heap, shapes_, providers_, holders_, outside_, progress),
         sites_(symbols) {}
 
   RootName root(const Root& root) override {
@@ -48,14 +48,13 @@ class DebugInfoNames final : public Names {
                              std::span<const Reference> references) override {
     // In a large heap a path's types come from the path alone, unless all have been inferred.
     const bool knows_all = inference_.is_done() || heap_.block_count() <= kSmallHeapBlocks;
-    const auto shape_given = [&](BlockId block, Link link, Address slot, Address value) {
+    const auto shape_given = [&](BlockId block, const TypedPointer& pointer) {
       if (knows_all) return inference_.shape_of(block);
-      return shapes_.merge(declared_.of(block),
-                           shapes_.implied(link, slot, value, heap_.extent(block)));
+      return providers_.with_pointer(providers_.from_block(block), block, pointer);
     };
     ShapeId shape = root != nullptr && !knows_all
-                        ? shape_given(first, holders_.link(*root).link, root->slot, root->value)
-                        : shape_given(first, {}, 0, 0);
+                        ? shape_given(first, {holders_.link(*root).link, root->slot, root->value})
+                        : shape_given(first, {});
     std::vector<NamedHop> hops;
     hops.reserve(references.size() + 1);
     for (const Reference& reference : references) {
@@ -71,7 +70,7 @@ class DebugInfoNames final : public Names {
         if (reference.kind != ReferenceKind::kConservative) trust(hop.slot);
         shapes_.check_vector_end(link, slot, heap_.extent(reference.to).begin, hop.slot);
       }
-      shape = shape_given(reference.to, link, slot, reference.value);
+      shape = shape_given(reference.to, {link, slot, reference.value});
     }
     hops.push_back({shapes_.type_id(shape)});
     return hops;
@@ -104,23 +103,18 @@ class DebugInfoNames final : public Names {
   const TypeName& type(TypeId type) override { return shapes_.type(type); }
 
   std::optional<TypeName> find_type(std::string_view qualified_name) override {
-    const std::vector<const Type*> found = types_.named(qualified_name);
-    if (!found.empty()) return describe(*found.front());
-    const std::string name = normal_type_name(qualified_name);
-    if (registered_names().contains(name)) return name_only(name, Evidence::kRegistered);
-    if (symbols_.find("vtable for " + name)) return name_only(name, Evidence::kVtable);
-    return std::nullopt;
+    return providers_.find(qualified_name);
   }
 
   std::vector<std::string> type_names_like(std::string_view bare) override {
-    std::set<std::string> names = registered_names();
+    std::set<std::string> names = providers_.known_names();
     for (const auto& module : symbols_.modules().all()) {
       DebugInfo* source = module->is_runtime() ? nullptr : module->debug_info();
       if (source == nullptr) continue;
       const auto found = source->types().find(bare);
       if (found == source->types().end()) continue;
       for (const Die& die : found->second) {
-        names.insert(normal_type_name(source->qualified_name(die)));
+        names.insert(source->respell(source->qualified_name(die)));
       }
     }
     return {names.begin(), names.end()};
@@ -148,15 +142,10 @@ class DebugInfoNames final : public Names {
       if (module->is_runtime()) continue;
       if (DebugInfo* source = module->debug_info()) add_debug_info(*source, seen, words);
       for (const ElfSymbol& symbol : module->symbols().all()) {
-        constexpr std::string_view kVtable = "vtable for ";
-        const std::string name = source_name(symbol.name);
-        (symbol.is_function ? words.functions : words.globals).push_back(name);
-        if (!name.starts_with(kVtable)) continue;
-        const std::string type = without_enclosing_function(name.substr(kVtable.size()));
-        if (types_.named(type).empty()) words.types.push_back(name_only(type, Evidence::kVtable));
+        (symbol.is_function ? words.functions : words.globals).push_back(source_name(symbol.name));
       }
     }
-    for (const std::string& name : registered_names()) words.types.push_back(*find_type(name));
+    for (TypeName& type : providers_.known_types()) words.types.push_back(std::move(type));
     return words;
   }
 
@@ -175,7 +164,7 @@ class DebugInfoNames final : public Names {
   // Nothing else can change what a block was registered as, so the heap need not be inferred.
   ShapeId shape_of(BlockId block) {
     if (!inference_.is_done()) {
-      const ShapeId declared = declared_.of(block);
+      const ShapeId declared = providers_.from_block(block);
       const Shape& shape = shapes_[declared];
       if (shape.evidence == Evidence::kRegistered && shape.label == nullptr && shape.count == 0 &&
           shape.element->is_aggregate()) {
@@ -205,29 +194,6 @@ class DebugInfoNames final : public Names {
     return holders_.name(root, shape);
   }
 
-  const std::set<std::string>& registered_names() {
-    if (!registered_names_) {
-      std::set<std::string> names;
-      for (const std::string& name : heap_.registered_type_names()) {
-        names.insert(without_enclosing_function(name));
-      }
-      registered_names_ = std::move(names);
-    }
-    return *registered_names_;
-  }
-
-  static TypeName name_only(const std::string& name, Evidence evidence) {
-    return {.name = short_type_name(name), .qualified_name = name, .evidence = evidence};
-  }
-
-  TypeName describe(const Type& type) {
-    const Evidence evidence = registered_names().contains(type.qualified_name)
-                                  ? Evidence::kRegistered
-                              : types_.is_polymorphic(type) ? Evidence::kVtable
-                                                            : Evidence::kInferred;
-    return shapes_.describe(type, evidence);
-  }
-
   void add_debug_info(DebugInfo& source, std::set<std::uint32_t>& seen, Vocabulary& words) {
     for (const auto& [name, dies] : source.types()) {
       // The standard library's private classes are most of a C++ program's types.
@@ -239,7 +205,7 @@ class DebugInfoNames final : public Names {
         if (!type.is_aggregate() || type.is_declared_only) continue;
         if (type.qualified_name.starts_with("std::_") || !seen.insert(type.identity).second)
           continue;
-        words.types.push_back(describe(type));
+        words.types.push_back(providers_.describe(type));
         for (const Field& field : types_.fields(type)) {
           if (field.name.empty()) continue;
           words.fields.push_back(type.qualified_name + "::" + std::string(field.name));
@@ -259,7 +225,7 @@ class DebugInfoNames final : public Names {
   Progress& progress_;
   Types types_;
   Shapes shapes_;
-  DeclaredShapes declared_;
+  TypeProviders providers_;
   Variables variables_;
   OutsideMemory outside_;
   Holders holders_;
@@ -267,7 +233,6 @@ class DebugInfoNames final : public Names {
   Sites sites_;
   BlockId next_owner_ = 0;  // The first block from which outside memory has not been walked.
   std::uint64_t far_slots_named_ = 0;
-  std::optional<std::set<std::string>> registered_names_;
 };
 
 }  // namespace

@@ -34,7 +34,8 @@ ShapeId Inference::shape_of(BlockId block) {
   return beliefs_[block].shape;
 }
 
-void Inference::claim(Link link, Address slot, Address value, BlockId block) {
+void Inference::claim(const TypedPointer& pointer, BlockId block) {
+  const Link link = pointer.link;
   if (link.kind == Link::Kind::kNone) return;
   Belief& belief = beliefs_[block];
   const bool is_stronger = belief.shape != kNoShape && belief.tier < static_cast<unsigned>(tier_);
@@ -43,8 +44,7 @@ void Inference::claim(Link link, Address slot, Address value, BlockId block) {
   // By far the commonest case.
   if (held.element == link.target && !link.is_vector() && held.header_bytes == 0) return;
 
-  const ShapeId merged =
-      shapes_.merge(belief.shape, shapes_.implied(link, slot, value, heap_.extent(block)));
+  const ShapeId merged = providers_.with_pointer(belief.shape, block, pointer);
   if (merged == belief.shape || (merged == kDisputedShape && is_stronger)) return;
 
   // What a single struct's fields said still holds when it turns out to start a larger one.
@@ -62,11 +62,11 @@ void Inference::report_progress() {
 // Looks up all targets before it touches any, so that their cache misses overlap.
 void Inference::settle_claims() {
   for (Claim& pending : claims_) {
-    pending.block = heap_.find(pending.value);
+    pending.block = heap_.find(pending.pointer.value);
     if (pending.block != kNoBlock) __builtin_prefetch(&beliefs_[pending.block]);
   }
-  for (const auto& [link, slot, value, block] : claims_) {
-    if (block != kNoBlock) claim(link, slot, value, block);
+  for (const auto& [pointer, block] : claims_) {
+    if (block != kNoBlock) claim(pointer, block);
   }
   claims_.clear();
 }
@@ -82,7 +82,7 @@ void Inference::spread_from(BlockId id) {
   memory_.for_each_word(range, [&](Address slot, Address value) {
     if (value == 0 || range.contains(value)) return;
     const Link link = shapes_.link(shape, slot - range.begin);
-    if (link.kind != Link::Kind::kNone) claims_.push_back({link, slot, value});
+    if (link.kind != Link::Kind::kNone) claims_.push_back({{link, slot, value}});
     if (claims_.size() < kClaimsPerBatch) return;
     settle_claims();
     report_progress();
@@ -114,7 +114,7 @@ void Inference::run_pass() {
     if (block % kBlocksPerStep == 0) {
       progress_.step("reading types", static_cast<double>(block) / heap_.block_count());
     }
-    const ShapeId shape = declared_.of(block);
+    const ShapeId shape = providers_.from_block(block);
     if (shape == kNoShape) continue;
     beliefs_[block] = {shape, static_cast<unsigned>(Tier::kStrong), false};
     queue_.push_back(block);
@@ -132,12 +132,12 @@ void Inference::run_pass() {
     if (is_local) {
       locals.emplace_back(&root, link);
     } else {
-      claim(link, root.slot, root.value, root.block);
+      claim({link, root.slot, root.value}, root.block);
     }
   }
   spread();
   tier_ = Tier::kLocal;
-  for (const auto& [root, link] : locals) claim(link, root->slot, root->value, root->block);
+  for (const auto& [root, link] : locals) claim({link, root->slot, root->value}, root->block);
   spread();
 }
 
@@ -163,8 +163,8 @@ void Inference::infer_from_roots() {
 void Inference::infer_from_unscanned_memory() {
   outside_.walk_from_variables();
   tier_ = Tier::kUnscanned;
-  for (const auto& [link, slot, value] : outside_.heap_pointers()) {
-    claim(link, slot, value, heap_.find(value));
+  for (const TypedPointer& pointer : outside_.heap_pointers()) {
+    claim(pointer, heap_.find(pointer.value));
   }
   spread();
   stage_ = Tier::kUnscanned;

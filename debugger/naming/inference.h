@@ -10,18 +10,18 @@
 #include <utility>
 #include <vector>
 
-#include "debugger/naming/declared_shapes.h"
 #include "debugger/naming/holders.h"
+#include "debugger/naming/type_providers.h"
 
 namespace inspector {
 
 class Inference {
  public:
-  Inference(const Target& target, const Heap& heap, Shapes& shapes, DeclaredShapes& declared,
+  Inference(const Target& target, const Heap& heap, Shapes& shapes, TypeProviders& providers,
             Holders& holders, OutsideMemory& outside, Progress& progress)
       : heap_(heap),
         shapes_(shapes),
-        declared_(declared),
+        providers_(providers),
         holders_(holders),
         outside_(outside),
         progress_(progress),
@@ -40,9 +40,7 @@ class Inference {
     std::uint32_t has_spread : 1;
   };
   struct Claim {
-    Link link;
-    Address slot = 0;
-    Address value = 0;
+    TypedPointer pointer;
     BlockId block = kNoBlock;
   };
   struct Correction {
@@ -53,7 +51,7 @@ class Inference {
   void infer_from_roots();
   void infer_from_unscanned_memory();
   void run_pass();
-  void claim(Link link, Address slot, Address value, BlockId block);
+  void claim(const TypedPointer& pointer, BlockId block);
   void settle_claims();
   void spread_from(BlockId id);
   void spread();
@@ -61,7 +59,7 @@ class Inference {
 
   const Heap& heap_;
   Shapes& shapes_;
-  DeclaredShapes& declared_;
+  TypeProviders& providers_;
   Holders& holders_;
   OutsideMemory& outside_;
   Progress& progress_;

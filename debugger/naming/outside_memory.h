@@ -20,12 +20,6 @@ class OutsideMemory {
     ShapeId shape = kNoShape;  // None if only an untyped pointer leads to it.
     Root holder;               // The slot or register through which it was found.
   };
-  // A typed pointer into the heap from a variable or an object.
-  struct HeapPointer {
-    Link link;
-    Address slot = 0;
-    Address value = 0;
-  };
 
   OutsideMemory(const Target& target, const Symbols& symbols, const Heap& heap, Shapes& shapes,
                 Variables& variables, Progress& progress);
@@ -38,7 +32,8 @@ class OutsideMemory {
   bool is_exhausted() const { return words_left_ == 0; }
 
   const Object* find(Address slot) const;
-  const std::vector<HeapPointer>& heap_pointers() const { return heap_pointers_; }
+  // The pointers into the heap that walk_from_variables() met.
+  const std::vector<TypedPointer>& heap_pointers() const { return heap_pointers_; }
 
  private:
   void scan(Root place, std::uint64_t size, ShapeId shape, std::uint64_t offset);
@@ -59,7 +54,7 @@ class OutsideMemory {
   std::map<Address, Object> objects_;
   std::vector<const Object*> pending_;
   std::size_t next_pending_ = 0;
-  std::vector<HeapPointer> heap_pointers_;
+  std::vector<TypedPointer> heap_pointers_;
   std::deque<Object> untyped_;  // Met, and not yet walked.
 };
 

@@ -1,0 +1,38 @@
+// One source of evidence for what type a block has. To add a source, implement this and give it a
+// place in the list in type_providers.cpp: paths and whole-heap inference then both use it.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "debugger/naming/shapes.h"
+
+namespace inspector {
+
+// What the collector knows of a block.
+struct BlockFacts {
+  AddressRange extent;
+  std::optional<RegisteredType> record;
+};
+
+class TypeProvider {
+ public:
+  virtual ~TypeProvider() = default;
+
+  virtual Evidence evidence() const = 0;
+
+  // Both return kNoShape if this provider cannot tell.
+  virtual ShapeId from_block(const BlockFacts& /*block*/) { return kNoShape; }
+  virtual ShapeId from_pointer(AddressRange /*block*/, const TypedPointer& /*pointer*/) {
+    return kNoShape;
+  }
+
+  // Whether this provider could recognise a block of the named type, were there one. `described` is
+  // the type in the debug info, or null if that does not have it.
+  virtual bool recognises(const std::string& name, const Type* described) = 0;
+  // The types that this provider knows by name, whether or not the debug info has them.
+  virtual std::vector<std::string> type_names() { return {}; }
+};
+
+}  // namespace inspector

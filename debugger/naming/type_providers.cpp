@@ -1,0 +1,101 @@
+#include "debugger/naming/type_providers.h"
+
+#include "debugger/naming/recorded_types.h"
+#include "debugger/naming/vtable_types.h"
+#include "debugger/symbols/source_names.h"
+
+namespace inspector {
+namespace {
+
+// A block has the type that a pointer to its start is declared to point to.
+class PointedToTypes final : public TypeProvider {
+ public:
+  explicit PointedToTypes(Shapes& shapes) : shapes_(shapes) {}
+
+  Evidence evidence() const override { return Evidence::kInferred; }
+  ShapeId from_pointer(AddressRange block, const TypedPointer& pointer) override {
+    return shapes_.implied(pointer.link, pointer.slot, pointer.value, block);
+  }
+  bool recognises(const std::string& /*name*/, const Type* described) override {
+    return described != nullptr;
+  }
+
+ private:
+  Shapes& shapes_;
+};
+
+TypeName without_layout(const std::string& name, Evidence evidence) {
+  return {.name = short_type_name(name), .qualified_name = name, .evidence = evidence};
+}
+
+}  // namespace
+
+TypeProviders::TypeProviders(const Target& target, const Symbols& symbols, const Heap& heap,
+                             Types& types, Shapes& shapes)
+    : heap_(heap), types_(types), shapes_(shapes), by_name_(types) {
+  providers_.push_back(provide_recorded_types(heap, by_name_, shapes));
+  providers_.push_back(provide_vtable_types(target, symbols, types, by_name_, shapes));
+  providers_.push_back(std::make_unique<PointedToTypes>(shapes));
+}
+
+// A provider is asked even if a better one has answered, because it may learn something on the way:
+// only a vtable tells where a class keeps its virtual bases.
+ShapeId TypeProviders::from_block(BlockId block) {
+  const BlockFacts facts{heap_.extent(block), heap_.registered_type(block)};
+  ShapeId best = kNoShape;
+  for (const auto& provider : providers_) {
+    const ShapeId shape = provider->from_block(facts);
+    if (best == kNoShape) best = shape;
+  }
+  return best;
+}
+
+ShapeId TypeProviders::with_pointer(ShapeId believed, BlockId block, const TypedPointer& pointer) {
+  const AddressRange extent = heap_.extent(block);
+  for (const auto& provider : providers_) {
+    const ShapeId claimed = provider->from_pointer(extent, pointer);
+    if (claimed != kNoShape) return shapes_.merge(believed, claimed);
+  }
+  return believed;
+}
+
+TypeName TypeProviders::describe(const Type& type) {
+  for (const auto& provider : providers_) {
+    if (provider->recognises(type.qualified_name, &type)) {
+      return shapes_.describe(type, provider->evidence());
+    }
+  }
+  return shapes_.describe(type, Evidence::kInferred);
+}
+
+std::optional<TypeName> TypeProviders::find(std::string_view qualified_name) {
+  const std::vector<const Type*> found = types_.named(qualified_name);
+  if (!found.empty()) return describe(*found.front());
+  const std::string name = normal_type_name(qualified_name);
+  for (const auto& provider : providers_) {
+    if (provider->recognises(name, nullptr)) return without_layout(name, provider->evidence());
+  }
+  return std::nullopt;
+}
+
+std::set<std::string> TypeProviders::known_names() {
+  std::set<std::string> all;
+  for (const auto& provider : providers_) {
+    for (std::string& name : provider->type_names()) all.insert(std::move(name));
+  }
+  return all;
+}
+
+std::vector<TypeName> TypeProviders::known_types() {
+  std::vector<TypeName> all;
+  for (const auto& provider : providers_) {
+    for (const std::string& name : provider->type_names()) {
+      const std::vector<const Type*> found = types_.named(name);
+      all.push_back(found.empty() ? without_layout(name, provider->evidence())
+                                  : describe(*found.front()));
+    }
+  }
+  return all;
+}
+
+}  // namespace inspector

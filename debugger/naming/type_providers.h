@@ -1,0 +1,45 @@
+// The sources of evidence for a block's type, best first: the type that was recorded for it, its
+// vtable, and the declared types of the pointers to it. Paths and whole-heap inference both ask
+// here. They differ only in which pointers they bring: those along one path, or all of them.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <set>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "debugger/naming/type_provider.h"
+#include "debugger/naming/types_by_name.h"
+
+namespace inspector {
+
+class TypeProviders {
+ public:
+  TypeProviders(const Target& target, const Symbols& symbols, const Heap& heap, Types& types,
+                Shapes& shapes);
+
+  // The best answer that the block gives by itself.
+  ShapeId from_block(BlockId block);
+  // What to believe about a block after seeing one more pointer to it. Shapes::merge() decides
+  // whether that adds to what was `believed`, or disputes it.
+  ShapeId with_pointer(ShapeId believed, BlockId block, const TypedPointer& pointer);
+
+  // These two give a type with the best evidence that a block of it would have.
+  TypeName describe(const Type& type);
+  std::optional<TypeName> find(std::string_view qualified_name);
+
+  // The types that any provider knows by name, whether or not the debug info has them.
+  std::set<std::string> known_names();
+  std::vector<TypeName> known_types();
+
+ private:
+  const Heap& heap_;
+  Types& types_;
+  Shapes& shapes_;
+  TypesByName by_name_;
+  std::vector<std::unique_ptr<TypeProvider>> providers_;
+};
+
+}  // namespace inspector

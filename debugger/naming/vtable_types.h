@@ -1,0 +1,16 @@
+// Provides the class whose vtable pointer is at the start of a block, or behind an allocator's
+// header.
+#pragma once
+
+#include <memory>
+
+#include "debugger/naming/type_provider.h"
+#include "debugger/naming/types_by_name.h"
+
+namespace inspector {
+
+std::unique_ptr<TypeProvider> provide_vtable_types(const Target& target, const Symbols& symbols,
+                                                   Types& types, TypesByName& by_name,
+                                                   Shapes& shapes);
+
+}  // namespace inspector
