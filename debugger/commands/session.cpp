@@ -70,7 +70,11 @@ Session::~Session() {
   }
 }
 
-void Session::report_progress_to(Progress* progress) { state_->progress.destination = progress; }
+void Session::report_progress_to(Progress* progress) {
+  state_->progress.destination = progress;
+  // Every front end calls this as a command starts and ends.
+  if (state_->names) state_->names->begin_command();
+}
 
 Progress& Session::progress() { return state_->progress; }
 

@@ -31,6 +31,8 @@ class DebugInfoNames final : public Names {
         inference_(target, heap, shapes_, providers_, holders_, outside_, progress),
         sites_(symbols) {}
 
+  void begin_command() override { command_needed_inference_ = false; }
+
   RootName root(const Root& root) override {
     RootName name;
     if (root.kind != RootKind::kRetained && root.kind != RootKind::kFinalizer) {
@@ -46,10 +48,11 @@ class DebugInfoNames final : public Names {
 
   std::vector<NamedHop> path(const Root* root, BlockId first,
                              std::span<const Reference> references) override {
-    // In a large heap a path's types come from the path alone, unless all have been inferred.
-    const bool knows_all = inference_.is_done() || heap_.block_count() <= kSmallHeapBlocks;
+    // Inferring a large heap takes seconds, so there a path gets its types from its own pointers.
+    // But a command that chose blocks by their inferred types must show those same types.
+    const bool knows_all = command_needed_inference_ || heap_.block_count() <= kSmallHeapBlocks;
     const auto shape_given = [&](BlockId block, const TypedPointer& pointer) {
-      if (knows_all) return inference_.shape_of(block);
+      if (knows_all) return inferred_shape_of(block);
       return providers_.with_pointer(providers_.from_block(block), block, pointer);
     };
     ShapeId shape = root != nullptr && !knows_all
@@ -161,9 +164,14 @@ class DebugInfoNames final : public Names {
   }
 
  private:
-  // Nothing else can change what a block was registered as, so the heap need not be inferred.
+  ShapeId inferred_shape_of(BlockId block) {
+    command_needed_inference_ = true;
+    return inference_.shape_of(block);
+  }
+
+  // No other evidence overrules a recorded struct, so such a block needs no inference.
   ShapeId shape_of(BlockId block) {
-    if (!inference_.is_done()) {
+    if (!command_needed_inference_) {
       const ShapeId declared = providers_.from_block(block);
       const Shape& shape = shapes_[declared];
       if (shape.evidence == Evidence::kRegistered && shape.label == nullptr && shape.count == 0 &&
@@ -171,12 +179,12 @@ class DebugInfoNames final : public Names {
         return declared;
       }
     }
-    return inference_.shape_of(block);
+    return inferred_shape_of(block);
   }
 
   std::optional<RootName> name_holder(const Root& root, bool may_search_heap) {
     const auto shape = [&](BlockId block) { return shape_of(block); };
-    auto name = holders_.name(root, shape);
+    auto name = holders_.name(root, OutsideMemory::Reach::kFromVariables, shape);
     if (name || !may_search_heap || root.slot == 0 || heap_.find(root.slot) != kNoBlock)
       return name;
     // A block may own malloc memory, as one with a plain std::vector does.
@@ -191,7 +199,7 @@ class DebugInfoNames final : public Names {
       outside_.walk_from_block(heap_.extent(next_owner_), owner);
     }
     if (outside_.find(root.slot) == nullptr) outside_.walk_untyped();
-    return holders_.name(root, shape);
+    return holders_.name(root, OutsideMemory::Reach::kAny, shape);
   }
 
   void add_debug_info(DebugInfo& source, std::set<std::uint32_t>& seen, Vocabulary& words) {
@@ -231,6 +239,8 @@ class DebugInfoNames final : public Names {
   Holders holders_;
   Inference inference_;
   Sites sites_;
+  // What an earlier command inferred is kept to save time, but must not change an answer.
+  bool command_needed_inference_ = false;
   BlockId next_owner_ = 0;  // The first block from which outside memory has not been walked.
   std::uint64_t far_slots_named_ = 0;
 };

@@ -45,7 +45,8 @@ Holders::RootLink Holders::link(const Root& root) {
   }
   if (root.slot == 0) return {};
   outside_.walk_from_variables();
-  const OutsideMemory::Object* object = outside_.find(root.slot);
+  const OutsideMemory::Object* object =
+      outside_.find(root.slot, OutsideMemory::Reach::kFromVariables);
   if (object == nullptr) return {};
   return {shapes_.link(object->shape, root.slot - object->range.begin)};
 }
@@ -93,12 +94,13 @@ std::string Holders::step_through(const OutsideMemory::Object& object, Address s
   return offset == 0 ? "[0]" : fmt::format("+{}", offset);
 }
 
-std::optional<RootName> Holders::name(const Root& root, const ShapeOf& shape_of) {
+std::optional<RootName> Holders::name(const Root& root, OutsideMemory::Reach reach,
+                                      const ShapeOf& shape_of) {
   if (auto name = name_variable(root)) return name;
   if (root.slot == 0) return std::nullopt;
   if (heap_.find(root.slot) != kNoBlock) return name_in_block(root.slot, shape_of);
   outside_.walk_from_variables();
-  const OutsideMemory::Object* object = outside_.find(root.slot);
+  const OutsideMemory::Object* object = outside_.find(root.slot, reach);
   if (object == nullptr) return std::nullopt;
   SlotName member = shapes_.slot(object->shape, root.slot - object->range.begin);
 

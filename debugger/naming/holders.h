@@ -22,7 +22,8 @@ class Holders {
 
   // `shape_of` is asked only if the slot is in a block, or is reached from one.
   using ShapeOf = std::function<ShapeId(BlockId)>;
-  std::optional<RootName> name(const Root& root, const ShapeOf& shape_of);
+  std::optional<RootName> name(const Root& root, OutsideMemory::Reach reach,
+                               const ShapeOf& shape_of);
 
  private:
   std::optional<RootName> name_variable(const Root& root);

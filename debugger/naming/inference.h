@@ -27,7 +27,6 @@ class Inference {
         progress_(progress),
         memory_(target, kChunkBytes) {}
 
-  bool is_done() const { return stage_ >= Tier::kLocal; }
   ShapeId shape_of(BlockId block);
 
  private:

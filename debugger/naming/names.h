@@ -79,6 +79,9 @@ class Names {
  public:
   virtual ~Names() = default;
 
+  // Says that another command starts. Its answers will be the same as if it were the first.
+  virtual void begin_command() {}
+
   virtual RootName root(const Root& root) = 0;
   // Names the blocks on one path, at a cost in proportion to its length. `root` is null for a path
   // between blocks. The result has an entry for `first` and one for each reference's target.

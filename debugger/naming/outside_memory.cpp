@@ -23,11 +23,12 @@ OutsideMemory::OutsideMemory(const Target& target, const Symbols& symbols, const
       memory_(target, kSystemPageBytes),
       words_left_(kMostWords) {}
 
-const OutsideMemory::Object* OutsideMemory::find(Address slot) const {
+const OutsideMemory::Object* OutsideMemory::find(Address slot, Reach reach) const {
   auto after = objects_.upper_bound(slot);
   if (after == objects_.begin()) return nullptr;
-  --after;
-  return after->second.range.contains(slot) ? &after->second : nullptr;
+  const Object& object = (--after)->second;
+  const bool is_in_reach = object.is_from_variables || reach == Reach::kAny;
+  return is_in_reach && object.range.contains(slot) ? &object : nullptr;
 }
 
 // glibc writes a chunk's size before it, and the next chunk's says whether this one is in use.
@@ -56,7 +57,7 @@ void OutsideMemory::follow(Link link, const Root& holder) {
   const Address value = holder.value;
   if (link.kind == Link::Kind::kNone) return note_untyped(holder);
   if (heap_.find(value) != kNoBlock) {
-    if (heap_.find(holder.slot) == kNoBlock) heap_pointers_.push_back({link, holder.slot, value});
+    if (!walked_from_blocks_) heap_pointers_.push_back({link, holder.slot, value});
     return;
   }
   if (link.kind > Link::Kind::kVectorBegin || objects_.size() >= kMostObjects) return;
@@ -74,7 +75,7 @@ void OutsideMemory::follow(Link link, const Root& holder) {
   if (range.empty() || range.end > region->range.end) return;
   const ShapeId shape = shapes_.implied(link, holder.slot, value, range);
   if (shape == kNoShape) return;
-  pending_.push_back(&(objects_[value] = {range, shape, holder}));
+  pending_.push_back(&(objects_[value] = {range, shape, holder, !walked_from_blocks_}));
 }
 
 void OutsideMemory::note_untyped(const Root& holder) {
@@ -139,6 +140,7 @@ void OutsideMemory::walk_from_variables() {
 }
 
 void OutsideMemory::walk_from_block(AddressRange block, ShapeId shape) {
+  walked_from_blocks_ = true;
   scan({.slot = block.begin}, block.size(), shape, 0);
   finish_walk();
 }

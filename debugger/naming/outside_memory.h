@@ -19,7 +19,11 @@ class OutsideMemory {
     AddressRange range;
     ShapeId shape = kNoShape;  // None if only an untyped pointer leads to it.
     Root holder;               // The slot or register through which it was found.
+    bool is_from_variables = false;
   };
+  // Only some questions walk on from blocks and through untyped pointers. The others must not see
+  // what such a walk found, or their answers would depend on what was asked before.
+  enum class Reach : std::uint8_t { kFromVariables, kAny };
 
   OutsideMemory(const Target& target, const Symbols& symbols, const Heap& heap, Shapes& shapes,
                 Variables& variables, Progress& progress);
@@ -31,7 +35,7 @@ class OutsideMemory {
   void walk_untyped();
   bool is_exhausted() const { return words_left_ == 0; }
 
-  const Object* find(Address slot) const;
+  const Object* find(Address slot, Reach reach = Reach::kAny) const;
   // The pointers into the heap that walk_from_variables() met.
   const std::vector<TypedPointer>& heap_pointers() const { return heap_pointers_; }
 
@@ -50,6 +54,7 @@ class OutsideMemory {
   Progress& progress_;
   MemoryCache memory_;
   bool walked_from_variables_ = false;
+  bool walked_from_blocks_ = false;
   std::uint64_t words_left_;
   std::map<Address, Object> objects_;
   std::vector<const Object*> pending_;
