@@ -13,7 +13,8 @@ namespace {
 struct Core {
   std::string_view name;
   std::size_t element_argument;
-  std::array<std::string_view, 4> node_words;  // The links before a node's element; "-" is none.
+  // Names for the words before a node's element. "-" stands for one that is no pointer.
+  std::array<std::string_view, 4> node_words;
 };
 
 constexpr std::array<Core, 6> kCores = {{

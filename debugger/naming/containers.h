@@ -11,7 +11,7 @@
 
 namespace inspector {
 
-// What a slot says about the memory that it points to the start of.
+// What a slot's type says about the memory that starts where the slot points.
 struct Link {
   enum class Kind : std::uint8_t {
     kNone,
@@ -47,11 +47,13 @@ class Containers {
  public:
   explicit Containers(Types& types) : types_(types) {}
 
-  // Whether this is the class that holds a container's pointers, such as `std::_Rb_tree`.
+  // Whether this is a container's core: the private class that holds its pointers, such as
+  // `std::_Rb_tree` in a `std::map`.
   static bool is_core(const Type& type);
   // The meaning of the pointer `member` inside `core`, itself inside the public class `container`.
   Link link(const Type& container, const Type& core, std::string_view member);
-  // The meaning of a pointer type that was made here, which is a link inside a container.
+  // The meaning of a pointer between a container's own blocks, such as a list node's `next`.
+  // Nothing for any other pointer type.
   std::optional<Link> inner_link(const Type& pointer) const;
   bool is_node(const Type& type) const { return nodes_.contains(type.identity); }
 

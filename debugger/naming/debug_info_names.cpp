@@ -11,7 +11,7 @@
 namespace inspector {
 namespace {
 
-// The collector was told that this slot is a pointer, whatever its declared type.
+// Drops the doubt "is not a pointer", for a slot that the collector was told is one.
 void trust(SlotName& name) {
   if (name.pointerness == Pointerness::kNotPointer) name.doubt.clear();
 }
@@ -187,7 +187,8 @@ class DebugInfoNames final : public Names {
     auto name = holders_.name(root, OutsideMemory::Reach::kFromVariables, shape);
     if (name || !may_search_heap || root.slot == 0 || heap_.find(root.slot) != kNoBlock)
       return name;
-    // A block may own malloc memory, as one with a plain std::vector does.
+    // No variable leads to this slot. It may be in malloc memory that a block owns, such as the
+    // buffer of a plain std::vector, so we walk on from one block after another until it is found.
     for (; next_owner_ < heap_.block_count() && !outside_.is_exhausted(); ++next_owner_) {
       if (outside_.find(root.slot) != nullptr) break;
       if (next_owner_ % 4096 == 0) {

@@ -14,7 +14,8 @@ bool has_slot(const Root& root) {
          root.kind == RootKind::kThreadStorage;
 }
 
-// `steps` are last first. A run of one step is written once, and a long way loses its middle.
+// Joins `steps`, which are in reverse order. A repeated step is written once with a count, as in
+// "->next(x4)". If there are still too many, "->..." replaces those in the middle.
 std::string join_steps(const std::vector<std::string>& steps) {
   std::vector<std::string> runs;
   for (auto step = steps.rbegin(); step != steps.rend();) {
@@ -77,7 +78,7 @@ std::optional<RootName> Holders::name_in_block(Address slot, const ShapeOf& shap
                   shapes_.slot(shape, slot - start)};
 }
 
-// As the program would write it after the pointer to `object`.
+// What the program would write after a pointer to `object` to reach `slot`: "->next", "[3]".
 std::string Holders::step_through(const OutsideMemory::Object& object, Address slot) {
   const Shape& shape = shapes_[object.shape];
   const std::uint64_t offset = slot - object.range.begin;
@@ -104,7 +105,8 @@ std::optional<RootName> Holders::name(const Root& root, OutsideMemory::Reach rea
   if (object == nullptr) return std::nullopt;
   SlotName member = shapes_.slot(object->shape, root.slot - object->range.begin);
 
-  // Each object was found from an earlier one, but one that overlaps it can close a circle.
+  // We follow each object's holder back to a variable. Objects whose ranges overlap can make that
+  // go in a circle, so the number of steps is limited.
   constexpr std::size_t kLongestWay = 1 << 20;
   std::vector<std::string> steps;
   Root holder = root;

@@ -1,5 +1,6 @@
-// Names a slot outside the heap, root or not, and tells what it points to: a variable's slot by the
-// variable, and one in malloc memory by the way there, "g_registry->handlers[3]".
+// Names a slot outside the heap, whether or not it is a root, and tells what type it points to. A
+// slot in a variable is named by that variable. A slot in malloc memory is named by the pointers
+// that lead to it: "g_registry->handlers[3]".
 #pragma once
 
 #include <functional>

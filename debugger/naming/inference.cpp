@@ -12,7 +12,8 @@ constexpr std::size_t kBlocksPerStep = 1 << 14;
 constexpr std::size_t kClaimsPerBatch = 1 << 10;
 constexpr const char* kPhase = "inferring types";
 
-// Also drops repeats. A list that has a fair share of all blocks is quicker to sort as a set.
+// Sorts and drops repeats. If the list has more than a small share of all blocks, going through a
+// bit set is quicker than comparing.
 void sort_blocks(FlatArray<BlockId>& blocks, BlockId block_count) {
   constexpr BlockId kFairShare = 256;
   if (blocks.size() <= block_count / kFairShare + kFairShare) {
@@ -47,7 +48,8 @@ void Inference::claim(const TypedPointer& pointer, BlockId block) {
   const ShapeId merged = providers_.with_pointer(belief.shape, block, pointer);
   if (merged == belief.shape || (merged == kDisputedShape && is_stronger)) return;
 
-  // What a single struct's fields said still holds when it turns out to start a larger one.
+  // The block has misled others if its fields have typed them, and now its type is disputed or it
+  // is no array after all. Finding that a struct is the start of a larger one does no harm.
   const bool misled = belief.has_spread &&
                       (merged == kDisputedShape || (held.count != 0 && shapes_[merged].count == 0));
   if (belief.shape == kNoShape || belief.has_spread) queue_.push_back(block);
@@ -77,7 +79,8 @@ void Inference::spread_from(BlockId id) {
   const Type* element = shapes_[shape].element;
   if (element == nullptr || element->kind == TypeKind::kScalar) return;
   const Block block = heap_.block(id);
-  if (block.scanning == Scanning::kNone) return;  // Its pointers may dangle.
+  // The collector ignores its pointers, so they may dangle.
+  if (block.scanning == Scanning::kNone) return;
   const AddressRange range{block.address, block.address + block.size};
   memory_.for_each_word(range, [&](Address slot, Address value) {
     if (value == 0 || range.contains(value)) return;
@@ -147,7 +150,8 @@ void Inference::infer_from_roots() {
     const std::size_t known = corrections_.size();
     run_pass();
     if (corrections_.size() == known) break;
-    // A dispute may have come from a belief that was then overruled. If real, it will arise again.
+    // A dispute may have been caused by a type that this pass has since corrected. So we forget the
+    // new disputes: a real one will arise again in the next pass.
     const auto first_new = corrections_.begin() + static_cast<std::ptrdiff_t>(known);
     const auto is_dispute = [](const Correction& one) {
       return one.belief.shape == kDisputedShape;

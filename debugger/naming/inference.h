@@ -64,13 +64,14 @@ class Inference {
   Progress& progress_;
   MemoryCache memory_;
 
-  Tier stage_ = Tier::kNone;  // The last that is complete.
-  Tier tier_ = Tier::kNone;   // The one at work.
+  Tier stage_ = Tier::kNone;  // The last tier that is complete.
+  Tier tier_ = Tier::kNone;   // The tier whose evidence is being spread.
   FlatArray<Belief> beliefs_;
   FlatArray<BlockId> queue_;
   std::vector<Claim> claims_;
   std::size_t spread_count_ = 0;
-  // Beliefs that changed after they had spread. The next pass starts from them.
+  // A block whose type changes after its fields have typed other blocks may have misled them. The
+  // inference then starts again, with these corrected types as given.
   std::vector<Correction> corrections_;
 };
 

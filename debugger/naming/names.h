@@ -62,8 +62,8 @@ struct NamedHop {
   SlotName slot;  // The slot that leads on; empty in the last hop.
 };
 
-// The names that a program has, whether or not any block bears them now. With it, a rule that
-// matches nothing can be told from one that is misspelt, even on a snapshot.
+// The names that a program has, whether or not any block bears them now. An audit uses them to tell
+// a rule that is misspelt from one that merely matches nothing, even on a snapshot.
 struct Vocabulary {
   std::vector<TypeName> types;         // As find_type() gives them.
   std::vector<std::string> fields;     // Data members, by their class: "editor::Edit::previous".
@@ -88,7 +88,7 @@ class Names {
   virtual std::vector<NamedHop> path(const Root* root, BlockId first,
                                      std::span<const Reference> references) = 0;
 
-  // These two may infer types for the whole heap, once.
+  // The first call of either of these may infer types for the whole heap, which takes time.
   virtual TypeId type_of(BlockId block) = 0;
   virtual SlotName slot(BlockId block, std::uint64_t offset) = 0;
   // Ids are small and dense; blocks of one type share one.

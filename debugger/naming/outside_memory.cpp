@@ -31,7 +31,8 @@ const OutsideMemory::Object* OutsideMemory::find(Address slot, Reach reach) cons
   return is_in_reach && object.range.contains(slot) ? &object : nullptr;
 }
 
-// glibc writes a chunk's size before it, and the next chunk's says whether this one is in use.
+// glibc writes a chunk's size in the word before it. A flag in the next chunk's size says whether
+// this one is in use.
 // Returns 0 for a chunk that is free, and nothing for memory that is no chunk.
 std::optional<std::uint64_t> OutsideMemory::malloc_size(Address address) {
   constexpr std::uint64_t kPreviousInUse = 1;
@@ -61,13 +62,15 @@ void OutsideMemory::follow(Link link, const Root& holder) {
     return;
   }
   if (link.kind > Link::Kind::kVectorBegin || objects_.size() >= kMostObjects) return;
-  if (link.kind == Link::Kind::kPointer && link.target->size == 1) return;  // Text, or anything.
+  // A char* may point to anything.
+  if (link.kind == Link::Kind::kPointer && link.target->size == 1) return;
   const Region* region = region_containing(target_, value);
   if (region == nullptr || find(value) != nullptr || symbols_.module_at(value) != nullptr) return;
 
   AddressRange range = link.is_vector() ? shapes_.vector_buffer(link, holder.slot) : AddressRange();
   if (range.empty()) {
-    // Another allocator's memory is taken to be one object. A node that is no chunk is a sentinel.
+    // Memory that is no glibc chunk has no known size. Behind a plain pointer we take it to be one
+    // object from another allocator. Behind a container's link it is the container's own end node.
     const auto size = malloc_size(value);
     if (!size && link.kind != Link::Kind::kPointer) return;
     range = {value, value + size.value_or(shapes_.size_of_one(link))};

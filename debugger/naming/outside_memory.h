@@ -30,8 +30,9 @@ class OutsideMemory {
 
   void walk_from_variables();
   void walk_from_block(AddressRange block, ShapeId shape);
-  // Goes on through void pointers and unions, such as a std::function's, to whole malloc chunks.
-  // Call it after the other walks, which would have given a chunk its type.
+  // Follows the words of unknown type that the other walks met, such as void pointers and a
+  // std::function's storage, where they point to the start of a malloc chunk. Such a chunk gets no
+  // type, so call this after the walks that could give it one.
   void walk_untyped();
   bool is_exhausted() const { return words_left_ == 0; }
 
@@ -60,7 +61,7 @@ class OutsideMemory {
   std::vector<const Object*> pending_;
   std::size_t next_pending_ = 0;
   std::vector<TypedPointer> heap_pointers_;
-  std::deque<Object> untyped_;  // Met, and not yet walked.
+  std::deque<Object> untyped_;  // Chunks that wait for walk_untyped().
 };
 
 }  // namespace inspector

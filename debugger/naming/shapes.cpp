@@ -13,8 +13,9 @@ constexpr std::uint64_t kMostBytesChecked = 1024;
 
 bool is_byte(const Type& type) { return type.kind == TypeKind::kScalar && type.size == 1; }
 
-// C programs point at anything with char* and void**, and at a struct's first member with that
-// member's type. So these give way to a struct without a dispute.
+// How much a pointer to this type tells. C programs point at anything with char* and void**, and at
+// a struct's first member with that member's type. So when two pointers disagree, the one with the
+// higher number wins, and that is no dispute.
 int specificity(const Type& type) {
   if (is_byte(type)) return 0;
   if (type.kind == TypeKind::kPointer && type.target->kind == TypeKind::kOpaque) return 1;
@@ -70,7 +71,8 @@ ShapeId Shapes::implied(Link link, Address slot, Address value, AddressRange mem
                   .count = buffer.size() / target.size,
                   .in_use = (end - buffer.begin) / target.size});
     }
-    // An optimiser may keep the three words apart.
+    // The three words make no sense together, perhaps because an optimiser stores them apart. The
+    // first still points to the buffer's start.
     if (link.kind != Link::Kind::kVectorBegin) return kNoShape;
   }
   if (value != memory.begin) {
@@ -121,9 +123,11 @@ bool Shapes::is_run_of_structs(const Type& element, AddressRange memory) {
   return words_fit(element, memory);
 }
 
-// Reads the start of a supposed array: its pointers must be addresses, and its numbers no blocks.
+// Checks the first elements of a supposed array: pointer fields must hold valid addresses, and
+// number fields must not hold the addresses of blocks.
 bool Shapes::words_fit(const Type& element, AddressRange memory) {
-  // One stray word in a long array is the very leak that is being looked for.
+  // In a long array we allow one number that holds a block's address, because that may be the very
+  // leak that the user is looking for.
   constexpr std::uint64_t kLongArray = 16;
   const bool is_long = !is_byte(element) && memory.size() / element.size >= kLongArray;
   const std::uint64_t bytes = std::min(memory.size(), kMostBytesChecked + element.size);
@@ -176,7 +180,8 @@ std::optional<Shape> Shapes::merge_inferred(const Shape& held, const Shape& clai
                            (claimed.in_use != Shape::kAllInUse || held.count < claimed.count);
     return says_more ? claimed : held;
   }
-  // The last node of a list points back at the list, which may be the start of its owner.
+  // The last node of a list points back at the list object, as if that were a node too. If the list
+  // is the first member of a block, that pointer must not retype the block.
   if (slots_.is_node(other)) return held;
   if (specificity(known) != specificity(other)) {
     return specificity(known) > specificity(other) ? held : claimed;
@@ -198,7 +203,8 @@ ShapeId Shapes::merge(ShapeId held_id, ShapeId claimed_id) {
   if (held.evidence == Evidence::kInferred) return result = merged ? add(*merged) : kDisputedShape;
   if (!merged) return result = held_id;
   if (held.label != nullptr) {
-    // The name stands, and the pointer supplies the fields.
+    // We know the block's name but not its fields. We keep the name, and take the fields from the
+    // type that the pointer claims.
     if (!merged->element->is_aggregate()) return result = held_id;
     return result = add({merged->element, held.label, 0, Shape::kAllInUse, held.evidence});
   }
@@ -207,7 +213,8 @@ ShapeId Shapes::merge(ShapeId held_id, ShapeId claimed_id) {
   if (held.evidence == Evidence::kRegistered && !(is_same_type && is_vector)) {
     return result = held_id;
   }
-  // A vtable at the start of a block may be that of a first member.
+  // The vtable at the start of a block may belong to its first member. If a pointer claims a larger
+  // struct that starts with that class, we take the struct, but only as inferred.
   if (is_same_type) merged->evidence = held.evidence;
   return result = add(*merged);
 }

@@ -22,8 +22,9 @@ struct Shape {
   static constexpr std::uint64_t kAllInUse = ~std::uint64_t{0};
 
   const Type* element = nullptr;  // Gives the fields; null if only a name is known.
-  const Type* label = nullptr;    // Gives the name, where the program's own has no debug info.
-  std::uint64_t count = 0;        // 0 for a single one.
+  // If set, the block is shown by this type's name, not `element`'s.
+  const Type* label = nullptr;
+  std::uint64_t count = 0;  // Of an array's elements; 0 if it is no array.
   std::uint64_t in_use = kAllInUse;
   Evidence evidence = Evidence::kInferred;
   std::uint64_t header_bytes = 0;  // Of the allocator's header, which comes before the element.
@@ -40,17 +41,20 @@ class Shapes {
   Slots& slots() { return slots_; }
   Headers& headers() { return headers_; }
 
-  // What a slot at `slot` (0 for a register) implies about memory that it points into.
+  // What a pointer implies about the `memory` that it points into. The pointer is stored at `slot`,
+  // which is 0 for a register.
   ShapeId implied(Link link, Address slot, Address value, AddressRange memory);
   // A vector's buffer up to its capacity, from any of its three slots; empty if they make no sense.
   AddressRange vector_buffer(Link link, Address slot);
   std::uint64_t size_of_one(Link link) { return types_.defined(*link.target).size; }
-  // What to believe, given both.
+  // Weighs a new claim about a block against what was held so far. Returns the one that says more,
+  // or kDisputedShape if they contradict each other and neither has better evidence.
   ShapeId merge(ShapeId held, ShapeId claimed);
 
   Link link(ShapeId id, std::uint64_t offset);
   SlotName slot(ShapeId id, std::uint64_t offset);
-  // Adds the doubt about a full vector's end pointer, which points at whatever comes next.
+  // A full vector's end pointer points just past its buffer, and so at the next block. Adds a doubt
+  // to `name` if that is how this slot comes to hold `block`.
   void check_vector_end(Link link, Address slot, Address block, SlotName& name);
 
   TypeId type_id(ShapeId id);
@@ -61,7 +65,8 @@ class Shapes {
   struct Entry {
     Shape shape;
     TypeId type = kNoType;
-    std::map<std::uint64_t, SlotName> slot_names;  // By offset; of a single one's first slots.
+    // A cache by offset, for a shape that is no array.
+    std::map<std::uint64_t, SlotName> slot_names;
   };
 
   SlotName slot_of_single(Entry& entry, std::uint64_t offset);

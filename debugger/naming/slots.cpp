@@ -23,17 +23,17 @@ std::string not_a_pointer(std::string_view type) {
   return fmt::format("is {} {}, not a pointer", has_vowel ? "an" : "a", type);
 }
 
-// The usual room for an object that is placed by hand.
+// Programs use arrays of these as storage for objects of any type, so they may hold pointers.
 bool is_raw_storage(const Type& element) {
   return element.name == "unsigned char" || element.qualified_name == "std::byte";
 }
 
-// The library's room for one T.
+// libstdc++'s raw storage for one object, whose type is the template's argument.
 bool is_buffer_for_argument(const Type& type) {
   return type.qualified_name.starts_with("__gnu_cxx::__aligned_");
 }
 
-// A pointer to a library's private base class does not tell what the whole is.
+// Such as `std::_List_node_base`. A pointer to one does not tell what the whole object is.
 bool is_private_to_library(const Type& type) {
   return is_library_type(type) && bare_name(type.qualified_name).starts_with('_');
 }
@@ -128,7 +128,8 @@ bool Slots::enter_struct(const Type& type, Position at, Descent& descent) {
     const std::vector<const Type*> arguments = types_.template_arguments(type);
     return arguments.empty() || descend(*arguments.front(), at, descent);
   }
-  if (type.qualified_name.starts_with("autogc::Weak<")) {  // A pointer, disguised as a number.
+  // A Weak stores its pointer as a number, to hide it from the collector.
+  if (type.qualified_name.starts_with("autogc::Weak<")) {
     const std::vector<const Type*> arguments = types_.template_arguments(type);
     if (!arguments.empty()) reach_pointer(types_.pointer_to(*arguments.front()), descent);
     return true;
@@ -139,7 +140,8 @@ bool Slots::enter_struct(const Type& type, Position at, Descent& descent) {
     if (descent.container == nullptr || !is_private_to_library(type)) descent.container = &type;
     if (Containers::is_core(type)) descent.core = &type;
   }
-  // From the last: a member may lie in the padding that its base class's size includes.
+  // We search from the last field to the first, because a member may lie in the padding at the end
+  // of a base class, which would otherwise claim the offset.
   const std::vector<Field>& fields = types_.fields(type);
   for (std::size_t index = fields.size(); index-- > 0;) {
     if (fields[index].is_virtual && at.is_base) continue;
@@ -150,7 +152,8 @@ bool Slots::enter_struct(const Type& type, Position at, Descent& descent) {
   return false;
 }
 
-// Which member is in use cannot be known, so only what all that cover the slot agree on is said.
+// We cannot know which member of a union is in use. So we read the slot as each member that covers
+// it, and report only what those readings agree on.
 bool Slots::enter_union(const Type& type, Position at, Descent& descent) {
   at.is_last = false;
   std::vector<Descent> readings;

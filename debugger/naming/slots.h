@@ -21,18 +21,20 @@ class Slots {
   bool is_node(const Type& type) const { return containers_.is_node(type); }
 
  private:
-  // How far a search for one offset has come.
+  // What has been learnt so far on the way from a type down to the member at one offset.
   struct Descent {
     bool wants_name = false;
     SlotName name;
     Link link;
-    std::string_view member;          // The innermost, even if it is left out of the name.
-    const Type* container = nullptr;  // The outermost class of a run of library classes.
+    // The innermost member so far, even if it is left out of the name.
+    std::string_view member;
+    // The public library class that the search is inside: `std::map`.
+    const Type* container = nullptr;
     const Type* core = nullptr;
   };
   struct Position {
     std::uint64_t offset = 0;
-    bool is_last = true;  // Nothing follows, so an array may run on.
+    bool is_last = true;  // No member follows, so an array here may extend to the end of the block.
     bool is_base = false;
     int depth = 0;
   };

@@ -136,7 +136,8 @@ VariableSlot Variables::in_module(LoadedModule& module, Address slot, Want want)
   VariableSlot found = named_by_symbol(*symbol, linked - symbol->value);
   if (!module.layout().is_program) return found;
 
-  // The linker moves a library's variable into a program that uses it; its type stays behind.
+  // When a program uses a library's variable, the linker may copy the variable into the program.
+  // Only the library's debug info describes it, so we look it up there.
   for (const auto& library : symbols_.modules().all()) {
     if (library->layout().is_program || library->is_runtime() || !symbol->is_global) continue;
     const ElfSymbol* original = library->symbols().find(found.name.name);
@@ -146,7 +147,7 @@ VariableSlot Variables::in_module(LoadedModule& module, Address slot, Want want)
   return found;
 }
 
-// The one global of type pthread_key_t that holds this key names it.
+// A key is named by the global of type pthread_key_t that holds it, if there is exactly one.
 std::string Variables::key_name(std::uint32_t key) {
   if (const auto known = key_names_.find(key); known != key_names_.end()) return known->second;
   std::vector<std::string> names;

@@ -23,7 +23,8 @@ struct VariableSlot {
 
 class Variables {
  public:
-  enum class Want : std::uint8_t { kType, kTypeAndName };  // Frame numbers and lines cost time.
+  // Names cost more: they need frame numbers and lines.
+  enum class Want : std::uint8_t { kType, kTypeAndName };
 
   Variables(const Target& target, const Symbols& symbols, const Heap& heap, Types& types);
 
@@ -31,8 +32,8 @@ class Variables {
   std::optional<VariableSlot> find(const Root& root, Want want);
   void name_thread(std::uint64_t os_id, RootName& name);
 
-  // Visits each part of every variable outside the runtime libraries. `place` has its address or
-  // its register, and then its value.
+  // Visits each part of every variable outside the runtime libraries. For a part in memory, `place`
+  // has its address. For one in a register, `place` has the register's name and value.
   using Visitor = std::function<void(const Root& place, std::uint64_t size, const Type& type,
                                      std::uint64_t offset)>;
   void visit_all(const Visitor& visit);

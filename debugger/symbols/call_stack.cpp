@@ -24,7 +24,8 @@ std::span<const Dwarf_Op> expression_at(Die die, int attribute, Address linked_p
 
 // Unoptimised code gives a variable its slot for the whole of its block, but until the program
 // reaches the declaration, the slot holds whatever an earlier call left there.
-// Returns the line from which it is set; 0 if its location says so itself.
+// Returns the line of the declaration, or 0 if that is no guide: an optimised variable's location
+// already covers only the code where it has a value.
 int first_line_set(Die variable, const SourceLocation& now) {
   Dwarf_Attribute location;
   if (tag_of(variable) != DW_TAG_variable || now.line <= 0 ||
@@ -138,7 +139,8 @@ std::optional<Die> CallStack::other_owner(std::size_t frame, Address slot) {
     }
     for (const Die& child : children_of(blocks[next])) {
       const int tag = tag_of(child);
-      // The variables of a library's inlined code are not the user's to clear.
+      // We name the variable so that the user can clear it, which rules out a library's inlined
+      // code.
       const bool is_own =
           tag == DW_TAG_inlined_subroutine &&
           file_of(child, DW_AT_decl_file) == file_of(scope.function, DW_AT_decl_file);
@@ -163,8 +165,9 @@ std::vector<LocalPiece> CallStack::variables(std::size_t index) {
     for (Piece piece : pieces_at(pc)) {
       const Place place = piece.place;
       if (place.kind == Place::Kind::kRegister) {
-        // Clang lets a variable's range cover the call that clobbers its register. GCC does keep
-        // one in such a register across a call that it knows to spare it: then it is there after.
+        // Clang may say that a variable is in a register during a call that overwrites that
+        // register. GCC really does keep variables in such registers, when it knows that the callee
+        // leaves them alone. So we believe the location only if it still holds after the call.
         if (frame.pc_is_return_address && !is_kept_across_calls(place.where)) {
           const std::vector<Piece> after = pieces_at(pc + 1);
           if (std::none_of(after.begin(), after.end(),
@@ -187,7 +190,8 @@ std::vector<LocalPiece> CallStack::variables(std::size_t index) {
   return found;
 }
 
-// Also withdraws `is_vacant` if this frame might have a variable there that cannot be seen.
+// Returns whether a variable of this frame is at `wanted`. If a variable of unknown size might
+// reach that far, clears `found.is_vacant`.
 bool CallStack::search_frame(std::size_t frame, Place wanted, FramePlace& found) {
   for (const auto& [variable, piece] : variables(frame)) {
     if (piece.place.kind != wanted.kind || wanted.where < piece.place.where) continue;
@@ -202,7 +206,9 @@ bool CallStack::search_frame(std::size_t frame, Place wanted, FramePlace& found)
   return false;
 }
 
-// A register's value is that of every frame from `frame` outward, up to the one that saved it.
+// A function that leaves a register alone passes on its caller's value. So the variable may belong
+// to any frame from `frame` outward, up to the first one for which the register was saved
+// elsewhere.
 bool CallStack::search_register_owners(std::size_t frame, unsigned number, FramePlace& found) {
   const Place home = frames_[frame].homes[number];
   for (std::size_t owner = frame; owner < frames_.size(); ++owner) {
@@ -223,7 +229,8 @@ std::optional<std::size_t> CallStack::frame_holding(Address slot) const {
     return frames_[frame].stack.begin <= slot;
   });
   if (after == by_address_.begin() || !frames_[after[-1]].stack.contains(slot)) return std::nullopt;
-  // The kernel puts a signal's frame below the red zone of the one that it interrupts.
+  // The kernel skips the interrupted frame's red zone when it pushes a signal's frame, so those
+  // bytes still belong to the interrupted frame.
   const std::size_t frame = after[-1];
   const bool in_red_zone = frames_[frame].is_signal_frame && frame + 1 < frames_.size() &&
                            frames_[frame + 1].stack.begin - slot <= kRedZoneBytes;

@@ -1,4 +1,4 @@
-// A thread's frames with their variables: whose is this stack slot, or this register?
+// A thread's frames with their variables. It tells which variable a stack slot or a register holds.
 #pragma once
 
 #include <cstdint>
@@ -16,16 +16,18 @@ namespace inspector {
 struct LocalVariable {
   Die die;
   const Type* type = nullptr;
-  std::uint32_t inline_depth = 0;  // 0 in the machine frame's own function.
-  // The frame is on the line that declares it, so it may not have its value yet.
+  // How many inlined calls deep it is; 0 in the frame's own function.
+  std::uint32_t inline_depth = 0;
+  // The frame stopped on the line that declares the variable, which may not have its value yet.
   bool may_be_unset = false;
 };
 
-// What the debug info says about each instruction that a frame is at. All threads share one.
+// The variables and source lines at each instruction where a frame has stopped. Many frames stop at
+// the same instruction, so all threads share this cache.
 class CodeScopes {
  public:
   struct Scope {
-    DebugInfo* source = nullptr;  // Null unless it describes this code's variables.
+    DebugInfo* source = nullptr;  // Null if no debug info describes this code's variables.
     Die function{};
     std::vector<LocalVariable> variables;  // Outermost first.
   };
@@ -57,8 +59,9 @@ struct FramePlace {
   bool is_vacant = false;                   // The debug info says that no variable is there.
 };
 
-// As debuggers count: from the innermost, inlined calls and tail calls included. Calls that were
-// inlined into a machine frame have the numbers just before its own.
+// A frame's number as debuggers show it. They count from the innermost frame, and also count
+// inlined calls and tail calls. The calls that were inlined into a machine frame have the numbers
+// just before that frame's own.
 struct FrameNumber {
   std::uint32_t number = 0;
   bool counts_tail_calls = false;
@@ -71,11 +74,13 @@ class CallStack {
   const std::vector<Frame>& frames() const { return frames_; }
   std::vector<LocalPiece> variables(std::size_t frame);
 
-  // The machine frame that a slot is in. The red zone belongs to the innermost.
+  // The machine frame that a slot is in. The 128 bytes below the stack pointer, which the ABI lets
+  // a function use, belong to the innermost frame.
   std::optional<std::size_t> frame_holding(Address slot) const;
   std::optional<FramePlace> find_slot(Address slot);
   std::optional<FramePlace> find_register(unsigned number);
-  // The variable that a vacant slot belongs to elsewhere in its function, if there is just one.
+  // For a slot that no variable uses now: the variable that uses it in another part of the
+  // function, if there is exactly one.
   std::optional<Die> other_owner(std::size_t frame, Address slot);
 
   FrameNumber number(std::size_t frame);

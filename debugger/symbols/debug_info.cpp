@@ -124,7 +124,7 @@ const DebugInfo::Unit& DebugInfo::unit_of(Die die) {
   return units_[die.cu] = found ? read_unit(root) : Unit();
 }
 
-// Clang writes no .debug_aranges, which is all that dwarf_addrdie() looks at.
+// dwarf_addrdie() would do this, but it relies on .debug_aranges, which Clang does not write.
 std::optional<Die> DebugInfo::unit_at(Address pc) {
   if (!unit_ranges_) {
     std::vector<CodeRange> ranges;
@@ -182,7 +182,8 @@ bool DebugInfo::describes_variables(Die die) {
 }
 
 std::optional<Die> DebugInfo::parent_of(Die die) {
-  // A definition stands at the top of its unit; its declaration stands in its scope.
+  // A definition is often a direct child of its unit. Only its declaration is nested in its
+  // namespace or class, so we go to the declaration first.
   for (std::size_t depth = 0; depth < kMaxDepth; ++depth) {
     auto origin = referred_to(die, DW_AT_specification);
     if (!origin) origin = referred_to(die, DW_AT_abstract_origin);
@@ -203,7 +204,8 @@ std::optional<Die> DebugInfo::naming_typedef(Die type) {
   return found != typedefs.end() ? std::optional(found->second) : std::nullopt;
 }
 
-// An optimiser may split a static struct into one object a member, each a piece of the location.
+// An optimiser may store each member of a static struct at an address of its own. The location then
+// has one piece for each member.
 void DebugInfo::index_variable(Die die, Index& index) const {
   Dwarf_Attribute location;
   Dwarf_Op* operations = nullptr;

@@ -21,7 +21,7 @@ namespace inspector {
 
 class DwarfUnits;
 
-// A variable, or a part of one, with a fixed place.
+// A global, static or thread-local variable, or a part of one that an optimiser split off.
 struct StaticVariable {
   Die die;
   Address address = 0;       // For a thread-local one, the offset in its module's block.
@@ -41,7 +41,8 @@ class DebugInfo {
 
   // The function at `pc`, then the blocks and inlined calls within it that cover `pc`.
   std::vector<Die> scopes_at(Address pc);
-  // Innermost first; the last has no function name if only line numbers are known.
+  // The line at `pc`, then each call that it was inlined through. If only line numbers are known,
+  // there is one location, without a function name.
   std::vector<SourceLocation> source_locations(Address pc);
   // Whether an entry's unit describes variables, which one built with -g1 does not.
   bool describes_variables(Die die);

@@ -1,4 +1,5 @@
-// Small questions about one DWARF entry. All follow its specification and abstract origin.
+// Small questions about one DWARF entry. An attribute that the entry lacks is taken from its
+// declaration, or from the function that it is an inlined copy of.
 #pragma once
 
 #include <dwarf.h>

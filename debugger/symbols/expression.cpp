@@ -35,7 +35,7 @@ Value combine(unsigned atom, std::uint64_t left, std::uint64_t right) {
       return right < kBits ? left << right : 0;
     case DW_OP_shr:
       return right < kBits ? left >> right : 0;
-    case DW_OP_ge:  // In the unwinding rule of every PLT entry.
+    case DW_OP_ge:  // The unwinding rule of every PLT entry uses this.
       return static_cast<std::int64_t>(left) >= static_cast<std::int64_t>(right) ? 1 : 0;
     default:
       return std::nullopt;

@@ -43,7 +43,7 @@ struct ExpressionContext {
   const RegisterValues* registers = nullptr;
   std::optional<Address> frame_address;  // The canonical frame address.
   std::optional<Address> frame_base;
-  std::optional<Address> object;  // On the stack at the start.
+  std::optional<Address> object;  // For a member's location: the address of the whole object.
 };
 
 // A piece that cannot be evaluated is nowhere.

@@ -37,7 +37,8 @@ class LoadedModule {
 
   const std::string& name() const { return layout_.name; }
   const ModuleLayout& layout() const { return layout_; }
-  Address bias() const { return bias_; }  // Added to the addresses in its files.
+  // An address in its files plus this is the address in the target.
+  Address bias() const { return bias_; }
   const Elf64_Phdr* segment(std::uint32_t type) const;
   std::string name_with_offset(Address address) const;  // "libfoo.so+0x4010"
   // Whether it is the C or C++ runtime, whose types are never the program's.

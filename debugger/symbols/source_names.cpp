@@ -73,7 +73,7 @@ bool is_default_argument(std::string_view argument) {
                      [&](std::string_view prefix) { return argument.starts_with(prefix); });
 }
 
-// Takes the scope that `text` ends with off it: "a<b>" of "f<a<b>".
+// Removes the scope at the end of `text`, with its arguments: "f<a<b>" becomes "f<".
 void drop_last_scope(std::string& text) {
   while (!text.empty() && (text.back() == '>' || text.back() == ')')) {
     const std::size_t open = opening_of(text, text.size() - 1, text.back() == '>' ? '<' : '(');
@@ -107,7 +107,8 @@ std::size_t end_of_arguments(std::string_view text) {
 
 std::string source_name(std::string_view linker_name) {
   std::string name(linker_name.substr(0, linker_name.find('@')));
-  // GCC appends to a name ("counter.0", "save.cold"); Clang puts a static local's function first.
+  // GCC adds suffixes, as in "counter.0" and "save.cold", which we drop. Clang's "next.counter",
+  // for a static variable in next(), is kept whole.
   for (const char* suffix : {".cold", ".part", ".isra", ".constprop", ".lto_priv", ".llvm"}) {
     name.resize(std::min(name.size(), name.find(suffix, 1)));
   }

@@ -39,7 +39,8 @@ DynamicTables read_dynamic_section(const Target& target, AddressRange section, A
   return tables;
 }
 
-// The dynamic section has no count. The last symbol ends the chain of the highest hash bucket.
+// The dynamic section does not say how many symbols there are. The old hash table does. With GNU's,
+// we follow the chain that starts at the highest index: it ends at the last symbol.
 std::uint64_t count_symbols(const Target& target, const DynamicTables& tables) {
   using Word = std::uint32_t;
   if (tables.hash != 0) return target.read_value<Word>(tables.hash + sizeof(Word)).value_or(0);
@@ -115,7 +116,8 @@ const ElfSymbol* SymbolTable::find(std::string_view name) const {
 
 const ElfSymbol* SymbolTable::search(std::string_view name) const {
   if (name.empty()) return nullptr;
-  // Demangling is slow, and a mangled name always spells out its last identifier.
+  // Demangling is slow, so we skip symbols that do not contain the name's last identifier, which a
+  // mangled name always spells out.
   const std::string identifier(name.substr(name.rfind(':') + 1));
   const ElfSymbol* local = nullptr;
   for (const ElfSymbol& symbol : symbols_) {
@@ -132,7 +134,8 @@ const ElfSymbol* SymbolTable::containing(std::uint64_t value) {
     for (const ElfSymbol& symbol : symbols_) {
       if (symbol.size != 0) by_value_.push_back(&symbol);
     }
-    // Of several names for one address, the one that programs use sorts last.
+    // An address may have several names. The search below takes the last one, so global names
+    // without a leading underscore sort last.
     const auto key = [](const ElfSymbol* symbol) {
       return std::tuple(symbol->value, symbol->name[0] != '_', symbol->is_global, symbol);
     };

@@ -35,8 +35,8 @@ struct ModuleLayout {
   AddressRange range;
   std::vector<AddressRange> code;
   std::vector<AddressRange> writable;  // .data and .bss.
-  // The same, less what is read-only after relocation: what a collector scans. Like the others, it
-  // is empty if the program headers cannot be read.
+  // What a collector scans: `writable`, less the part that becomes read-only after relocation. All
+  // three lists are empty if the program headers cannot be read.
   std::vector<AddressRange> data;
   std::uint64_t thread_storage_bytes = 0;
 };

@@ -22,7 +22,7 @@ std::optional<Function> function_at(ModuleSet& modules, Address pc) {
   return scopes.empty() ? std::nullopt : std::optional(Function{source, scopes.front()});
 }
 
-// DWARF 5 took these over from a GNU extension, under new numbers.
+// Call sites began as a GNU extension, and DWARF 5 gave them new numbers, so both are looked for.
 std::vector<Die> calls_in(Die function) {
   std::vector<Die> calls;
   std::vector<Die> scopes{function};
@@ -80,7 +80,7 @@ std::uint32_t count_tail_calls(ModuleSet& modules, const Frame& callee, const Fr
   const auto first = call != calls.end() ? called_by(modules, *from, *call) : std::nullopt;
   if (!first || first->die.addr == goal->die.addr) return 0;
 
-  // Only a way that is the only one is shown.
+  // Debuggers show these frames only if exactly one chain of tail calls leads to the callee.
   std::vector<std::pair<Function, std::uint32_t>> reached{{*first, 0}};
   std::uint32_t ways = 0;
   std::uint32_t length = 0;

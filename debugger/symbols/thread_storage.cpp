@@ -12,11 +12,13 @@ namespace {
 
 constexpr std::size_t kMaxModules = 1 << 14;
 constexpr int kMaxNamespaces = 16;
-// A key's value follows its sequence number, in a two-level table of 32 by 32.
+// glibc keeps pthread_setspecific values in up to 32 blocks of 32 entries. An entry is a sequence
+// number followed by the value.
 constexpr std::uint64_t kKeyBytes = 16;
 constexpr std::uint32_t kKeysPerBlock = 32;
 constexpr std::uint32_t kKeyBlocks = 32;
-// The vector of blocks hangs from the thread's second word, and has its length in entry -1.
+// The second word at the thread pointer points to a vector with the address of each module's
+// thread-local block. The vector's length is in its entry -1.
 constexpr std::uint64_t kVectorEntryBytes = 16;
 constexpr std::uint64_t kNotAllocated = ~std::uint64_t{0};
 

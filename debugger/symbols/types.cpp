@@ -13,7 +13,8 @@ namespace {
 
 constexpr int kMaxDepth = 64;
 
-// Two C files may each have a `struct node` of their own.
+// Two C files may each have a `struct node` of their own, so a name does not identify a type. The
+// members' names, which this lists, tell such types apart.
 std::string member_signature(Die aggregate) {
   std::string signature;
   for (const Die& child : children_of(aggregate)) {
@@ -91,7 +92,8 @@ const Type& Types::read_new(DebugInfo& source, Die die, int depth) {
       return read_referred(source, die, depth);
     case DW_TAG_typedef: {
       const Type& meant = read_referred(source, die, depth);
-      // In a type unit, a struct without a tag is apart from the typedef that names it.
+      // A struct without a tag may be in another unit than the typedef that names it. It then has
+      // no name yet, and takes the typedef's here.
       const bool is_unnamed = meant.is_aggregate() && meant.name.starts_with("(unnamed");
       if (meant.kind != TypeKind::kScalar && !is_unnamed) return meant;
       Type& alias = types_.emplace_back(meant);  // "uintptr_t" says more than "unsigned long".
@@ -163,7 +165,7 @@ const Type& Types::read_array(DebugInfo& source, Die die, int depth) {
 bool Types::matches(DebugInfo& source, Die die, const std::string& name, Match match) {
   // In C, `struct node` and a typedef `node` may be different things.
   if ((tag_of(die) == DW_TAG_typedef) != (match == Match::kTypedef)) return false;
-  // The entry's own name is cheap to check; its scopes need its unit's index.
+  // We check the entry's own name first, because finding its scopes means indexing its whole unit.
   const std::string own = source.respell(source.own_name(die));
   const auto qualified = [&] { return source.respell(source.qualified_name(die)); };
   if (match == Match::kTag || match == Match::kTypedef) {

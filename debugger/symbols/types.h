@@ -28,7 +28,8 @@ struct Field {
   std::uint64_t offset = 0;
   const Type* type = nullptr;
   bool is_base = false;
-  // A virtual base's offset holds only where the owner is not itself a base.
+  // A virtual base is at this offset only in a whole object of the owning class. It may be
+  // elsewhere if that class is itself a base of another.
   bool is_virtual = false;
 };
 
@@ -58,7 +59,8 @@ class Types {
   const Type& of(DebugInfo& source, Die type) { return read(source, type, 0); }
   // The type of a variable or member.
   const Type& declared_for(DebugInfo& source, Die entry) { return read_referred(source, entry, 0); }
-  // A type of our own making, or one that is known only by its name.
+  // Adds a type that no debug info describes, such as a container's node or a class known only by
+  // name.
   Type& add(Type type);
   const Type& pointer_to(const Type& target);
 
@@ -78,7 +80,8 @@ class Types {
   bool starts_with(const Type& whole, const Type& head) { return starts_with(whole, head, 0); }
   // The larger structs that start with `head`, in its module.
   const std::vector<const Type*>& extensions_of(const Type& head);
-  // Learns where a class keeps its virtual bases, which only an object's vtable says.
+  // Adds a class's virtual bases to its fields. Their offsets are not in the debug info but in the
+  // vtable, so this needs the address of an object of the class.
   void place_virtual_bases(const Type& type, Address object);
 
  private:

@@ -21,7 +21,8 @@ struct Free {
   void operator()(Dwarf_Frame* rules) const { std::free(rules); }
 };
 
-// Follows one register's rule. Without a rule it is unchanged: libdw's defaults call rbx undefined.
+// Finds the caller's value of one register. A register without a rule counts as unchanged, even
+// where libdw calls it undefined, as it wrongly does for rbx.
 void restore(Dwarf_Frame* rules, unsigned number, const ExpressionContext& context,
              const Frame& frame, Frame& caller) {
   std::array<Dwarf_Op, 3> room{};
@@ -63,7 +64,8 @@ std::optional<Frame> step(ModuleSet& modules, Frame& frame) {
   if (!context.frame_address) return std::nullopt;
   const Address top = *context.frame_address;
   if (!frame.is_signal_frame && top <= frame.stack.begin) return std::nullopt;
-  // A handler on an alternate stack interrupted code that is far away.
+  // If the handler runs on an alternate stack, the interrupted code's frame is far away, and the
+  // memory in between is no part of the signal's frame.
   const bool changes_stacks =
       frame.is_signal_frame && top - frame.stack.begin > kMaxSignalFrameBytes;
   constexpr std::uint64_t kSavedRegisterBytes = 256;
