@@ -5,6 +5,7 @@
 #include <sys/un.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <cstdlib>
 #include <utility>
@@ -62,10 +63,22 @@ bool collect_exhaustively(Zone& zone) {
   return true;
 }
 
+// A destructor may release a Root to an object that has such a destructor too, in a chain longer
+// than an exhaustive collection follows. So this goes on while destructors run and the heap shrinks.
+// Deferred finalizers get only a few rounds: a list of ordered ones takes a round for each block.
 void collect_for_audit(Zone& zone) {
-  for (std::size_t round = 0; collect_exhaustively(zone); ++round) {
-    if (round == 8 || peek(zone.references.due_finalizers) == 0) return;
-    run_due_finalizers(zone);
+  std::size_t deferred_rounds_left = 8;
+  std::size_t fewest_bytes = ~std::size_t{0};
+  for (std::size_t calls = peek(zone.finalizer_calls); collect_exhaustively(zone);) {
+    const std::size_t bytes = peek(zone.marked_bytes);
+    const bool has_shrunk = bytes < std::exchange(fewest_bytes, std::min(fewest_bytes, bytes));
+    const std::size_t earlier_calls = std::exchange(calls, peek(zone.finalizer_calls));
+    if (peek(zone.references.due_finalizers) != 0 && deferred_rounds_left != 0) {
+      --deferred_rounds_left;
+      run_due_finalizers(zone);
+    } else if (!has_shrunk || calls == earlier_calls) {
+      return;
+    }
   }
 }
 

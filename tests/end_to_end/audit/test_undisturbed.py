@@ -26,6 +26,11 @@ def test_it_ends_as_it_does_alone(audit, scene):
     assert ("a finalizer does not return" in answer.error) == (scene == "locked")
 
 
+def test_a_checkpoint_follows_a_long_chain_of_destructors(audit):
+    answer = audit(NO_CONNECTION, "chain")
+    assert answer.status == 0, answer.text + answer.error
+
+
 def test_another_threads_exit_comes_before_the_destructors_of_globals(audit):
     answer = audit(NO_CONNECTION, "other-thread")
     assert answer.status == 1

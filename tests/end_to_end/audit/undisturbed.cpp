@@ -79,6 +79,22 @@ void reach_a_checkpoint_with_a_lock_that_a_destructor_needs() {
   std::thread([] { std::exit(0); }).join();
 }
 
+struct Link {
+  autogc::Root<Link> next;
+  autogc::Member<Connection> connection;
+};
+
+// Each collection frees one link, whose destructor lets go of the next.
+[[gnu::noinline]] void drop_a_chain_of_roots() {
+  Link* head = autogc::make<Link>();
+  head->connection = autogc::make<Connection>();
+  for (int i = 0; i < 50; ++i) {
+    Link* link = autogc::make<Link>();
+    link->next = head;
+    head = link;
+  }
+}
+
 int main(int argc, char** argv) {
   const std::string_view scene = argc > 1 ? argv[1] : "";
   if (scene == "reads") read_a_root_often();
@@ -86,5 +102,7 @@ int main(int argc, char** argv) {
   if (scene == "cancelled") reach_a_checkpoint_with_a_cancellation_pending();
   if (scene == "locked") reach_a_checkpoint_with_a_lock_that_a_destructor_needs();
   if (scene == "other-thread") exit_from_a_thread_that_never_used_the_collector();
+  if (scene == "chain") drop_a_chain_of_roots();
+  scrub_stack();
   std::puts("ended");
 }
