@@ -1,5 +1,7 @@
 #include "tests/libauto/model/shadow.h"
 
+#include <pthread.h>
+
 #include <cstdio>
 #include <cstdlib>
 
@@ -50,6 +52,8 @@ void create_world(std::uint32_t zone_flags, Fault fault) {
 }
 
 void fail(const char* what, const Shadow* shadow) {
+  // Printing is a cancellation point, and a cancelled thread would report that in place of `what`.
+  pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, nullptr);
   std::fprintf(stderr, "model test failed: %s\n", what);
   if (shadow != nullptr) {
     std::fprintf(stderr, "block %p, %zu bytes, kind %d\n", unhide(shadow->hidden_address),
