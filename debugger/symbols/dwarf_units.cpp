@@ -10,6 +10,9 @@
 namespace inspector {
 namespace {
 
+// Contents for a section that has to exist and is never read: libdw ignores an empty one.
+constexpr std::string_view kPlaceholder("\0", 1);
+
 struct UnitList {
   std::vector<Die> roots;
   bool is_whole = true;
@@ -81,7 +84,7 @@ void DwarfUnits::open_dwz_file(std::string_view link) {
   try {
     DwarfSections sections = read_dwarf_sections(*dwz_file_);
     // libdw refuses a file that has nothing but strings.
-    sections.try_emplace(".debug_line", std::string_view("", 1));
+    sections.try_emplace(".debug_line", kPlaceholder);
     dwarf_setalt(dwarf(), dwz_handle_.emplace(sections).get());
   } catch (const Error& error) {
     warnings_.add(dwz_file_->path(), complaint_of_damage(error.what()));
@@ -123,7 +126,7 @@ void DwarfUnits::adopt_package(DwarfPackage package) {
   for (const DwarfSections& group : package_.emplace(std::move(package)).type_units()) {
     DwarfSections sections = group;
     // libdw looks for DWARF 4's type units only in a file that also has a .debug_info.
-    sections.try_emplace(".debug_info.dwo", std::string_view("", 1));
+    sections.try_emplace(".debug_info.dwo", kPlaceholder);
     Dwarf* dwarf = type_unit_handles_.emplace_back(sections).get();
     const bool is_version_4 = sections.contains(".debug_types.dwo");
     std::size_t header_size = 0;

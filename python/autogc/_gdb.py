@@ -101,7 +101,7 @@ def _local_path(name: str | None) -> str:
 def _program() -> str:
     # After `symbol-file`, the program space is named after that file, which has no code.
     found = re.search(r"^Local exec file:\s+`(.*)', ", _output_of("info target"), re.MULTILINE)
-    return _local_path(found[1] if found else gdb.current_progspace().filename)
+    return _local_path(found[1] if found else gdb.selected_inferior().progspace.filename)
 
 
 def _context_switches(thread: gdb.InferiorThread) -> list[str]:
