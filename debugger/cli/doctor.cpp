@@ -116,9 +116,8 @@ std::string check_cores() {
   rlimit limit{};
   getrlimit(RLIMIT_CORE, &limit);
   if (limit.rlim_cur != RLIM_INFINITY) {
-    throw Advice(
-        fmt::format("a crash leaves {}; run `ulimit -c unlimited` first",
-                    limit.rlim_cur == 0 ? "no core" : "a core that may be cut off"));
+    throw Advice(fmt::format("a crash leaves {}; run `ulimit -c unlimited` first",
+                             limit.rlim_cur == 0 ? "no core" : "a core that may be cut off"));
   }
   return fmt::format("the kernel writes cores to '{}'", pattern);
 }

@@ -64,8 +64,9 @@ bool collect_exhaustively(Zone& zone) {
 }
 
 // A destructor may release a Root to an object that has such a destructor too, in a chain longer
-// than an exhaustive collection follows. So this goes on while destructors run and the heap shrinks.
-// Deferred finalizers get only a few rounds: a list of ordered ones takes a round for each block.
+// than an exhaustive collection follows. So this goes on while destructors run and the heap
+// shrinks. Deferred finalizers get only a few rounds: a list of ordered ones takes a round for each
+// block.
 void collect_for_audit(Zone& zone) {
   std::size_t deferred_rounds_left = 8;
   std::size_t fewest_bytes = ~std::size_t{0};
