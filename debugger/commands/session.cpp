@@ -151,7 +151,7 @@ std::vector<std::string> Session::warnings() const {
   if (has_target()) {
     add(state_->heap_target->blind_spots());
     for (const std::string& spot : state_->watched->target.blind_spots()) {
-      add({std::string(kNamesMayBeMissing) + spot});
+      if (std::ranges::count(all, spot) == 0) add({std::string(kNamesMayBeMissing) + spot});
     }
   }
   return all;
