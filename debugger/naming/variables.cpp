@@ -197,7 +197,9 @@ std::uint32_t Variables::machine_frame_number(ThreadState& thread, CallStack& st
   CallStack& present = present_stack(thread);
   const auto same = &present != &stack ? present.frame_holding(frame_address - 1) : frame;
   const FrameNumber own = same ? present.number(*same) : stack.number(frame);
-  if (!own.counts_tail_calls) return own.number;
+  // Debuggers differ in the tail calls that they show, and LLDB drops one of the collector's frames
+  // at some places where a thread can be parked. Asking is slow, so it is kept to those two cases.
+  if (!own.counts_tail_calls && &present == &stack) return own.number;
   const auto [known, is_new] = thread.frame_numbers.try_emplace(frame_address, own.number);
   if (is_new)
     known->second = target_.frame_number(thread.os_id, frame_address).value_or(own.number);
