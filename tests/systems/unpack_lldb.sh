@@ -19,7 +19,7 @@ if [[ ! -x $root/lldb ]]; then
 #!/bin/sh
 export LD_LIBRARY_PATH='$root/usr/lib/x86_64-linux-gnu:$llvm/lib'
 export LLDB_DEBUGSERVER_PATH='$llvm/bin/lldb-server'
-export PYTHONPATH='$(echo "$llvm"/lib/python3*/*-packages)'
+export PYTHONPATH='$(echo "$llvm"/lib/python3.*/*-packages)'
 exec '$llvm/bin/$program' "\$@"
 END
     chmod +x "$root/$program"
