@@ -1,9 +1,10 @@
-"""Changes core files in place, for tests that need one as another machine would write it."""
+"""Looks inside dumps, and changes cores to what another machine would have written."""
 
 import struct
 
 _LOAD, _NOTE = 1, 4
 _XSAVE_NOTE = 0x202
+_MINIDUMP_MEMORY_LIST = 9
 _INTEL_XSAVE_BYTES, _AMD_XSAVE_BYTES = 2696, 2440
 
 
@@ -43,3 +44,19 @@ def give_registers_amds_size(path):
                     core.seek(contents + _AMD_XSAVE_BYTES)
                     core.write(struct.pack("<3I4s", 4, gap - 16, 0, b"GAP"))
                 at = contents + (content_bytes + 3) // 4 * 4
+
+
+def minidump_lacks_memory(path):
+    """Whether its list of memory ranges promises more bytes than the file has.
+
+    LLDB 22 writes such a file at some address layouts: it lists a page of [vvar] that it could not
+    read, and the last range then lies past the end.
+    """
+    dump = path.read_bytes()
+    count, directory = struct.unpack_from("<2I", dump, 8)
+    for kind, _, at in struct.iter_unpack("<3I", dump[directory : directory + 12 * count]):
+        if kind == _MINIDUMP_MEMORY_LIST:
+            ranges, first_byte = struct.unpack_from("<2Q", dump, at)
+            sizes = struct.iter_unpack("<8xQ", dump[at + 16 : at + 16 + 16 * ranges])
+            return first_byte + sum(size for (size,) in sizes) > len(dump)
+    return False

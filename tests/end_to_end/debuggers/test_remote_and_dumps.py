@@ -8,6 +8,7 @@ import struct
 import subprocess
 
 import pytest
+from end_to_end.core_files import minidump_lacks_memory
 from end_to_end.debuggers.subject import (
     COLLECTORS,
     ON_LIBAUTO,
@@ -106,7 +107,8 @@ def test_a_minidump_in_lldb(tmp_path):
         }
         assert {"g_head", "pointer"} <= holders
         lost = stop.json("roots {lost}")
-        assert lost["status"] == "unreachable"
+        is_damaged = minidump_lacks_memory(tmp_path / "full")
+        assert lost["status"] == ("unknown" if is_damaged else "unreachable")
         assert any(
             "AVX and AVX-512 registers cannot be read" in warning for warning in lost["warnings"]
         )
