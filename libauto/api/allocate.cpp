@@ -22,10 +22,17 @@ std::uint8_t state_bits(auto_memory_type_t type, bool retained) {
   return type_bits(type) | (retained ? format::kRetained : 0);
 }
 
+// A function of its own, because its callers' frames are scanned when they go on to collect. Its
+// variables would be holes in those frames, in which stale words keep garbage alive.
+[[gnu::noinline]] void* allocate_logged(Zone& zone, std::size_t size, auto_memory_type_t type,
+                                        TypeId type_id, Address site) {
+  return allocate_and_log_quickly(zone, size, type, type_id, site);
+}
+
 // These three keep the making of an Allocation out of the fast paths.
 [[gnu::noinline]] void* allocate_object(Zone& zone, std::size_t size, auto_memory_type_t type,
                                         bool retained, bool clear, Address site) {
-  if (void* block = retained ? nullptr : allocate_and_log_quickly(zone, size, type, {}, site)) {
+  if (void* block = retained ? nullptr : allocate_logged(zone, size, type, {}, site)) {
     return block;
   }
   return allocate(mutator_for(zone, true),
@@ -37,7 +44,7 @@ std::uint8_t state_bits(auto_memory_type_t type, bool retained) {
                                        Address site) {
   if (!std::has_single_bit(alignment) || alignment > kPageBytes) return nullptr;
   if (const TypeId id = id_of(type); id.number != 0 && alignment <= format::kGranuleBytes) {
-    if (void* block = allocate_and_log_quickly(zone, size, memory_type, id, site)) return block;
+    if (void* block = allocate_logged(zone, size, memory_type, id, site)) return block;
   }
   return allocate(mutator_for(zone), {.size = size,
                                       .alignment = alignment,
@@ -50,8 +57,7 @@ std::uint8_t state_bits(auto_memory_type_t type, bool retained) {
 [[gnu::noinline]] void* allocate_for_runtime(Zone& zone, std::size_t size, auto_memory_type_t type,
                                              const void* site) {
   const bool retained = (type & AUTO_RETAINED_BLOCK_TYPE) != 0;
-  if (void* block =
-          retained ? nullptr : allocate_and_log_quickly(zone, size, type, {}, address_of(site))) {
+  if (void* block = retained ? nullptr : allocate_logged(zone, size, type, {}, address_of(site))) {
     return block;
   }
   return allocate(mutator_for(zone),
