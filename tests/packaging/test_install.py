@@ -8,6 +8,7 @@ import shutil
 import pytest
 from end_to_end.harness import BUILD_DIR, DEBUGGERS, SOURCE_DIR, make_core
 from installing import answer_through, git_url_of_the_sources, output_of
+from manual_links import dead_links_in
 
 HERE = SOURCE_DIR / "tests/packaging"
 CONSUMER = HERE / "consumer/consumer.c"
@@ -113,6 +114,10 @@ def test_the_manuals_lines_that_build_an_example(prefix, tmp_path, page, example
     env["PATH"] = f"{plain}/bin:{os.environ['PATH']}"
     typed = "gc roots --type Window\n"
     assert shown in output_of("sh", "-ec", script, env=env, cwd=tmp_path, input=typed)
+
+
+def test_every_link_of_the_installed_manual_leads_somewhere(prefix):
+    assert dead_links_in(prefix / "share/doc/autogc") == []
 
 
 def test_a_moved_tree_is_whole_and_refers_to_no_other(prefix):
