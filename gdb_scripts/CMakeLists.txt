@@ -5,8 +5,9 @@ add_scripts(autogc_gdb lib/autogc/gdb ${CMAKE_CURRENT_SOURCE_DIR}/autogc_gdb.py
             ${CMAKE_CURRENT_SOURCE_DIR}/autogc_signals.py)
 add_dependencies(autogc_gdb autogc_python)
 
-# GDB looks for a library's script beside the library, and below its own auto-load folder. It trusts
-# only the latter unasked, and that is also where ldconfig does not trip over it.
+# GDB looks for a library's script beside the library, and below its own auto-load folder. By
+# default it trusts only the auto-load folder, so under /usr the script goes there. That also keeps
+# the script away from ldconfig, which would take it for a library.
 if(TARGET auto)
   set(auto_load_script ${PROJECT_BINARY_DIR}/lib/$<TARGET_FILE_NAME:auto>-gdb.py)
   file(GENERATE OUTPUT ${auto_load_script} INPUT ${CMAKE_CURRENT_SOURCE_DIR}/auto_load.py)

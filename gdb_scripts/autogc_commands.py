@@ -14,7 +14,11 @@ _QUOTED = r""""(?:[^"\\]|\\.)*"|'[^']*'"""
 
 
 def split_words(line: str) -> list[str]:
-    """Quotes around a whole word or an option's value go; those of `'a.c'::b` or `m["k"]` stay."""
+    """Splits a command line into words.
+
+    Quotes around a whole word or an option's value are removed. Those inside an expression, as in
+    `'a.c'::b` or `m["k"]`, are kept.
+    """
     words = []
     # Since GDB 16, completing a file's name puts a backslash before each space.
     for word in re.findall(rf"(?:{_QUOTED}|\\ |\S)+", line):
@@ -71,7 +75,8 @@ class Subcommand(gdb.Command):
     def complete(self, text: str, word: str | None) -> list[str] | int:
         *before, last = text.split(" ")
         if last.startswith("-"):
-            # GDB replaces only what it takes for a word, and may break words at a hyphen.
+            # GDB replaces only the last word, and may count a hyphen as the start of a new one. So
+            # we leave out the part of each option that GDB keeps.
             kept = len(last) - len(word or "")
             return [option[kept:] for option in self._options if option.startswith(last)]
         value = self._options.get(before[-1], "") if before else ""
@@ -81,7 +86,7 @@ class Subcommand(gdb.Command):
 
 
 class BlockFunction(gdb.Function):
-    """A fact about the block that its argument points into; `otherwise()` if there is none."""
+    """A function that gives a fact about the block at its argument, or else `otherwise()`."""
 
     def __init__(
         self,
@@ -118,7 +123,8 @@ def _add_commands() -> None:
 
 
 def _empty_string() -> gdb.Value:
-    return gdb.parse_and_eval('""')  # Python's own would become an array without even a NUL.
+    # GDB would turn Python's "" into an empty array, without even a NUL.
+    return gdb.parse_and_eval('""')
 
 
 def _add_functions() -> None:

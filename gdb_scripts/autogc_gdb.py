@@ -21,7 +21,8 @@ def _fits_this_python(folder: str) -> bool:
 
 
 def _trust_the_auto_load_script() -> None:
-    # That script would only load this one again, yet GDB would complain of it at length.
+    # GDB prints a long warning when it declines the auto-load script beside libauto.so. That script
+    # only loads this one again, so it is safe to trust.
     libraries = glob.escape(os.path.dirname(os.path.dirname(_HERE)))
     for script in glob.glob(os.path.join(libraries, "libauto.so*-gdb.py")):
         if script not in gdb.parameter("auto-load safe-path"):
@@ -36,7 +37,7 @@ def _refuse(reason: str) -> None:
         " or save a core with `gcore` and use `autogc COMMAND --core FILE` in a shell"
     )
 
-    # Or else GDB would take `gc roots` for `gcore roots`.
+    # Without a `gc` command of ours, GDB would take `gc roots` for `gcore roots`.
     class Refusal(gdb.Command):
         """The gc commands are not available in this GDB."""
 
@@ -54,8 +55,9 @@ def _load_autogc() -> None:
     with contextlib.suppress(SyntaxError):
         import autogc_signals  # noqa: F401
 
-    # The package beside this script comes first, so that no other is taken for it by mistake. If
-    # it is for another Python, one that was installed for this Python stands in, with its commands.
+    # We try the package beside this script first, so that another installation is not picked by
+    # mistake. If that package was built for another Python, we use one that was installed for this
+    # Python, together with its own commands.
     places = [os.path.join(os.path.dirname(_HERE), "python"), *sys.path]
     package = next(filter(_fits_this_python, places), None)
     if package is None:

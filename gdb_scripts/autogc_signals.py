@@ -14,7 +14,7 @@ import gdb
 
 # libauto's default, and Boehm GC's two.
 _USUAL_SIGNALS = (41, signal.SIGPWR, signal.SIGXCPU)
-# A crash must stop the debugger, whatever a damaged heap says.
+# We never pass these on, even if a damaged heap names one: a crash must stop the debugger.
 _FAULTS = ("SIGSEGV", "SIGBUS", "SIGILL", "SIGFPE", "SIGABRT", "SIGTRAP")
 # The start of auto_published_heap: its magic number, its version and the stop signal.
 _HEADER = struct.Struct("<8sII")
@@ -31,7 +31,7 @@ def _pass_quietly(number: int) -> None:
     if not 0 < number < signal.NSIG:
         return
     name = signal.Signals(number).name if number < 32 else f"SIG{number}"
-    # Only once, so that the user's own `handle` stands.
+    # We set each signal only once, so as not to undo the user's own `handle`.
     if name not in _passed and name not in _FAULTS:
         _passed.add(name)
         gdb.execute(f"handle {name} nostop noprint pass", to_string=True)
@@ -56,10 +56,12 @@ _hooks: list[_Hook] = []
 
 
 def _on_new_objfile(_event: object = None) -> None:
-    # Until the name is known, setting the breakpoint would print a complaint.
+    # GDB complains about a breakpoint on a name that it does not know, so we first check that the
+    # hook's library is loaded.
     if not _hooks:
         with contextlib.suppress(gdb.error):
-            # Not gdb.execute: if that fails here, GDB no longer waits for the program to stop.
+            # We avoid gdb.execute: if that fails in this event, GDB no longer waits for the program
+            # to stop.
             gdb.parse_and_eval(f"&{_HOOK}")
             _hooks.append(_Hook(_HOOK, internal=True))
 

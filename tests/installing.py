@@ -18,7 +18,7 @@ def output_of(*command, **options):
 
 
 def batch_arguments(debugger, program, stop_at, command):
-    """Those that make a debugger run the program to a function, and give one command there."""
+    """The arguments that make a debugger run to a function, and give one command there."""
     each, options = DEBUGGER_OPTIONS[debugger]
     return [*options, "--batch", each, f"b {stop_at}", each, "run", each, command, program]
 

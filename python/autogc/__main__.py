@@ -8,7 +8,7 @@ from pathlib import Path
 
 def main() -> None:
     program = Path(__file__).resolve().parents[4] / "bin/autogc"
-    # Python ignores these, and so would every program started from here.
+    # Python ignores these signals, and the program that we start would inherit that.
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)
     signal.signal(signal.SIGXFSZ, signal.SIG_DFL)
     os.execv(program, ["autogc", *sys.argv[1:]])

@@ -35,9 +35,11 @@ def address_of(value: gdb.Value) -> int:
     if value.type.strip_typedefs().code in (gdb.TYPE_CODE_REF, gdb.TYPE_CODE_RVALUE_REF):
         value = value.referenced_value()
     kind = value.type.strip_typedefs()
-    sign = -1 if (kind.tag or "").startswith("autogc::Weak<") else 1  # It hides its pointer so.
+    # A Weak hides its pointer from the collector by negating it.
+    sign = -1 if (kind.tag or "").startswith("autogc::Weak<") else 1
     if re.match(r"autogc::(Member|Root|Weak)<", kind.tag or ""):
-        # The first member rather than the first word of memory: a Member may live in a register.
+        # We read the first member and not the first word of memory, because a Member may live in a
+        # register.
         while kind.code == gdb.TYPE_CODE_STRUCT:
             value = value[_first_member(kind)]
             kind = value.type.strip_typedefs()
@@ -51,7 +53,8 @@ def address_of(value: gdb.Value) -> int:
 
 def _first_member(kind: gdb.Type) -> gdb.Field:
     at_start = [field for field in kind.fields() if getattr(field, "bitpos", None) == 0]
-    return max(at_start, key=lambda field: int(field.type.sizeof))  # Not an empty base.
+    # An empty base class is at offset 0 too, so we take the largest field there.
+    return max(at_start, key=lambda field: int(field.type.sizeof))
 
 
 def _output_of(command: str) -> str:
@@ -78,8 +81,8 @@ class _Mapping(NamedTuple):
 
 
 def _mappings() -> list[_Mapping]:
-    # The rights came with GDB 12, and a core's listing has none.
-    # Since GDB 16 the path is padded with spaces.
+    # The column of permissions is optional: GDB has printed it since version 12, and never for a
+    # core. Since GDB 16 the path is padded with spaces.
     line = r"^ *(0x\w+) +(0x\w+) +0x\w+ +(0x\w+) *([-r][-w][-x][ps](?= |$))? *(.*?) *$"
     return [
         _Mapping(int(begin, 16), int(end, 16), int(offset, 16), rights or "rwx", name)
@@ -99,7 +102,8 @@ def _local_path(name: str | None) -> str:
 
 
 def _program() -> str:
-    # After `symbol-file`, the program space is named after that file, which has no code.
+    # After `symbol-file`, GDB names the program space after the symbol file, which has no code. So
+    # we prefer the executable that `info target` names.
     found = re.search(r"^Local exec file:\s+`(.*)', ", _output_of("info target"), re.MULTILINE)
     return _local_path(found[1] if found else gdb.selected_inferior().progspace.filename)
 
@@ -153,7 +157,8 @@ class GdbDebuggee:
             gdb.newest_frame()
         except gdb.error:
             raise Error("the process is running: stop it first, with `interrupt`") from None
-        # From one test of a breakpoint's condition to the next, GDB reports no event.
+        # GDB reports no event between one test of a breakpoint's condition and the next. The
+        # thread's count of context switches shows that it has run.
         switches = _context_switches(thread) if thread.is_running() else []
         return f"{inferior.num} {inferior.pid} {self._changes} {switches}"
 
@@ -165,7 +170,7 @@ class GdbDebuggee:
         return inferior.pid, core is None, core_file, program, sysroot
 
     def symbol_files(self) -> list[tuple[bytes, bytes]]:
-        """Each file that GDB has read symbols from, after its module if GDB knows that."""
+        """Pairs of (module, symbol file). The module is empty if GDB does not know it."""
         return [
             (
                 os.fsencode(_local_path(objfile.owner.filename if objfile.owner else None)),
@@ -185,7 +190,8 @@ class GdbDebuggee:
         inferior = gdb.selected_inferior()
         threads = sorted(inferior.threads(), key=lambda thread: int(thread.num))
         connection = inferior.connection.type
-        # The inspector reads the registers of these itself, from the file or from the kernel.
+        # For a core or a local process, the inspector reads the registers itself, from the file or
+        # from the kernel.
         self._shows_all_registers = asks_gdb = connection not in ("core", "native")
         rows = []
         with _selection_restored():
@@ -232,8 +238,8 @@ class GdbDebuggee:
         return self._shows_all_registers
 
     def may_assume_intel(self) -> bool:
-        # A gdbserver does so up to version 13. It does not tell its version, but it has had this
-        # packet since version 15.
+        # Up to version 13, gdbserver assumes Intel's layout of the registers. It does not tell its
+        # version, so we look for a packet that it has had since version 15.
         with contextlib.suppress(gdb.error):
             return "currently enabled" not in _output_of("show remote thread-options-packet")
         return True
@@ -264,8 +270,9 @@ class GdbDebuggee:
         entry_point = int(entry[1], 16) if entry else 0
         program = next((m.name for m in mappings if m.begin <= entry_point < m.end), None)
         with_code = {each.name for each in mappings if "x" in each.rights}
-        # GDB may have found a library elsewhere than under the sysroot.
-        # A debug file may have its library's name: it then has an owner, or was added later.
+        # GDB may have found a library somewhere other than under the sysroot, so we ask it for the
+        # paths. A debug file may have the same name as its library. Such a file either has an owner
+        # or was added after the library, so we take the first file that has no owner.
         files = [objfile.filename for objfile in gdb.objfiles() if objfile.owner is None]
         found = [os.path.realpath(_local_path(name)) for name in files]
         by_name = {os.path.basename(path): path for path in reversed(found)}
@@ -306,6 +313,7 @@ for _events in (
 def tracker() -> _native.StopTracker:
     thread = gdb.selected_thread()
     if thread is not None and thread.is_running():
-        # In a breakpoint's condition, a remote program shows no sign of having run.
+        # We are in a breakpoint's condition. A remote program shows no sign there of having run, so
+        # we assume that it has.
         _on_change(None)
     return _tracker

@@ -15,7 +15,8 @@ def tracker(debugger: Any) -> _native.StopTracker:
     import lldb
 
     try:
-        # A Python that imported lldb has its symbols to itself, and the plugin needs them.
+        # The plugin needs liblldb's symbols, but Python's `import lldb` loads them privately. So we
+        # make them global first.
         if library := getattr(lldb._lldb, "__file__", None):
             ctypes.CDLL(library, ctypes.RTLD_GLOBAL)
         find = ctypes.CDLL(str(_PLUGIN)).autogc_lldb_stop_tracker

@@ -23,9 +23,9 @@ class Type:
     """What a block holds."""
 
     name: str
-    """Short, to show: "Edit*[64]"."""
+    """The short name, for display: "Edit*[64]"."""
     qualified_name: str
-    """Of one element: "editor::Edit"."""
+    """The name with its namespaces. For an array it is that of one element: "editor::Edit"."""
     bases: tuple[str, ...]
     inferred: bool
     """Known only from the type of a pointer to the block."""
@@ -35,7 +35,7 @@ class Type:
 
 
 class Block:
-    """An allocated block at one stop. Once that is past, all but `address` raises StaleError."""
+    """An allocated block at one stop. After that stop, all but `address` raises StaleError."""
 
     __slots__ = ("_heap", "_id", "_address", "_size")
 
@@ -165,7 +165,7 @@ class Reference:
     source: Block
     target: Block
     offset: int | None
-    """Of the slot in `source`; None for an association."""
+    """The slot's offset in `source`; None for an association."""
     kind: ReferenceKind
 
     @property
@@ -188,7 +188,7 @@ class Root:
 
     kind: RootKind
     name: str | None
-    """A variable's or a register's."""
+    """The name of the variable or register, if it is known."""
     description: str
     details: dict[str, Any] = field(compare=False)
     """All that `gc roots --json` has on it."""
@@ -222,7 +222,7 @@ class Path:
 
     @property
     def doubt(self) -> str | None:
-        """Why the program may not mean this path: a stale stack slot, an integer field."""
+        """Why the path may hold the block only by accident: a stale slot, an integer field."""
         return cast("str | None", self._checked("doubt"))
 
     def __len__(self) -> int:

@@ -22,4 +22,4 @@ class CommandError(Error):
 
 
 def _do_nothing() -> None:
-    """Native code calls this to let the interpreter raise what is pending."""
+    """Native code calls this so that Python can raise a pending exception, such as for Ctrl-C."""

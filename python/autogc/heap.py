@@ -17,7 +17,7 @@ from autogc.errors import CommandError, Error, NoBlockError, OpenError
 
 FileName = Union[str, "os.PathLike[str]"]
 Place = Union[SupportsIndex, str]
-"""An address, a Block, or an expression: any in a debugger, else a global's name."""
+"""An address, a Block, or an expression. Outside a debugger, an expression is a global's name."""
 
 _BLOCKS_AT_A_TIME = 1024
 _COULD_NOT_ANSWER = 2
@@ -87,11 +87,11 @@ class Heap:
 
     @property
     def blind_spots(self) -> list[str]:
-        """Why finding no path proves nothing here. While there is one, no block is unreachable."""
+        """Why some references may have been missed. With any, no block is called unreachable."""
         return list(self._summary()["blind_spots"])
 
     def evaluate(self, place: Place) -> int:
-        """The address that a command would take it for."""
+        """The address that `place` means as the ADDR of a command."""
         if isinstance(place, str):
             return self._heap.evaluate(place)
         address = operator.index(place)
@@ -142,7 +142,7 @@ class Heap:
         return [Thread(each["number"], each["os_id"], each["name"], each) for each in found]
 
     def types(self) -> list[TypeUsage]:
-        """Most bytes first."""
+        """How much of the heap each type takes, with the largest first."""
         found = self.run("types", limit="all")["types"]
         return [TypeUsage(each["type"], each["count"], each["bytes"], each) for each in found]
 

@@ -29,7 +29,7 @@ _Word = Union[str, "os.PathLike[str]"]
 
 
 def _write_rule(path: Path, keys: Mapping[str, object]) -> Path:
-    # JSON's strings, numbers, booleans and lists are TOML's too.
+    # TOML writes strings, numbers, booleans and lists as JSON does.
     lines = [f"{key} = {json.dumps(value, ensure_ascii=False)}" for key, value in keys.items()]
     path.write_text("\n".join(["[[rule]]", *lines, ""]), encoding="utf-8")
     return path
@@ -49,7 +49,7 @@ class AuditedRun:
 
     @property
     def checkpoints(self) -> list[str]:
-        """Their names, once for each visit, in order."""
+        """The names of the checkpoints that were reached, once for each visit, in order."""
         return [name for name, _ in self._snapshots]
 
     def heap(self, at: str = "exit") -> Heap:
@@ -106,7 +106,8 @@ class AuditedRun:
 
 def _run(folder: Path, command: Sequence[_Word], options: Mapping[str, Any]) -> AuditedRun:
     __tracebackhide__ = True
-    # A rule without a real limit still refuses an incomplete heap.
+    # An audit needs a rule. This one's limit cannot be exceeded, but it still keeps an incomplete
+    # heap from passing.
     rules = _write_rule(folder / "run.toml", {"name": "the heap is whole", "max_count": 2**62})
     done = subprocess.run(
         [_AUTOGC, "audit", "--json", "--rules", rules, "--save-snapshots", folder, "--", *command],

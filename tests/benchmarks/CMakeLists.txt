@@ -12,7 +12,7 @@ set(sources
 add_test_program(bench_libauto SOURCES ${sources} LIBRARIES auto OPTIONS -g1)
 add_test_program(bench_boehm SOURCES ${sources} LIBRARIES gc OPTIONS -g1)
 target_include_directories(bench_boehm BEFORE PRIVATE boehm_api)
-# As programs are usually built: not as shared-library code.
+# Programs are not usually built as position-independent code for a library, so these are not.
 set_target_properties(bench_libauto bench_boehm PROPERTIES POSITION_INDEPENDENT_CODE OFF)
 
 add_python_tests()

@@ -22,7 +22,8 @@ def compare(setup: Setup, zone: str) -> Benchmark:
                 auditor = [str(setup.build / "bin/autogc"), "audit", "--rules", str(path), "--"]
             sample = setup.measure([*auditor, *program])
             assert isinstance(sample.answer, bytes)
-            return Sample(sample.figures, sample.answer.splitlines()[0])  # Less the report.
+            # The audit's report follows the program's first line, and is no part of the answer.
+            return Sample(sample.figures, sample.answer.splitlines()[0])
 
         return run
 

@@ -17,7 +17,8 @@ from benchmarks import bench_collector
 from benchmarks.harness import Benchmark, BenchmarkError, Goal, Sample, Setup
 
 BYTES_A_BLOCK_GOAL = 48
-# Words of heap, against the tree's: the array has one more for each four-word block.
+# Each shape's size in words, relative to the tree's. The array adds a word for each four-word
+# block.
 SHAPES = {"list": 1.0, "array": 1.25, "threads": 1.0}
 
 
@@ -30,7 +31,8 @@ class Sides:
 
     @functools.cached_property
     def debuggers(self) -> ModuleType:
-        os.environ["AUTOGC_BUILD_DIR"] = str(self.setup.build)  # It is read on import.
+        # The harness reads this variable when it is imported.
+        os.environ["AUTOGC_BUILD_DIR"] = str(self.setup.build)
         from end_to_end import harness
 
         return harness

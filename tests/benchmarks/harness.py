@@ -28,7 +28,7 @@ class Sample:
     """One run. A figure is in bytes if its name has "memory" in it, else in seconds."""
 
     figures: dict[str, float]
-    answer: object = None  # Every run of a benchmark that has one must have the same.
+    answer: object = None  # Every run of a benchmark must give the same answer, if it gives one.
 
 
 @dataclass(frozen=True)
@@ -72,9 +72,10 @@ class Goal:
     side: str
     figure: str
     at_most: float
-    # Set-ups of the peer. The one with the least `best_by` is the one to beat.
+    # The sides that run the peer, each set up differently. We compare with the one whose `best_by`
+    # figure is lowest.
     peers: Sequence[str]
-    peer_figure: str | None = None  # If it is not `figure`.
+    peer_figure: str | None = None  # The peer's figure to compare with, if not `figure`.
     best_by: str = "wall"
 
 

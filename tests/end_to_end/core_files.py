@@ -9,7 +9,7 @@ _INTEL_XSAVE_BYTES, _AMD_XSAVE_BYTES = 2696, 2440
 
 
 def _segments(core, wanted_kind):
-    """The offset, address and size of each."""
+    """The offset, address and size of each segment of that kind."""
     core.seek(0)
     table, count = struct.unpack("<32xQ16xH", core.read(58))
     core.seek(table)

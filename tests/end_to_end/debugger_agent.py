@@ -62,7 +62,8 @@ def serve_lldb(debugger):
 
     def execute(command):
         result = lldb.SBCommandReturnObject()
-        # As at the prompt. Left alone, LLDB would keep the context in which `script` began.
+        # We run the command in the selected context, as the prompt does. By default LLDB would keep
+        # the context in which `script` began.
         target = debugger.GetSelectedTarget()
         frame = target.GetProcess().GetSelectedThread().GetSelectedFrame()
         context = lldb.SBExecutionContext(frame if frame.IsValid() else target)

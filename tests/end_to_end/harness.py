@@ -46,7 +46,7 @@ TIMEOUT_SECONDS = int(os.environ.get("AUTOGC_TEST_TIMEOUT", "180"))
 
 
 def _system_lldb():
-    """Debian can have several, each with its version in its name."""
+    """Finds the system's LLDB. Debian can have several, each with its version in its name."""
     names = [*(f"lldb-{version}" for version in range(40, 13, -1)), "lldb"]
     return next(filter(shutil.which, names), "lldb")
 
@@ -82,7 +82,7 @@ def run(command, *, env=None, timeout=TIMEOUT_SECONDS, **options):
 def started(command, *, env=None, **options):
     """A program that runs beside the test, with text pipes, and is killed if it outlasts it."""
 
-    def heed_ctrl_c():  # Tests may themselves run in the background, where it is ignored.
+    def heed_ctrl_c():  # The tests may run as a background job, which ignores SIGINT.
         signal.signal(signal.SIGINT, signal.SIG_DFL)
 
     words = [str(word) for word in command]
@@ -326,7 +326,9 @@ class Gdb(Debugger):
     def start(self, program, args=(), *, env=None, stop_at="stop_here", stdin=os.devnull):
         self._forget_output()
         self.do(f'file "{program}"', f"break {stop_at}")
-        if env:  # Unlike "set environment", this spares the shell that GDB starts the program with.
+        # GDB starts the program through a shell. "set environment" would affect that shell too, so
+        # we use a wrapper.
+        if env:
             self.do("set exec-wrapper env " + shlex.join(f"{k}={v}" for k, v in env.items()))
         redirections = f"<'{stdin}' >'{self.stdout_path}' 2>'{self._stderr}'"
         self._expect_breakpoint(self.do(f"run {shlex.join(map(str, args))} {redirections}"))
@@ -347,7 +349,7 @@ class Gdb(Debugger):
             pid = int(self.do("python print(gdb.selected_inferior().pid)"))
             _, most = resource.prlimit(pid, resource.RLIMIT_CORE)
             resource.prlimit(pid, resource.RLIMIT_CORE, (most, most))
-            # If GDB resumed the other threads too, they would die under its hands.
+            # If GDB resumed the other threads too, they would die while GDB is still handling them.
             self.do("delete", "set scheduler-locking on")
             self.do("handle SIGABRT nostop pass", "signal SIGABRT")
         (made,) = self.folder.glob("core*")
@@ -448,7 +450,7 @@ def make_core(program, path, args=(), *, kind="gcore", **options) -> Core:
 
 
 def open_core(front_end, core: Core):
-    """One core opened in each front end lets their answers be compared address for address."""
+    """Opens a core. With the same core in each front end, their answers have the same addresses."""
     with _closed_on_failure(front_end) as inspection:
         inspection.names.update(core.names)
         inspection.load_core(core.path, core.program)

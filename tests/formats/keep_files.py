@@ -12,7 +12,7 @@ from pathlib import Path
 sys.path.insert(0, str(Path(__file__).parents[1]))
 from end_to_end.harness import AUTOGC, BUILD_DIR, GDB, SOURCE_DIR, run  # noqa: E402
 
-# As long as the name of the temporary folder, for which it stands in the core.
+# This path replaces the temporary folder's in the core, so the two must have the same length.
 NOWHERE = "/no/such/path"
 PT_LOAD, PF_W, PAGE_BYTES = 1, 2, 4096
 
@@ -23,7 +23,7 @@ def check(*command, cwd):
 
 
 def without_code(core: bytes):
-    """Leaves out what cannot be written, but for the ELF header's page, as the kernel does."""
+    """Drops read-only segments, as the kernel does, but keeps the page with an ELF header."""
     image = bytearray(core)
     segment = struct.Struct("<IIQQQQQQ")
     (table,), (count,) = struct.unpack_from("<Q", core, 32), struct.unpack_from("<H", core, 56)

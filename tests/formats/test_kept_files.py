@@ -46,7 +46,7 @@ class Kept:
         self.blocks = {block["type"]: block for block in self.ask("blocks")["blocks"]}
 
     def ask(self, command, cwd=None):
-        """{Type} stands for that block's address."""
+        """Runs a command, in which {Type} stands for the address of the block of that type."""
         words = re.sub(r"\{(\w+)\}", lambda m: self.blocks[m[1]]["address"], command).split()
         return json.loads(autogc(*words, "--json", *self.source, cwd=cwd).text)
 
@@ -188,7 +188,7 @@ def keys_of(value, place):
 
 
 def test_no_json_key_goes_or_changes_its_type(tmp_path):
-    """Run with UPDATE_JSON_KEYS=1 to add new keys to the list. That takes none away."""
+    """Run with UPDATE_JSON_KEYS=1 to add new keys to the list. That never removes a key."""
     core, snapshot = (Kept(VERSIONS[0], option) for option in FILES)
     for name in ("heap.snapshot", "rules.toml"):
         shutil.copy(VERSIONS[0] / name, tmp_path)

@@ -45,7 +45,8 @@ def expect_use_of(prefix, program, libraries):
 )
 def test_pkg_config(prefix, tmp_path, module, libraries):
     env = {"PKG_CONFIG_PATH": prefix / "lib/pkgconfig"}
-    # pkg-config escapes each byte of an accent apart, which only a shell puts together again.
+    # pkg-config puts a backslash before each byte of an accented letter. Only a shell's eval joins
+    # those bytes again.
     compiler = "gcc -g -Wall -Wpedantic -Werror -Wl,--as-needed"
     line = f'eval "{compiler} $0 -o app $(pkg-config --cflags --libs {module})"'
     output_of("sh", "-c", line, shlex.quote(str(CONSUMER)), env=env, cwd=tmp_path)
@@ -108,7 +109,7 @@ def test_the_manuals_lines_that_build_an_example(prefix, tmp_path, page, example
     script = re.search(r"(?s)```sh\n(.*?)```", (docs / f"{page}.md").read_text())[1] + then
     shutil.copytree(docs / "examples" / examples, tmp_path, dirs_exist_ok=True)
     (tmp_path / ".lldbinit").write_text("settings set target.disable-aslr false\n")
-    # Without eval, pkg-config serves only a path with no space in it.
+    # The manual's lines have no eval, so they work only for a prefix without a space.
     (plain := tmp_path / "prefix").symlink_to(prefix)
     env = {"HOME": tmp_path, "PKG_CONFIG_PATH": plain / "lib/pkgconfig"}
     env["PATH"] = f"{plain}/bin:{os.environ['PATH']}"

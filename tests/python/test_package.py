@@ -194,7 +194,7 @@ def test_a_long_call_lets_other_threads_run_and_stops_at_ctrl_c(maze):
     main_thread = threading.get_ident()
 
     def press_ctrl_c_during_the_call():
-        # This thread runs at all, with the main one inside the call, only if the GIL is free.
+        # This thread can see the main one inside the call only if the call has released the GIL.
         while sys._current_frames()[main_thread].f_code.co_name != "retained_bytes":
             time.sleep(0.001)
         os.kill(os.getpid(), signal.SIGINT)
@@ -206,7 +206,7 @@ def test_a_long_call_lets_other_threads_run_and_stops_at_ctrl_c(maze):
         with pytest.raises(KeyboardInterrupt):
             _ = head.retained_bytes
         signal.signal(signal.SIGINT, earlier)
-        # Had the call run to its end, the text would show what it computed.
+        # `roots` prints "keeps" only once retained sizes are known, so the call was cut short.
         assert "keeps" not in heap.text("roots", head)
         assert head.retained_bytes > MAZE_BLOCKS * 24 * 0.9
         assert "keeps" in heap.text("roots", head)

@@ -32,8 +32,9 @@ run_ctest() {
     --output-on-failure --no-tests=error -E "$(IFS='|' && echo "${patterns[*]}")" "$@"
 }
 
-# In a copy of the ordinary tree whose autogc is the sanitized one. Tests named for a debugger are
-# left out: it loads the ordinary plugin, since ASan must be in a process from its start.
+# Runs the shell's tests in a copy of the ordinary tree that has the sanitized autogc. Tests with a
+# debugger in their name are left out. A debugger can load only the ordinary plugin, since ASan must
+# be in a process from its start.
 run_shell_tests() {
   local test arguments=() staged=$tree/staged
   rm -rf "$staged"
@@ -50,7 +51,8 @@ run_shell_tests() {
 run_ctest "$@" || status=1
 if [[ $kind == address && $# == 0 ]]; then run_shell_tests || status=1; fi
 
-# ASan also writes a warning there when a program switches stacks, or an allocation is refused.
+# Not every file here is a failure: ASan also writes a warning when a program switches stacks, or
+# when an allocation is refused.
 while read -r report; do
   cat "$report"
   status=1

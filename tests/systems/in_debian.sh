@@ -44,8 +44,8 @@ if ! $reuse || [[ ! -e $tree/project ]]; then
   "${as_root[@]}" cp /etc/hosts "$tree/etc/hosts"
 fi
 
-# With the files that are not committed yet. Only those that differ are written, and they get the
-# present time, so a reused tree rebuilds exactly what has changed.
+# We copy the checkout, including files that are not committed yet. Only files that differ are
+# written, and they get the present time, so a reused tree rebuilds exactly what has changed.
 staged=$(mktemp -d)
 trap 'rm -rf "$staged"' EXIT
 git ls-files -z --cached --others --exclude-standard |

@@ -120,7 +120,8 @@ def test_an_auditor_that_is_ended_leaves_nothing_behind(tmp_path, ending):
         assert os.listdir(tmp_path / "tmp") != []
         auditor.send_signal(ending)
         assert auditor.wait(120) == 2
-        # The program would wait on its input for ever, and the pipe ends only when it has gone.
+        # This read returns only if the auditor has killed the program, which would otherwise wait
+        # for input for ever and keep the pipe open.
         auditor.stdout.read()
         cause = "interrupted" if ending == signal.SIGINT else f"ended by {ending.name}"
         assert cause in auditor.stderr.read()

@@ -7,7 +7,8 @@ from end_to_end.harness import AUTOGC, DROP_IN_DIR, FRONT_ENDS, launch, run
 from workloads.programs import workload
 
 
-# Above 1, the option is the allocations between collections. nix and poke make tens of millions.
+# An AUTO_STRESS above 1 is the number of allocations between collections. nix and poke allocate
+# tens of millions of times, so they get a large one.
 @pytest.mark.parametrize(("name", "stress"), [("w3m", "1"), ("nix", "30011"), ("poke", "30011")])
 def test_output_is_the_same_bytes_as_on_stock_libgc(name, stress, tmp_path):
     work = workload(name, tmp_path)

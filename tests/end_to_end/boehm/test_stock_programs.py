@@ -30,5 +30,5 @@ def test_totals_agree_and_the_largest_holder_has_a_root(name, front_end, tmp_pat
 
         if name == "guile":
             assert any("mark procedure" in warning for warning in stop.json("top")["warnings"])
-        else:  # The collection has just kept them all.
+        else:  # The program has just collected, so nearly every block must be reachable.
             assert stop.json("blocks --unreachable")["count"] < zone["block_count"] / 100

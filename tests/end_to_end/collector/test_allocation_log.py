@@ -38,7 +38,7 @@ def test_the_log_from_switching_on_to_switching_off(front_end):
         assert "make_newest() at logged.c:" in stop.text("alloc-log show --thread 1")
         assert "worker" not in stop.text("alloc-log show --thread 1")
 
-        # Its entry has left the history ten times over.
+        # The history has been overwritten ten times since this block's entry, but its site is kept.
         oldest = stop.json("block {oldest}")["block"]
         assert functions(oldest["allocation_stack"]) == ["wrapper", "make_oldest"]
         assert "allocated in wrapper() at logged.c:" in stop.text("roots {oldest}")

@@ -138,7 +138,7 @@ def test_threads_shows_local_blocks_and_thread_storage(scene):
     assert stored[scene["list"]]["name"] == "t_current"
     assert "key" in stored[scene["shape"]]["name"]
     assert not any(value["is_root"] for value in stored.values())
-    if scene.front_end != "shell":  # A core has neither.
+    if scene.front_end != "shell":  # A core has no thread names or priorities.
         assert (keeper["name"], keeper["priority"]) == ("keeper", 19)
 
 

@@ -23,7 +23,7 @@ def either(stop, *, lldb, gdb):
 
 
 def is_same_session(stop):
-    """A Python heap is good for exactly as long as the commands keep their index."""
+    """Whether the index was kept. A Python heap goes stale exactly when the index is dropped."""
     return stop.execute("python heap.block({head}).status").status == 0
 
 

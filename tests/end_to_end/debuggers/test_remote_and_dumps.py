@@ -94,7 +94,8 @@ def test_paths_with_spaces_behind_gdbserver(tmp_path):
 
 def test_a_minidump_in_lldb(tmp_path):
     with launch_subject("lldb", "locals") as live:
-        lanes = struct.pack("<4Q", 0, 0, 0, live.names["lost"])  # A minidump has the first two.
+        # The pointer goes in the last lane, and a minidump keeps only the first two.
+        lanes = struct.pack("<4Q", 0, 0, 0, live.names["lost"])
         live.do(f"register write ymm3 '{{{' '.join(map(hex, lanes))}}}'")
         assert live.json("roots {lost}")["paths"][0]["root"]["register"] in ("ymm3", "zmm3")
         live.do(f"process save-core --plugin-name=minidump --style full {tmp_path}/full")

@@ -7,7 +7,8 @@ from pathlib import Path
 from end_to_end.harness import autogc, compile_program, run
 
 HERE = Path("tests/end_to_end/naming")
-# Each compiler at each level, and each of those with both versions of DWARF between them.
+# Each compiler is tried at both optimisation levels. Each compiler, and each level, gets both
+# versions of DWARF.
 BUILDS = {
     "gcc-O0": ("gcc", "-O0", "-gdwarf-4"),
     "gcc-O2": ("gcc", "-O2", "-gdwarf-5"),
@@ -57,7 +58,7 @@ def variable(place):
 
 
 def route(path):
-    """As "g_editor > editor? .undo_stack > ... > leaf?". An unknown type is "_"."""
+    """Writes a path as "g_editor > editor? .undo_stack > ... > leaf?". An unknown type is "_"."""
     steps = [variable(path["root"])]
     for hop in path["hops"]:
         step = (hop["type"] or "_") + ("?" if hop["type_inferred"] else "")

@@ -12,7 +12,7 @@ from end_to_end.naming.builds import (
     variable,
 )
 
-# For each block that c_types.c tells, the path to it. These need only the evidence on the path.
+# The expected path to each block that c_types.c prints. These need only the evidence on the path.
 ROUTES = {
     "list_end": "g_editor > editor? .undo_stack > edit*[64]? [3] > "
     + "edit? .previous > " * 5

@@ -23,7 +23,7 @@ def comparable_lines(text):
 
 
 def without_other_stale_words(lines):
-    """How many dead copies of a pointer lie in registers and below the stack pointer varies."""
+    """Drops the roots in idle()'s frame and registers, whose number varies from build to build."""
     kept = []
     for line, before in zip(lines, ["", *lines], strict=False):
         if "frame #0 idle()" not in line and "frame #0 idle()" not in before:

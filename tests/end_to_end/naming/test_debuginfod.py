@@ -51,7 +51,7 @@ class Server(http.server.ThreadingHTTPServer):
         self.files[f"/buildid/{build_id(file)}/{kind}"] = file.read_bytes()
 
     def handle_error(self, *_):
-        """A client that was interrupted hangs up."""
+        """Ignores errors, since a client that is interrupted hangs up."""
 
 
 class Handler(http.server.BaseHTTPRequestHandler):
@@ -125,7 +125,7 @@ def test_a_debugger_that_is_told_not_to_download_does_not(released, server, fron
         debugger.names.update(core.names)
         debugger.do(off)
         debugger.load_core(core.path, core.program)
-        server.requests.clear()  # Only the inspector's count.
+        server.requests.clear()  # We count only the inspector's requests, not the debugger's.
         assert route(paths_from_globals(debugger, "other_module")[0]) != NAMED
         assert server.requests == []
         debugger.do(on)

@@ -67,6 +67,7 @@ def test_every_link_has_its_type_and_field(tmp_path, form):
         assert hops == [(type_name, "next") for type_name in CHAIN]
         assert answer["warnings"] == []
 
-    # The enumerator finds both blocks, though only the recorded name had it.
+    # Only the recorded name spells the argument as an enumerator, but that spelling must find the
+    # block with a vtable too.
     words = ["blocks", "--type", "ByValue<paint::Colour::green>", "--json"]
     assert len(autogc(*words, "--core", core.path).json["blocks"]) == 2

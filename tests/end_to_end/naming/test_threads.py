@@ -6,7 +6,7 @@ import pytest
 from end_to_end.harness import DEBUGGERS, FRONT_ENDS, launch
 from end_to_end.naming.builds import BUILDS, build_c, build_library, line_of, variable
 
-# For each block that c_threads.c tells: the variable that holds it, and that one's function.
+# For each block that c_threads.c prints: the variable that holds it, and that variable's function.
 LOCALS = {
     "argument": ("argument", "with_locals"),
     "in_array": ("slots[2]", "with_locals"),

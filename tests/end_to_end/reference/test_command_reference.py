@@ -30,7 +30,7 @@ def help_as_markdown(stop, name):
 
 
 def transcript(stop, command, shown):
-    """An example that ends in [...] shows as many of the first lines as it does now."""
+    """The command's output. If the example ends in [...], it is cut to the example's length."""
     lines = stop.text(command).splitlines(keepends=True)
     if shown.endswith(CUT):
         lines = [*lines[: shown.count("\n") - 1], CUT]

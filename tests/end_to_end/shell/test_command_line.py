@@ -28,7 +28,7 @@ def test_help_and_version():
     for name in names:
         answer = autogc("help", name)
         assert answer.status == 0 and f"autogc {name}" in answer.text
-        if name not in ("lldb", "gdb"):  # These hand every word on.
+        if name not in ("lldb", "gdb"):  # These two pass every argument on to the debugger.
             assert autogc(name, "--help").text == answer.text
     assert autogc("help", "--core", "core").text == autogc("--help").text
     assert "--core FILE" in autogc("roots", "--help").text

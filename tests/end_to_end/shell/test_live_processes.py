@@ -79,7 +79,7 @@ def test_a_process_does_not_wait_for_a_slow_reader(small):
     with started([AUTOGC, "blocks", "--limit", "all", "--pid", small.pid]) as inspector:
         assert inspector.stdout.readline()
         small.expect_running()
-        assert inspector.poll() is None  # The pipe is full.
+        assert inspector.poll() is None  # autogc is still blocked on the full pipe.
 
 
 def test_a_refused_attach_says_what_to_change(small):
@@ -106,7 +106,7 @@ def test_a_process_runs_on_when_autogc_is_stopped_at_work(large, ending):
 
 def read_to_end(terminal):
     text = b""
-    with contextlib.suppress(OSError):  # A terminal whose other side has closed.
+    with contextlib.suppress(OSError):  # Reading a terminal fails once its other side has closed.
         while chunk := os.read(terminal, 65536):
             text += chunk
     os.close(terminal)
@@ -120,7 +120,8 @@ def test_progress_and_colour_go_to_a_terminal_only(large, on_terminal):
     with started(command, stdout=theirs, stderr=theirs) as inspector:
         os.close(theirs)
         large.wait_until_traced(inspector)
-        inspector.send_signal(signal.SIGSTOP)  # However fast the machine, it takes long enough.
+        # Progress appears only after a while, so we make the command slow on any machine.
+        inspector.send_signal(signal.SIGSTOP)
         time.sleep(1)
         inspector.send_signal(signal.SIGCONT)
         text = read_to_end(ours)

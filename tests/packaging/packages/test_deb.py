@@ -28,7 +28,7 @@ cat
 
 
 class Machine:
-    """This machine as the namespace has it. Commands start in `home`, with a bare environment."""
+    """This machine, seen from the namespace. Commands start in `home`, with a bare environment."""
 
     def __init__(self, holder_pid, home):
         self.home = home
@@ -93,7 +93,7 @@ def test_plain_gdb_has_the_commands(machine, editor):
     text = machine.output_of("gdb", *arguments)
     assert "global g_editor" in text
     assert not re.search("auto-load|Traceback", text)
-    # With no init file at all, the library brings them.
+    # Even with no init file, GDB gets the commands from the library's auto-load script.
     assert "global g_editor" in machine.output_of("gdb", "-nx", *arguments)
 
 
@@ -123,13 +123,14 @@ def test_the_parts_are_where_the_system_looks(machine, editor):
 
 def test_removal_leaves_nothing_broken(machine):
     assert machine.find("/usr/lib/autogc/gdb/__pycache__")
-    machine.install()  # As an upgrade does.
+    machine.install()  # Installing over the package is what an upgrade does.
     machine.dpkg("--remove", "autogc")
     ours = "/usr/*/*autogc* /usr/*/*/*autogc* /usr/lib/libauto[._]* /usr/lib/*/*/autogc.pth"
     assert machine.find(ours) == []
     assert "libauto.so" not in machine.output_of("ldconfig", "-p")
     assert machine.output_of("python3", "-c", "") == ""
-    # Its start-up file is still there, and `gc` is short for `gcore` again.
+    # The package's start-up file for GDB remains, but must do nothing: `gc` is short for `gcore`
+    # again.
     assert "Save a core file" in machine.output_of("gdb", "--batch", "-ex", "help gc")
     assert machine.output_of("gdb", "--batch") == ""
     machine.dpkg("--purge", "autogc")
