@@ -19,19 +19,20 @@ add_inspector_library(naming inspector_graph)
 add_inspector_library(snapshot inspector_naming)
 add_inspector_library(analysis inspector_snapshot)
 add_inspector_library(render inspector_analysis nlohmann_json::nlohmann_json)
+add_inspector_library(export inspector_render)
 add_inspector_library(audit inspector_render tomlplusplus::tomlplusplus)
-add_inspector_library(commands inspector_audit CLI11::CLI11)
+add_inspector_library(commands inspector_audit inspector_export CLI11::CLI11)
 add_inspector_library(front_end inspector_commands)
 
 # These touch every word of a heap: unoptimised, a debug build could not open a real one.
 foreach(library inspector_heap inspector_graph)
   target_compile_options(${library} PRIVATE -O2)
 endforeach()
-foreach(folder target symbols render audit commands front_end)
+foreach(folder target symbols analysis render export audit commands front_end)
   optimise_lightly(inspector_${folder})
 endforeach()
 # Not the graph: it parses nothing, and its tests would take several times as long.
-foreach(folder support target symbols heap naming snapshot analysis render audit commands)
+foreach(folder support target symbols heap naming snapshot analysis render export audit commands)
   guide_fuzzers_through(inspector_${folder})
 endforeach()
 

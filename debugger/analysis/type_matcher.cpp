@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <map>
 
-#include "debugger/naming/ignore_filter.h"
+#include "debugger/analysis/ignore_filter.h"
 #include "debugger/naming/rounding.h"
 #include "debugger/support/format.h"
 #include "debugger/support/sizes.h"

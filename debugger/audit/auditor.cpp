@@ -5,13 +5,11 @@
 #include <algorithm>
 #include <utility>
 
-#include "debugger/audit/overview.h"
-#include "debugger/audit/verify.h"
+#include "debugger/analysis/overview.h"
 #include "debugger/heap/libauto/libauto_heap.h"
+#include "debugger/render/faults.h"
 #include "debugger/snapshot/snapshot.h"
 #include "debugger/support/spelling.h"
-#include "debugger/symbols/loaded_module.h"
-#include "debugger/target/watched_target.h"
 
 namespace inspector::audit {
 namespace {
@@ -24,28 +22,24 @@ bool applies_at(const Rule& rule, const std::string& checkpoint) {
   return rule.at.empty() || contains(rule.at, checkpoint);
 }
 
-void check_verify(Verdict& verdict, const Rule& rule, const Stop& stop, Selector& selector,
-                  Progress& progress) {
+void check_verify(Verdict& verdict, const Rule& rule, const Stop& stop) {
   constexpr std::size_t kMostShown = 5;
-  const Heap& heap = stop.graph.heap();
-  if (stop.symbols == nullptr || auto_heap::as_libauto(heap) == nullptr) {
+  Session& session = stop.session;
+  const Heap& heap = session.heap();
+  if (!session.has_target() || auto_heap::as_libauto(heap) == nullptr) {
     add_finding(verdict, Outcome::kUndecided,
                 "verify needs the process or core of a program on libauto");
     return;
   }
-  const auto reachability = [&]() -> const Reachability& {
-    return selector.view({}).reachability();
-  };
-  const VerifyReport report =
-      verify_heap({heap, *stop.symbols, stop.names, reachability, stop.zone, kMostShown}, progress);
+  const VerifyReport report = verify_heap(session.view(), {stop.zone, kMostShown});
   const bool is_strict = rule.verify == VerifyLevel::kHintsToo;
   const bool is_clean = report.problem_count == 0 && (!is_strict || report.hint_count == 0);
   add_finding(verdict, is_clean ? Outcome::kPassed : Outcome::kFailed,
               fmt::format("verify found {}{}", counted(report.problem_count, "problem"),
                           is_strict ? " and " + counted(report.hint_count, "hint") : ""));
-  for (const Fault& fault : report.problems) verdict.findings.push_back(fault.message.plain());
+  for (const Fault& fault : report.problems) verdict.findings.push_back(text_of(fault).plain());
   for (const Fault& fault : report.hints) {
-    if (is_strict) verdict.findings.push_back(fault.message.plain());
+    if (is_strict) verdict.findings.push_back(text_of(fault).plain());
   }
   for (const std::string& check : report.skipped) verdict.findings.push_back("skipped: " + check);
   for (const std::string& spot : report.blind_spots) {
@@ -84,16 +78,24 @@ Auditor::Auditor(RuleFile rules, AuditOptions options, Progress& progress)
   }
 }
 
+Chosen Auditor::choose(const Rule& rule, Selector& selector) const {
+  std::vector<const Allowance*> found;
+  for (const Allowance& allowance : file_.allowances) {
+    if (allowance.rules.empty() || contains(allowance.rules, rule.name))
+      found.push_back(&allowance);
+  }
+  return selector.choose(rule.selection, rule.ignore, rule.allow_untyped, found);
+}
+
 void Auditor::read_baseline(const Rule& rule, RuleState& state) {
   const Snapshot snapshot = open_snapshot(rule.baseline, &progress_);
-  const Graph graph(*snapshot.heap, progress_);
+  Session session(snapshot.heap, snapshot.names);
+  session.report_progress_to(&progress_);
   Lexicon lexicon;
-  Selector selector(graph, *snapshot.names, lexicon, progress_);
-  state.starts[0] = take_start(selector.choose(rule, file_.allowances), *snapshot.names, progress_);
+  Selector selector(session, lexicon);
+  state.starts[0] = take_start(choose(rule, selector));
   if (options_.wants_overview && !first_census_) {
-    View& all = selector.view({});
-    first_census_ =
-        take_census(all.holders(), all.reachability().order(), *snapshot.names, progress_);
+    first_census_ = take_census(session.view());
     first_name_ = rule.baseline;
   }
 }
@@ -104,9 +106,18 @@ bool Auditor::cares_about(const std::string& checkpoint) const {
   });
 }
 
+// Stops that have loaded the same files share a vocabulary.
+Lexicon& Auditor::lexicon_of(Session& session) {
+  std::string files;
+  if (session.has_target()) {
+    for (const Module& module : session.target().modules()) files += module.path + '\n';
+  }
+  return lexicons_[files];
+}
+
 void Auditor::check(const Stop& stop) {
   if (!contains(checkpoints_, stop.checkpoint)) checkpoints_.push_back(stop.checkpoint);
-  Selector selector(stop.graph, stop.names, lexicons_[stop.program], progress_, stop.zone);
+  Selector selector(stop.session, lexicon_of(stop.session), stop.zone);
   // A process that dies leaves a heap with holes in its very tables, from which even a failure is
   // not certain. So the rules work on a copy of their states until that is ruled out.
   std::vector<RuleState> states = states_;
@@ -117,13 +128,11 @@ void Auditor::check(const Stop& stop) {
     has_failed |= verdict->outcome == Outcome::kFailed;
     merge(states[i].verdicts, std::move(*verdict));
   }
-  if (stop.symbols != nullptr && stop.symbols->modules().target().has_died()) {
-    throw Error(describe_death(stop.symbols->modules().target()));
-  }
+  if (const auto death = stop.session.death()) throw Error(*death);
   states_ = std::move(states);
   const bool had_failed = std::exchange(has_failed_, has_failed);
   // The page shows the heap at the first failure, or else at the end.
-  if (options_.wants_overview && !had_failed) update_overview(stop, selector);
+  if (options_.wants_overview && !had_failed) update_overview(stop);
 }
 
 std::optional<Verdict> Auditor::check_rule(const Rule& rule, RuleState& state, const Stop& stop,
@@ -145,8 +154,8 @@ std::optional<Verdict> Auditor::check_rule(const Rule& rule, RuleState& state, c
       .rule = rule.name, .line = rule.line, .checkpoint = stop.checkpoint, .process = stop.process};
   std::optional<Chosen> chosen;
   if (rule.limits_blocks()) {
-    chosen = selector.choose(rule, file_.allowances);
-    check_names(rule, state, *chosen, stop);
+    chosen = choose(rule, selector);
+    check_names(rule, state, *chosen, stop.session);
     for (const auto& used : chosen->allowed) used_allowances_.insert(used.first);
   }
   if (judges && chosen) {
@@ -157,29 +166,29 @@ std::optional<Verdict> Auditor::check_rule(const Rule& rule, RuleState& state, c
     const bool is_news =
         earlier == state.verdicts.end() || earlier->second.outcome < verdict.outcome;
     if (verdict.outcome == Outcome::kFailed && is_news) {
-      explain_failure(verdict, rule, *chosen, before, stop.names, progress_);
+      explain_failure(verdict, rule, *chosen, before);
     }
   }
   if (judges && rule.verify != VerifyLevel::kNone) {
-    check_verify(verdict, rule, stop, selector, progress_);
+    check_verify(verdict, rule, stop);
   }
   if (judges && lacks_start && !waits) {
     add_finding(verdict, Outcome::kUndecided,
                 fmt::format("checkpoint '{}' was not reached before this one", rule.since));
   }
   if (starts_here && chosen) {
-    state.starts[0] = state.starts[stop.process] = take_start(*chosen, stop.names, progress_);
+    state.starts[0] = state.starts[stop.process] = take_start(*chosen);
   }
   return judges ? std::optional(std::move(verdict)) : std::nullopt;
 }
 
 void Auditor::check_names(const Rule& rule, RuleState& state, const Chosen& chosen,
-                          const Stop& stop) {
-  Lexicon& lexicon = lexicons_[stop.program];
+                          Session& session) {
+  Lexicon& lexicon = lexicon_of(session);
   const auto settle = [&](NameCheck& name, const std::string& written, bool seen, auto why_not) {
     if (name.confirmed || written.empty()) return;
     name.doubt.reset();
-    if (!seen) name.doubt = (lexicon.*why_not)(stop.names, written);
+    if (!seen) name.doubt = (lexicon.*why_not)(session.names(), written);
     name.confirmed = !name.doubt;
   };
   // A name that is ambiguous at one stop counts nothing there, whatever it meant at another.
@@ -197,10 +206,10 @@ void Auditor::check_names(const Rule& rule, RuleState& state, const Chosen& chos
   state.saw_site |= chosen.saw_site;
 }
 
-void Auditor::update_overview(const Stop& stop, Selector& selector) {
-  View& all = selector.view({});
-  Census census = take_census(all.holders(), all.reachability().order(), stop.names, progress_);
-  Overview& overview = report_.overview.emplace(take_overview(stop.graph, stop.names, progress_));
+void Auditor::update_overview(const Stop& stop) {
+  View& all = stop.session.view();
+  Census census = take_census(all);
+  Overview& overview = report_.overview.emplace(take_overview(all));
   overview.checkpoint = stop.checkpoint;
   if (first_census_) {
     overview.growth = compare(*first_census_, census);

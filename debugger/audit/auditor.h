@@ -9,21 +9,18 @@
 #include <string>
 #include <vector>
 
+#include "debugger/analysis/selector.h"
 #include "debugger/audit/limits.h"
 #include "debugger/audit/report.h"
 #include "debugger/audit/rules.h"
-#include "debugger/audit/selector.h"
 
 namespace inspector::audit {
 
 struct Stop {
-  const Graph& graph;
-  Names& names;
+  Session& session;
   std::string checkpoint;  // Empty for a stop without a name.
   std::uint64_t process = 0;
   std::optional<std::uint32_t> zone;  // Rules count only its blocks.
-  std::string program;                // Stops with the same one share a vocabulary.
-  const Symbols* symbols = nullptr;   // Null for a snapshot.
 };
 
 struct AuditOptions {
@@ -63,12 +60,14 @@ class Auditor {
     bool has_compared = false;  // Growth was measured at least once.
   };
 
+  Chosen choose(const Rule& rule, Selector& selector) const;
   void read_baseline(const Rule& rule, RuleState& state);
   // Nothing if the rule does not apply at this stop.
   std::optional<Verdict> check_rule(const Rule& rule, RuleState& state, const Stop& stop,
                                     Selector& selector);
-  void check_names(const Rule& rule, RuleState& state, const Chosen& chosen, const Stop& stop);
-  void update_overview(const Stop& stop, Selector& selector);
+  void check_names(const Rule& rule, RuleState& state, const Chosen& chosen, Session& session);
+  Lexicon& lexicon_of(Session& session);
+  void update_overview(const Stop& stop);
   void conclude(const Rule& rule, RuleState& state, const std::set<std::string>& reached);
 
   RuleFile file_;

@@ -77,8 +77,8 @@ void add_finding(Verdict& verdict, Outcome outcome, std::string finding) {
   verdict.outcome = std::max(verdict.outcome, outcome);
 }
 
-Start take_start(const Chosen& chosen, Names& names, Progress& progress) {
-  return {take_census(chosen.view->holders(), chosen.blocks, names, progress),
+Start take_start(const Chosen& chosen) {
+  return {take_census(*chosen.view, chosen.blocks),
           chosen.unsure,
           chosen.why_unsure,
           chosen.cure,
@@ -162,16 +162,17 @@ void check_limits(Verdict& verdict, const Rule& rule, const Chosen& chosen, cons
   }
 }
 
-void explain_failure(Verdict& verdict, const Rule& rule, const Chosen& chosen, const Census* start,
-                     Names& names, Progress& progress) {
+void explain_failure(Verdict& verdict, const Rule& rule, const Chosen& chosen,
+                     const Census* start) {
   const LastingPaths& holders = chosen.view->holders();
+  Names& names = chosen.view->names();
   const auto add = [&](std::string caption, const Path& path) {
     const SiteId site = names.site_of(path.blocks.back());
     verdict.examples.push_back(
-        {std::move(caption), explain_path(holders.graph(), names, path, progress),
+        {std::move(caption), explain_path(*chosen.view, path),
          site != kNoSite ? names.site(site) : std::vector<SourceLocation>()});
   };
-  const Census census = take_census(holders, chosen.blocks, names, progress);
+  const Census census = take_census(*chosen.view, chosen.blocks);
   Growth growth = compare(start != nullptr ? *start : Census(), census);
   if (start != nullptr) {
     verdict.growth = growth;

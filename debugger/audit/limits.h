@@ -8,9 +8,9 @@
 #include <string>
 #include <vector>
 
+#include "debugger/analysis/selector.h"
 #include "debugger/audit/report.h"
 #include "debugger/audit/rules.h"
-#include "debugger/audit/selector.h"
 
 namespace inspector::audit {
 
@@ -24,7 +24,7 @@ struct Start {
   bool may_count_too_many = false;
 };
 
-Start take_start(const Chosen& chosen, Names& names, Progress& progress);
+Start take_start(const Chosen& chosen);
 
 // Adds a finding, and makes the outcome at least that bad.
 void add_finding(Verdict& verdict, Outcome outcome, std::string finding);
@@ -33,7 +33,6 @@ void add_finding(Verdict& verdict, Outcome outcome, std::string finding);
 void check_limits(Verdict& verdict, const Rule& rule, const Chosen& chosen, const Start* start,
                   Selector& selector);
 
-void explain_failure(Verdict& verdict, const Rule& rule, const Chosen& chosen, const Census* start,
-                     Names& names, Progress& progress);
+void explain_failure(Verdict& verdict, const Rule& rule, const Chosen& chosen, const Census* start);
 
 }  // namespace inspector::audit

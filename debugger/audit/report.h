@@ -7,9 +7,9 @@
 #include <string>
 #include <vector>
 
-#include "debugger/audit/growth.h"
+#include "debugger/analysis/overview.h"
 #include "debugger/render/explained_path.h"
-#include "debugger/render/retention_tree.h"
+#include "debugger/render/growth.h"
 
 namespace inspector::audit {
 
@@ -46,22 +46,6 @@ struct Verdict {
   std::optional<Growth> growth;  // Its lists are filled only for a failure.
   std::vector<AllowedLeak> allowed;
   std::vector<Example> examples;
-};
-
-struct TypeRow {
-  std::string name;
-  Amount amount;
-  std::uint64_t retained_bytes = 0;
-};
-
-// The whole heap at one stop, for the HTML page.
-struct Overview {
-  std::string checkpoint;
-  Amount reachable;
-  std::vector<TypeRow> types;  // The most retained bytes first.
-  std::vector<RetentionNode> tree;
-  std::string growth_since;  // Empty if there is nothing to compare with.
-  Growth growth;
 };
 
 struct Report {

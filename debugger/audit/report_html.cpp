@@ -80,7 +80,7 @@ std::string notes(const std::string& title, const std::vector<std::string>& line
 std::string path_figure(const Example& example) {
   const ExplainedPath& path = example.path;
   std::string items;
-  if (path.root) items = fmt::format("<li class=root>{}</li>", html(path.root->text().plain()));
+  if (path.root) items = fmt::format("<li class=root>{}</li>", html(text_of(*path.root).plain()));
   for (const PathLine& line : path.lines) {
     const Hop& hop = line.hop;
     const bool is_doubtful = hop.slot && !hop.slot->name.doubt.empty();
@@ -175,14 +175,16 @@ std::string cell(Number value, const std::string& markup, std::string_view style
 
 std::string type_table(const Overview& overview) {
   const std::uint64_t whole = std::max<std::uint64_t>(overview.reachable.bytes, 1);
-  const Rendered rows = within(kTypesBudget, overview.types, "type", [&](const TypeRow& row) {
-    const std::string bar = fmt::format("<span class=bar><i style=\"width:{:.1f}%\"></i></span>",
-                                        100 * double(row.retained_bytes) / double(whole));
-    return fmt::format("<tr><td>{}</td>{}{}{}</tr>\n", html(row.name),
-                       cell(row.amount.count, format_count(row.amount.count)),
-                       cell(row.amount.bytes, format_bytes(row.amount.bytes)),
-                       cell(row.retained_bytes, format_bytes(row.retained_bytes) + bar));
-  });
+  const Rendered rows =
+      within(kTypesBudget, overview.types, "type", [&](const Overview::Type& row) {
+        const std::string bar =
+            fmt::format("<span class=bar><i style=\"width:{:.1f}%\"></i></span>",
+                        100 * double(row.retained_bytes) / double(whole));
+        return fmt::format("<tr><td>{}</td>{}{}{}</tr>\n", html(row.name),
+                           cell(row.amount.count, format_count(row.amount.count)),
+                           cell(row.amount.bytes, format_bytes(row.amount.bytes)),
+                           cell(row.retained_bytes, format_bytes(row.retained_bytes) + bar));
+      });
   return table("types", {"Type", "Blocks", "Own size", "Keeps alive"}, 3, rows);
 }
 

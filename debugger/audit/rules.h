@@ -8,29 +8,9 @@
 #include <string_view>
 #include <vector>
 
+#include "debugger/analysis/selection.h"
+
 namespace inspector {
-
-// A block must meet every condition that is set.
-struct Selection {
-  std::string type;          // Qualified; derived classes count.
-  std::string site;          // A function, a file or "file:line" in the allocation's call stack.
-  std::string held_through;  // A global, or "Type::field".
-  bool retained = false;
-  bool tracked = false;
-
-  bool chooses_all() const {
-    return type.empty() && site.empty() && held_through.empty() && !retained && !tracked;
-  }
-};
-
-// A known leak. With `held_through` it covers only the blocks that nothing else holds.
-struct Allowance {
-  int line = 0;
-  std::string reason;
-  Selection selection;
-  std::vector<std::string> rules;          // Empty for all.
-  std::optional<std::uint64_t> max_count;  // It covers no more blocks than this.
-};
 
 enum class VerifyLevel : std::uint8_t { kNone, kProblems, kHintsToo };
 

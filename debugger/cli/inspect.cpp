@@ -6,9 +6,9 @@
 #include <charconv>
 #include <map>
 
+#include "debugger/analysis/session.h"
 #include "debugger/cli/help.h"
 #include "debugger/cli/terminal.h"
-#include "debugger/commands/session.h"
 #include "debugger/snapshot/snapshot.h"
 #include "debugger/target/attached_process.h"
 #include "debugger/target/core_file.h"

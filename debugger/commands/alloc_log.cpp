@@ -3,8 +3,8 @@
 
 #include <map>
 
+#include "debugger/analysis/namer.h"
 #include "debugger/commands/common/inspected_threads.h"
-#include "debugger/commands/common/namer.h"
 #include "debugger/commands/common/options.h"
 #include "debugger/commands/common/require_libauto.h"
 #include "debugger/heap/libauto/allocation_log.h"

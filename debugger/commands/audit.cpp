@@ -7,11 +7,11 @@
 #include <cerrno>
 #include <cstring>
 
+#include "debugger/analysis/symbol_cache.h"
 #include "debugger/audit/audited_run.h"
 #include "debugger/audit/auditor.h"
 #include "debugger/audit/termination_watch.h"
 #include "debugger/commands/command.h"
-#include "debugger/commands/symbol_cache.h"
 #include "debugger/snapshot/snapshot.h"
 #include "debugger/support/output_file.h"
 #include "debugger/target/attached_process.h"
@@ -66,15 +66,6 @@ std::optional<std::string> attempt(Work work) {
   }
 }
 
-Stop stop_of(Session& session, const std::string& checkpoint) {
-  Stop stop = {.graph = session.graph(), .names = session.names(), .checkpoint = checkpoint};
-  if (session.has_target()) {
-    stop.symbols = &session.symbols();
-    for (const Module& module : session.target().modules()) stop.program += module.path + '\n';
-  }
-  return stop;
-}
-
 Report audit_stop(Request& request, RuleFile rules) {
   Session& session = request.session();
   const SnapshotOrigin* origin = snapshot_origin(session.heap());
@@ -89,9 +80,7 @@ Report audit_stop(Request& request, RuleFile rules) {
   if (request.has("--at") && !auditor.cares_about(checkpoint)) {
     throw Error(fmt::format("no rule applies at checkpoint '{}'", checkpoint));
   }
-  Stop stop = stop_of(session, checkpoint);
-  stop.zone = request.zone();
-  auditor.check(stop);
+  auditor.check({.session = session, .checkpoint = checkpoint, .zone = request.zone()});
   for (const std::string& warning : session.warnings()) auditor.warn(warning);
   const std::string source = origin != nullptr      ? "snapshot of " + origin->source
                              : session.has_target() ? session.target().description()
@@ -152,8 +141,7 @@ Report audit_program(Request& request, RuleFile rules, const std::string& source
   std::set<std::string> unsaved;
   const auto check = [&](Session& session, const Checkpoint& checkpoint) {
     if (!auditor.cares_about(checkpoint.name)) return;
-    Stop stop = stop_of(session, checkpoint.name);
-    stop.process = checkpoint.process;
+    Stop stop = {session, checkpoint.name, static_cast<std::uint64_t>(checkpoint.process)};
     if (checkpoint.zone != 0) stop.zone = checkpoint.zone - 1;
     auditor.check(stop);
     for (const std::string& warning : session.warnings()) auditor.warn(warning);

@@ -3,11 +3,12 @@
 
 #include <algorithm>
 
-#include "debugger/commands/common/block_facts.h"
-#include "debugger/commands/common/namer.h"
+#include "debugger/analysis/describe_address.h"
+#include "debugger/analysis/namer.h"
+#include "debugger/analysis/view.h"
 #include "debugger/commands/common/options.h"
-#include "debugger/commands/describe_address.h"
 #include "debugger/heap/libauto/libauto_heap.h"
+#include "debugger/render/facts.h"
 
 namespace inspector {
 namespace {
@@ -28,7 +29,7 @@ struct BlockResult : Result {
   std::optional<RootLabel> root;
   std::optional<BlockLabel> held;  // By `root`.
 
-  Text held_text() const { return held ? held->text() : "no block"; }
+  Text held_text() const { return held ? text_of(*held) : "no block"; }
 
   void write_text(TextWriter& text) const override {
     if (facts) return write_block(text);
@@ -41,7 +42,7 @@ struct BlockResult : Result {
     const Block& block = facts->block;
     BlockFacts headline = *facts;
     headline.site.clear();
-    headline.write_headline(text);
+    write_headline(text, headline);
     Table table;
     const auto add = [&](const char* name, const Text& value) {
       if (!value.empty()) table.add({{name, Style::kFaint}, value});
@@ -100,7 +101,8 @@ std::unique_ptr<Result> run(Request& request) {
   Namer namer(session);
   if (address == 0 || heap.find(address) != kNoBlock) {
     result->facts = gather_facts(session, namer.block(request.block_at(address)));
-    if (wants_retained_sizes(request)) result->facts->add_retained_size(session.dominators());
+    if (wants_retained_sizes(request))
+      result->facts->retained = session.view().retained(result->facts->label.id);
   } else {
     result->description = describe_address(session, address);
     for (const std::string& spot : heap.blind_spots()) {
@@ -109,7 +111,7 @@ std::unique_ptr<Result> run(Request& request) {
   }
   for (const Root& root : heap.roots()) {
     if (root.slot != address || root.kind == RootKind::kAssociation) continue;
-    result->root = label_root(heap, session.names(), root);
+    result->root = label_root(session, root);
     result->held = namer.block(root.block);
     break;
   }

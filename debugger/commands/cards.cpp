@@ -6,9 +6,9 @@
 #include <algorithm>
 #include <array>
 
+#include "debugger/analysis/describe_address.h"
 #include "debugger/commands/common/pointee.h"
 #include "debugger/commands/common/require_libauto.h"
-#include "debugger/commands/describe_address.h"
 
 namespace inspector {
 namespace {
@@ -49,7 +49,7 @@ struct Card {
 
 void write_pointers(TextWriter& text, std::span<const CardPointer> pointers) {
   for (const CardPointer& pointer : pointers) {
-    text.line(pointer.holder.text() + " " + Text(pointer.slot.title(), Style::kName) + " -> " +
+    text.line(text_of(pointer.holder) + " " + Text(pointer.slot.title(), Style::kName) + " -> " +
                   pointer.target.text(),
               4);
   }
@@ -77,7 +77,7 @@ void write_card_fields(JsonWriter& json, const Card& card) {
   json.objects("old_to_young", card.pointers, [&](const CardPointer& pointer) {
     json.address("slot", pointer.holder.address + pointer.slot.offset);
     json.field("from", pointer.holder);
-    pointer.slot.write_fields(json);
+    write_fields_of(json, pointer.slot);
     pointer.target.write_fields(json);
   });
 }
@@ -96,7 +96,7 @@ struct OneCardResult : Result {
                              : "; the card is past the last cell"),
         2);
     if (!card.blocks.empty()) text.line("blocks:", 2);
-    for (const BlockLabel& block : card.blocks) text.line(block.text(), 4);
+    for (const BlockLabel& block : card.blocks) text.line(text_of(block), 4);
     if (!card.pointers.empty()) text.line("old-to-young pointers:", 2);
     write_pointers(text, card.pointers);
   }

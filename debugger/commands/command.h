@@ -6,10 +6,11 @@
 #include <string>
 #include <vector>
 
+#include "debugger/analysis/session.h"
 #include "debugger/commands/request.h"
 #include "debugger/commands/run_command.h"
-#include "debugger/commands/session.h"
 #include "debugger/render/json_writer.h"
+#include "debugger/render/labels.h"
 #include "debugger/render/text_writer.h"
 
 namespace inspector {

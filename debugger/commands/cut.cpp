@@ -1,11 +1,8 @@
 // cut: the fewest slots to clear so that a block can be freed.
-#include "debugger/graph/cut.h"
-
-#include "debugger/commands/common/block_facts.h"
-#include "debugger/commands/common/namer.h"
+#include "debugger/analysis/namer.h"
 #include "debugger/commands/common/options.h"
-#include "debugger/commands/common/slot_list.h"
 #include "debugger/commands/common/view.h"
+#include "debugger/render/facts.h"
 
 namespace inspector {
 namespace {
@@ -14,28 +11,27 @@ struct CutResult : Result {
   BlockFacts facts;
   std::vector<std::string> ignored;
   Certainty certainty;
-  std::uint64_t count = 0;
-  std::vector<ListedSlot> slots;
+  References to_clear;
 
   void write_text(TextWriter& text) const override {
-    facts.write_headline(text);
+    write_headline(text, facts);
     text.gap();
-    if (count == 0) {
+    if (to_clear.count == 0) {
       const char* verdict =
           certainty.blind_spots.empty() ? "no root reaches it" : "no root was found";
       return text.line(std::string("Nothing to clear: ") + verdict + ignoring_clause(ignored));
     }
-    text.line(Text("To free it, clear ") + Text(counted(count, "slot"), Style::kBold) +
+    text.line(Text("To free it, clear ") + Text(counted(to_clear.count, "slot"), Style::kBold) +
               ignoring_clause(ignored) + ":");
-    write_slots(text, slots);
-    text.omitted(count - slots.size(), "slot", "--limit", 2);
+    write_slots(text, to_clear.slots);
+    text.omitted(to_clear.count - to_clear.slots.size(), "slot", "--limit", 2);
   }
 
   void write_json(JsonWriter& json) const override {
     json.field("block", facts);
-    json.field("status", certainty.status(count != 0)).field("ignored", ignored);
-    json.field("count", count);
-    json.field("slots", slots);
+    json.field("status", certainty.status(to_clear.count != 0)).field("ignored", ignored);
+    json.field("count", to_clear.count);
+    json.field("slots", to_clear.slots);
   }
 };
 
@@ -43,23 +39,13 @@ std::unique_ptr<Result> run(Request& request) {
   const std::uint64_t limit = read_limit(request);
   const BlockId target = request.block_at(request.address());
   auto result = std::make_unique<CutResult>();
-  View view(request, *result);
+  View& view = request.view();
   Namer namer(view.session());
   result->facts = gather_facts(view.session(), namer.block(target));
   result->ignored = view.ignored();
-  result->certainty = certainty_of(view.session());
-  result->certainty.add_warnings(*result);
-
-  const Graph graph = view.graph().with_all_finalization_cycles(view.progress());
-  const Cut cut = minimal_cut(graph, target, view.progress());
-  result->count = cut.size();
-  for (const Root& root : cut.roots) {
-    if (result->slots.size() < limit) result->slots.push_back(list_slot(view.session(), root));
-  }
-  for (const Reference& slot : cut.references) {
-    if (result->slots.size() < limit)
-      result->slots.push_back(list_slot(view.session(), namer, slot));
-  }
+  result->certainty = view.certainty();
+  warn_of(result->certainty, *result);
+  result->to_clear = find_slots_to_clear(view, namer, target, limit);
   return result;
 }
 

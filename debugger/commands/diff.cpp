@@ -3,16 +3,14 @@
 
 #include <algorithm>
 
-#include "debugger/audit/growth.h"
-#include "debugger/audit/selector.h"
+#include "debugger/analysis/view.h"
 #include "debugger/commands/common/options.h"
 #include "debugger/render/explained_path.h"
+#include "debugger/render/growth.h"
 #include "debugger/snapshot/snapshot.h"
 
 namespace inspector {
 namespace {
-
-using namespace audit;
 
 constexpr std::uint64_t kDefaultRows = 6;
 
@@ -57,20 +55,6 @@ struct DiffResult : Result {
   }
 };
 
-// Zones go by name here, since their numbers may differ between runs.
-Census census_of(View& view, Session& session, const std::optional<std::string>& zone) {
-  const Heap& heap = session.heap();
-  std::span<const BlockId> blocks = view.reachability().order();
-  FlatArray<BlockId> in_zone;
-  if (zone) {
-    for (const BlockId block : blocks) {
-      if (heap.zones().at(heap.block(block).zone).name == *zone) in_zone.push_back(block);
-    }
-    blocks = {in_zone.data(), in_zone.size()};
-  }
-  return take_census(view.holders(), blocks, session.names(), session.progress());
-}
-
 std::unique_ptr<Session> open_file(const std::string& path, Progress& progress) {
   const Snapshot snapshot = open_snapshot(path, &progress);
   auto session = std::make_unique<Session>(snapshot.heap, snapshot.names);
@@ -94,23 +78,19 @@ std::unique_ptr<Result> run(Request& request) {
   std::optional<std::string> zone;
   if (const auto index = request.zone()) zone = later.heap().zones()[*index].name;
 
-  const auto view_of = [&](Session& session) {
-    return std::make_unique<View>(session.graph(), session.names(), ignore, progress);
-  };
-  auto then = view_of(*earlier);
-  const Census before = census_of(*then, *earlier, zone);
+  auto then = std::make_unique<View>(*earlier, ignore);
+  const Census before = take_census(*then, zone);
   const std::vector<std::string> unmatched_then = then->unmatched();
   then.reset();
-  const auto now = view_of(later);
-  const Census after = census_of(*now, later, zone);
+  View now(later, ignore);
+  const Census after = take_census(now, zone);
   result->growth = compare(before, after);
   const std::vector<Change>& paths = result->growth.paths;
   if (!paths.empty() && paths[0].bytes() > 0) {
-    result->example =
-        explain_path(now->graph(), later.names(), now->holders().path(paths[0].example), progress);
+    result->example = explain_path(now, now.holders().path(paths[0].example));
   }
 
-  for (const std::string& word : now->unmatched()) {
+  for (const std::string& word : now.unmatched()) {
     if (std::count(unmatched_then.begin(), unmatched_then.end(), word) == 0) continue;
     result->warnings.push_back(changes_nothing(word));
   }

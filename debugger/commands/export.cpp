@@ -2,8 +2,8 @@
 #include <fmt/core.h>
 
 #include "debugger/commands/command.h"
-#include "debugger/render/folded_stacks.h"
-#include "debugger/render/heapsnapshot.h"
+#include "debugger/export/folded_stacks.h"
+#include "debugger/export/heapsnapshot.h"
 
 namespace inspector {
 namespace {
@@ -43,19 +43,17 @@ std::unique_ptr<Result> run(Request& request) {
   result->file = request.operands()[0];
   result->format = choose_format(request, result->file);
   Session& session = request.session();
-  Progress& progress = session.progress();
+  View& view = session.view();
 
   OutputFile file(result->file);
   if (result->format == "heapsnapshot") {
-    result->warnings = write_heapsnapshot(file, session.graph(), session.reachability(),
-                                          session.names(), progress);
+    result->warnings = write_heapsnapshot(file, view);
   } else if (result->format == "folded") {
-    write_folded_retention(
-        file, retention_tree(session.graph(), session.dominators(), session.names(), progress));
+    write_folded_retention(file, retention_tree(view));
   } else {
-    write_folded_sites(file, session.heap(), session.reachability(), session.names(), progress);
+    write_folded_sites(file, view);
   }
-  result->blocks = session.reachability().order().size();
+  result->blocks = view.reachability().order().size();
   result->file_bytes = file.commit();
   for (const std::string& blind_spot : session.heap().blind_spots()) {
     result->warnings.push_back("the export may lack live blocks: " + blind_spot);

@@ -73,7 +73,7 @@ struct GlobalsResult : Result {
     json.field("count", count()).field("registered_count", registered_count);
     json.field("scanned_count", scanned_count);
     json.objects("globals", slots, [&](const GlobalSlot& slot) {
-      slot.place.write_fields(json);
+      write_fields_of(json, slot.place);
       slot.pointee.write_fields(json);
       json.field("registered", slot.is_registered).name("zone", slot.zone);
       json.field("keeps_alive", slot.keeps_alive);
@@ -148,9 +148,8 @@ std::unique_ptr<Result> run(Request& request) {
   listed.resize(std::min<std::uint64_t>(listed.size(), read_limit(request)));
   for (const auto& [root, zone] : listed) {
     session.progress().step("naming slots", double(result->slots.size()) / double(listed.size()));
-    result->slots.push_back({label_root(heap, session.names(), root),
-                             find_pointee(session, namer, root.value), zone, root.exact,
-                             root.block != kNoBlock});
+    result->slots.push_back({label_root(session, root), find_pointee(session, namer, root.value),
+                             zone, root.exact, root.block != kNoBlock});
   }
   return result;
 }

@@ -1,5 +1,5 @@
 // new: the young generation.
-#include "debugger/commands/common/block_facts.h"
+#include "debugger/analysis/block_facts.h"
 #include "debugger/commands/common/block_list.h"
 
 namespace inspector {

@@ -1,6 +1,6 @@
 // path: how one block reaches another.
+#include "debugger/analysis/namer.h"
 #include "debugger/commands/common/drawing.h"
-#include "debugger/commands/common/namer.h"
 #include "debugger/commands/common/options.h"
 #include "debugger/commands/common/view.h"
 
@@ -15,13 +15,13 @@ struct PathResult : DrawableResult {
   std::optional<ExplainedPath> path;
 
   void write_text(TextWriter& text) const override {
-    const Text other = from.id == to.id ? "itself" : to.text();
+    const Text other = from.id == to.id ? "itself" : text_of(to);
     if (!path) {
       const char* verb =
           certainty.blind_spots.empty() ? " does not reach " : " is not seen to reach ";
-      return text.line(from.text() + verb + other + ignoring_clause(ignored));
+      return text.line(text_of(from) + verb + other + ignoring_clause(ignored));
     }
-    text.line(from.text() + " reaches " + other + " in " + counted(path->length - 1, "hop") +
+    text.line(text_of(from) + " reaches " + other + " in " + counted(path->length - 1, "hop") +
               ignoring_clause(ignored));
     write_hops(text, *path, 2);
   }
@@ -71,16 +71,16 @@ std::unique_ptr<Result> run(Request& request) {
   const BlockId to = request.block_at(session.evaluate(to_expression));
 
   auto result = std::make_unique<PathResult>();
-  View view(request, *result);
+  View& view = request.view();
   result->ignored = view.ignored();
   Namer namer(session);
   result->from = namer.block(from);
   result->to = namer.block(to);
-  if (const auto path = shortest_path(view.graph(), from, to, view.progress())) {
-    result->path = explain_path(view.graph(), view.names(), *path, view.progress(), limits);
+  if (const auto path = view.path_between(from, to)) {
+    result->path = explain_path(view, *path, limits);
   } else {
     result->certainty.blind_spots = view.heap().blind_spots();
-    result->certainty.add_warnings(*result);
+    warn_of(result->certainty, *result);
   }
   return draw_if_asked(request, std::move(result));
 }

@@ -138,7 +138,7 @@ ThreadRegisters list_registers(Request& request, Namer& namer, const InspectedTh
       const BlockId block = session.heap().find(value);
       if (block == kNoBlock || !is_in_wanted_zone(request, value)) continue;
       const Root place{RootKind::kRegister, false, block, 0, value, thread.label.os_id, held.name};
-      std::string variable = label_root(session.heap(), session.names(), place).variable();
+      std::string variable = label_root(session, place).variable();
       listed.pointers.push_back({lane, find_pointee(session, namer, value),
                                  root_values.contains(value),
                                  variable == held.name ? "" : variable});

@@ -5,8 +5,9 @@
 #include <algorithm>
 #include <charconv>
 
-#include "debugger/commands/describe_address.h"
-#include "debugger/commands/session.h"
+#include "debugger/analysis/describe_address.h"
+#include "debugger/analysis/view.h"
+#include "debugger/commands/common/options.h"
 #include "debugger/support/sizes.h"
 
 namespace inspector {
@@ -117,6 +118,19 @@ Session& Request::session() {
     zone();  // A wrong --zone is refused by every command, also one that has no use for it.
   }
   return *session_;
+}
+
+View& Request::view() {
+  if (!has("--ignore")) return session().view();
+  if (!filtered_view_) filtered_view_ = std::make_unique<View>(session(), values("--ignore"));
+  return *filtered_view_;
+}
+
+std::vector<std::string> Request::warnings() const {
+  if (!filtered_view_) return {};
+  std::vector<std::string> words = filtered_view_->unmatched();
+  for (std::string& word : words) word = changes_nothing(word);
+  return words;
 }
 
 }  // namespace inspector

@@ -14,6 +14,8 @@
 
 namespace inspector {
 
+class View;
+
 inline constexpr std::uint64_t kNoLimit = ~std::uint64_t{0};
 
 // The words do not fit the command. run_command() adds a pointer to --help.
@@ -49,6 +51,10 @@ class Request {
   // Opened on first use, so read the options first and a usage error needs no program.
   Session& session();
   Session* session_if_open() const { return session_.get(); }
+  // The session's heap, less whatever --ignore names.
+  View& view();
+  // A warning for each word of --ignore that the view found no use for.
+  std::vector<std::string> warnings() const;
   // For work that needs no session.
   Progress& progress() { return front_end_.progress != nullptr ? *front_end_.progress : silent_; }
   // "gc" or "autogc", for advice that names a command.
@@ -59,6 +65,7 @@ class Request {
   std::span<const Option> options_;
   Arguments arguments_;
   std::shared_ptr<Session> session_;
+  std::unique_ptr<View> filtered_view_;
   Progress silent_;
 };
 

@@ -1,34 +1,11 @@
 // retained: the blocks that the program holds by hand.
 #include <set>
 
+#include "debugger/analysis/block_search.h"
 #include "debugger/commands/common/block_list.h"
-#include "debugger/graph/graph.h"
 
 namespace inspector {
 namespace {
-
-std::set<BlockId> large_blocks_in_associations(Session& session) {
-  const Heap& heap = session.heap();
-  std::set<BlockId> held;
-  for (const Root& root : heap.roots()) {
-    if (root.kind == RootKind::kAssociation && heap.block(root.block).large)
-      held.insert(root.block);
-  }
-  std::set<BlockId> owners;
-  for (BlockId id = 0, count = heap.block_count(); id < count; ++id) {
-    if (id % 16384 == 0) session.progress().step("finding large blocks", double(id) / count);
-    if (!heap.block(id).large) continue;
-    for (const BlockId referrer : session.graph().reverse(session.progress()).of(id)) {
-      if (!owners.insert(referrer).second) continue;
-      for (const Reference& slot : heap.references_from(referrer)) {
-        if (slot.kind == ReferenceKind::kAssociation && heap.block(slot.to).large) {
-          held.insert(slot.to);
-        }
-      }
-    }
-  }
-  return held;
-}
 
 std::unique_ptr<Result> run(Request& request) {
   check_block_list_options(request);

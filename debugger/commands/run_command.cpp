@@ -25,8 +25,10 @@ bool is_help(const std::string& word) { return word == "--help" || word == "-h";
 std::vector<std::string> gather_warnings(const Request& request, const Result& result) {
   std::vector<std::string> all;
   if (Session* session = request.session_if_open()) all = session->warnings();
-  for (const std::string& warning : result.warnings) {
-    if (std::find(all.begin(), all.end(), warning) == all.end()) all.push_back(warning);
+  for (const std::vector<std::string>& more : {request.warnings(), result.warnings}) {
+    for (const std::string& warning : more) {
+      if (std::find(all.begin(), all.end(), warning) == all.end()) all.push_back(warning);
+    }
   }
   return all;
 }

@@ -261,7 +261,7 @@ class ThreadLister {
         if (!points_to_block(value) || listed.stored_count++ >= limit) return;
         const Root place{RootKind::kThreadStorage, false, heap_.find(value), slot, value,
                          listed.label.os_id};
-        listed.stored.push_back({slot, label_root(heap_, session_.names(), place).variable(),
+        listed.stored.push_back({slot, label_root(session_, place).variable(),
                                  find_pointee(session_, namer_, value),
                                  root_slots_.contains(slot)});
       });

@@ -1,9 +1,10 @@
 // top: what keeps the most alive, and where it accumulates.
 #include <fmt/core.h>
 
+#include "debugger/analysis/top_holders.h"
 #include "debugger/commands/common/drawing.h"
 #include "debugger/commands/common/options.h"
-#include "debugger/commands/common/top_holders.h"
+#include "debugger/commands/common/view.h"
 
 namespace inspector {
 namespace {
@@ -18,9 +19,9 @@ std::string describe_share(const TypeShare& share) {
 }
 
 Text describe_holder(const TopHolder& holder) {
-  if (holder.variable) return holder.variable->text();
-  if (holder.top_blocks == 1) return holder.largest.text() + ", which several variables reach";
-  return counted(holder.top_blocks, "block") + " like " + holder.largest.text() +
+  if (holder.variable) return text_of(*holder.variable);
+  if (holder.top_blocks == 1) return text_of(holder.largest) + ", which several variables reach";
+  return counted(holder.top_blocks, "block") + " like " + text_of(holder.largest) +
          ", which several variables reach";
 }
 
@@ -52,7 +53,7 @@ struct TopResult : DrawableResult {
       // The heading has the variable, but not the part of it that leads on.
       if (!holder.variable || !path.root->name.member.field.empty()) {
         text.line("from " + (holder.variable ? Text(path.root->variable(), Style::kName)
-                                             : path.root->text()),
+                                             : text_of(*path.root)),
                   lead.size());
       }
       write_hops(text, path, lead.size() + 2);
@@ -72,24 +73,24 @@ struct TopResult : DrawableResult {
     json.field("ignored", ignored).field("count", top.count);
     json.objects("holders", top.largest, [&](const TopHolder& holder) {
       if (holder.variable) {
-        json.object("root", [&] { holder.variable->write_fields(json); });
+        json.object("root", [&] { write_fields_of(json, *holder.variable); });
       } else {
         json.field("root", nullptr);
       }
       json.field("retained_bytes", holder.retained_bytes);
       json.field("retained_blocks", holder.retained_blocks).field("top_blocks", holder.top_blocks);
-      json.object("block", [&] { holder.largest.write_fields(json); });
+      json.object("block", [&] { write_fields_of(json, holder.largest); });
       if (holder.is_spread) {
         json.field("accumulates_in", nullptr);
       } else {
         json.object("accumulates_in", [&] {
-          holder.path.target().write_fields(json);
+          write_fields_of(json, holder.path.target());
           json.field("retained_bytes", holder.accumulated_bytes);
         });
       }
       json.object("path", [&] { write_path_fields(json, holder.path); });
       json.objects("contents", holder.contents, [&](const TypeShare& share) {
-        share.type.write_fields(json);
+        write_fields_of(json, share.type);
         json.field("count", share.count).field("bytes", share.bytes);
       });
     });
@@ -118,10 +119,10 @@ std::unique_ptr<Result> run(Request& request) {
   PathLimits path_limits = read_path_limits(request);
   if (!request.has("--max-hops")) path_limits.max_lines = kLinesInPath;
   auto result = std::make_unique<TopResult>();
-  View view(request, *result);
+  View& view = request.view();
   result->ignored = view.ignored();
   result->top = find_top_holders(view, request.zone(), limit, path_limits);
-  Certainty{view.heap().blind_spots()}.add_warnings(*result);
+  warn_of(Certainty{view.heap().blind_spots()}, *result);
   return draw_if_asked(request, std::move(result));
 }
 

@@ -1,41 +1,41 @@
 // types: live bytes by type.
-#include "debugger/commands/common/census.h"
-#include "debugger/render/type_rows.h"
+#include "debugger/analysis/type_rows.h"
+#include "debugger/commands/common/group_table.h"
 
 namespace inspector {
 namespace {
 
 struct TypesResult : Result {
-  Census census;
+  GroupTable counts;
   std::vector<TypeRow> groups;
 
   void write_text(TextWriter& text) const override {
-    census.write_headline(text);
-    Table table{census_columns("type")};
-    for (const Totals& row : census.rows) {
-      table.add(row.cells());
+    counts.write_headline(text);
+    Table table{group_columns("type")};
+    for (const Totals& row : counts.totals.largest) {
+      table.add(cells_of(row));
       table.rows.back().emplace_back(groups[row.group].title(), Style::kType);
     }
     text.table(table, 2);
-    text.omitted(census.group_count - census.rows.size(), "type", "--limit", 2);
+    text.omitted(counts.totals.group_count - counts.totals.largest.size(), "type", "--limit", 2);
   }
 
   void write_json(JsonWriter& json) const override {
-    census.write_fields(json);
-    json.objects("types", census.rows, [&](const Totals& row) {
-      groups[row.group].write_fields(json);
-      row.write_fields(json);
+    counts.write_fields(json);
+    json.objects("types", counts.totals.largest, [&](const Totals& row) {
+      write_fields_of(json, groups[row.group]);
+      write_totals(json, row);
     });
   }
 };
 
 std::unique_ptr<Result> run(Request& request) {
-  check_census_options(request);
+  read_group_order(request);
   Session& session = request.session();
   TypeRows groups(session.names());
   const FlatArray<GroupId> group_of = groups.of_all(session.heap(), session.progress());
   auto result = std::make_unique<TypesResult>();
-  result->census = take_census(request, *result, {group_of.data(), group_of.size()}, groups.size());
+  result->counts = make_group_table(request, *result, group_of);
   for (GroupId group = 0; group < groups.size(); ++group) result->groups.push_back(groups[group]);
   return result;
 }
@@ -49,7 +49,7 @@ Command types_command() {
               "A ? marks a type that was inferred from debug info. Blocks without a type are "
               "grouped by allocation site, or else by size.",
           .example = "types --sort retained",
-          .options = census_options("types"),
+          .options = group_table_options("types"),
           .run = run};
 }
 

@@ -1,11 +1,10 @@
 // verify: checks the collector's metadata, and looks for the program's own mistakes.
-#include "debugger/audit/verify.h"
-
 #include <fmt/core.h>
 
 #include <set>
 
 #include "debugger/commands/common/require_libauto.h"
+#include "debugger/render/faults.h"
 
 namespace inspector {
 namespace {
@@ -33,11 +32,11 @@ struct VerifyResult : Result {
     std::set<FaultKind> fixes_given;
     for (const Fault& fault : faults) {
       const std::string lead = fmt::format("{}. ", &fault - faults.data() + 1);
-      text.line(Text(lead + std::string(fault.title()), Style::kBold) + ": " + fault.message);
+      text.line(Text(lead + std::string(title_of(fault)), Style::kBold) + ": " + text_of(fault));
       if (!fault.why_hint.empty()) {
         text.line({"only a hint: " + fault.why_hint, Style::kFaint}, lead.size());
       } else if (fixes_given.insert(fault.kind).second) {
-        text.line(Text("fix: ", Style::kGood) + fault.fix(), lead.size());
+        text.line(Text("fix: ", Style::kGood) + fix_for(fault), lead.size());
       }
     }
     text.omitted(count - faults.size(), noun, "--limit");
@@ -62,17 +61,12 @@ struct VerifyResult : Result {
 
 std::unique_ptr<Result> run(Request& request) {
   Session& session = request.session();
-  const auto_heap::LibautoHeap& heap = require_libauto(session, "metadata to verify");
+  require_libauto(session, "metadata to verify");
   auto result = std::make_unique<VerifyResult>();
   result->is_strict = request.has("--strict");
   result->report =
-      verify_heap({.heap = heap,
-                   .symbols = session.symbols(),
-                   .names = session.names(),
-                   .reachability = [&]() -> const Reachability& { return session.reachability(); },
-                   .zone = request.zone(),
-                   .most_listed = request.number("--limit", request.has("--json") ? 1000 : 5)},
-                  session.progress());
+      verify_heap(session.view(),
+                  {request.zone(), request.number("--limit", request.has("--json") ? 1000 : 5)});
   result->warnings = result->report.skipped;
   return result;
 }

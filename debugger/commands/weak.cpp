@@ -3,8 +3,8 @@
 
 #include "debugger/commands/common/options.h"
 #include "debugger/commands/common/pointee.h"
-#include "debugger/commands/common/slot_list.h"
 #include "debugger/commands/common/view.h"
+#include "debugger/render/facts.h"
 
 namespace inspector {
 namespace {
@@ -17,7 +17,7 @@ struct ListedWeakSlot {
   std::string status;  // Of the target.
 
   Text place() const {
-    if (slot.holder) return slot.holder->text() + " " + Text(slot.label.title(), Style::kName);
+    if (slot.holder) return text_of(*slot.holder) + " " + Text(slot.label.title(), Style::kName);
     const std::string variable = name ? RootLabel{.name = *name}.variable() : "";
     return variable.empty() ? Text(slot.place) : Text(variable, Style::kName);
   }
@@ -47,7 +47,7 @@ struct WeakResult : Result {
   void write_json(JsonWriter& json) const override {
     json.field("count", count).field("unreachable_count", unreachable_count);
     json.objects("weak_slots", slots, [&](const ListedWeakSlot& weak) {
-      weak.slot.write_fields(json);
+      write_fields_of(json, weak.slot);
       json.name("name", weak.name ? RootLabel{.name = *weak.name}.variable() : "");
       json.field("block", weak.target);
       json.field("status", weak.status).field("has_callback", weak.has_callback);
@@ -59,13 +59,14 @@ std::unique_ptr<Result> run(Request& request) {
   Session& session = request.session();
   const Heap& heap = session.heap();
   auto result = std::make_unique<WeakResult>();
-  const Certainty certainty = certainty_of(session);
+  const Certainty certainty = session.view().certainty();
   const std::uint64_t limit = read_limit(request);
   Namer namer(session);
   for (const WeakSlot& slot : heap.weak_slots()) {
     const BlockId target = heap.find(slot.value);
     if (target == kNoBlock || !is_in_wanted_zone(request, slot.value)) continue;
-    const std::string_view status = certainty.status(session.reachability().reachable(target));
+    const std::string_view status =
+        certainty.status(session.view().reachability().reachable(target));
     result->unreachable_count += status == "unreachable";
     if (result->count++ >= limit) continue;
     session.progress().step("naming slots", 0);
@@ -77,7 +78,7 @@ std::unique_ptr<Result> run(Request& request) {
                                                   std::string(status)});
     if (!weak.slot.holder) weak.name = session.names().outside_slot(slot.slot);
   }
-  if (result->unreachable_count != 0) certainty.add_warnings(*result);
+  if (result->unreachable_count != 0) warn_of(certainty, *result);
   return result;
 }
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "debugger/commands/session.h"
+#include "debugger/analysis/session.h"
 #include "debugger/front_end/debugged_target.h"
 #include "debugger/front_end/true_registers.h"
 #include "debugger/target/registers.h"

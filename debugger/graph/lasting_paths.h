@@ -16,8 +16,9 @@ class LastingPaths {
         all_(reachability) {}
 
   const Graph& graph() const { return graph_; }
-  const Reachability& from_lasting_roots() const { return lasting_; }
-  const Reachability& from_any_root() const { return all_; }
+  // Each starts from more roots than the one before, and a block's path is from the first that has
+  // it.
+  std::vector<const Reachability*> searches() const { return {&lasting_, &all_}; }
 
   // As in Reachability.
   BlockId parent(BlockId block) const { return search_for(block).parent(block); }

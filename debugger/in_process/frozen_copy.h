@@ -10,7 +10,7 @@
 #include <span>
 #include <vector>
 
-#include "debugger/commands/session.h"
+#include "debugger/analysis/session.h"
 #include "libauto/format/threads.h"
 
 namespace inspector {

@@ -8,7 +8,8 @@
 #include <set>
 
 #include "auto_gdb_interface.h"
-#include "debugger/graph/paths.h"
+#include "debugger/analysis/references.h"
+#include "debugger/analysis/view.h"
 #include "debugger/heap/libauto/libauto_heap.h"
 #include "debugger/in_process/entry.h"
 
@@ -57,18 +58,13 @@ class Question {
   Entries references() {
     Entries entries;
     if (target_ == kNoBlock) return entries;
-    const Graph& graph = session_->graph();
-    for (const Root& root : graph.roots()) {
+    View& view = session_->view();
+    for (const Root& root : heap_.roots()) {
       if (root.block == target_) add_root_slot(root, entries);
     }
-    BlockId previous = kNoBlock;
-    for (const BlockId holder : graph.reverse(session_->progress()).of(target_)) {
-      if (std::exchange(previous, holder) == holder) continue;
-      if (!session_->reachability().reachable(holder)) continue;
-      for (const Reference& reference : graph.references_between(holder, target_)) {
-        entries.push_back(slot_entry(reference));
-      }
-    }
+    for_each_referrer(view, target_, [&](const Reference& slot) {
+      if (view.reachability().reachable(slot.from)) entries.push_back(slot_entry(slot));
+    });
     if (entries.empty()) admit_blind_spots();
     return entries;
   }
@@ -76,7 +72,7 @@ class Question {
   std::vector<Entries> paths() {
     std::vector<Entries> found;
     if (target_ == kNoBlock) return found;
-    const RootSearch search(session_->graph(), target_, session_->progress());
+    const RootSearch search = session_->view().search_roots(target_);
     for (std::size_t i = 0; i < search.root_count(); ++i)
       found.push_back(entries_of(search.path(i)));
     // The path of a target that is retained itself comes last.
@@ -105,7 +101,7 @@ class Question {
   Entries entries_of(const Path& path) {
     Entries entries;
     if (path.root) add_root_slot(*path.root, entries);
-    for (const Reference& link : session_->graph().links_along(path.blocks)) {
+    for (const Reference& link : session_->view().slots_along(path)) {
       entries.push_back(slot_entry(link));
     }
     const Block target = heap_.block(target_);

@@ -5,25 +5,23 @@
 #include <cstring>
 #include <sstream>
 
-#include "debugger/audit/growth.h"
+#include "debugger/analysis/view.h"
 #include "debugger/in_process/entry.h"
-#include "debugger/naming/ignore_filter.h"
 #include "debugger/render/explained_path.h"
+#include "debugger/render/growth.h"
 #include "libauto/format/published_heap.h"
 
 extern "C" libauto::format::PublishedHeap auto_published_heap;
 
 struct auto_testing_scope {
   std::vector<std::string> ignore;
-  inspector::audit::Census census;
+  inspector::Census census;
   // Of the reachable blocks, in order. No collector scans a FlatArray.
   inspector::FlatArray<inspector::Address> addresses;
 };
 
 namespace inspector {
 namespace {
-
-using namespace audit;
 
 constexpr int kHolds = 0;
 constexpr int kFails = 1;
@@ -69,31 +67,21 @@ struct Moment {
   Moment(const Caller& caller, const std::vector<std::string>& ignore,
          const std::function<bool(Address)>& is_in_question)
       : session(freeze_this_process(caller)),
-        graph(session->graph()
-                  .without({.ignores_root =
-                                [&](const Root& root) {
-                                  return LastingPaths::is_transient(root) && !root.exact &&
-                                         is_in_question(session->heap().block(root.block).address);
-                                }},
-                           progress)
-                  .without(IgnoreFilter(session->names(), ignore).filter(), progress)),
-        reachability(graph, progress),
-        holders(graph, reachability, progress) {}
+        view(*session, ignore, {.ignores_root = [&](const Root& root) {
+          return LastingPaths::is_transient(root) && !root.exact &&
+                 is_in_question(session->heap().block(root.block).address);
+        }}) {}
 
-  void require_whole_heap() const {
-    const std::vector<std::string> spots = graph.heap().blind_spots();
+  // Call it after the search, whose own reads may have failed.
+  void require_whole_heap() {
+    const std::vector<std::string> spots = view.heap().blind_spots();
     if (!spots.empty()) throw Error("the heap is incomplete: " + spots[0]);
   }
-  Census census() { return take_census(holders, reachability.order(), session->names(), progress); }
-  ExplainedPath explain(BlockId block) {
-    return explain_path(graph, session->names(), holders.path(block), progress);
-  }
+  Census census() { return take_census(view); }
+  ExplainedPath explain(BlockId block) { return explain_path(view, view.holders().path(block)); }
 
-  Progress progress;
   std::shared_ptr<Session> session;
-  Graph graph;
-  Reachability reachability;
-  LastingPaths holders;
+  View view;
 };
 
 // `check` returns why it fails, or nothing if it holds.
@@ -122,8 +110,8 @@ std::string why_held(const Caller& caller, const std::uintptr_t* weak, const cha
   const Address start = address_of(auto_zone_base_pointer(zone, pointer_to(address)));
 
   Moment now(caller, split_words(ignore), [&](Address block) { return block == start; });
-  const BlockId block = now.graph.heap().find(address);
-  if (block == kNoBlock || !now.reachability.reachable(block)) {
+  const BlockId block = now.view.heap().find(address);
+  if (block == kNoBlock || !now.view.reachability().reachable(block)) {
     now.require_whole_heap();
     return "";
   }
@@ -174,11 +162,11 @@ extern "C" int begin_scope(const Caller* caller, auto_testing_scope** made, cons
     if (auto_zone() != nullptr) {  // Otherwise the program has no heap yet.
       collect_every_zone();
       Moment now(*caller, scope->ignore, [](Address) { return false; });
-      now.require_whole_heap();
       scope->census = now.census();
-      for (BlockId block = 0; block < now.graph.block_count(); ++block) {
-        if (!now.reachability.reachable(block)) continue;
-        scope->addresses.push_back(now.graph.heap().block(block).address);
+      now.require_whole_heap();
+      for (BlockId block = 0; block < now.view.heap().block_count(); ++block) {
+        if (!now.view.reachability().reachable(block)) continue;
+        scope->addresses.push_back(now.view.heap().block(block).address);
       }
     }
     *made = scope.release();

@@ -131,7 +131,7 @@ void Diagram::add_node(const std::string& key, NodeRole role,
 
 void Diagram::add_root(const std::string& key, const RootLabel& root) {
   add_node(key, root.doubt().empty() ? NodeRole::kRoot : NodeRole::kDoubtfulRoot,
-           broken(root.text().plain()));
+           broken(text_of(root).plain()));
 }
 
 void Diagram::add_edge(const std::string& from, const std::string& to, const std::string& label,
@@ -149,7 +149,7 @@ std::string Diagram::add_path(const ExplainedPath& path, const std::string& targ
   bool dashed = false;
   if (path.root) {
     dashed = !path.root->doubt().empty();
-    previous = "root " + path.root->text().plain();
+    previous = "root " + text_of(*path.root).plain();
     add_root(previous, *path.root);
   }
   for (const PathLine& line : path.lines) {

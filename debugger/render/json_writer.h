@@ -34,6 +34,11 @@ class JsonWriter {
   auto value(const T& item) -> decltype(item.write_fields(*this), *this) {
     return object([&] { item.write_fields(*this); });
   }
+  // The same for a label, which is plain data: see render/labels.h.
+  template <typename T>
+  auto value(const T& item) -> decltype(write_fields_of(*this, item), *this) {
+    return object([&] { write_fields_of(*this, item); });
+  }
   template <typename T>
   JsonWriter& value(const std::optional<T>& maybe) {
     return maybe ? value(*maybe) : value(nullptr);

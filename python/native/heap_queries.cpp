@@ -3,11 +3,10 @@
 #include <algorithm>
 #include <limits>
 
+#include "debugger/analysis/describe_address.h"
+#include "debugger/analysis/references.h"
 #include "debugger/analysis/type_matcher.h"
-#include "debugger/commands/common/referrers.h"
-#include "debugger/commands/common/view.h"
-#include "debugger/commands/describe_address.h"
-#include "debugger/graph/dominators.h"
+#include "debugger/analysis/view.h"
 #include "debugger/render/explained_path.h"
 
 namespace inspector {
@@ -24,7 +23,7 @@ std::string reference_rows(const Heap& heap, const std::vector<Reference>& refer
   json.array(references, [&](const Reference& reference) {
     json.object([&] {
       write_row(json.key("other"), heap, reference.*other_end);
-      label_slot(heap, reference, {}).write_fields(json);
+      write_fields_of(json, label_slot(heap, reference, {}));
     });
   });
   return json.str();
@@ -34,15 +33,16 @@ std::string reference_rows(const Heap& heap, const std::vector<Reference>& refer
 
 std::string heap_summary(Session& session) {
   const Heap& heap = session.heap();
-  const Certainty certainty = certainty_of(session);
   JsonWriter json;
   json.object([&] {
     json.field("source", session.has_target() ? session.target().description() : "a snapshot")
         .field("collector", heap.collector_name())
         .field("block_count", heap.block_count())
         .field("warnings", session.warnings())
-        .field("blind_spots", certainty.blind_spots)
-        .field("unreadable_registers", certainty.unreadable_registers);
+        .field("blind_spots", heap.blind_spots())
+        .field("unreadable_registers", session.has_target()
+                                           ? session.target().unreadable_registers()
+                                           : std::vector<std::string>());
   });
   return json.str();
 }
@@ -100,11 +100,11 @@ std::string block_site(Session& session, BlockId block) {
 }
 
 std::string block_status(Session& session, BlockId block) {
-  return certainty_of(session).status(session.reachability().reachable(block));
+  return session.view().certainty().status(session.view().reachability().reachable(block));
 }
 
 std::string block_dominance(Session& session, BlockId block) {
-  const Dominators& dominators = session.dominators();
+  const Dominators& dominators = session.view().dominators();
   JsonWriter json;
   json.object([&] {
     json.field("retained_bytes", dominators.retained_bytes(block)).key("dominator");
@@ -123,8 +123,7 @@ std::string references_from(Session& session, BlockId block) {
 
 std::string references_to(Session& session, BlockId block) {
   std::vector<Reference> found;
-  for_each_referrer(session.graph(), block, session.progress(),
-                    [&](const Reference& slot) { found.push_back(slot); });
+  for_each_referrer(session.view(), block, [&](const Reference& slot) { found.push_back(slot); });
   return reference_rows(session.heap(), found, &Reference::from);
 }
 
@@ -134,8 +133,7 @@ std::string field_name(Session& session, BlockId block, std::uint64_t offset) {
 
 std::string describe_path(Session& session, const Path& path) {
   const ExplainedPath explained =
-      explain_path(session.graph(), session.names(), path, session.progress(),
-                   {.max_hops = std::numeric_limits<BlockId>::max()});
+      explain_path(session.view(), path, {.max_hops = std::numeric_limits<BlockId>::max()});
   TextWriter text;
   write_path(text, explained);
   JsonWriter json;
@@ -147,7 +145,7 @@ std::string describe_path(Session& session, const Path& path) {
 }
 
 std::string path_between(Session& session, BlockId from, BlockId to) {
-  const std::optional<Path> path = shortest_path(session.graph(), from, to, session.progress());
+  const std::optional<Path> path = session.view().path_between(from, to);
   return path ? describe_path(session, *path) : "null";
 }
 

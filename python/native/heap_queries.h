@@ -5,8 +5,7 @@
 #include <cstdint>
 #include <string>
 
-#include "debugger/commands/session.h"
-#include "debugger/graph/paths.h"
+#include "debugger/analysis/view.h"
 
 namespace inspector {
 

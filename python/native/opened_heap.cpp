@@ -52,7 +52,7 @@ CommandOutput OpenedHeap::run(std::span<const std::string> words, Progress& prog
 const RootSearch& OpenedHeap::search_roots(Session& session, BlockId block) {
   if (!search_ || searched_block_ != block) {
     search_.reset();
-    search_ = std::make_unique<RootSearch>(session.graph(), block, session.progress());
+    search_ = std::make_unique<RootSearch>(session.view().search_roots(block));
     searched_block_ = block;
   }
   return *search_;

@@ -6,9 +6,8 @@
 #include <memory>
 #include <mutex>
 
-#include "debugger/commands/session.h"
+#include "debugger/analysis/view.h"
 #include "debugger/front_end/stop_tracker.h"
-#include "debugger/graph/paths.h"
 
 namespace inspector {
 

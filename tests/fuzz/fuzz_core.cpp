@@ -2,7 +2,7 @@
 #include <array>
 #include <cstring>
 
-#include "debugger/commands/session.h"
+#include "debugger/analysis/session.h"
 #include "debugger/target/core_file.h"
 #include "tests/fuzz/fuzz_target.h"
 

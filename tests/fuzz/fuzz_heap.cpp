@@ -9,7 +9,7 @@
 #include <map>
 #include <set>
 
-#include "debugger/commands/session.h"
+#include "debugger/analysis/session.h"
 #include "debugger/target/attached_process.h"
 #include "tests/debugger/target/child_process.h"
 #include "tests/fuzz/fuzz_target.h"

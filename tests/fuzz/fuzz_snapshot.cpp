@@ -1,6 +1,6 @@
 // The input's first byte chooses a command. The rest is a snapshot's payload: what is left after
 // unpacking and the checksum.
-#include "debugger/commands/session.h"
+#include "debugger/analysis/session.h"
 #include "debugger/snapshot/snapshot.h"
 #include "tests/fuzz/fuzz_target.h"
 

@@ -1,4 +1,4 @@
-"""Includes point one way between folders, and each source file opens by saying its job."""
+"""Includes point one way, each layer keeps to its job, and each file opens by saying its own."""
 
 import re
 
@@ -8,7 +8,7 @@ from end_to_end.harness import SOURCE_DIR
 # In each stack a folder may include itself and those before it.
 COLLECTOR = ["format", "os", "threads", "heap", "references", "collect", "api", "boehm"]
 INSPECTOR = ["support", "target", "symbols", "heap", "graph", "naming", "snapshot", "analysis"]
-INSPECTOR += ["render", "audit", "commands", "front_end"]
+INSPECTOR += ["render", "export", "audit", "commands", "front_end"]
 
 
 def in_inspector(*names):
@@ -31,10 +31,10 @@ MAY_INCLUDE = {
     "debugger/in_process": in_inspector(*INSPECTOR)
     | {f"libauto/{name}" for name in ("format", "os", "api")},
     # Front ends hold no analysis: they see no heap reader, and no debug info.
-    "debugger/cli": in_inspector("support", "target", "snapshot", "render", "commands"),
+    "debugger/cli": in_inspector("support", "target", "snapshot", "analysis", "render", "commands"),
     "lldb_commands": in_inspector("support", "target", "front_end") | {"libauto/format"},
     "python/native": in_inspector(
-        "support", "target", "graph", "snapshot", "analysis", "render", "commands", "front_end"
+        "support", "target", "snapshot", "analysis", "render", "commands", "front_end"
     ),
 }
 TOP_FOLDERS = ("libauto", "debugger", "lldb_commands", "gdb_scripts", "python", "tests", "cmake")
@@ -66,6 +66,55 @@ def test_includes_point_one_way():
         (path, included)
         for path, included in includes
         if folder_of(included) not in {folder_of(path), *MAY_INCLUDE[folder_of(path)]}
+    ] == []
+
+
+# For some folders: what their code must not mention, and a line that would break the rule.
+OUT_OF_PLACE = [
+    # The renderer is given plain data. Without these it can neither search nor ask for a name.
+    (
+        ["debugger/render"],
+        r"\b(Session|View|Graph|Heap|Names|Symbols|Target)\b"
+        r'|#include "debugger/(target|symbols|heap|graph|naming|snapshot)/',
+        "void write_path(TextWriter& text, Names& names);",
+    ),
+    # An analysis is given a view and plain options, and writes nothing.
+    (
+        ["debugger/analysis"],
+        r"\b(Request|Result|Text|TextWriter|JsonWriter|OutputFile|stdout|stderr)\b",
+        "Census take_census(Request& request);",
+    ),
+    # Whoever asks a question leaves the graph to the analyses.
+    (
+        ["debugger/commands", "debugger/audit", "debugger/in_process", "python/native"],
+        r'\bGraph\b|\bgraph\(\)|#include "debugger/graph/',
+        "minimal_cut(view.graph(), block, progress);",
+    ),
+    # The shell opens a session, and hands it to a command.
+    (
+        ["debugger/cli"],
+        r'#include "debugger/analysis/(?!session\.h)',
+        '#include "debugger/analysis/view.h"',
+    ),
+]
+
+
+@pytest.mark.parametrize(
+    ("folders", "forbidden", "offence"), OUT_OF_PLACE, ids=[rule[0][0] for rule in OUT_OF_PLACE]
+)
+def test_each_layer_keeps_to_its_job(folders, forbidden, offence):
+    def offends(line):
+        code = line if line.startswith("#include") else re.sub(r'"(\\.|[^"\\])*"|//.*', "", line)
+        return re.search(forbidden, code)
+
+    paths = [path for path in sources(".h", ".cpp") if folder_of(path) in folders]
+    assert {folder_of(path) for path in paths} == set(folders)
+    assert offends(offence)
+    assert [
+        (path, line)
+        for path in paths
+        for line in (SOURCE_DIR / path).read_text().splitlines()
+        if offends(line)
     ] == []
 
 

@@ -2,13 +2,12 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
-
-#include "debugger/commands/common/block_facts.h"
-#include "debugger/commands/common/namer.h"
+#include "debugger/analysis/block_search.h"
+#include "debugger/analysis/namer.h"
 #include "debugger/commands/common/options.h"
 #include "debugger/commands/common/type_option.h"
 #include "debugger/commands/common/view.h"
+#include "debugger/render/facts.h"
 
 namespace inspector {
 namespace {
@@ -40,10 +39,10 @@ struct BlockListResult : Result {
                  {"state"},
                  {"allocated at"}}};
     for (const auto& [facts, note] : rows) {
-      const std::string state = facts.state();
+      const std::string state = describe_state(facts);
       table.add({address_text(facts.block.address),
                  format_bytes(facts.block.size),
-                 facts.retained_bytes.value_or(0) == 0 ? "" : format_bytes(*facts.retained_bytes),
+                 facts.kept_bytes() == 0 ? "" : format_bytes(facts.kept_bytes()),
                  {facts.label.type.empty() ? "" : facts.label.title(), Style::kType},
                  state + (state.empty() || note.empty() ? "" : ", ") + note,
                  facts.site.empty() ? "" : short_location(facts.site[0])});
@@ -56,7 +55,7 @@ struct BlockListResult : Result {
     json.field("unsure_count", unsure_count).name("doubt", why_some_may_be_missed);
     json.field("count", count).field("bytes", bytes);
     json.objects("blocks", rows, [&](const Row& row) {
-      row.facts.write_fields(json);
+      write_fields_of(json, row.facts);
       if (!row.note.empty()) json.field("note", row.note);
     });
   }
@@ -74,12 +73,12 @@ class Selection {
         wants_reachable_(request.has("--reachable")) {
     Session& session = request.session();
     if (!wants_reachable_ && !request.has("--unreachable")) return;
-    const Certainty certainty = certainty_of(session);
+    const Certainty certainty = session.view().certainty();
     if (!wants_reachable_ && !certainty.blind_spots.empty()) {
       throw Error("no block can be called unreachable: " + certainty.blind_spots.front());
     }
-    certainty.add_warnings(result);
-    reachability_ = &session.reachability();
+    warn_of(certainty, result);
+    reachability_ = &session.view().reachability();
   }
 
   bool has(BlockId id, const Block& block) const {
@@ -98,14 +97,15 @@ class Selection {
   const Reachability* reachability_ = nullptr;
 };
 
-struct Ranked {
-  std::uint64_t weight;
-  BlockId id;
-
-  bool operator<(const Ranked& other) const {
-    return weight != other.weight ? weight > other.weight : id < other.id;
-  }
-};
+BlockOrder read_order(const Request& request, const std::string& otherwise) {
+  const std::string sort = request.value("--sort").value_or(otherwise);
+  if (sort == "address") return BlockOrder::kAddress;
+  if (sort == "size") return BlockOrder::kSize;
+  if (sort == "retained") return BlockOrder::kRetainedBytes;
+  if (sort == "retain-count") return BlockOrder::kRetainCount;
+  throw UsageError(
+      fmt::format("--sort takes address, size, retained or retain-count, not '{}'", sort));
+}
 
 }  // namespace
 
@@ -123,11 +123,7 @@ std::vector<Option> block_list_options() {
 }
 
 void check_block_list_options(const Request& request) {
-  const std::string sort = request.value("--sort").value_or("address");
-  if (sort != "address" && sort != "size" && sort != "retained" && sort != "retain-count") {
-    throw UsageError(
-        fmt::format("--sort takes address, size, retained or retain-count, not '{}'", sort));
-  }
+  read_order(request, "address");
   if (request.has("--reachable") && request.has("--unreachable")) {
     throw UsageError("--reachable and --unreachable exclude each other");
   }
@@ -135,42 +131,24 @@ void check_block_list_options(const Request& request) {
 
 std::unique_ptr<Result> list_blocks(Request& request, const BlockListing& listing) {
   check_block_list_options(request);
-  const std::string sort = request.value("--sort").value_or(listing.default_sort);
-  const bool by_size = sort == "size";
-  const bool by_retained = sort == "retained";
-  const bool by_retain_count = sort == "retain-count";
+  const BlockOrder order = read_order(request, listing.default_sort);
   const std::uint64_t limit = read_limit(request);
   Session& session = request.session();
   const Heap& heap = session.heap();
-  const Dominators* dominators =
-      by_retained || wants_retained_sizes(request) ? &session.dominators() : nullptr;
+  const bool wants_sizes = order == BlockOrder::kRetainedBytes || wants_retained_sizes(request);
 
   auto result = std::make_unique<BlockListResult>();
   result->noun = request.has("--unreachable") ? "unreachable " + listing.noun : listing.noun;
   const Selection selection(request, *result);
   std::optional<TypeOption> type;
   if (const auto name = request.value("--type")) type.emplace(request, *name);
-  std::vector<Ranked> best;  // A heap with the last row on top.
-  for (BlockId id = 0, count = heap.block_count(); id < count; ++id) {
-    if (id % 16384 == 0) session.progress().step("choosing blocks", double(id) / count);
-    const Block block = heap.block(id);
-    if (!selection.has(id, block) || (listing.selects && !listing.selects(id, block))) continue;
-    if (type && !type->matches(id)) continue;
-    ++result->count;
-    result->bytes += block.size;
-    const Ranked ranked{by_size           ? block.size
-                        : by_retained     ? dominators->retained_bytes(id)
-                        : by_retain_count ? block.retain_count
-                                          : 0,
-                        id};
-    if (best.size() == limit) {
-      if (limit == 0 || !(ranked < best.front())) continue;
-      std::pop_heap(best.begin(), best.end());
-      best.pop_back();
-    }
-    best.push_back(ranked);
-    std::push_heap(best.begin(), best.end());
-  }
+  const auto is_wanted = [&](BlockId id, const Block& block) {
+    return selection.has(id, block) && (!listing.selects || listing.selects(id, block)) &&
+           (!type || type->matches(id));
+  };
+  const FoundBlocks found = find_blocks(session.view(), is_wanted, order, limit);
+  result->count = found.amount.count;
+  result->bytes = found.amount.bytes;
   if (type) type->add_warnings(*result);
   if (result->count == 0 && type) {
     result->unsure_count = type->unsure_count();
@@ -179,15 +157,13 @@ std::unique_ptr<Result> list_blocks(Request& request, const BlockListing& listin
     result->why_some_may_be_missed = heap.blind_spots().front();
   }
 
-  std::sort_heap(best.begin(), best.end());
   Namer namer(session);
-  for (const Ranked& ranked : best) {
-    session.progress().step("naming blocks", double(result->rows.size()) / double(best.size()));
-    const BlockLabel label = request.has("--type") ? label_block(heap, session.names(), ranked.id)
-                                                   : namer.block(ranked.id);
-    result->rows.push_back(
-        {gather_facts(session, label), listing.note ? listing.note(ranked.id) : ""});
-    if (dominators != nullptr) result->rows.back().facts.add_retained_size(*dominators);
+  for (const BlockId id : found.first) {
+    session.progress().step("naming blocks",
+                            double(result->rows.size()) / double(found.first.size()));
+    const BlockLabel label = request.has("--type") ? label_block(session, id) : namer.block(id);
+    result->rows.push_back({gather_facts(session, label), listing.note ? listing.note(id) : ""});
+    if (wants_sizes) result->rows.back().facts.retained = session.view().retained(id);
   }
   return result;
 }

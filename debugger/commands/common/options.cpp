@@ -36,9 +36,7 @@ Option sizes_option() { return {"--sizes", "", "work out retained sizes, also on
 bool wants_retained_sizes(Request& request) {
   if (request.has("--sizes")) return true;
   if (request.has("--json")) return false;
-  Session& session = request.session();
-  return (session.has_dominators() && !request.has("--ignore")) ||
-         session.heap().block_count() <= kSmallHeapBlocks;
+  return request.session().heap().block_count() <= kSmallHeapBlocks;
 }
 
 }  // namespace inspector

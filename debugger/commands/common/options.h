@@ -12,12 +12,12 @@ std::uint64_t read_limit(const Request& request);
 Option max_hops_option();
 PathLimits read_path_limits(const Request& request);
 
-Option ignore_option();  // Read by View.
-// The warning for a word of it that matched nothing.
+Option ignore_option();  // Read by Request::view().
+// The warning for a word of --ignore that matched nothing.
 std::string changes_nothing(const std::string& ignored);
 
 Option sizes_option();
-// Asked for, or in text so cheap that it would be a pity to leave them out.
+// True with --sizes. Text also has them unasked if the heap is small, since they then cost little.
 bool wants_retained_sizes(Request& request);
 
 }  // namespace inspector

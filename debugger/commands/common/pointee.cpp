@@ -6,8 +6,8 @@ namespace inspector {
 
 Text Pointee::text() const {
   if (!block) return value == 0 ? Text("NULL", Style::kFaint) : address_text(value);
-  if (value == block->address) return block->text();
-  return block->text() + fmt::format(" +{}", value - block->address);
+  if (value == block->address) return text_of(*block);
+  return text_of(*block) + fmt::format(" +{}", value - block->address);
 }
 
 void Pointee::write_fields(JsonWriter& json) const {

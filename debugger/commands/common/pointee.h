@@ -4,8 +4,9 @@
 #include <optional>
 #include <unordered_set>
 
+#include "debugger/analysis/namer.h"
 #include "debugger/commands/command.h"
-#include "debugger/commands/common/namer.h"
+#include "debugger/render/labels.h"
 
 namespace inspector {
 

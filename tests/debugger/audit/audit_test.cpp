@@ -383,7 +383,7 @@ TEST(HtmlReport, StaysUnderFiveMegabytesWhateverTheHeap) {
                                .allowed = std::vector<AllowedLeak>(50, {1, name}),
                                .examples = std::vector(3, example)});
   const std::vector<Change> changes(1000, {name});
-  report.overview = {.types = std::vector<TypeRow>(5000, {name}),
+  report.overview = {.types = std::vector<Overview::Type>(5000, {name}),
                      .tree = std::vector<RetentionNode>(5000, {0, name}),
                      .growth_since = name,
                      .growth = {{}, changes, changes, changes}};

@@ -6,7 +6,7 @@
 #include <csignal>
 #include <set>
 
-#include "debugger/commands/symbol_cache.h"
+#include "debugger/analysis/symbol_cache.h"
 #include "debugger/heap/memory_cache.h"
 #include "debugger/snapshot/snapshot.h"
 #include "tests/debugger/audit/scratch.h"

@@ -10,8 +10,8 @@
 #include <string>
 #include <vector>
 
+#include "debugger/analysis/session.h"
 #include "debugger/commands/run_command.h"
-#include "debugger/commands/session.h"
 #include "debugger/target/file.h"
 #include "tests/debugger/fakes/fake_heap.h"
 

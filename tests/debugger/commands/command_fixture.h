@@ -7,8 +7,8 @@
 #include <iterator>
 #include <sstream>
 
+#include "debugger/analysis/session.h"
 #include "debugger/commands/run_command.h"
-#include "debugger/commands/session.h"
 #include "tests/debugger/fakes/fake_heap.h"
 
 namespace inspector {

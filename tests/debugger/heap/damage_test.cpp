@@ -5,8 +5,8 @@
 #include <cstring>
 #include <random>
 
+#include "debugger/analysis/session.h"
 #include "debugger/commands/run_command.h"
-#include "debugger/commands/session.h"
 #include "debugger/graph/graph.h"
 #include "debugger/heap/libauto/libauto_heap.h"
 #include "debugger/heap/open_heap.h"

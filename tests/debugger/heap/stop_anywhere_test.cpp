@@ -12,7 +12,7 @@
 #include <set>
 #include <unordered_map>
 
-#include "debugger/audit/verify.h"
+#include "debugger/analysis/verify.h"
 #include "debugger/heap/libauto/published.h"
 #include "debugger/heap/open_heap.h"
 #include "debugger/naming/debug_info_names.h"

@@ -1,0 +1,91 @@
+// Names under which like blocks and like roots are added up. They hold no address, index, length or
+// line, so they stay the same from one run, or one build, to the next.
+#pragma once
+
+#include <cstdint>
+#include <deque>
+#include <map>
+#include <string>
+#include <string_view>
+#include <unordered_map>
+#include <vector>
+
+#include "debugger/heap/heap.h"
+#include "debugger/naming/names.h"
+
+namespace inspector {
+
+class Session;
+
+using GroupId = std::uint32_t;
+
+// Equal names have equal ids, which are dense. Group 0 has the empty name.
+class BlockGroups {
+ public:
+  explicit BlockGroups(Session& session);
+
+  // "Document", "Edit*[]"; without a type "(96 B from open_document)" or "(96 B)".
+  GroupId of_block(BlockId block);
+  // "g_editor.documents[]", "(stack of main)", "(retained)".
+  GroupId of_root(const Root& root);
+  GroupId named(const std::string& name);
+  const std::string& name(GroupId group) const { return names_by_id_[group]; }
+
+ private:
+  Session& session_;
+  const Heap& heap_;
+  Names& names_;
+  std::deque<std::string> names_by_id_;
+  std::unordered_map<std::string_view, GroupId> ids_;
+  std::vector<GroupId> by_type_;
+  std::map<std::pair<std::uint64_t, SiteId>, GroupId> by_size_and_site_;
+};
+
+struct SiteGroups {
+  FlatArray<GroupId> of_block;
+  // By group. The first is empty: it is for the blocks whose allocation was not logged.
+  std::vector<std::vector<SourceLocation>> stacks{1};
+};
+
+// Groups blocks by the innermost `depth` lines of their allocation stacks. The log tells two calls
+// on one line apart, but they make one group here.
+SiteGroups group_by_site(Session& session, std::size_t depth);
+
+// A tree of groups. Chains of like blocks fold into one node, so a list or a tree of any size is a
+// few nodes; past the limits, blocks count towards the last node on their way.
+class GroupTree {
+ public:
+  using NodeId = std::uint32_t;
+  static constexpr NodeId kTop = 0;
+
+  struct Node {
+    NodeId parent = kTop;  // Less than the node's own id, except in kTop.
+    GroupId link = 0;      // The field that leads here, where that matters.
+    GroupId group = 0;
+    std::uint32_t depth = 0;
+  };
+
+  explicit GroupTree(std::uint32_t max_depth) : max_depth_(max_depth) {}
+
+  NodeId child(NodeId parent, GroupId link, GroupId group);
+  const std::vector<Node>& nodes() const { return nodes_; }
+
+ private:
+  struct Step {
+    NodeId parent;
+    GroupId link;
+    GroupId group;
+    bool operator==(const Step&) const = default;
+  };
+  struct HashStep {
+    std::size_t operator()(const Step& step) const {
+      return (std::size_t{step.parent} * 1'000'003 + step.link) * 1'000'003 + step.group;
+    }
+  };
+
+  std::uint32_t max_depth_;
+  std::vector<Node> nodes_{1};
+  std::unordered_map<Step, NodeId, HashStep> children_;
+};
+
+}  // namespace inspector

@@ -1,0 +1,56 @@
+// A path in the program's own words, for commands, audits and matchers alike. It holds only
+// strings and numbers, so it outlives the heap, and it stays small however long the path is.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "debugger/analysis/labels.h"
+
+namespace inspector {
+
+class ListChecker;
+struct Path;
+class View;
+
+inline constexpr std::size_t kDefaultMaxHops = 200;
+inline constexpr std::size_t kDefaultMaxLines = 14;
+
+struct Hop {
+  BlockLabel block;
+  std::optional<SlotLabel> slot;  // The slot that leads on; not set in the last hop.
+  std::uint64_t omitted_after = 0;
+};
+
+// A hop as text shows it: the first of a run, or the owner of a container's inner blocks.
+struct PathLine {
+  Hop hop;
+  std::uint64_t repeats = 1;
+  std::uint32_t period = 1;        // The run is of this many lines, ending with this one.
+  std::uint64_t inner_blocks = 0;  // Of a container, passed through after this hop.
+  std::string note;                // A remark of the caller's.
+};
+
+struct ExplainedPath {
+  std::optional<RootLabel> root;
+  std::uint64_t length = 0;
+  std::vector<Hop> hops;        // At most max_hops; never empty.
+  std::vector<PathLine> lines;  // At most max_lines.
+  std::optional<Hop> first_doubtful_hop;
+
+  bool is_doubtful() const { return first_doubtful_hop || (root && !root->doubt().empty()); }
+  const BlockLabel& target() const { return hops.back().block; }
+};
+
+struct PathLimits {
+  std::size_t max_hops = kDefaultMaxHops;
+  std::size_t max_lines = kDefaultMaxLines;
+  bool fold = true;
+};
+
+ExplainedPath explain_path(View& view, const Path& path, const PathLimits& limits = {});
+// Paths to one block may share millions of hops, so give all of them the same `lists`.
+ExplainedPath explain_path(View& view, const Path& path, const PathLimits& limits,
+                           ListChecker& lists);
+
+}  // namespace inspector

@@ -1,0 +1,98 @@
+#include "debugger/analysis/labels.h"
+
+#include <fmt/core.h>
+
+#include "debugger/analysis/session.h"
+#include "debugger/support/format.h"
+
+namespace inspector {
+
+std::string as_call(const std::string& function) {
+  const bool is_bare = !function.empty() && function.back() != ')' && function[0] != '<' &&
+                       !function.starts_with("0x") && function.find("+0x") == std::string::npos;
+  return is_bare ? function + "()" : function;
+}
+
+std::string describe_location(const SourceLocation& location) {
+  const std::string line = format_line(location.file, location.line);
+  if (line.empty() || location.function.empty()) return as_call(location.function) + line;
+  return fmt::format("{} at {}", as_call(location.function), line);
+}
+
+std::string describe_site(const std::vector<SourceLocation>& calls) {
+  if (calls.empty()) return {};
+  return describe_location(calls[0]) +
+         (calls.size() > 1 ? ", from " + describe_location(calls[1]) : "");
+}
+
+std::string short_location(const SourceLocation& location) {
+  return location.file.empty() ? location.function : format_line(location.file, location.line);
+}
+
+std::string BlockLabel::title() const {
+  if (!type.empty()) return inferred ? type + "?" : type;
+  // Exact, so that blocks of neighbouring size classes can be told apart.
+  return fmt::format("<{} B{}{}>", format_count(size), site.empty() ? "" : " from ", site);
+}
+
+BlockLabel label_block(Session& session, BlockId block, TypeId type) {
+  Names& names = session.names();
+  const Block facts = session.heap().block(block);
+  BlockLabel label{.id = block, .address = facts.address, .size = facts.size};
+  if (type != kNoType) {
+    const TypeName& name = names.type(type);
+    label.type = name.name;
+    label.inferred = name.evidence == Evidence::kInferred;
+  } else if (const SiteId site = names.site_of(block);
+             site != kNoSite && !names.site(site).empty()) {
+    label.site = short_location(names.site(site).front());
+  }
+  return label;
+}
+
+BlockLabel label_block(Session& session, BlockId block) {
+  return label_block(session, block, session.names().type_of(block));
+}
+
+std::string SlotLabel::title() const {
+  if (kind == ReferenceKind::kAssociation) return "association " + hex(offset);
+  return name.field.empty() ? fmt::format("+{}", offset) : as_member(name.field);
+}
+
+std::string SlotLabel::merged_title() const {
+  constexpr std::uint64_t kLargestStruct = 128;
+  const bool is_element =
+      kind != ReferenceKind::kAssociation && name.field.empty() && offset >= kLargestStruct;
+  return is_element ? "+..." : without_indexes(title());
+}
+
+SlotLabel label_slot(const Heap& heap, const Reference& reference, SlotName name) {
+  const Address start = heap.extent(reference.to).begin;
+  if (reference.kind == ReferenceKind::kAssociation) name = {};
+  return {reference.offset, reference.kind, std::move(name),
+          reference.value > start ? reference.value - start : 0};
+}
+
+SlotLabel label_slot(Session& session, const Reference& reference) {
+  if (reference.kind == ReferenceKind::kAssociation)
+    return label_slot(session.heap(), reference, {});
+  return label_slot(session.heap(), reference,
+                    session.names().slot(reference.from, reference.offset));
+}
+
+std::string RootLabel::variable() const {
+  return name.name.empty() ? "" : name.name + as_member(name.member.field);
+}
+
+std::string RootLabel::doubt() const { return name.doubt.empty() ? name.member.doubt : name.doubt; }
+
+RootLabel label_root(Session& session, const Root& root) {
+  return {root.kind,
+          root.slot,
+          root.thread,
+          root.kind == RootKind::kRetained ? session.heap().block(root.block).retain_count : 0,
+          std::string(root.detail),
+          session.names().root(root)};
+}
+
+}  // namespace inspector

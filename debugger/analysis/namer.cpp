@@ -1,0 +1,45 @@
+#include "debugger/analysis/namer.h"
+
+#include "debugger/graph/paths.h"
+
+namespace inspector {
+namespace {
+
+constexpr std::size_t kMostPaths = 100;
+constexpr std::size_t kLongestPath = 10'000;
+
+}  // namespace
+
+std::optional<NamedHop> Namer::along_path(BlockId id, const Reference* onward) {
+  if (session_.heap().block_count() <= kSmallHeapBlocks || !session_.has_target())
+    return std::nullopt;
+  // What a block was registered as needs no inference either.
+  const std::optional<RegisteredType> registered = session_.heap().registered_type(id);
+  if ((registered && !registered->is_array) || paths_taken_++ >= kMostPaths) return std::nullopt;
+  const Graph& graph = session_.graph();
+  const Path path =
+      nearest_path(graph, graph.roots(), id, session_.progress()).value_or(Path{.blocks = {id}});
+  if (path.blocks.size() > kLongestPath) {
+    paths_taken_ = kMostPaths;
+    return std::nullopt;
+  }
+  std::vector<Reference> references = graph.links_along(path.blocks);
+  if (onward != nullptr) references.push_back(*onward);
+  return session_.names()
+      .path(path.root ? &*path.root : nullptr, path.blocks[0], references)
+      .at(path.blocks.size() - 1);
+}
+
+BlockLabel Namer::block(BlockId id) {
+  const std::optional<NamedHop> hop = along_path(id, nullptr);
+  return label_block(session_, id, hop ? hop->type : session_.names().type_of(id));
+}
+
+SlotLabel Namer::slot(const Reference& reference) {
+  if (const auto hop = along_path(reference.from, &reference)) {
+    return label_slot(session_.heap(), reference, hop->slot);
+  }
+  return label_slot(session_, reference);
+}
+
+}  // namespace inspector

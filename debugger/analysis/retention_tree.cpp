@@ -1,0 +1,62 @@
+#include "debugger/analysis/retention_tree.h"
+
+#include "debugger/analysis/block_groups.h"
+#include "debugger/graph/holdings.h"
+
+#include "debugger/analysis/view.h"
+
+namespace inspector {
+namespace {
+
+constexpr std::uint32_t kMaxDepth = 24;
+
+}  // namespace
+
+std::vector<RetentionNode> retention_tree(View& view) {
+  const Graph& graph = view.graph();
+  const Dominators& dominators = view.dominators();
+  Progress& progress = view.progress();
+  BlockGroups groups(view.session());
+  GroupTree tree(kMaxDepth);
+  std::vector<OwnerId> owner_of_root;
+  for (const Root& root : graph.roots()) {
+    progress.step("naming roots", double(owner_of_root.size()) / double(graph.roots().size()));
+    owner_of_root.push_back(groups.of_root(root));
+  }
+  const Holdings holdings = find_holdings(graph, dominators, owner_of_root, progress);
+  const GroupId shared = groups.named("(shared between roots)");
+
+  std::vector<RetentionNode> result(1);
+  const std::span<const BlockId> order = dominators.order();
+  FlatArray<GroupTree::NodeId> node_at(order.size());
+  for (std::uint32_t position = 0; position < order.size(); ++position) {
+    if (position % 16384 == 0) progress.step("grouping", double(position) / double(order.size()));
+    const BlockId block = order[position];
+    const std::uint32_t above = dominators.dominator_position(position);
+    GroupTree::NodeId parent = GroupTree::kTop;
+    if (above != Dominators::kNoPosition) {
+      parent = node_at[above];
+    } else {
+      const OwnerId owner = holdings.all[holdings.at_position[position]].owner;
+      parent = tree.child(parent, 0, owner != kSeveralOwners ? owner : shared);
+    }
+    const GroupTree::NodeId node = node_at[position] =
+        tree.child(parent, 0, groups.of_block(block));
+    const std::uint64_t size = graph.heap().extent(block).size();
+    result.resize(tree.nodes().size());
+    ++result[node].blocks;
+    result[node].own_bytes += size;
+  }
+
+  result[0].label = "all roots";
+  for (std::size_t id = result.size() - 1; id > 0; --id) {
+    RetentionNode& node = result[id];
+    node.parent = tree.nodes()[id].parent;
+    node.label = groups.name(tree.nodes()[id].group);
+    node.retained_bytes += node.own_bytes;
+    result[node.parent].retained_bytes += node.retained_bytes;
+  }
+  return result;
+}
+
+}  // namespace inspector

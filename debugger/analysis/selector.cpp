@@ -1,0 +1,319 @@
+#include "debugger/analysis/selector.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <deque>
+
+#include "debugger/analysis/type_matcher.h"
+#include "debugger/graph/spread.h"
+
+namespace inspector {
+namespace {
+
+constexpr std::size_t kBlocksPerStep = 16384;
+constexpr const char* kTypeCure = "register the type, build with -g, or set allow_untyped = true";
+
+// Whether a slot's name, such as "tabs[2].editor.undo", passes through a field.
+bool has_component(std::string_view name, std::string_view field) {
+  for (std::size_t at = name.find(field); at != std::string_view::npos;
+       at = name.find(field, at + 1)) {
+    const std::size_t end = at + field.size();
+    if ((at == 0 || name[at - 1] == '.' || name[at - 1] == '>') &&
+        (end == name.size() || name.find_first_of(".[-+", end) == end)) {
+      return true;
+    }
+  }
+  return false;
+}
+
+}  // namespace
+
+// All that a global or a field leads to, whatever else holds it too.
+class Selector::Through {
+ public:
+  Through(Selector& owner, View& view, const std::string& holder, bool allow_untyped)
+      : view_(view),
+        count_(view.graph().block_count()),
+        sure_(count_),
+        seen_(count_),
+        from_(count_) {
+    const Graph& graph = view.graph();
+    const IgnoreFilter slots(owner.names_, {&holder, 1});
+    const Filter filter = slots.filter();
+    for (const Root& root : graph.roots()) {
+      if (filter.ignores_root && filter.ignores_root(root) && enter(root.block, kNoBlock)) {
+        roots_[root.block] = &root;
+      }
+    }
+    if (filter.ignores_reference) enter_references(filter, owner.progress_);
+    entries_ = queue_.size();
+    spread(graph.forward(), queue_, 0, seen_, owner.progress_,
+           [&](BlockId from, BlockId to) { from_[to] = from; });
+    for (const BlockId block : queue_) sure_.insert(block);
+    saw_holder_ = slots.unmatched().empty();
+
+    if (!filter.ignores_reference) return;
+    const std::size_t first_unsure = queue_.size();
+    if (!allow_untyped) enter_from_hidden_owners(owner, holder);
+    enter_from_embedded_owners(owner, holder);
+    spread(graph.forward(), queue_, first_unsure, seen_, owner.progress_);
+  }
+
+  bool saw_holder() const { return saw_holder_; }
+  // Why match() may say kMaybe, and what to change.
+  void explain(Chosen& chosen) const {
+    chosen.why_unsure = why_unsure_;
+    chosen.cure = cure_;
+  }
+  Match match(BlockId block) const {
+    return sure_.contains(block) ? Match::kYes : seen_.contains(block) ? Match::kMaybe : Match::kNo;
+  }
+
+  Path path(BlockId block) const {
+    BlockSet entries(count_);
+    for (std::size_t i = 0; i < entries_; ++i) entries.insert(queue_[i]);
+    std::vector<BlockId> tail = {block};
+    while (!entries.contains(tail.back())) tail.push_back(from_[tail.back()]);
+    const BlockId holder = from_[tail.back()];
+    Path path =
+        holder == kNoBlock ? Path{*roots_.at(tail.back()), {}} : view_.holders().path(holder);
+    path.blocks.insert(path.blocks.end(), tail.rbegin(), tail.rend());
+    return path;
+  }
+
+ private:
+  bool enter(BlockId block, BlockId from) {
+    if (!seen_.insert(block)) return false;
+    queue_.push_back(block);
+    from_[block] = from;
+    return true;
+  }
+
+  void enter_references(const Filter& filter, Progress& progress) {
+    const std::span<const BlockId> order = view_.reachability().order();
+    for (std::size_t i = 0; i < order.size(); ++i) {
+      if (i % 4096 == 0) progress.step("finding fields", double(i) / double(order.size()));
+      for (const Reference& reference : view_.graph().references_from(order[i])) {
+        if (filter.ignores_reference(reference)) enter(reference.to, reference.from);
+      }
+    }
+  }
+
+  // A block whose type is not known may be of the class that has the field.
+  void enter_from_hidden_owners(Selector& owner, const std::string& holder) {
+    TypeMatcher owners(view_.graph().heap(), owner.names_,
+                       owner.lexicon_.owners(owner.names_, holder));
+    const std::size_t before = queue_.size();
+    const std::span<const BlockId> order = view_.reachability().order();
+    for (std::size_t i = 0; i < order.size(); ++i) {
+      if (i % kBlocksPerStep == 0) owner.progress_.step("finding fields", 1);
+      if (owners.match(order[i]) != Match::kMaybe) continue;
+      for (const BlockId target : view_.graph().forward().of(order[i])) enter(target, order[i]);
+    }
+    if (queue_.size() == before) return;
+    why_unsure_ = owners.doubt();
+    cure_ = kTypeCure;
+  }
+
+  // An object of that class may also be a variable, or a member of another class. A slot's name
+  // then has the field in it, but does not say whose field that is.
+  void enter_from_embedded_owners(Selector& owner, const std::string& holder) {
+    if (owner.lexicon_.owners(owner.names_, holder).empty()) return;
+    const std::string_view field = split_member(holder).second;
+    const std::size_t before = queue_.size();
+    for (const Root& root : view_.graph().roots()) {
+      owner.progress_.step("finding fields", 1);
+      if (has_component(owner.names_.root(root).member.field, field)) enter(root.block, kNoBlock);
+    }
+    const auto is_nested = [&](const Reference& reference) {
+      if (reference.kind == ReferenceKind::kAssociation) return false;
+      const std::string name = owner.names_.slot(reference.from, reference.offset).field;
+      const std::size_t first_end = name.find('.', name.starts_with('[') ? name.find(']') + 2 : 0);
+      return first_end != std::string::npos && has_component(name.substr(first_end), field);
+    };
+    enter_references({.ignores_reference = is_nested}, owner.progress_);
+    if (queue_.size() == before) return;
+    why_unsure_ = fmt::format(
+        "a variable or a nested member has a field '{}' that may be the one meant", field);
+    cure_ = "name that variable or the outer field";
+  }
+
+  View& view_;
+  BlockId count_;
+  BlockSet sure_;
+  BlockSet seen_;
+  FlatArray<BlockId> from_;
+  FlatArray<BlockId> queue_;
+  // The first blocks of the queue are those that the slots hold directly.
+  std::size_t entries_ = 0;
+  std::map<BlockId, const Root*> roots_;
+  bool saw_holder_ = false;
+  std::string why_unsure_;
+  std::string cure_;
+};
+
+// The conditions that a block meets or fails by itself.
+class Selector::Matcher {
+ public:
+  Matcher(Selector& owner, const Selection& selection, bool allow_untyped)
+      : heap_(owner.heap_),
+        names_(owner.names_),
+        selection_(selection),
+        site_(selection.site),
+        allow_untyped_(allow_untyped) {
+    if (!selection.type.empty()) type_.emplace(heap_, names_, selection.type, owner.progress_);
+  }
+
+  Match match(BlockId id) {
+    const Match found = std::min(match_type(id), match_site(id));
+    if (found == Match::kNo || (!selection_.retained && !selection_.tracked)) return found;
+    const Block block = heap_.block(id);
+    const bool fails =
+        (selection_.retained && block.retain_count == 0) || (selection_.tracked && !block.tracked);
+    return fails ? Match::kNo : found;
+  }
+
+  const std::optional<TypeMatcher>& type() const { return type_; }
+  bool saw_site() const { return std::ranges::count(by_site_, true) != 0; }
+
+  // Says why match() is not sure of a block; false if it is.
+  bool explain(BlockId block, Chosen& chosen) {
+    if (match_site(block) == Match::kMaybe) {
+      chosen.why_unsure = "some allocations were not recorded";
+      chosen.cure = "start the program with AUTO_ALLOC_LOG=1";
+    } else if (match_type(block) == Match::kMaybe) {
+      chosen.why_unsure = type_->doubt();
+      chosen.cure = kTypeCure;
+    } else {
+      return false;
+    }
+    return true;
+  }
+
+ private:
+  Match match_type(BlockId block) {
+    if (!type_) return Match::kYes;
+    if (!allow_untyped_) return type_->match(block);
+    return type_->matches(block) ? Match::kYes : Match::kNo;
+  }
+
+  Match match_site(BlockId block) {
+    if (selection_.site.empty()) return Match::kYes;
+    const SiteId site = names_.site_of(block);
+    if (site == kNoSite) return Match::kMaybe;
+    if (site >= by_site_.size()) by_site_.resize(site + 1);
+    if (!by_site_[site]) by_site_[site] = site_.matches(names_.site(site));
+    return *by_site_[site] ? Match::kYes : Match::kNo;
+  }
+
+  const Heap& heap_;
+  Names& names_;
+  const Selection& selection_;
+  SitePattern site_;
+  bool allow_untyped_;
+  std::optional<TypeMatcher> type_;
+  std::vector<std::optional<bool>> by_site_;
+};
+
+View& Selector::view(const std::vector<std::string>& ignore) {
+  if (ignore.empty()) return session_.view();
+  return views_.try_emplace(ignore, session_, ignore).first->second;
+}
+
+Chosen Selector::choose(const Selection& selection, const std::vector<std::string>& ignored,
+                        bool allow_untyped, const std::vector<const Allowance*>& allowances) {
+  struct Excuse {
+    const Allowance& allowance;
+    Matcher matcher;
+    View* without_holder;  // What is still reachable here has another holder.
+  };
+  std::deque<Excuse> excuses;
+  for (const Allowance* allowance : allowances) {
+    std::vector<std::string> ignore = ignored;
+    ignore.push_back(allowance->selection.held_through);
+    excuses.push_back({*allowance, Matcher(*this, allowance->selection, true),
+                       ignore.back().empty() ? nullptr : &view(ignore)});
+  }
+
+  Chosen chosen = {.view = &view(ignored)};
+  const auto is_allowed = [&](BlockId block) {
+    for (Excuse& excuse : excuses) {
+      if (excuse.matcher.match(block) != Match::kYes) continue;
+      if (excuse.without_holder && excuse.without_holder->reachability().reachable(block)) continue;
+      std::uint64_t& used = chosen.allowed[&excuse.allowance];
+      if (used == excuse.allowance.max_count) continue;
+      ++used;
+      return true;
+    }
+    return false;
+  };
+
+  // Where memory is missing, a block may have lost the type or site that it is allowed by.
+  const bool is_incomplete = !heap_.blind_spots().empty();
+  const auto may_be_allowed = [&](BlockId block) {
+    return is_incomplete && std::ranges::any_of(excuses, [&](const Excuse& excuse) {
+             const Selection& allowed = excuse.allowance.selection;
+             return (!allowed.type.empty() && names_.type_of(block) == kNoType) ||
+                    (!allowed.site.empty() && names_.site_of(block) == kNoSite);
+           });
+  };
+
+  Matcher matcher(*this, selection, allow_untyped);
+  std::optional<Through> through;
+  if (!selection.held_through.empty()) {
+    through.emplace(*this, *chosen.view, selection.held_through, allow_untyped);
+    chosen.saw_holder = through->saw_holder();
+  }
+  const std::span<const BlockId> order = chosen.view->reachability().order();
+  for (std::size_t i = 0; i < order.size(); ++i) {
+    if (i % kBlocksPerStep == 0) progress_.step("checking rules", double(i) / double(order.size()));
+    const BlockId block = order[i];
+    const Match match =
+        std::min(matcher.match(block), through ? through->match(block) : Match::kYes);
+    if (match == Match::kNo || (zone_ && heap_.block(block).zone != *zone_)) continue;
+    if (is_allowed(block)) continue;
+    const bool is_sure = match == Match::kYes && !may_be_allowed(block);
+    (is_sure ? chosen.blocks : chosen.unsure_blocks).push_back(block);
+    (is_sure ? chosen.amount : chosen.unsure) += {1, heap_.extent(block).size()};
+    if (match == Match::kMaybe && chosen.why_unsure.empty() && !matcher.explain(block, chosen)) {
+      through->explain(chosen);
+    }
+  }
+  const std::optional<TypeMatcher>& type = matcher.type();
+  chosen.knows_type = type && type->is_known();
+  if (type) chosen.ambiguous_type = type->ambiguity();
+
+  // Asked last, since any of the reads above may have failed.
+  chosen.blind_spots = heap_.blind_spots();
+  const std::vector<std::string> lost_names = names_.blind_spots();
+  const bool chooses_by_name =
+      (type && !type->is_registered()) || !selection.site.empty() || through;
+  chosen.may_count_too_many =
+      !lost_names.empty() && (!excuses.empty() || chosen.view->ignores_by_name());
+  if (chosen.blind_spots.empty() && chooses_by_name) chosen.blind_spots = lost_names;
+  chosen.saw_site = matcher.saw_site();
+  if (through && !chosen.blocks.empty()) chosen.path_through = through->path(chosen.blocks[0]);
+  return chosen;
+}
+
+std::uint64_t Selector::retained_bytes(const Chosen& chosen, bool with_unsure) {
+  const Graph& graph = chosen.view->graph();
+  BlockSet seen(graph.block_count());
+  for (const BlockId block : chosen.blocks) seen.insert(block);
+  if (with_unsure) {
+    for (const BlockId block : chosen.unsure_blocks) seen.insert(block);
+  }
+  FlatArray<BlockId> survivors;
+  for (const Root& root : graph.roots()) {
+    if (seen.insert(root.block)) survivors.push_back(root.block);
+  }
+  spread(graph.forward(), survivors, 0, seen, progress_);
+  std::uint64_t bytes = 0;
+  for (const BlockId block : chosen.view->reachability().order())
+    bytes += graph.heap().extent(block).size();
+  for (const BlockId block : survivors) bytes -= graph.heap().extent(block).size();
+  return bytes;
+}
+
+}  // namespace inspector

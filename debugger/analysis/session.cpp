@@ -1,0 +1,208 @@
+#include "debugger/analysis/session.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <charconv>
+#include <optional>
+#include <utility>
+
+#include "debugger/analysis/symbol_cache.h"
+#include "debugger/analysis/type_matcher.h"
+#include "debugger/analysis/view.h"
+#include "debugger/heap/open_heap.h"
+#include "debugger/naming/debug_info_names.h"
+#include "debugger/support/word_lists.h"
+
+namespace inspector {
+namespace {
+
+std::optional<Address> parse_number(std::string_view text) {
+  const bool is_hex = text.starts_with("0x") || text.starts_with("0X");
+  text.remove_prefix(is_hex ? 2 : 0);
+  Address number = 0;
+  const char* end = text.data() + text.size();
+  const auto parsed = std::from_chars(text.data(), end, number, is_hex ? 16 : 10);
+  if (parsed.ec != std::errc() || parsed.ptr != end) return std::nullopt;
+  return number;
+}
+
+}  // namespace
+
+// Each member may refer to those above it.
+struct Session::State {
+  ForwardedProgress progress;  // The parts keep this one, while each command brings its own.
+  std::unique_ptr<Target> target;
+  // The heap's reader has a watch of its own: a read that only a name needed hides no reference.
+  std::optional<WatchedTarget> heap_target;
+  SymbolCache* cache = nullptr;
+  std::shared_ptr<WatchedSymbols> watched;
+  std::shared_ptr<Heap> heap;
+  std::optional<Graph> graph;
+  std::shared_ptr<Names> names;
+  std::optional<View> view;
+  std::string matched_type;
+  std::optional<TypeMatcher> type_matcher;
+  bool has_warned_of_registers = false;
+};
+
+Session::Session(std::unique_ptr<Target> target, SymbolCache* cache)
+    : state_(std::make_unique<State>()) {
+  state_->target = std::move(target);
+  state_->heap_target.emplace(*state_->target);
+  state_->cache = cache;
+  state_->watched = cache != nullptr ? cache->symbols_for(*state_->target)
+                                     : std::make_shared<WatchedSymbols>(*state_->target);
+  state_->watched->progress.destination = &state_->progress;
+}
+
+Session::Session(std::shared_ptr<Heap> heap, std::shared_ptr<Names> names)
+    : state_(std::make_unique<State>()) {
+  state_->heap = std::move(heap);
+  state_->names = std::move(names);
+}
+
+Session::~Session() {
+  if (state_->cache != nullptr && state_->watched->target.has_gap_in_a_file()) {
+    state_->cache->forget(*state_->watched);
+  }
+}
+
+void Session::report_progress_to(Progress* progress) {
+  state_->progress.destination = progress;
+  // Every front end calls this as a command starts and ends.
+  if (state_->names) state_->names->begin_command();
+}
+
+Progress& Session::progress() { return state_->progress; }
+
+bool Session::has_target() const { return state_->target != nullptr; }
+
+const Target& Session::unwatched_target() {
+  if (!has_target()) throw Error("a snapshot has only the graph: this needs a process or a core");
+  return *state_->target;
+}
+
+Target& Session::target() {
+  unwatched_target();  // Throws for a snapshot.
+  return state_->watched->target;
+}
+
+Symbols& Session::symbols() {
+  unwatched_target();  // Throws for a snapshot.
+  WatchedSymbols& watched = *state_->watched;
+  if (!watched.symbols) watched.symbols.emplace(watched.target, &watched.progress);
+  return *watched.symbols;
+}
+
+const Heap& Session::heap() {
+  if (!state_->heap) {
+    state_->heap = open_heap(*state_->heap_target, symbols(), progress());
+    // The reader finds some roots through the symbols, such as those in thread storage.
+    state_->heap_target->adopt_gaps_in_data(state_->watched->target);
+  }
+  return *state_->heap;
+}
+
+Names& Session::names() {
+  if (!state_->names) state_->names = name_from_debug_info(target(), symbols(), heap(), progress());
+  return *state_->names;
+}
+
+const Graph& Session::graph() {
+  if (!state_->graph) state_->graph.emplace(heap(), progress());
+  return *state_->graph;
+}
+
+View& Session::view() {
+  if (!state_->view) state_->view.emplace(*this);
+  return *state_->view;
+}
+
+TypeMatcher& Session::type_matcher(const std::string& type) {
+  if (!state_->type_matcher || state_->matched_type != type) {
+    state_->type_matcher.emplace(heap(), names(), type, progress());
+    state_->matched_type = type;
+  }
+  return *state_->type_matcher;
+}
+
+std::vector<std::string> Session::warnings() const {
+  std::vector<std::string> all;
+  const auto add = [&](const std::vector<std::string>& more) {
+    for (const std::string& warning : more) {
+      if (std::find(all.begin(), all.end(), warning) == all.end()) all.push_back(warning);
+    }
+  };
+  if (has_target()) {
+    add(state_->target->warnings());
+    if (state_->watched->symbols) add(state_->watched->symbols->warnings());
+  }
+  if (state_->heap) add(state_->heap->warnings());
+  if (has_target()) {
+    add(state_->heap_target->blind_spots());
+    for (const std::string& spot : state_->watched->target.blind_spots()) {
+      if (std::ranges::count(all, spot) == 0) add({std::string(kNamesMayBeMissing) + spot});
+    }
+  }
+  return all;
+}
+
+std::string unreadable_registers_warning(const std::vector<std::string>& kinds) {
+  return fmt::format("the {} registers cannot be read here, and one of them could hold a block",
+                     list_in_words(kinds));
+}
+
+void Session::drop_repeated_register_warning(std::vector<std::string>& warnings) {
+  if (!has_target()) return;
+  const auto found = std::find(warnings.begin(), warnings.end(),
+                               unreadable_registers_warning(target().unreadable_registers()));
+  if (found != warnings.end() && std::exchange(state_->has_warned_of_registers, true)) {
+    warnings.erase(found);
+  }
+}
+
+std::optional<std::string> Session::death() const {
+  if (!has_target() || !state_->target->has_died()) return std::nullopt;
+  return describe_death(*state_->target);
+}
+
+Address Session::evaluate(const std::string& expression) {
+  // A debugger takes a tenth of a second to compile even a number.
+  const bool may_be_octal = expression.starts_with('0') && !expression.starts_with("0x");
+  const std::optional<Address> number = parse_number(expression);
+  if (number && !may_be_octal) return *number;
+  if (has_target()) {
+    if (const auto value = target().evaluate(expression)) return *value;
+  }
+  if (number) return *number;
+  if (expression == "NULL" || expression == "nullptr") return 0;
+
+  if (!has_target()) {
+    for (const Root& root : heap().roots()) {
+      if (root.kind != RootKind::kGlobal) continue;
+      const RootName name = names().root(root);
+      if (name.name == expression && name.member.field.empty()) return root.value;
+    }
+    throw Error(
+        fmt::format("'{}' is neither a number nor a global that holds a block", expression));
+  }
+  const bool wants_address = expression.starts_with('&');
+  const auto symbol = symbols().find(std::string_view(expression).substr(wants_address ? 1 : 0));
+  if (!symbol) {
+    throw Error(fmt::format(
+        "'{}' is neither a number nor a global's name; other expressions need a debugger",
+        expression));
+  }
+  if (wants_address) return symbol->address;
+  const auto value = target().read_value<Address>(symbol->address);
+  if (!value) throw Error(fmt::format("{} at {} cannot be read", expression, hex(symbol->address)));
+  // A Root starts with its pointer, and a Weak with its pointer negated. Any other large global
+  // stands for its address.
+  if (heap().find(-*value) != kNoBlock) return -*value;
+  const bool holds_pointer =
+      symbol->size == kWordBytes || (symbol->size > kWordBytes && heap().find(*value) != kNoBlock);
+  return holds_pointer ? *value : symbol->address;
+}
+
+}  // namespace inspector

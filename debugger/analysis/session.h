@@ -1,0 +1,70 @@
+// Everything known about one stop. Each part is built when first asked for and then kept, so many
+// queries share one index. A front end drops the session when its program runs or is written to.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "debugger/heap/heap.h"
+#include "debugger/naming/names.h"
+#include "debugger/support/progress.h"
+#include "debugger/symbols/symbols.h"
+#include "debugger/target/target.h"
+
+namespace inspector {
+
+class Graph;
+class SymbolCache;
+class TypeMatcher;
+class View;
+
+class Session {
+ public:
+  // `cache`, if any, must outlive the session.
+  explicit Session(std::unique_ptr<Target> target, SymbolCache* cache = nullptr);
+  // A snapshot: there is no program, so target() and symbols() throw Error.
+  Session(std::shared_ptr<Heap> heap, std::shared_ptr<Names> names);
+  ~Session();
+
+  // Where long work reports from now on; null for nowhere.
+  void report_progress_to(Progress* progress);
+  // The same object for the session's life, so a part may keep it.
+  Progress& progress();
+
+  bool has_target() const;
+  // A read of it that fails is recorded, and every later answer warns of that.
+  Target& target();
+  // For a sweep of all the program's memory, which is bound to meet pages that cannot be read.
+  const Target& unwatched_target();
+  Symbols& symbols();
+  const Heap& heap();
+  Names& names();
+  const Graph& graph();
+  // The heap with nothing ignored. All questions at this stop share its searches.
+  View& view();
+  // For a caller that goes through the heap in batches. Valid until another type is asked for.
+  TypeMatcher& type_matcher(const std::string& type);
+
+  // From the parts that have been opened.
+  std::vector<std::string> warnings() const;
+  // People are told of unreadable registers once a stop. This lets the first such warning through,
+  // and takes out later ones.
+  void drop_repeated_register_warning(std::vector<std::string>& warnings);
+
+  // Set if the process has died. No answer may then be given, and no other error is the cause.
+  std::optional<std::string> death() const;
+
+  // A debugger expression, or else a number or a global's name. Throws Error.
+  Address evaluate(const std::string& expression);
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+// For an answer that calls a block unreachable. `kinds` is Target::unreadable_registers().
+std::string unreadable_registers_warning(const std::vector<std::string>& kinds);
+
+}  // namespace inspector

@@ -1,0 +1,220 @@
+#include "debugger/analysis/top_holders.h"
+
+#include <algorithm>
+#include <map>
+
+#include "debugger/analysis/variable_finder.h"
+#include "debugger/graph/holdings.h"
+#include "debugger/graph/lasting_paths.h"
+
+namespace inspector {
+namespace {
+
+constexpr std::size_t kMostTypesShown = 3;
+constexpr std::size_t kLongestDescent = 32;
+constexpr std::uint32_t kNotListed = ~std::uint32_t{0};
+
+// A part that has this much of the whole stands for it.
+bool has_most_of(std::uint64_t part, std::uint64_t whole) { return part * 10 >= whole * 7; }
+
+RootRank rank_of(const Root& root, const RootName& variable) {
+  if (!LastingPaths::is_transient(root)) return RootRank::kLasting;
+  const bool is_variable = !variable.name.empty() && variable.doubt.empty();
+  return root.exact || is_variable ? RootRank::kVariable : RootRank::kDoubtful;
+}
+
+struct Candidate {
+  OwnerId owner = kSeveralOwners;
+  std::uint64_t top_blocks = 0;
+  std::uint64_t bytes = 0;
+  std::uint64_t blocks = 0;
+  BlockId largest = kNoBlock;
+  std::uint32_t rank = kNotListed;
+};
+
+class Finder {
+ public:
+  explicit Finder(View& view)
+      : view_(view),
+        heap_(view.heap()),
+        graph_(view.graph()),
+        rows_(view.names()),
+        dominators_(
+            graph_, view.progress(), [this] { row_of_ = rows_.of_all(heap_, view_.progress()); },
+            find_variables()) {}
+
+  TopHolders find(std::optional<std::uint32_t> zone, std::uint64_t limit,
+                  const PathLimits& limits) {
+    holdings_ = find_holdings(graph_, dominators_, owner_of_root_, view_.progress());
+    add_up_candidates(zone);
+
+    TopHolders top;
+    std::vector<Candidate*> ranked;
+    for (Candidate& candidate : candidates_) {
+      if (candidate.top_blocks == 0) continue;
+      ranked.push_back(&candidate);
+      top.reachable_bytes += candidate.bytes;
+      top.reachable_blocks += candidate.blocks;
+    }
+    top.count = ranked.size();
+    std::stable_sort(ranked.begin(), ranked.end(),
+                     [](const Candidate* a, const Candidate* b) { return a->bytes > b->bytes; });
+    ranked.resize(std::min(limit, top.count));
+    for (std::uint32_t rank = 0; rank < ranked.size(); ++rank) ranked[rank]->rank = rank;
+
+    find_dominant_children();
+    for (const Candidate* candidate : ranked) top.largest.push_back(describe(*candidate, limits));
+    count_contents(top.largest);
+    return top;
+  }
+
+ private:
+  // Gives each root an owner, and returns the roots' ranks.
+  std::vector<RootRank> find_variables() {
+    std::vector<RootRank> ranks;
+    VariableFinder finder;
+    std::map<std::string, OwnerId> owners;
+    for (const Root& root : graph_.roots()) {
+      view_.progress().step("naming roots", double(owner_of_root_.size()) / graph_.roots().size());
+      const RootLabel& variable = finder.find(view_.session(), root);
+      const auto [owner, is_new] =
+          owners.try_emplace(finder.key(), static_cast<OwnerId>(variables_.size()));
+      if (is_new) variables_.push_back(variable);
+      owner_of_root_.push_back(owner->second);
+      ranks.push_back(rank_of(root, variable.name));
+    }
+    return ranks;
+  }
+
+  // There is a candidate for each variable, and after those one for each type of shared block.
+  void add_up_candidates(std::optional<std::uint32_t> zone) {
+    for (const Holding& holding : holdings_.all) {
+      if (candidate_of_.size() % 4096 == 0) {
+        view_.progress().step("adding up", double(candidate_of_.size()) / holdings_.all.size());
+      }
+      if (zone && heap_.block(holding.block).zone != *zone) {
+        candidate_of_.push_back(kNotListed);
+        continue;
+      }
+      const std::size_t index = holding.owner != kSeveralOwners
+                                    ? holding.owner
+                                    : variables_.size() + row_of_[holding.block];
+      if (index >= candidates_.size()) candidates_.resize(index + 1);
+      candidate_of_.push_back(static_cast<std::uint32_t>(index));
+      Candidate& candidate = candidates_[index];
+      const std::uint64_t bytes = dominators_.retained_bytes(holding.block);
+      if (candidate.top_blocks++ == 0 || bytes > dominators_.retained_bytes(candidate.largest)) {
+        candidate.largest = holding.block;
+      }
+      candidate.owner = holding.owner;
+      candidate.bytes += bytes;
+      candidate.blocks += dominators_.retained_blocks(holding.block);
+    }
+  }
+
+  void find_dominant_children() {
+    const std::size_t count = dominators_.order().size();
+    dominant_child_.resize(count);
+    for (std::uint32_t position = 0; position < count; ++position) {
+      const std::uint32_t above = dominators_.dominator_position(position);
+      if (above != Dominators::kNoPosition && has_most_of(dominators_.retained_bytes_at(position),
+                                                          dominators_.retained_bytes_at(above))) {
+        dominant_child_[above] = position;
+      }
+    }
+  }
+
+  // Goes down while one child has most of the bytes. A list has that at every link, so the descent
+  // ends where a type comes round again.
+  BlockId accumulation_point(BlockId block) {
+    std::vector<std::pair<GroupId, BlockId>> trail;
+    while (trail.size() < kLongestDescent) {
+      const GroupId row = row_of_[block];
+      for (const auto& [earlier_row, earlier_block] : trail) {
+        if (earlier_row == row) return earlier_block;
+      }
+      trail.emplace_back(row, block);
+      const std::uint32_t child = dominant_child_[dominators_.position(block)];
+      if (child == 0) break;  // The first position is no block's child.
+      block = dominators_.order()[child];
+    }
+    return block;
+  }
+
+  TopHolder describe(const Candidate& candidate, const PathLimits& limits) {
+    TopHolder holder{.top_blocks = candidate.top_blocks,
+                     .largest = label_block(view_.session(), candidate.largest),
+                     .retained_bytes = candidate.bytes,
+                     .retained_blocks = candidate.blocks};
+    holder.is_spread = !has_most_of(dominators_.retained_bytes(candidate.largest), candidate.bytes);
+    const BlockId point =
+        holder.is_spread ? candidate.largest : accumulation_point(candidate.largest);
+    holder.accumulated_bytes = dominators_.retained_bytes(point);
+
+    if (candidate.owner != kSeveralOwners) holder.variable = variables_[candidate.owner];
+    holder.path = explain_path(view_, path_to(point, candidate.owner), limits);
+    return holder;
+  }
+
+  // From a root of the first rank that reaches the block.
+  Path path_to(BlockId block, OwnerId owner) const {
+    for (const RootRank rank : {RootRank::kLasting, RootRank::kVariable, RootRank::kDoubtful}) {
+      std::vector<Root> roots;
+      for (std::size_t i = 0; i < owner_of_root_.size(); ++i) {
+        if (dominators_.ranks()[i] != rank) continue;
+        if (owner == kSeveralOwners || owner == owner_of_root_[i])
+          roots.push_back(graph_.roots()[i]);
+      }
+      if (roots.empty()) continue;
+      if (auto path = nearest_path(graph_, roots, block, view_.progress())) return *path;
+    }
+    throw Error("no root leads to a block that has a holder");
+  }
+
+  void count_contents(std::vector<TopHolder>& holders) {
+    std::vector<std::map<GroupId, Amount>> sums(holders.size());
+    // The look-ups by position miss the cache. In a loop of their own, many are under way at once.
+    FlatArray<std::uint32_t> holding_of(heap_.block_count());
+    for (BlockId block = 0; block < holding_of.size(); ++block) {
+      const std::uint32_t position = dominators_.position(block);
+      holding_of[block] =
+          position == Dominators::kNoPosition ? kNotListed : holdings_.at_position[position];
+    }
+    for_each_size(heap_, view_.progress(), [&](BlockId block, std::uint64_t size) {
+      if (holding_of[block] == kNotListed) return;
+      const std::uint32_t candidate = candidate_of_[holding_of[block]];
+      if (candidate == kNotListed || candidates_[candidate].rank == kNotListed) return;
+      sums[candidates_[candidate].rank][row_of_[block]] += {1, size};
+    });
+    for (std::size_t rank = 0; rank < holders.size(); ++rank) {
+      std::vector<TypeShare>& contents = holders[rank].contents;
+      for (const auto& [row, sum] : sums[rank])
+        contents.push_back({rows_[row], sum.count, sum.bytes});
+      std::stable_sort(contents.begin(), contents.end(),
+                       [](const TypeShare& a, const TypeShare& b) { return a.bytes > b.bytes; });
+      contents.resize(std::min(contents.size(), kMostTypesShown));
+    }
+  }
+
+  View& view_;
+  const Heap& heap_;
+  const Graph& graph_;
+  TypeRows rows_;
+  FlatArray<GroupId> row_of_;         // By block.
+  std::vector<RootLabel> variables_;  // By OwnerId.
+  std::vector<OwnerId> owner_of_root_;
+  const Dominators dominators_;  // Finding them fills the three members above.
+  Holdings holdings_;
+  std::vector<Candidate> candidates_;
+  FlatArray<std::uint32_t> candidate_of_;    // By holding.
+  FlatArray<std::uint32_t> dominant_child_;  // Positions, by position; 0 for none.
+};
+
+}  // namespace
+
+TopHolders find_top_holders(View& view, std::optional<std::uint32_t> zone, std::uint64_t limit,
+                            const PathLimits& path_limits) {
+  return Finder(view).find(zone, limit, path_limits);
+}
+
+}  // namespace inspector

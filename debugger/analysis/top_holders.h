@@ -1,0 +1,45 @@
+// The analysis behind top: which variables and blocks keep the most alive, and where it piles up.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "debugger/analysis/explained_path.h"
+#include "debugger/analysis/type_rows.h"
+#include "debugger/analysis/view.h"
+
+namespace inspector {
+
+struct TypeShare {
+  TypeRow type;
+  std::uint64_t count = 0;
+  std::uint64_t bytes = 0;
+};
+
+// A variable with all that only it reaches, or blocks of one type that several variables reach.
+struct TopHolder {
+  std::optional<RootLabel> variable;
+  std::uint64_t top_blocks = 0;  // How many of its blocks no other block dominates.
+  BlockLabel largest;            // Of those.
+  std::uint64_t retained_bytes = 0;
+  std::uint64_t retained_blocks = 0;
+
+  // From a root to the block where the bytes pile up. If they are spread over many top blocks, no
+  // one block stands for them, and it leads to the largest.
+  ExplainedPath path;
+  bool is_spread = false;
+  std::uint64_t accumulated_bytes = 0;
+  std::vector<TypeShare> contents;  // The largest few.
+};
+
+struct TopHolders {
+  std::uint64_t count = 0;
+  std::uint64_t reachable_bytes = 0;
+  std::uint64_t reachable_blocks = 0;
+  std::vector<TopHolder> largest;
+};
+
+TopHolders find_top_holders(View& view, std::optional<std::uint32_t> zone, std::uint64_t limit,
+                            const PathLimits& path_limits);
+
+}  // namespace inspector

@@ -1,0 +1,58 @@
+// Adds up blocks by group. Every table of types, sites or holding paths is counted here.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "debugger/analysis/amounts.h"
+#include "debugger/analysis/block_groups.h"
+
+namespace inspector {
+
+class View;
+
+struct Totals {
+  GroupId group = 0;
+  Amount live;  // Of the blocks that are reachable, or may be.
+  Amount unreachable;
+  BlockId example = kNoBlock;  // The first live block that was counted.
+  // What would be freed if all of its blocks were, themselves included.
+  std::optional<std::uint64_t> retained_bytes;
+};
+
+// For groups with dense ids.
+class Counter {
+ public:
+  void add(GroupId group, BlockId block, std::uint64_t size, bool is_live = true);
+
+  const Totals& all() const { return all_; }
+  // The groups that have a block, in the order of their ids.
+  std::vector<Totals> groups() const;
+
+ private:
+  Totals all_;
+  std::vector<Totals> by_group_;
+};
+
+enum class TotalsOrder : std::uint8_t { kBytes, kCount, kRetainedBytes };
+
+struct TotalsOptions {
+  std::optional<std::uint32_t> zone;  // Only its blocks count.
+  TotalsOrder order = TotalsOrder::kBytes;
+  std::uint64_t limit = ~std::uint64_t{0};
+  bool wants_retained_bytes = false;
+  bool counts_all_as_live = false;  // For a heap in which no block can be called unreachable.
+};
+
+struct HeapTotals {
+  Totals all;
+  std::uint64_t group_count = 0;
+  std::vector<Totals> largest;  // In order, and cut to the limit.
+};
+
+// `group_of` has an entry for every block.
+HeapTotals add_up_heap(View& view, std::span<const GroupId> group_of, const TotalsOptions& options);
+
+}  // namespace inspector

@@ -1,0 +1,55 @@
+#include "debugger/analysis/type_rows.h"
+
+#include <fmt/core.h>
+
+#include "debugger/support/format.h"
+
+namespace inspector {
+namespace {
+
+constexpr GroupId kNoGroup = ~GroupId{0};
+
+}  // namespace
+
+std::string TypeRow::title() const {
+  if (type.empty() && !site.empty()) return fmt::format("<from {}>", site);
+  return BlockLabel{.size = size, .type = type, .inferred = inferred}.title();
+}
+
+GroupId TypeRows::of(BlockId block, std::uint64_t size) {
+  if (const TypeId type = names_.type_of(block); type != kNoType) {
+    if (type >= by_type_.size()) by_type_.resize(std::size_t{type} + 1, kNoGroup);
+    if (by_type_[type] == kNoGroup) {
+      const TypeName& name = names_.type(type);
+      by_type_[type] = intern(
+          {without_indexes(name.name), name.qualified_name, name.evidence == Evidence::kInferred});
+    }
+    return by_type_[type];
+  }
+  if (const SiteId site = names_.site_of(block); site != kNoSite && !names_.site(site).empty()) {
+    const auto [entry, is_new] = by_site_.try_emplace(site);
+    if (is_new) entry->second = intern({.site = short_location(names_.site(site).front())});
+    return entry->second;
+  }
+  const auto [entry, is_new] = by_size_.try_emplace(size);
+  if (is_new) entry->second = intern({.size = size});
+  return entry->second;
+}
+
+FlatArray<GroupId> TypeRows::of_all(const Heap& heap, Progress& progress) {
+  FlatArray<GroupId> all(heap.block_count());
+  for_each_size(heap, progress,
+                [&](BlockId block, std::uint64_t size) { all[block] = of(block, size); });
+  return all;
+}
+
+GroupId TypeRows::intern(const TypeRow& group) {
+  const std::string name =
+      fmt::format("{}\n{}\n{}\n{}", group.type, group.qualified_name, group.site, group.size);
+  const auto [entry, is_new] = by_name_.try_emplace(name, static_cast<GroupId>(groups_.size()));
+  if (is_new) groups_.push_back(group);
+  groups_[entry->second].inferred |= group.inferred;
+  return entry->second;
+}
+
+}  // namespace inspector

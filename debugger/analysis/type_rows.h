@@ -1,0 +1,49 @@
+// Sorts blocks into the rows of a table by type: arrays of any length together, and blocks without
+// a type by their allocation site, or failing that by their size.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "debugger/analysis/block_groups.h"
+#include "debugger/analysis/labels.h"
+
+namespace inspector {
+
+struct TypeRow {
+  std::string type;  // Empty if unknown.
+  std::string qualified_name;
+  bool inferred = false;   // For any of its blocks.
+  std::string site;        // Only without a type.
+  std::uint64_t size = 0;  // Only without a type or a site.
+
+  std::string title() const;
+};
+
+// Ids are dense, and handed out as groups are first met.
+class TypeRows {
+ public:
+  explicit TypeRows(Names& names) : names_(names) {}
+
+  GroupId of(BlockId block, std::uint64_t size);
+  // The group of every block.
+  FlatArray<GroupId> of_all(const Heap& heap, Progress& progress);
+
+  std::size_t size() const { return groups_.size(); }
+  const TypeRow& operator[](GroupId group) const { return groups_[group]; }
+
+ private:
+  GroupId intern(const TypeRow& group);
+
+  Names& names_;
+  std::vector<TypeRow> groups_;
+  std::map<std::string, GroupId> by_name_;
+  std::vector<GroupId> by_type_;
+  std::unordered_map<SiteId, GroupId> by_site_;
+  std::unordered_map<std::uint64_t, GroupId> by_size_;
+};
+
+}  // namespace inspector

@@ -1,0 +1,109 @@
+#include "debugger/analysis/unscanned_holders.h"
+
+#include <algorithm>
+
+#include "debugger/analysis/describe_address.h"
+#include "debugger/analysis/namer.h"
+#include "debugger/analysis/view.h"
+#include "debugger/symbols/thread_storage.h"
+
+namespace inspector {
+namespace {
+
+// Naming is what tells a likely holder from an unlikely one, so more are named than are listed.
+constexpr std::size_t kMostNamed = 200;
+
+class Describer {
+ public:
+  explicit Describer(Session& session) : session_(session), namer_(session) {
+    const ThreadStorage storage(session.symbols());
+    for (const Thread& thread : session.target().threads()) {
+      for (const auto& block : storage.blocks(thread.find_register("fs_base").value_or(0))) {
+        thread_storage_.push_back(block.range);
+      }
+    }
+  }
+
+  UnscannedHolder describe(const UnscannedPointer& pointer) {
+    UnscannedHolder holder{pointer.place, pointer.slot, pointer.value};
+    if (pointer.holder != kNoBlock) {
+      describe_in_heap(pointer, holder);
+    } else {
+      describe_outside(pointer, holder);
+    }
+    return holder;
+  }
+
+ private:
+  void describe_in_heap(const UnscannedPointer& pointer, UnscannedHolder& holder) {
+    holder.block = gather_facts(session_, namer_.block(pointer.holder));
+    holder.field = namer_.slot(
+        {pointer.holder, pointer.to, pointer.slot - holder.block->label.address, pointer.value});
+  }
+
+  void describe_outside(const UnscannedPointer& pointer, UnscannedHolder& holder) {
+    RootLabel& label = holder.outside = {.slot = pointer.slot, .thread = pointer.thread};
+    if (pointer.slot == 0) {
+      label.name.name = pointer.register_name;
+      holder.whereabouts = describe_thread(session_, pointer.thread);
+      return;
+    }
+    label.name = session_.names().outside_slot(pointer.slot).value_or(RootName{});
+    if (pointer.place == UnscannedPlace::kUnregisteredThread) {
+      label.kind = is_thread_storage(pointer.slot) ? RootKind::kThreadStorage : RootKind::kStack;
+    } else if (is_thread_storage(pointer.slot)) {
+      holder.place = UnscannedPlace::kThreadStorage;
+      label.kind = RootKind::kThreadStorage;
+    } else if (session_.symbols().module_at(pointer.slot)) {
+      holder.place = UnscannedPlace::kGlobal;
+    } else if (label.variable().empty()) {
+      holder.whereabouts = describe_address(session_, pointer.slot);
+    }
+  }
+
+  bool is_thread_storage(Address slot) const {
+    return std::any_of(thread_storage_.begin(), thread_storage_.end(),
+                       [&](AddressRange range) { return range.contains(slot); });
+  }
+
+  Session& session_;
+  Namer namer_;
+  std::vector<AddressRange> thread_storage_;
+};
+
+// The lower the number, the likelier it is that the program means to use the pointer.
+int unlikeliness(const UnscannedHolder& holder) {
+  if (!holder.outside.doubt().empty() || !holder.field.name.doubt.empty()) return 2;
+  return holder.block || !holder.outside.name.name.empty() ? 0 : 1;
+}
+
+}  // namespace
+
+UnscannedHolders find_unscanned_holders(View& view, const RootSearch& search, std::size_t most,
+                                        const PathLimits& limits) {
+  const std::span<const BlockId> garbage = search.visited();
+  FlatArray<UnscannedPointer> pointers = find_unscanned_pointers(view, garbage);
+  UnscannedHolders holders{pointers.size()};
+  if (pointers.empty()) return holders;
+
+  FlatArray<std::uint32_t> place_of(view.heap().block_count());
+  for (std::uint32_t place = 0; place < garbage.size(); ++place) place_of[garbage[place]] = place;
+  std::stable_sort(pointers.begin(), pointers.end(),
+                   [&](const auto& a, const auto& b) { return place_of[a.to] < place_of[b.to]; });
+  holders.uses_boehm_calls = !is_libauto(view.heap()) || view.session().symbols().find("GC_malloc");
+  Describer describer(view.session());
+  for (std::size_t i = 0; i < std::min(pointers.size(), std::max(most, kMostNamed)); ++i) {
+    view.progress().step("naming holders", double(i) / double(pointers.size()));
+    holders.listed.push_back(describer.describe(pointers[i]));
+  }
+  std::stable_sort(holders.listed.begin(), holders.listed.end(),
+                   [](const auto& a, const auto& b) { return unlikeliness(a) < unlikeliness(b); });
+  holders.listed.resize(std::min(holders.listed.size(), most));
+  for (UnscannedHolder& holder : holders.listed) {
+    const Path path = search.path_from_visited(place_of[view.heap().find(holder.value)]);
+    holder.path = explain_path(view, path, limits);
+  }
+  return holders;
+}
+
+}  // namespace inspector

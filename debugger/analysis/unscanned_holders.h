@@ -1,0 +1,34 @@
+// The pointers to a doomed block that the collector will not see, each with its name.
+#pragma once
+
+#include "debugger/analysis/block_facts.h"
+#include "debugger/analysis/explained_path.h"
+#include "debugger/analysis/unscanned_search.h"
+
+namespace inspector {
+
+class RootSearch;
+
+struct UnscannedHolder {
+  UnscannedPlace place = UnscannedPlace::kMalloc;
+  Address slot = 0;
+  Address value = 0;
+  std::optional<BlockFacts> block;  // With `field`, for a slot in the heap.
+  SlotLabel field;
+  RootLabel outside;  // For a slot anywhere else, or a register.
+  // For a register, its thread. For a slot without a name, what describe_address() says.
+  std::string whereabouts;
+  ExplainedPath path;  // From the block that it points to.
+};
+
+struct UnscannedHolders {
+  std::uint64_t count = 0;
+  std::vector<UnscannedHolder> listed;  // Those with a name first, then the nearest.
+  bool uses_boehm_calls = false;        // Advice must then name the calls of Boehm GC.
+};
+
+// For a block whose `search` found no root. At most `most` holders are listed.
+UnscannedHolders find_unscanned_holders(View& view, const RootSearch& search, std::size_t most,
+                                        const PathLimits& limits);
+
+}  // namespace inspector

@@ -1,0 +1,35 @@
+#include "debugger/analysis/variable_finder.h"
+
+#include <fmt/core.h>
+
+namespace inspector {
+
+const RootLabel& VariableFinder::find(Session& session, const Root& root) {
+  if (root.kind == RootKind::kGlobal && extent_.contains(root.slot)) return label_;
+  extent_ = {};
+  label_ = label_root(session, root);
+  label_.name.member = {};
+  label_.retain_count = 0;
+  if (root.kind == RootKind::kGlobal && session.has_target()) {
+    if (const auto symbol = session.symbols().containing(root.slot)) {
+      extent_ = {symbol->address, symbol->address + symbol->size};
+      // Without debug info a slot is called "g_table+0x18".
+      if (label_.name.name.starts_with(symbol->name + "+")) label_.name.name = symbol->name;
+    }
+  }
+  const RootName& name = label_.name;
+  key_ = fmt::format("{}\n{}\n{}\n{}\n{}\n{}:{}\n{}\n{}", static_cast<int>(root.kind), root.thread,
+                     root.detail, name.name, name.frame ? std::to_string(*name.frame) : "",
+                     name.file, name.line, name.function, name.doubt);
+  return label_;
+}
+
+std::string VariableFinder::kind_of(Session& session, const Root& root) {
+  constexpr const char* kKinds[] = {"in globals",        "on stacks",     "in registers",
+                                    "in thread storage", "retain counts", "associations",
+                                    "for finalizers"};
+  const std::string name = root.kind == RootKind::kGlobal ? find(session, root).name.name : "";
+  return name.empty() ? kKinds[static_cast<std::size_t>(root.kind)] : "in global " + name;
+}
+
+}  // namespace inspector

@@ -1,0 +1,70 @@
+// The heap as one question sees it: a session's graph, less the roots and references that are to be
+// ignored. Every analysis takes a view. Its searches are made when first needed, and then kept.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "debugger/analysis/amounts.h"
+#include "debugger/analysis/ignore_filter.h"
+#include "debugger/analysis/session.h"
+#include "debugger/graph/dominators.h"
+#include "debugger/graph/lasting_paths.h"
+
+namespace inspector {
+
+// What a search that finds no root may conclude.
+struct Certainty {
+  std::vector<std::string> blind_spots;
+  std::vector<std::string> unreadable_registers;
+
+  // "reachable", "unreachable" or "unknown".
+  const char* status(bool reached) const {
+    return reached ? "reachable" : blind_spots.empty() ? "unreachable" : "unknown";
+  }
+};
+
+class View {
+ public:
+  // `ignored` has the words that IgnoreFilter takes. `also` leaves out what no word can describe.
+  // To ignore nothing, use Session::view(), whose searches may be done already.
+  explicit View(Session& session, std::vector<std::string> ignored = {}, const Filter& also = {});
+  View(const View&) = delete;
+
+  Session& session() { return session_; }
+  const Heap& heap() { return session_.heap(); }
+  Names& names() { return session_.names(); }
+  Progress& progress() { return session_.progress(); }
+
+  const std::vector<std::string>& ignored() const { return ignored_; }
+  // The variables and fields to ignore that hold no block here.
+  std::vector<std::string> unmatched() const { return ignore_.unmatched(); }
+  bool ignores_by_name() const { return ignore_.needs_names(); }
+
+  const Graph& graph() { return graph_ ? *graph_ : session_.graph(); }
+  // It builds the graph first, because a read that fails there is a blind spot too.
+  Certainty certainty();
+  const Reachability& reachability();
+  RootSearch search_roots(BlockId block) { return {graph(), block, progress()}; }
+  std::optional<Path> path_between(BlockId from, BlockId to) {
+    return shortest_path(graph(), from, to, progress());
+  }
+  std::vector<Reference> slots_along(const Path& path) { return graph().links_along(path.blocks); }
+  // For each reachable block, the path that best explains it.
+  const LastingPaths& holders();
+
+  const Dominators& dominators();
+  Retained retained(BlockId block);
+
+ private:
+  Session& session_;
+  std::vector<std::string> ignored_;
+  IgnoreFilter ignore_;
+  std::optional<Graph> graph_;  // Not set if nothing is ignored.
+  std::optional<Reachability> reachability_;
+  std::optional<LastingPaths> holders_;
+  std::optional<Dominators> dominators_;
+};
+
+}  // namespace inspector

@@ -1,0 +1,76 @@
+#include "debugger/render/faults.h"
+
+namespace inspector {
+namespace {
+
+std::string_view kind_name(const Fault& fault) {
+  constexpr std::string_view kNames[] = {"damaged_metadata", "missed_barrier", "shared_local_block",
+                                         "freed_block", "overwritten_weak_slot"};
+  return kNames[static_cast<std::size_t>(fault.kind)];
+}
+
+Text complaint(const Fault& fault) {
+  switch (fault.kind) {
+    case FaultKind::kMissedBarrier:
+      return " points to young " + text_of(*fault.target) + " from a clean card";
+    case FaultKind::kSharedLocalBlock:
+      return " points to " + text_of(*fault.target) + ", which is local to " + fault.detail;
+    case FaultKind::kFreedBlock:
+      if (fault.target)
+        return " points to " + text_of(*fault.target) + ", which is being finalized";
+      return " points to " + address_text(fault.value) + ", " + fault.detail;
+    case FaultKind::kOverwrittenWeakSlot:
+      return " is a weak slot for " + text_of(*fault.target) + ", but holds " +
+             address_text(fault.value);
+    case FaultKind::kDamagedMetadata:
+      break;
+  }
+  return {};
+}
+
+}  // namespace
+
+Text text_of(const Fault& fault) {
+  if (fault.holder)
+    return text_of(*fault.holder) + " " + Text(fault.field.title(), Style::kName) +
+           complaint(fault);
+  if (!fault.outside) return fault.detail;
+  RootLabel without_doubt = *fault.outside;
+  without_doubt.name.doubt = without_doubt.name.member.doubt = "";
+  return text_of(without_doubt) + complaint(fault);
+}
+
+std::string_view title_of(const Fault& fault) {
+  constexpr std::string_view kTitles[] = {"damaged metadata", "missed barrier",
+                                          "local block seen from outside", "freed block",
+                                          "overwritten weak slot"};
+  return kTitles[static_cast<std::size_t>(fault.kind)];
+}
+
+std::string_view fix_for(const Fault& fault) {
+  constexpr std::string_view kFixes[] = {
+      "look for a wild store; if there is none, this is a bug in libauto",
+      "store it with auto_zone_set_write_barrier(), or make the field an autogc::Member",
+      "store it through a barrier, or call auto_zone_share() before handing it over",
+      "look for a store that missed its barrier, or for an explicit free",
+      "change a weak slot only with auto_assign_weak_reference()"};
+  // A block can only have come to hold a local one by a store that missed its barrier.
+  const bool is_store = fault.kind == FaultKind::kSharedLocalBlock && fault.holder;
+  return kFixes[static_cast<std::size_t>(is_store ? FaultKind::kMissedBarrier : fault.kind)];
+}
+
+void write_fields_of(JsonWriter& json, const Fault& fault) {
+  const auto unless_zero = [](Address address) {
+    return address == 0 ? std::nullopt : std::optional(address);
+  };
+  json.field("kind", kind_name(fault)).field("message", text_of(fault).plain());
+  json.address("slot", unless_zero(fault.slot)).address("value", unless_zero(fault.value));
+  json.field("holder", fault.holder);
+  json.field("offset", fault.holder ? std::optional(fault.field.offset) : std::nullopt);
+  json.name("field", fault.field.name.field);
+  json.field("root", fault.outside);
+  json.field("target", fault.target);
+  json.name("why_hint", fault.why_hint).field("fix", fix_for(fault));
+}
+
+}  // namespace inspector

@@ -1,0 +1,117 @@
+#include "debugger/render/unscanned_holders.h"
+
+#include <fmt/core.h>
+
+#include <set>
+
+namespace inspector {
+namespace {
+
+const char* place_name(UnscannedPlace place) {
+  constexpr const char* kNames[] = {"unscanned_block", "layout",         "other_zone",
+                                    "global",          "thread_storage", "unregistered_thread",
+                                    "malloc"};
+  return kNames[static_cast<std::size_t>(place)];
+}
+
+const char* libauto_fix(UnscannedPlace place) {
+  constexpr const char* kFixes[] = {
+      "allocate the holder as a scanned block (AUTO_MEMORY_SCANNED)",
+      "mark this word as a pointer in the holder's layout",
+      "allocate both in one zone, or retain the block (auto_zone_retain)",
+      "register the global with auto_zone_add_root(), or make it an autogc::Root",
+      "register the slot with auto_zone_add_root(), or retain the block (auto_zone_retain)",
+      "call auto_zone_register_thread() on that thread before it uses the heap",
+      "retain the block (auto_zone_retain), or register the slot (auto_zone_add_root)"};
+  return kFixes[static_cast<std::size_t>(place)];
+}
+
+const char* boehm_fix(UnscannedPlace place) {
+  constexpr const char* kFixes[] = {
+      "allocate the holder with GC_MALLOC, not GC_MALLOC_ATOMIC",
+      "mark this word as a pointer in the holder's descriptor",
+      "allocate both in one heap",
+      "add the global with GC_add_roots(), and point at the block's start",
+      "keep the pointer in a global or in GC_MALLOC_UNCOLLECTABLE memory too",
+      "create that thread with GC_pthread_create(), or call GC_register_my_thread()",
+      "allocate the holder with GC_MALLOC_UNCOLLECTABLE, or add it with GC_add_roots()"};
+  return kFixes[static_cast<std::size_t>(place)];
+}
+
+const char* fix_for(const UnscannedHolders& holders, const UnscannedHolder& holder) {
+  return holders.uses_boehm_calls ? boehm_fix(holder.place) : libauto_fix(holder.place);
+}
+
+Text describe(const UnscannedHolder& holder) {
+  if (const auto& block = holder.block) {
+    Text text = text_of(block->label) + " " + Text(holder.field.title(), Style::kName);
+    text += holder.place == UnscannedPlace::kUnscannedBlock ? ", an unscanned block"
+            : holder.place == UnscannedPlace::kSkippedWord
+                ? ", a word that its layout skips"
+                : fmt::format(", in zone \"{}\"", block->zone);
+    return block->site.empty() ? text : text + " (from " + short_location(block->site[0]) + ")";
+  }
+  const RootLabel& label = holder.outside;
+  const Text variable(label.variable(), Style::kName);
+  if (holder.slot == 0) return "unregistered " + holder.whereabouts + ", register " + variable;
+  if (holder.place == UnscannedPlace::kUnregisteredThread) return "unregistered " + text_of(label);
+  if (holder.place != UnscannedPlace::kMalloc) return text_of(label);
+  if (variable.empty()) return address_text(holder.slot) + ", " + holder.whereabouts;
+  const std::string line = format_line(label.name.file, label.name.line);
+  return "malloc memory " + address_text(holder.slot) + ": " + variable +
+         (line.empty() ? "" : " (" + line + ")");
+}
+
+}  // namespace
+
+void write_unscanned_holders(TextWriter& text, const UnscannedHolders& holders,
+                             std::size_t max_lines) {
+  if (holders.count == 0) return;
+  text.gap();
+  text.line({fmt::format("But {} the collector does not scan still {} to it:",
+                         counted(holders.count, "slot that", "slots that"),
+                         holders.count == 1 ? "leads" : "lead"),
+             Style::kBad});
+  std::set<std::string> fixes_given;
+  std::size_t shown = 0;
+  for (std::size_t lines = 0; shown < holders.listed.size(); ++shown) {
+    const UnscannedHolder& holder = holders.listed[shown];
+    lines += holder.path.lines.size() + 2;
+    if (shown != 0 && lines > max_lines) break;
+    const std::string lead = fmt::format("{}. ", shown + 1);
+    text.line(Text(lead, Style::kBold) + describe(holder));
+    write_hops(text, holder.path, lead.size() + 2);
+    if (fixes_given.insert(fix_for(holders, holder)).second) {
+      text.line(Text("fix: ", Style::kGood) + fix_for(holders, holder), lead.size());
+    }
+  }
+  text.omitted(holders.count - shown, "slot", "--max-paths");
+}
+
+void write_fields_of(JsonWriter& json, const UnscannedHolders& holders) {
+  json.field("unscanned_holder_count", holders.count);
+  json.objects("unscanned_holders", holders.listed, [&](const UnscannedHolder& holder) {
+    const RootName& name = holder.outside.name;
+    json.field("kind", place_name(holder.place));
+    json.address("slot", holder.slot == 0 ? std::nullopt : std::optional(holder.slot));
+    json.address("value", holder.value).name("name", name.name);
+    json.name("field", (holder.block ? holder.field.name : name.member).field)
+        .name("file", name.file);
+    json.field("line", name.line > 0 ? std::optional(name.line) : std::nullopt);
+    json.field("thread", name.thread_number);
+    json.field("holder", holder.block ? std::optional(holder.block->label) : std::nullopt);
+    json.field("description", describe(holder).plain()).field("fix", fix_for(holders, holder));
+    json.object("path", [&] { write_path_fields(json, holder.path); });
+  });
+}
+
+void draw_unscanned_holders(Diagram& diagram, const UnscannedHolders& holders) {
+  for (const UnscannedHolder& holder : holders.listed) {
+    const std::string key = describe(holder).plain();
+    diagram.add_node(key, NodeRole::kDoubtfulRoot, {key});
+    diagram.add_path(holder.path, "unreachable");
+    diagram.add_edge(key, hex(holder.path.hops.front().block.address), "not scanned", true);
+  }
+}
+
+}  // namespace inspector
