@@ -15,7 +15,8 @@
 namespace inspector {
 namespace {
 
-// Only these get the preload: a program built with ASan refuses to start behind one.
+// Only a program that loads Boehm GC gets the preloaded library, because a program built with ASan
+// refuses to start with one.
 bool loads_boehm(const std::string& name) {
   try {
     const std::string program = find_program(name);

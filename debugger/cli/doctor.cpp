@@ -19,7 +19,7 @@
 namespace inspector {
 namespace {
 
-// A usual setting that only rules out one way of using autogc.
+// Thrown for a common setting that rules out only one way of using autogc, and so is no failure.
 class Advice : public Error {
  public:
   using Error::Error;
@@ -91,7 +91,8 @@ std::string check_ptrace() {
     throw;
   }
   end_child(child);
-  // Yama lets a parent do what it refuses to others.
+  // We read the setting as well as trying it, because Yama lets a parent trace its child even where
+  // it refuses other processes.
   const std::string scope = read_setting("/proc/sys/kernel/yama/ptrace_scope");
   if (scope == "1" && geteuid() != 0) {
     throw Advice(

@@ -9,7 +9,7 @@ namespace {
 
 int run_gdb(Words words) {
   const std::string gdb = find_gdb();
-  // Such a GDB would read the script as its own commands, and take `gc` for `gcore`.
+  // A GDB without Python would read the script as its own commands, and take `gc` for `gcore`.
   if (output_of({gdb, "--configuration"}).find("--without-python\n") != std::string::npos) {
     throw Error(gdb +
                 " was built without Python, which the gc commands need; install one with it,"

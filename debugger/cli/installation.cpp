@@ -14,7 +14,8 @@ namespace {
 
 struct PartPlace {
   const char* path;   // Below the prefix.
-  const char* proof;  // What to add to the path for a file that must be there.
+  // Appended to `path`, this names a file that exists only if the part is installed.
+  const char* proof;
   const char* name;
 };
 

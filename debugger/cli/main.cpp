@@ -40,7 +40,8 @@ int dispatch(Words words) {
   if (asks_for_help(words.first(1))) return help({});
   const Subcommand* tool = find_subcommand(words[0], rest);
   if (tool == nullptr) return inspect(words);
-  // Only as the first word: further on it may be for a program to run.
+  // We answer --help only as the first word. Further on, it may be meant for the program that is
+  // run.
   if (!tool->hands_on_all_words && !rest.empty() && asks_for_help(rest.first(1))) {
     return help(words);
   }

@@ -22,7 +22,8 @@ struct Subcommand {
   // Set where a heap command has the same name: whether these words are for the subcommand.
   bool (*claims)(Words words) = nullptr;
   std::vector<OptionSummary> options = {};  // For help and completion.
-  // --help too is for the program that it starts. For the others, main() answers it.
+  // Whether all words, even --help, go to the program that the subcommand starts. Otherwise main()
+  // answers --help.
   bool hands_on_all_words = false;
 };
 

@@ -23,7 +23,8 @@ void set_alarm(suseconds_t microseconds) {
   setitimer(ITIMER_REAL, &timer, nullptr);
 }
 
-// Safe at any point: the kernel lets go of a traced process when its tracer ends.
+// Ends the program. That is safe at any point, because the kernel releases a traced process when
+// its tracer ends.
 void give_up(int /*signal*/) {
   write_all(STDERR_FILENO, "\nautogc: error: interrupted\n");
   _exit(static_cast<int>(Status::kCouldNotAnswer));

@@ -41,8 +41,8 @@ constexpr std::uint64_t cache_chunk_bytes(std::uint64_t lists) {
   return (lists * (2 + kWordBytes) + kWordBytes + kHeaderBytes - 1) / kHeaderBytes * kHeaderBytes;
 }
 
-// Cached chunks are free, though their neighbours call them used. Adds nothing if this is no cache
-// but only a chunk of its size.
+// Adds the chunks in a thread's cache. They are free, although the chunk after each still flags it
+// as in use. Adds nothing if `cache` turns out to be an ordinary chunk of the same size.
 void add_cached(MemoryCache& memory, Address cache, std::uint64_t lists,
                 std::vector<AddressRange>& freed) {
   const Address counts = cache + kHeaderBytes;
@@ -85,7 +85,8 @@ ChunkWalk walk_chunks(MemoryCache& memory, Address chunk, AddressRange heap, Pro
     const std::uint64_t size = size_of(memory, chunk);
     if (!is_chunk_size(size) || size > heap.end - chunk) return walk;
     if (chunk + size == heap.end) {
-      // The last chunk is the spare room. One size that happens to fit does not make a heap.
+      // The last chunk is malloc's unused room. A single word may equal the size of the range by
+      // chance, so a heap must have at least two chunks.
       walk.adds_up = walk.steps > 1;
       freed.push_back({chunk + kHeaderBytes, heap.end});
       return walk;
@@ -108,7 +109,7 @@ std::vector<AddressRange> free_malloc_chunks(const Target& target, AddressRange 
   MemoryCache memory(target);
   const Address last = std::min(range.end, range.begin + kMostBytesBeforeFirstChunk);
   for (Address first = range.begin; first < last; first += kHeaderBytes) {
-    // No chunk comes before the first, which says so as if that one were in use.
+    // The first chunk has no predecessor, and malloc always sets its "previous is in use" flag.
     const std::uint64_t flags = memory.word(first + kWordBytes).value_or(0);
     if ((flags & (kPreviousInUse | kMapped)) != kPreviousInUse) continue;
     ChunkWalk walk = walk_chunks(memory, first, range, progress);
@@ -117,7 +118,8 @@ std::vector<AddressRange> free_malloc_chunks(const Target& target, AddressRange 
                 [](const AddressRange& a, const AddressRange& b) { return a.begin < b.begin; });
       return std::move(walk.freed);
     }
-    // So many sizes in a row are no accident: these were the chunks, and they are damaged.
+    // This many plausible sizes in a row are no accident. We have found the real chunks and they
+    // are damaged, so there is no point in trying another start.
     if (walk.steps > kMostStepsByAccident) break;
   }
   return {};

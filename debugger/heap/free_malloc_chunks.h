@@ -1,4 +1,5 @@
-// Finds what glibc's malloc holds as free. A pointer left behind there is no use of a block.
+// Finds the memory that glibc's malloc holds as free. A pointer left behind in such memory does not
+// mean that the program still uses the block.
 #pragma once
 
 #include <vector>

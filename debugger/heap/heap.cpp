@@ -1,4 +1,4 @@
-// The plain way to answer the questions for which a reader may have a quicker one.
+// Default answers, built on the basic calls. A reader overrides them where it knows a faster way.
 #include "debugger/heap/heap.h"
 
 namespace inspector {

@@ -21,7 +21,8 @@ namespace inspector {
 using BlockId = std::uint32_t;
 inline constexpr BlockId kNoBlock = ~BlockId{0};
 
-// Up to this many blocks, work over the whole heap is too quick to notice, and is done unasked.
+// For a heap of up to this many blocks, work over the whole heap is too quick to notice, so
+// commands do it without being asked.
 inline constexpr BlockId kSmallHeapBlocks = 200'000;
 
 // Which of a block's words the collector follows.
@@ -37,7 +38,8 @@ struct Block {
   bool finalized = false;  // It has a finalizer: an "object".
   bool large = false;
   bool young = false;
-  bool tracked = false;    // By collection checking.
+  // The program has asked collection checking to watch this block.
+  bool tracked = false;
   bool condemned = false;  // Already judged dead; it waits for its finalizer.
 };
 
@@ -56,7 +58,8 @@ struct Reference {
   ReferenceKind kind = ReferenceKind::kConservative;
 };
 
-// What the links of one list have in common.
+// What all links of one linked list have in common: the same slot points to the same place in a
+// block of the same size.
 struct ListLink {
   std::uint64_t offset = 0;     // Of the slot.
   std::uint64_t points_at = 0;  // How far into the next block.
@@ -79,7 +82,8 @@ struct Root {
   RootKind kind = RootKind::kGlobal;
   bool exact = false;  // A registered slot rather than a word that looks like a pointer.
   BlockId block = kNoBlock;
-  Address slot = 0;  // Where the pointer is; an association's owner; else 0.
+  // The address of the pointer; for an association, the address of its owner; 0 if it has none.
+  Address slot = 0;
   Address value = 0;
   std::uint64_t thread = 0;  // OS id, for stacks, registers and thread storage.
   // A register's name, or a few words such as "uncollectable". Lives as long as the heap.
@@ -137,7 +141,7 @@ class Heap {
 
   virtual BlockId block_count() const = 0;
   virtual Block block(BlockId id) const = 0;
-  // A block's address and size alone, which a reader may know much sooner.
+  // A block's address and size, which a reader may find much faster than the rest of block().
   virtual AddressRange extent(BlockId id) const;
   // The block that covers an address, or kNoBlock.
   virtual BlockId find(Address address) const = 0;
@@ -150,9 +154,10 @@ class Heap {
                     FlatArray<BlockId>& targets) const = 0;
   // Whether scan() and sizes() may run on other threads, beside any call.
   virtual bool scans_in_parallel() const = 0;
-  // The same references as scan() in the same order, in full, and then the block's weak ones.
+  // The same references as scan() finds, in the same order but with their slots and values,
+  // followed by the block's weak references.
   virtual std::vector<Reference> references_from(BlockId id) const = 0;
-  // Of those, for each block of `path` in turn, the strong ones that lead to the next block.
+  // For each block of `path` in turn, its strong references to the next block.
   virtual std::vector<Reference> references_along(std::span<const BlockId> path) const;
   // Whether each block of `path` leads to the next by such a link.
   virtual bool is_list(std::span<const BlockId> path, const ListLink& link) const;

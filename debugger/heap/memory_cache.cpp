@@ -47,7 +47,8 @@ std::span<const std::uint64_t> MemoryCache::leading_words(AddressRange range) {
     if (!chunk.range.contains(range.begin) && range.begin != page) {
       fill(chunk, {range.begin, start + chunk_bytes_});
     }
-    // The first word is needed. Reading it as such lets the target record that it is missing.
+    // Reads ahead are optional, but the first word is not. We read it again with read(), so that a
+    // WatchedTarget records that it is missing.
     if (!chunk.range.contains(range.begin)) {
       const std::optional<std::uint64_t> word = target_.read_value<std::uint64_t>(range.begin);
       if (!word) return {};
@@ -79,7 +80,8 @@ Address MemoryCache::after_gap(Address unreadable) const {
   const auto region = first_region_ending_after(target_, unreadable);
   if (region == target_.regions().end()) return ~Address{0};
   Address next = region->range.contains(unreadable) ? region->range.end : region->range.begin;
-  // A mapping whose end can be read only has a hole, such as the guard page between two stacks.
+  // If the end of the mapping can be read, the failure was only a hole, such as the guard page
+  // between two stacks, and the next page is worth trying.
   std::byte last{};
   if (next == region->range.end && region->readable &&
       target_.read_optional(next - 1, {&last, 1}) != 0) {

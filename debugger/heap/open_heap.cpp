@@ -31,7 +31,8 @@ std::unique_ptr<Heap> open_heap(const Target& target, const Symbols& symbols, Pr
   } catch (const Interrupted&) {
     throw;
   } catch (const Error& error) {
-    // A cut-off core or a missing library is the usual cause, and an error has no other warnings.
+    // The usual cause is a cut-off core or a missing library. The target's warnings say so, but a
+    // command that fails prints no warnings, so they go into the error.
     std::string message = error.what();
     for (const std::string& warning : target.warnings()) message += "; " + warning;
     throw Error(message);

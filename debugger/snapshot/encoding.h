@@ -27,7 +27,8 @@ inline constexpr Address kAddressLimit = Address{1} << 57;
 [[noreturn]] void fail_damaged(std::string_view what);
 [[noreturn]] void fail_out_of_range(std::string_view what);
 [[noreturn]] void fail_past_limit(std::string_view what, std::uint64_t count, std::uint64_t limit);
-// Lists nest, and a byte in the file may become a hundred in memory, so the limit is on their sum.
+// Adds to the total of table entries, and throws Error if that is too high. The limit is on the sum
+// because lists nest, and one byte in the file may become a hundred in memory.
 void add_table_entries(std::uint64_t& total, std::uint64_t count);
 
 class Encoder {

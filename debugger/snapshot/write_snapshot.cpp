@@ -132,7 +132,8 @@ class Writer {
     const std::uint64_t index = take_index(pattern);
     const std::uint64_t inside = reference.value - heap_.extent(reference.to).begin;
 
-    // Neighbours tend to point at neighbours, so the distance is short and repeats.
+    // The target is stored as a distance in ids. Blocks tend to point at their neighbours, so that
+    // number is small and compresses well.
     const std::uint64_t to = reference.to;
     body_.number(to >= from ? (to - from) * 2 : (from - to) * 2 - 1);
     body_.number(reference.offset);

@@ -26,7 +26,7 @@ class ThreadStorage {
  public:
   explicit ThreadStorage(const Symbols& symbols);
 
-  // `thread_pointer` is the thread's fs_base, which is also its pthread_t.
+  // `thread_pointer` is the result of find_thread_pointer().
   std::vector<ThreadStorageBlock> blocks(Address thread_pointer) const;
 
  private:

@@ -31,10 +31,10 @@ bool has_ended(pid_t id) {
   return state.empty() || state[0] == 'Z' || state[0] == 'X';
 }
 
-// Tracing belongs to one thread, and ends with it. With a thread of its own, a Tracer can be
-// destroyed anywhere, and lets go even of a thread that never stopped, which PTRACE_DETACH cannot.
-// It polls in place of waitpid(), which would take an exit status away from a caller that is the
-// process's parent.
+// The kernel ties tracing to one thread, and ends it when that thread exits. A Tracer therefore has
+// a thread of its own. That lets any thread destroy it, and it releases even a thread that never
+// stopped, which PTRACE_DETACH cannot do. It polls instead of calling waitpid(), which would take
+// the exit status away from a caller that is the process's parent.
 class Tracer {
  public:
   explicit Tracer(pid_t pid) : pid_(pid), thread_([this] { run(); }) {}
@@ -54,7 +54,8 @@ class Tracer {
  private:
   void run() {
     try {
-      // A stopped thread starts no others, so this ends.
+      // A running thread may start another, so we repeat until none is new. The loop ends, because
+      // a stopped thread starts none.
       while (seize_new_threads()) wait_for_stops();
       RegistersById registers;
       for (const auto& [id, signal] : signals_) registers[id] = read_traced_registers(id);
@@ -144,7 +145,7 @@ std::vector<Register> read_traced_registers(pid_t id) {
 }
 
 std::unique_ptr<Target> attach_to_process(pid_t pid, Progress* progress) {
-  // The id of any of its threads will do.
+  // The user may give the id of any thread of the process.
   const std::string group = read_status_field(pid, "Tgid");
   if (group.empty()) throw Error(explain_refusal(pid));
   pid = std::stoi(group);

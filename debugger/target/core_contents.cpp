@@ -140,7 +140,7 @@ class CoreParser {
       if (note->type == NT_FPREGSET) vectors_.back().legacy = contents;
       if (note->type == NT_X86_XSTATE) vectors_.back().extended = contents;
     }
-    // Going on would lose threads, and with them roots.
+    // Some notes could not be parsed. Ignoring them would lose threads, and with them roots.
     if (!notes.empty()) damaged("its notes");
   }
 

@@ -234,7 +234,8 @@ class CoreFile final : public Target {
 
   std::span<const std::byte> bytes_of(const FileMapping& mapping) {
     const LoadedImage* image = covering(images_, mapping.range.begin);
-    // A data file may have changed since, and nothing would tell.
+    // Only modules are read from their files. A data file may have changed since the dump, and it
+    // has no build id to tell us.
     if (image == nullptr || image->path != mapping.path) return {};
     const Module& module = modules_[static_cast<std::size_t>(image - images_.data())];
     if (!module.file_matches) return {};
@@ -245,8 +246,9 @@ class CoreFile final : public Target {
                        mapping.range.size());
   }
 
-  // Writers leave out pages that the process never changed. That holds only if they dumped the
-  // changed ones, as a stack is, which coredump_filter can forbid.
+  // A core leaves out the pages that the process never changed, and we can take those from the
+  // files. That is right only if the changed pages were dumped, which coredump_filter can forbid. A
+  // stack is always changed, so we test by whether the stacks are there.
   void fill_in_what_was_left_out() {
     const bool has_changed_pages =
         std::any_of(core_.threads.begin(), core_.threads.end(), [this](const Thread& thread) {

@@ -20,7 +20,7 @@ bool segment_is_mapped(const LoadedImage& image, const Elf64_Phdr& load,
 bool was_placed_by_loader(const LoadedImage& image, std::span<const FileMapping> mappings) {
   const std::vector<Elf64_Phdr>& loads = image.headers.loads;
   if (loads.size() > 1 && mappings[0].range.contains(image.address_of(loads.back()))) return false;
-  // Only the last segment is asked for: some programs move their code onto huge pages.
+  // We check only the last segment, because some programs move their code onto huge pages.
   const auto last = std::find_if(loads.rbegin(), loads.rend(),
                                  [](const Elf64_Phdr& load) { return load.p_filesz != 0; });
   return last != loads.rend() && segment_is_mapped(image, *last, mappings);

@@ -94,7 +94,8 @@ LocalProcess::LocalProcess(pid_t pid) : threads_(read_threads(pid)), pid_(pid) {
   if (threads_.empty()) throw Error(explain_refusal(pid));
   live_thread_ = static_cast<pid_t>(threads_[0].os_id);
   std::byte probe{};
-  // A process that has just died is no reason to look for another way in: has_died() tells of it.
+  // If the process has just died (ESRCH), we do not fall back to its memory file: has_died() will
+  // report the death.
   if (read_directly(live_thread_, 0, {&probe, 1}) < 0 && errno != EFAULT && errno != ESRCH) {
     memory_file_ = FileDescriptor(
         open(fmt::format("/proc/{}/mem", live_thread_).c_str(), O_RDONLY | O_CLOEXEC));

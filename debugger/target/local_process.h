@@ -13,8 +13,8 @@
 
 namespace inspector {
 
-// A target whose threads have names and priorities but no registers. Front ends use it for its
-// fast reads; audits for a process that has parked itself.
+// A target whose threads have names and priorities but no registers. Front ends use it for its fast
+// reads, and audits use it for a process that has parked itself.
 class LocalProcess : public Target {
  public:
   // Throws Error if there is no such process or its memory may not be read.

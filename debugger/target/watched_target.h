@@ -17,9 +17,10 @@ class WatchedTarget final : public Target {
  public:
   explicit WatchedTarget(Target& target) : target_(&target) {}
 
-  // Stands for another stop from now on, with no failed read. The earlier target may be gone.
+  // Switches to the target of another stop, and forgets the failed reads. The earlier target may
+  // already be destroyed.
   void watch(Target& target);
-  // Counts as its own the other's failed reads of memory that could hold a root.
+  // Takes over the other's failed reads of writable memory, which could hold a root.
   void adopt_gaps_in_data(const WatchedTarget& other);
 
   // Whether a read of a mapped file has failed, such as one of a module's headers.

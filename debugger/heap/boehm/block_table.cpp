@@ -35,12 +35,14 @@ struct IndexLevel {
   std::array<Address, 1024> headers;
   Address higher;
   Address lower;
-  std::uint64_t group;  // The address that it covers, over 4 MiB.
+  // The first address that this level covers, divided by 4 MiB.
+  std::uint64_t group;
   Address next_in_chain;
 };
 
-// A byte for each granule in builds that mark in parallel, else a bit. The mark after the last
-// cell is always set, which tells the two apart.
+// A page's marks. Builds that mark in parallel use a byte for each granule, and the others a bit.
+// The library always sets the mark after the last cell, so where we find that mark tells which
+// build this is.
 class Marks {
  public:
   Marks(MemoryCache& memory, Address header, bool bytes) : bytes_(bytes) {
@@ -222,11 +224,14 @@ void BlockTable::read_headers(Progress& progress) {
   }
 
   const std::uint64_t marked_bytes = read_marks(spans_, header_addresses, library_, memory);
-  // A collection clears the marks before it records that it has begun.
+  // A collection clears the marks before it records that it has begun, so its own flag is not
+  // enough to tell whether the marks can be trusted.
   includes_dead_cells_ = library_.marking ||
                          (library_.interrupted && marked_bytes < library_.bytes_live_at_collection);
   for (Span& span : spans_) {
-    // A dead large object is freed at once. An uncollectable cell is marked while it is in use.
+    // Marks tell which cells are allocated in a page that is not swept yet, and in a page of
+    // uncollectable cells, which stay marked while in use. They never matter for a large object,
+    // because a collection frees a dead one at once.
     const bool marks_decide = !span.large() && (is_uncollectable(span.kind) || !span.swept);
     if (!marks_decide || (includes_dead_cells_ && !is_uncollectable(span.kind))) {
       span.allocated = CellSet::first(span.cell_count());

@@ -43,7 +43,8 @@ struct Span {
   std::uint8_t kind = 0;
   bool swept = false;
   bool ignores_later_pages = false;    // Only pointers into its first page count.
-  bool marks_from_dead_cells = false;  // For the sake of a disclaim procedure.
+  // The marker follows the pointers in dead cells too, so that a disclaim procedure can use them.
+  bool marks_from_dead_cells = false;
 
   bool large() const { return cell_bytes > kLargestSmallBytes; }
   unsigned cell_count() const { return large() ? 1 : kPageBytes / cell_bytes; }
@@ -57,7 +58,7 @@ class BlockTable {
  public:
   BlockTable(Library& library, Progress& progress);
 
-  // Building: take every free list's cells out, then number what is left.
+  // To build the table, call this for every free list and then number the blocks that are left.
   // Returns the bytes on the list.
   std::uint64_t remove_free_list(Address head, unsigned kind, MemoryCache& memory);
   void number_blocks();

@@ -241,7 +241,8 @@ class BoehmHeap final : public Heap {
     for (std::string& gap : finder.blind_spots()) library_.blind_spots.push_back(std::move(gap));
   }
 
-  // What the library marks by hand, since it leaves its own tables out of the global data.
+  // The library leaves its own tables out of the global data that it scans, and marks these blocks
+  // explicitly instead.
   void add_library_roots(RootFinder& finder, const RootFinder::Resolve& resolve) {
     const auto add = [&](Address value, RootKind kind, std::string_view detail) {
       finder.add_value(0, value, {.kind = kind, .exact = true, .detail = detail}, resolve);
@@ -263,7 +264,7 @@ class BoehmHeap final : public Heap {
     if (blocks_.span_of(array).descriptor != 0) return;  // This version scans the array.
     const std::uint64_t count =
         std::min(library_.toggle_reference_count, blocks_.span_of(array).cell_bytes / kWordBytes);
-    // A weak one is complemented, and so points to nothing.
+    // A weak toggle reference is stored complemented, so only the strong ones resolve to a block.
     finder.add_range({toggles, toggles + count * kWordBytes},
                      {.kind = RootKind::kRetained, .exact = true, .detail = "toggle reference"},
                      resolve);

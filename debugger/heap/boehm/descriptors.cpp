@@ -13,7 +13,8 @@ constexpr std::uint64_t kDescriptorInLastWord = -kWordBytes | 3;
 
 }  // namespace
 
-// One object's descriptor, followed with a bound on the work: descriptors are program data.
+// Follows one object's descriptor. The work is bounded, because descriptors are the program's data
+// and may be damaged.
 class Descriptors::Walk {
  public:
   Walk(const Descriptors& owner, AddressRange object, MemoryCache& memory,

@@ -11,14 +11,14 @@
 namespace inspector::boehm {
 namespace {
 
-// Both tables' entries start alike.
+// An entry of the table of disappearing links. An entry for a finalizer starts with the same words.
 struct Entry {
   std::uint64_t key;  // A complemented address; in the queue, a plain one.
   Address next;
   std::uint64_t hidden_object;  // Of a link.
 };
 
-// A finalizer's entry goes on where a link's ends.
+// An entry of the table of finalizers.
 struct FinalizerEntry {
   Entry start;
   Address data;
@@ -46,8 +46,9 @@ bool mentions(const Library& library, const char* function, Address address) {
   return false;
 }
 
-// An entry tells its order only by the private procedure that marks from its block. Each exported
-// way of registering a finalizer is a few instructions that pass on one of those procedures.
+// An entry does not store its finalizer's order. It stores the procedure that marks from its block,
+// which has no symbol. Each exported function that registers a finalizer passes on one such
+// procedure, so we look for the function whose code mentions this one.
 Order order_of(const Library& library, Address mark_procedure) {
   constexpr std::pair<const char*, Order> kWays[] = {
       {"GC_register_finalizer_no_order", Order::kUnordered},

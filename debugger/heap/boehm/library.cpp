@@ -141,7 +141,8 @@ void Library::read_top_index() {
     throw Error("Boehm GC is loaded in " + target.description() +
                 " but has not started: stop after the program's first allocation");
   }
-  // A heap of 8 GiB can use every entry; the chains then end at the empty level.
+  // A heap of 8 GiB can use every entry, so that none points to the empty level. It is then found
+  // at the end of a chain.
   constexpr std::uint64_t kHashLinkOffset = 1024 * kWordBytes + 24;
   empty_index = commonest->first;
   for (int hops = 0; commonest->second == 1 && hops < 4096; ++hops) {
@@ -154,8 +155,9 @@ void Library::read_top_index() {
                [&](Address entry) { return entry != empty_index; });
 }
 
-// The counters open the structure. The marker's state follows the size of its stack, which equals
-// the distance between two earlier fields.
+// The counters are at the start of GC_arrays. The marker's state is further on, at a place that
+// varies. It follows the size of the mark stack, which we recognise because it must agree with the
+// stack's two ends.
 void Library::read_counters() {
   constexpr std::size_t kFreeHeaders = 16, kMarkStack = 18, kMarkStackLimit = 19,
                         kScannedInUse = 21;
@@ -224,8 +226,9 @@ void Library::read_kinds(Address normal_lists) {
   refuse("its table of object kinds was not found");
 }
 
-// The table lies just before the top index. Its capacity is the one at which GC_arrays is found to
-// exclude itself.
+// The table of exclusions lies just before the top index, and its capacity depends on the build.
+// The library always excludes GC_arrays itself, so the right capacity is the one that yields that
+// entry.
 bool Library::read_exclusions(std::uint64_t count) {
   constexpr std::uint64_t kExclusionBytes = 16;
   const Address top_index = arrays.end - kTopIndexEntries * kWordBytes;
@@ -248,7 +251,8 @@ void Library::read_roots(Address root_hash, std::uint32_t count) {
   for (std::uint64_t bucket = 0; bucket < kRootBuckets; ++bucket) {
     Address entry = at(root_hash + bucket * kWordBytes);
     for (; entry != 0 && found <= count; entry = at(entry + 16), ++found) {
-      // Temporary entries are the modules as of the last collection; the next lists them anew.
+      // Temporary entries are the modules' data as of the last collection. The next collection
+      // lists the modules again, and so do we.
       const bool temporary = static_cast<std::uint32_t>(at(entry + 24)) != 0;
       if (!temporary) added_roots.push_back({at(entry), at(entry + kWordBytes)});
     }

@@ -21,7 +21,8 @@ constexpr std::size_t kFieldsBeforeRows = 9;
 constexpr std::size_t kMostFieldWords = 20;
 constexpr std::uint8_t kFinished = 1, kMainThread = 4, kAllFlags = 0x1f;
 
-// An entry that is no more than a page is a count of allocations, not a list.
+// The library keeps a count of allocations in a list's head until the list is first filled, so a
+// value of up to a page is no pointer.
 bool read_free_lists(std::span<const std::uint64_t> rows, const BlockTable& blocks,
                      std::vector<ThreadFreeList>& lists) {
   for (std::size_t i = 0; i < rows.size(); ++i) {
@@ -68,7 +69,8 @@ std::optional<ThreadRecord> read_record(Address address, const Library& library,
   return {};
 }
 
-// On x86-64 glibc a pthread_t is the thread pointer, and its structure holds the kernel's id.
+// A pthread_t equals the thread pointer. If that register is not known, we use the kernel's id,
+// which glibc keeps in the structure that a pthread_t points to.
 bool is_thread(Address pthread, const Thread& thread, const Target& target) {
   constexpr std::uint64_t kKernelIdOffset = 0x2d0;
   if (const auto pointer = thread.find_register("fs_base")) return *pointer == pthread;
@@ -170,7 +172,8 @@ std::vector<KnownThread> match_threads(Library& library, const std::vector<Threa
       return !one.finished && is_thread(one.pthread, thread, library.target);
     });
     if (record == records.end()) {
-      // A marker has no record, but the library keeps its pthread_t.
+      // A parallel marker thread has no record, but the library keeps its pthread_t among its
+      // variables.
       const Address pthread = thread.find_register("fs_base").value_or(0);
       known.thread.belongs_to_collector =
           thread.name.starts_with("GC-marker") ||

@@ -81,7 +81,8 @@ class SpanReader {
     last_damaged_ = first_page;
   }
 
-  // A span's first page is opened last and closed first, so these are normal for a moment.
+  // The collector opens a span's first page last and closes it first. While a thread is at work in
+  // the collector, a page without its span is therefore no damage.
   void note_stray_page(std::uint32_t number, const format::PageRecord& page) {
     if (collector_.is_busy() || last_damaged_ == page.first_page) return;
     collector_.note_damage(fmt::format(
@@ -170,7 +171,8 @@ void BlockTable::add_span(Span span, std::span<std::uint8_t> states, Collector& 
   BlockId next = span.first_id;
   std::uint32_t lives = 0;
   std::uint8_t flags = 0;
-  // One cell more than there are, for the waste at the span's end.
+  // The groups cover one extra cell, so that an address in the unused end of the span finds a cell
+  // that is no block.
   for (std::size_t first = 0; first <= states.size(); first += kGroupCells) {
     Group group{0, next};
     const std::size_t cells = std::min<std::size_t>(kGroupCells, states.size() - first);

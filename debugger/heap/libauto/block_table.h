@@ -83,14 +83,14 @@ class BlockTable {
     return group.first_id + count_bits(group.blocks & (bit - 1));
   }
 
-  // The test with which find() starts. It needs no table.
+  // A quick test that reads no table. If it fails, find() would find nothing.
   bool may_find(Address address) const { return address - base_ < covered_bytes_; }
-  // For an address that passed it.
+  // Fetches what find() will read into the cache. may_find() must hold for the address.
   void prefetch_find(Address address) const {
     __builtin_prefetch(&pages_[(address - base_) / format::kPageBytes]);
   }
 
-  // The block that a pointer would keep alive. Nothing saves a condemned one.
+  // The block that a pointer would keep alive. A pointer cannot keep a condemned block alive.
   BlockId resolve(Address address, std::uint32_t zones) const {
     const BlockId id = find(address, zones);
     return id != kNoBlock && has_condemned_ && is_condemned(id) ? kNoBlock : id;
@@ -119,7 +119,8 @@ class BlockTable {
   static constexpr std::uint32_t kGroupCells = 32;
   static constexpr std::uint32_t kIdsForEachHint = 64;
 
-  // All zero for a free page: that leads to the first group, which has no blocks.
+  // A free page's entry is all zero. That leads to the first group, which has no blocks, so find()
+  // needs no test for free pages.
   struct Page {
     std::uint32_t reciprocal;
     BlockId first_id;

@@ -44,7 +44,8 @@ class MetadataChecker {
     findings_.add(fmt::format(pattern, std::forward<Args>(args)...));
   }
 
-  // Empty if they cannot be read, which opening the heap has reported if it matters.
+  // Empty if the states cannot be read. Opening the heap has already reported that, if blocks are
+  // affected.
   std::span<const std::uint8_t> states_of(std::uint64_t first_page, std::uint64_t page_count) {
     states_.resize(page_count * format::kGranulesPerPage);
     const Address address = collector_.arena().states + first_page * format::kGranulesPerPage;
@@ -78,7 +79,8 @@ class MetadataChecker {
     blocks_.for_each(span.first_id, span.block_count, [&](const Cell& cell) { check_block(cell); });
   }
 
-  // Counts cells off one by one to find the one under each card's first byte.
+  // Checks the cross map without using its multiplication: it steps through the cells to find the
+  // one under each card's first byte.
   void check_cross_map(const Span& span) {
     std::uint64_t cell = 0;
     for (std::uint64_t offset = 0; offset < span.range().size(); offset += format::kCardBytes) {

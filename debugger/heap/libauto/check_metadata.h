@@ -8,8 +8,8 @@
 
 namespace inspector::auto_heap {
 
-// A line for each disagreement, beyond the damage that opening the heap has named. What a thread at
-// work in the collector may have half done is not held against it.
+// Returns a line for each disagreement, apart from the damage that opening the heap has already
+// named. An update that a thread in the collector may have half done is not reported.
 std::vector<std::string> check_metadata(const LibautoHeap& heap, const CardMap& cards,
                                         Progress& progress);
 

@@ -232,7 +232,8 @@ bool Collector::read_table_piece(format::Table table, std::uint64_t entry_bytes,
     return false;
   }
   progress.step("reading the collector's tables", double(first) / double(table.count));
-  // The end first, so that a damaged count does not turn whatever follows into entries.
+  // We try the table's last byte first. Otherwise a damaged count would make entries out of
+  // whatever memory follows the table.
   const Address last_byte = table.entries + table.count * entry_bytes - 1;
   if (first == 0 && !target_.read_value<std::byte>(last_byte)) {
     note_unreadable(what, last_byte);

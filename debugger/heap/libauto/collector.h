@@ -88,7 +88,8 @@ class Collector {
   const Findings& gaps() const { return gaps_; }
   void note_damage(std::string line) { damage_.add(std::move(line)); }
   void note_gap(std::string line) { gaps_.add(std::move(line)); }
-  // A gap if the address is mapped; otherwise whatever led there is damaged.
+  // Notes a failed read: as a gap if the address is mapped, and otherwise as damage to the record
+  // that led there.
   void note_unreadable(std::string_view what, Address address);
 
   // The bytes before a 0. Nothing, and a finding, if they cannot be read or do not end.

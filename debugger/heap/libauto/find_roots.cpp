@@ -82,7 +82,8 @@ class RootCollector {
     return [this, zones](Address value) { return blocks_.resolve(value, zones); };
   }
 
-  // In pieces, so that a vast range can be interrupted. A gap ends a damaged one early.
+  // Scans in pieces, so that Ctrl-C can interrupt a vast range. It stops at unreadable memory, so
+  // that a damaged range does not take for ever.
   void add_range(AddressRange range, const Root& like, std::uint32_t zones) {
     constexpr std::uint64_t kPieceBytes = 16 << 20;
     const RootFinder::Resolve resolve = in_zones(zones);
@@ -136,7 +137,8 @@ class RootCollector {
     }
   }
 
-  // A file that is mapped there may be a module whose headers a damaged core has lost.
+  // Whether a registered address was in a library that has since been unloaded. If a file is still
+  // mapped there we assume not, because a damaged core may only have lost the module's headers.
   bool was_unloaded(Address address, bool in_module) const {
     if (!in_module || symbols_.module_at(address) != nullptr) return false;
     const Region* region = region_containing(collector_.target(), address);

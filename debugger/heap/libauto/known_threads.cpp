@@ -42,7 +42,7 @@ AddressRange mapped_part(const Target& target, AddressRange stack) {
     if (region == nullptr || !region->readable) break;
     begin = region->range.begin;
   }
-  // With none of it there, reading all of it is what reports the loss.
+  // If none of the stack is mapped we return all of it, so that the failed read reports the loss.
   return begin == stack.end ? stack : AddressRange{std::max(begin, stack.begin), stack.end};
 }
 
@@ -65,7 +65,8 @@ class ThreadFinder {
     known.thread.scanned = known.zones != 0;
     known.thread.belongs_to_collector = record.role != format::Role::kProgram;
     known.thread.stack = {record.stack_begin, record.stack_end};
-    // A core that only its debugger can read has not been checked for this: see core_file.cpp.
+    // gcore may write zeros in place of a stack. core_file.cpp detects that, but not in a core that
+    // is read through a debugger.
     if (target_.read_value<Address>(record.pthread) == Address{0}) {
       note_gap(known, "has zeros in place of its stack in " + target_.description());
     }

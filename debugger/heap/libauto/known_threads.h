@@ -18,11 +18,13 @@ struct KnownThread {
   const Thread* in_target = nullptr;   // Null if the target does not show it.
   Address stack_pointer = 0;           // 0 if it is not known.
   std::uint32_t zones = 0;             // A bit for the index of each zone that scans it.
-  bool has_frozen_roots = false;       // They are as it left them on calling the collector.
+  // The thread has called into the collector, and its roots are the registers and stack of that
+  // call.
+  bool has_frozen_roots = false;
 
-  // Those that the program's own code last had.
+  // The registers that the program's own code last had: the saved ones if the thread is parked.
   std::span<const Register> registers() const;
-  // Its fs_base, which is also its pthread_t; 0 if it is not known.
+  // The thread pointer, which is also its pthread_t; 0 if it is not known.
   Address thread_pointer() const;
 };
 

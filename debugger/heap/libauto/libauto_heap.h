@@ -93,7 +93,8 @@ class LibautoHeap final : public Heap {
   std::vector<std::string> warnings_;
 
   mutable std::atomic<Address> gap_in_scan_ = 0;
-  // For questions about one block. The next is often about its neighbour, which is then at hand.
+  // These serve questions about one block. They keep what they have read, because the next question
+  // is often about a neighbouring block.
   mutable std::mutex memory_mutex_;
   mutable MemoryCache memory_;
   mutable Scanner scanner_;

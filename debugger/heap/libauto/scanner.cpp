@@ -20,7 +20,8 @@ void Scanner::move_window(AddressRange wanted) {
   window_words_ = copy_.data();
   const std::span<std::byte> bytes = std::as_writable_bytes(std::span(copy_));
   std::size_t got = target_.read_optional(window_.begin, bytes);
-  // The wanted words are not optional. Reading them as such lets the target record the gap.
+  // Reading ahead is optional, but the wanted words are not. We read those again with read(), so
+  // that a WatchedTarget records the gap.
   if (got < wanted.size()) {
     got += target_.read(window_.begin + got, bytes.subspan(got, wanted.size() - got));
   }

@@ -25,7 +25,7 @@ inline Reference reference_in(const Cell& from, const Run& run, std::size_t word
 
 class Scanner {
  public:
-  // In place of a limit: it reads the page around a block, and no further ahead.
+  // A `limit` for blocks that come in no order: the scanner then reads only the page around each.
   static constexpr Address kInAnyOrder = 0;
 
   // It reads ahead, but not past `limit`.

@@ -112,7 +112,8 @@ class SuspectFinder {
       const double done = double(span.first_id) / (double(blocks_.count()) + 1);
       progress_.step("checking pointers", done);
       result_.blocks_checked += span.block_count;
-      // Half way through a local sweep, garbage points to garbage that has gone.
+      // While a thread sweeps its local blocks, a dead block may still point to one that is already
+      // freed.
       const KnownThread* owner = heap_.owner_of(span);
       const bool is_being_swept =
           owner != nullptr && owner->entry->record.activity == format::kCollectingLocally;

@@ -32,7 +32,8 @@ class TargetList {
   void add_words(std::span<const std::uint64_t> words) {
     std::size_t count = waiting_count_;
     for (const Address word : words) {
-      // Whether a word is a pointer cannot be predicted, so each is written, and kept if it may be.
+      // A branch on whether a word is a pointer would often be mispredicted. So we always store the
+      // word, and advance the count only if it may be one.
       waiting_[count] = {word, holder_};
       count += blocks_.may_find(word) ? 1 : 0;
       if (count == waiting_.size()) look_up(std::exchange(count, 0));
@@ -67,7 +68,8 @@ class TargetList {
   const BlockId first_;
   const std::span<std::uint32_t> counts_;
   FlatArray<BlockId>& targets_;
-  Rule rule_;  // Of all that wait.
+  // The rule that applies to every word in the batch.
+  Rule rule_;
   std::uint32_t holder_ = 0;
   std::size_t waiting_count_ = 0;
   std::array<Word, 512> waiting_{};
