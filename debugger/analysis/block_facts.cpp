@@ -12,15 +12,13 @@ BlockFacts gather_facts(Session& session, BlockLabel label) {
   facts.label = std::move(label);
   if (facts.block.zone < heap.zones().size()) facts.zone = heap.zones()[facts.block.zone].name;
   facts.among_zones = heap.zones().size() > 1;
-  facts.has_age = is_libauto(heap);
+  facts.has_age = heap.capabilities().tells_ages;
   if (facts.block.local_to != 0)
     facts.local_thread = describe_thread(session, facts.block.local_to);
   const SiteId site = session.names().site_of(facts.label.id);
   if (site != kNoSite) facts.site = session.names().site(site);
   return facts;
 }
-
-bool is_libauto(const Heap& heap) { return heap.collector_name() == "libauto"; }
 
 std::string describe_thread(Session& session, std::uint64_t os_id) {
   if (session.has_target()) {

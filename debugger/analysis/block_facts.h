@@ -25,9 +25,6 @@ struct BlockFacts {
 
 BlockFacts gather_facts(Session& session, BlockLabel label);
 
-// Only libauto tells young blocks from old, and logs where they were allocated.
-bool is_libauto(const Heap& heap);
-
 // "thread 3", as the debugger numbers it.
 std::string describe_thread(Session& session, std::uint64_t os_id);
 

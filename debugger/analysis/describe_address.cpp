@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include "debugger/analysis/labels.h"
-#include "debugger/heap/libauto/allocation_log.h"
 #include "debugger/naming/sites.h"
 #include "debugger/support/format.h"
 
@@ -28,8 +27,7 @@ std::string describe_region(const Region& region) {
 }
 
 std::string describe_former_block(Session& session, Address address) {
-  const auto_heap::LibautoHeap* heap = auto_heap::as_libauto(session.heap());
-  const auto former = heap != nullptr ? last_block_at(*heap, address) : std::nullopt;
+  const std::optional<FormerBlock> former = session.heap().former_block(address);
   if (!former) return {};
   Sites sites(session.symbols());
   const std::vector<SourceLocation>& site = sites[sites.find(former->stack)];

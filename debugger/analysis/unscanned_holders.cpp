@@ -6,6 +6,7 @@
 #include "debugger/analysis/namer.h"
 #include "debugger/analysis/view.h"
 #include "debugger/symbols/thread_storage.h"
+#include "debugger/target/x86_64/processor.h"
 
 namespace inspector {
 namespace {
@@ -18,7 +19,7 @@ class Describer {
   explicit Describer(Session& session) : session_(session), namer_(session) {
     const ThreadStorage storage(session.symbols());
     for (const Thread& thread : session.target().threads()) {
-      for (const auto& block : storage.blocks(thread.find_register("fs_base").value_or(0))) {
+      for (const auto& block : storage.blocks(find_thread_pointer(thread.registers).value_or(0))) {
         thread_storage_.push_back(block.range);
       }
     }
@@ -90,7 +91,8 @@ UnscannedHolders find_unscanned_holders(View& view, const RootSearch& search, st
   for (std::uint32_t place = 0; place < garbage.size(); ++place) place_of[garbage[place]] = place;
   std::stable_sort(pointers.begin(), pointers.end(),
                    [&](const auto& a, const auto& b) { return place_of[a.to] < place_of[b.to]; });
-  holders.uses_boehm_calls = !is_libauto(view.heap()) || view.session().symbols().find("GC_malloc");
+  holders.uses_boehm_calls =
+      !view.heap().capabilities().has_libauto_api || view.session().symbols().find("GC_malloc");
   Describer describer(view.session());
   for (std::size_t i = 0; i < std::min(pointers.size(), std::max(most, kMostNamed)); ++i) {
     view.progress().step("naming holders", double(i) / double(pointers.size()));

@@ -8,6 +8,7 @@
 #include "debugger/heap/root_finder.h"
 #include "debugger/heap/thread_stacks.h"
 #include "debugger/support/address_ranges.h"
+#include "debugger/target/x86_64/processor.h"
 
 namespace inspector {
 namespace {
@@ -116,7 +117,7 @@ class Search {
   }
 
   void search_thread(const Thread& thread, bool is_scanned, bool belongs_to_collector) {
-    const Address top = thread.find_register("rsp").value_or(0);
+    const Address top = find_stack_pointer(thread.registers).value_or(0);
     // A fiber's stack may be in malloc memory, whose lower parts are not dead.
     AddressRange stack = own_stack(target_, thread);
     if (!stack.contains(top)) {

@@ -6,7 +6,6 @@
 #include <utility>
 
 #include "debugger/analysis/overview.h"
-#include "debugger/heap/libauto/libauto_heap.h"
 #include "debugger/render/faults.h"
 #include "debugger/snapshot/snapshot.h"
 #include "debugger/support/spelling.h"
@@ -26,7 +25,7 @@ void check_verify(Verdict& verdict, const Rule& rule, const Stop& stop) {
   constexpr std::size_t kMostShown = 5;
   Session& session = stop.session;
   const Heap& heap = session.heap();
-  if (!session.has_target() || auto_heap::as_libauto(heap) == nullptr) {
+  if (!heap.capabilities().can_be_verified) {
     add_finding(verdict, Outcome::kUndecided,
                 "verify needs the process or core of a program on libauto");
     return;

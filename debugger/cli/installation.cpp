@@ -13,7 +13,7 @@ namespace inspector {
 namespace {
 
 struct PartPlace {
-  const char* path;   // Below the prefix.
+  const char* path;  // Below the prefix.
   // Appended to `path`, this names a file that exists only if the part is installed.
   const char* proof;
   const char* name;

@@ -10,6 +10,7 @@
 #include "debugger/support/error.h"
 #include "debugger/target/elf_image.h"
 #include "debugger/target/file.h"
+#include "debugger/target/x86_64/processor.h"
 
 namespace inspector {
 
@@ -23,7 +24,9 @@ std::optional<std::string> loader_of(const std::string& program) {
   const MappedFile file(program);
   const auto header = value_at<Elf64_Ehdr>(file.bytes(), 0);
   if (!header || !starts_with(file.bytes(), ELFMAG)) return std::nullopt;
-  if (header->e_machine != EM_X86_64) throw Error(program + " is not an x86-64 program");
+  if (header->e_machine != kElfMachine) {
+    throw Error(fmt::format("{} is not an {} program", program, kProcessorName));
+  }
   struct stat status = {};
   if (stat(program.c_str(), &status) == 0 && (status.st_mode & (S_ISUID | S_ISGID)) != 0) {
     throw Error(program +

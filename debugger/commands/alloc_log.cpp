@@ -8,6 +8,7 @@
 #include "debugger/commands/common/options.h"
 #include "debugger/commands/common/require_libauto.h"
 #include "debugger/heap/libauto/allocation_log.h"
+#include "debugger/heap/libauto/format_versions.h"
 #include "debugger/heap/libauto/published.h"
 #include "debugger/naming/sites.h"
 
@@ -104,13 +105,12 @@ Address find_switch(Session& session) {
                            : std::nullopt;
   const Address published =
       named ? *named : require_libauto(session, "allocation log").collector().published_at();
-  auto_heap::read_published_heap(session.target(), published);
-  return published + offsetof(format::PublishedHeap, log_switch);
+  return published + auto_heap::format_version_at(session.target(), published).log_switch_offset;
 }
 
 // From the target, since the session's copy is older than a switch made at this stop.
 std::uint32_t read_depth(Session& session) {
-  return session.target().read_value<format::LogSwitch>(find_switch(session)).value().depth;
+  return auto_heap::read_published<format::LogSwitch>(session.target(), find_switch(session)).depth;
 }
 
 std::unique_ptr<Result> switch_log(Request& request, bool on) {

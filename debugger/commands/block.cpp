@@ -7,7 +7,6 @@
 #include "debugger/analysis/namer.h"
 #include "debugger/analysis/view.h"
 #include "debugger/commands/common/options.h"
-#include "debugger/heap/libauto/libauto_heap.h"
 #include "debugger/render/facts.h"
 
 namespace inspector {
@@ -83,14 +82,9 @@ struct BlockResult : Result {
 
 // A registered slot is a root slot also while it holds no block.
 bool is_registered_slot(const Heap& heap, Address slot) {
-  const auto_heap::LibautoHeap* own = auto_heap::as_libauto(heap);
-  if (own == nullptr) return false;
-  for (const auto_heap::ZoneTables& zone : own->collector().zones()) {
-    for (const auto& entry : zone.roots) {
-      if (entry.slot == slot) return true;
-    }
-  }
-  return false;
+  const Registrations registered = heap.registrations();
+  return std::ranges::any_of(registered.slots,
+                             [&](const auto& one) { return one.root.slot == slot; });
 }
 
 std::unique_ptr<Result> run(Request& request) {

@@ -5,7 +5,6 @@
 
 #include "debugger/commands/common/options.h"
 #include "debugger/commands/common/pointee.h"
-#include "debugger/heap/libauto/libauto_heap.h"
 
 namespace inspector {
 namespace {
@@ -19,7 +18,7 @@ struct GlobalSlot {
 };
 
 struct RegisteredRange {
-  const char* kind;
+  std::string_view kind;
   AddressRange range;
   std::string zone;
 };
@@ -91,37 +90,6 @@ struct Candidate {
   std::string zone;
 };
 
-// The collector's own tables, unlike its roots, also have the slots that hold NULL.
-void read_tables(Request& request, const auto_heap::LibautoHeap& heap, GlobalsResult& result,
-                 std::vector<Candidate>& registered) {
-  const std::optional<std::uint32_t> wanted = request.zone();
-  MemoryCache memory(heap.collector().target(), 4096);
-  for (std::uint32_t index = 0; index < heap.collector().zones().size(); ++index) {
-    if (wanted && index != *wanted) continue;
-    const auto_heap::ZoneTables& zone = heap.collector().zones()[index];
-    for (const auto& entry : zone.roots) {
-      if (entry.in_module != 0 && request.session().symbols().module_at(entry.slot) == nullptr) {
-        continue;
-      }
-      const Address value = memory.word(entry.slot).value_or(0);
-      registered.push_back(
-          {{RootKind::kGlobal, true, heap.blocks().resolve(value, 1U << index), entry.slot, value},
-           zone.name});
-    }
-    const auto add_ranges = [&](const char* kind, const auto& entries) {
-      for (const auto& entry : entries) {
-        if (result.range_count++ >= read_limit(request)) continue;
-        result.ranges.push_back({kind, {entry.begin, entry.end}, zone.name});
-      }
-    };
-    add_ranges("root_range", zone.root_ranges);
-    add_ranges("fiber_stack", zone.fiber_stacks);
-    add_ranges("data_segment", zone.data_segments);
-  }
-  std::stable_sort(registered.begin(), registered.end(),
-                   [](const auto& a, const auto& b) { return a.root.slot < b.root.slot; });
-}
-
 std::unique_ptr<Result> run(Request& request) {
   Session& session = request.session();
   const Heap& heap = session.heap();
@@ -130,14 +98,20 @@ std::unique_ptr<Result> run(Request& request) {
   result->among_zones = heap.zones().size() > 1;
 
   std::vector<Candidate> listed;
-  const auto_heap::LibautoHeap* own = auto_heap::as_libauto(heap);
-  if (own != nullptr) read_tables(request, *own, *result, listed);
+  const std::optional<std::uint32_t> wanted_zone = request.zone();
+  const Registrations registered = heap.registrations();
+  for (const auto& [root, zone] : registered.slots) {
+    if (zone == wanted_zone.value_or(zone)) listed.push_back({root, heap.zones().at(zone).name});
+  }
+  for (const auto& [kind, range, zone] : registered.ranges) {
+    if (zone != wanted_zone.value_or(zone) || result->range_count++ >= read_limit(request))
+      continue;
+    result->ranges.push_back({kind, range, heap.zones().at(zone).name});
+  }
   std::vector<Candidate> scanned;
   for (const Root& root : heap.roots()) {
-    if (root.kind != RootKind::kGlobal || !is_in_wanted_zone(request, root.value)) continue;
-    if (!root.exact) scanned.push_back({root});
-    if (root.exact && own == nullptr) {
-      listed.push_back({root, heap.zones().at(heap.block(root.block).zone).name});
+    if (root.kind == RootKind::kGlobal && !root.exact && is_in_wanted_zone(request, root.value)) {
+      scanned.push_back({root});
     }
   }
   result->registered_count = listed.size();

@@ -1,5 +1,4 @@
 // new: the young generation.
-#include "debugger/analysis/block_facts.h"
 #include "debugger/commands/common/block_list.h"
 
 namespace inspector {
@@ -8,7 +7,7 @@ namespace {
 std::unique_ptr<Result> run(Request& request) {
   check_block_list_options(request);
   const Heap& heap = request.session().heap();
-  if (!is_libauto(heap)) {
+  if (!heap.capabilities().tells_ages) {
     throw Error(heap.collector_name() + " does not tell young blocks from old ones");
   }
   return list_blocks(request, {.noun = "young block",

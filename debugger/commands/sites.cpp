@@ -51,7 +51,7 @@ std::unique_ptr<Result> run(Request& request) {
   const SiteGroups groups = group_by_site(session, depth);
   result->stacks = groups.stacks;
   if (result->stacks.size() == 1) {
-    if (!is_libauto(session.heap())) {
+    if (!session.heap().capabilities().can_log_allocations) {
       throw Error(session.heap().collector_name() +
                   " does not log allocations; `AUTO_ALLOC_LOG=1 autogc run -- PROGRAM` does");
     }

@@ -7,6 +7,7 @@
 #include "debugger/commands/common/options.h"
 #include "debugger/commands/common/pointee.h"
 #include "debugger/heap/root_finder.h"
+#include "debugger/target/x86_64/processor.h"
 
 namespace inspector {
 namespace {
@@ -114,7 +115,7 @@ class StackLister {
                                                                 : read_limit(request))) {}
 
   ThreadStack list(const InspectedThread& thread) {
-    ThreadStack stack{thread.label, thread.register_value("rsp"), thread.stack_in_use()};
+    ThreadStack stack{thread.label, find_stack_pointer(thread.registers()), thread.stack_in_use()};
     MemoryCache memory(session_.target());
     bool is_complete = !stack.ranges.empty();
     for (const AddressRange range : stack.ranges) {

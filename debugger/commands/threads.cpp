@@ -7,13 +7,14 @@
 #include "debugger/commands/common/inspected_threads.h"
 #include "debugger/commands/common/options.h"
 #include "debugger/commands/common/pointee.h"
+#include "debugger/heap/memory_cache.h"
+#include "debugger/symbols/thread_storage.h"
+#include "debugger/target/x86_64/processor.h"
 
 namespace inspector {
 namespace {
 
-namespace format = auto_heap::format;
-using auto_heap::KnownThread;
-using auto_heap::LibautoHeap;
+using LocalBlocks = ThreadActivity::LocalBlocks;
 
 constexpr std::size_t kStoredValuesInText = 4;
 
@@ -29,11 +30,6 @@ struct StoredValue {
   std::string name;
   Pointee pointee;
   bool is_root = false;
-};
-
-struct LocalBlocks {
-  std::uint64_t count = 0;
-  std::uint64_t bytes = 0;
 };
 
 struct ListedThread {
@@ -155,44 +151,18 @@ struct ThreadsResult : Result {
   }
 };
 
-std::string state_of(const format::ThreadRecord& record, const auto_heap::Collector& collector) {
-  if (record.stop_state == format::kParked) return "parked";
-  if (record.waiting_for != 0) return record.waits_for_notification != 0 ? "waiting" : "blocked";
-  if (record.os_id == collector.published().stopping_thread) {
-    // Checkpoints and the calls that inspect their own process stop threads too.
-    const auto is_paused = [](const auto_heap::ZoneTables& zone) {
-      return zone.record.phase == format::Phase::kPaused;
-    };
-    return std::ranges::any_of(collector.zones(), is_paused) ? "collecting" : "stopping threads";
-  }
-  constexpr const char* kActivities[] = {"running", "allocating", "in a barrier",
-                                         "collecting locally", "updating tables"};
-  if (record.activity >= std::size(kActivities)) return "unknown";
-  const bool is_late =
-      record.stop_state == format::kStopRequested && record.activity == format::kIdle;
-  return is_late ? "asked to stop" : kActivities[record.activity];
-}
-
 class ThreadLister {
  public:
   explicit ThreadLister(Request& request)
       : request_(request),
         session_(request.session()),
         heap_(session_.heap()),
-        own_(auto_heap::as_libauto(heap_)),
         namer_(session_),
         storage_(session_.symbols()),
         memory_(session_.target(), 4096),
         root_slots_(root_slots(heap_)) {
-    if (own_ == nullptr) return;
-    for (const KnownThread& known : own_->known_threads()) known_[known.thread.os_id] = &known;
-    for (const auto_heap::Span& span : own_->blocks().spans()) {
-      if (span.owner == 0 || span.zone != request.zone().value_or(span.zone)) continue;
-      LocalBlocks& local = local_[span.owner];
-      own_->blocks().for_each(span.first_id, span.block_count, [&](const auto_heap::Cell& cell) {
-        local.count += cell.is_local();
-        local.bytes += cell.is_local() ? span.cell_bytes : 0;
-      });
+    for (ThreadActivity& activity : heap_.thread_activities(request.zone())) {
+      activities_[activity.os_id] = std::move(activity);
     }
   }
 
@@ -202,18 +172,20 @@ class ThreadLister {
                         .is_scanned = thread.in_heap.scanned,
                         .belongs_to_collector = thread.in_heap.belongs_to_collector,
                         .stack = thread.in_heap.stack};
-    if (const auto next = thread.register_value("rip")) {
+    if (const auto next = find_program_counter(thread.registers())) {
       // From ELF symbols: most threads are in libc, whose debug info is slow to unpack.
       listed.function = session_.symbols().containing(*next).value_or(Symbol{}).name;
     }
     count_pointers(thread, listed);
-    const KnownThread* known = own_ != nullptr ? known_.at(thread.label.os_id) : nullptr;
-    if (known != nullptr && known->entry != nullptr) add_record(*known, listed);
+    Address thread_pointer = find_thread_pointer(thread.registers()).value_or(0);
+    if (const auto found = activities_.find(thread.label.os_id); found != activities_.end()) {
+      add_activity(found->second, listed);
+      thread_pointer = found->second.thread_pointer;
+    }
     if (!listed.is_scanned && !listed.belongs_to_collector && listed.state == "running") {
       listed.state = "unregistered";
     }
-    add_storage(known ? known->thread_pointer() : thread.register_value("fs_base").value_or(0),
-                listed);
+    add_storage(thread_pointer, listed);
     return listed;
   }
 
@@ -233,24 +205,18 @@ class ThreadLister {
     }
   }
 
-  void add_record(const KnownThread& known, ListedThread& listed) {
-    const auto_heap::Collector& collector = own_->collector();
-    const format::ThreadRecord& record = known.entry->record;
-    listed.state = state_of(record, collector);
-    for (const auto_heap::ZoneTables& zone : collector.zones()) {
-      if ((record.zone_mask & zone.bit()) == 0) continue;
-      listed.zones.push_back(zone.name);
-      listed.is_enlivening |=
-          zone.record.phase == format::Phase::kMarking && !listed.belongs_to_collector;
-      if (!zone.is_plain()) listed.local = local_[known.entry->address];
-    }
-    for (const auto& [address, monitor] : collector.monitors()) {
-      if (address != record.waiting_for) continue;
-      listed.blocker = {auto_heap::bounded_name(monitor.name), std::nullopt, monitor.count,
-                        record.waits_for_notification != 0};
-      const std::uint32_t owner = monitor.owner & format::kOwnerMask;
-      if (owner != 0) listed.blocker->owner = label_thread(*own_, owner);
-    }
+  void add_activity(const ThreadActivity& activity, ListedThread& listed) {
+    listed.state = activity.state;
+    listed.zones = activity.zones;
+    listed.is_enlivening = activity.is_enlivening;
+    listed.local = activity.local;
+    const std::optional<ThreadActivity::Wait>& wait = activity.wait;
+    if (!wait) return;
+    listed.blocker = {wait->monitor, std::nullopt, wait->count, wait->for_notification};
+    if (wait->owner == 0) return;
+    const std::vector<Thread>& threads = session_.target().threads();
+    const auto owner = std::ranges::find(threads, wait->owner, &Thread::os_id);
+    listed.blocker->owner = label_thread(owner != threads.end() ? &*owner : nullptr, wait->owner);
   }
 
   void add_storage(Address thread_pointer, ListedThread& listed) {
@@ -271,13 +237,11 @@ class ThreadLister {
   Request& request_;
   Session& session_;
   const Heap& heap_;
-  const LibautoHeap* own_;  // Null on another collector.
   Namer namer_;
   ThreadStorage storage_;
   MemoryCache memory_;
   std::unordered_set<Address> root_slots_;
-  std::unordered_map<std::uint64_t, const KnownThread*> known_;  // By OS id.
-  std::unordered_map<Address, LocalBlocks> local_;               // By thread record.
+  std::unordered_map<std::uint64_t, ThreadActivity> activities_;  // By OS id.
 };
 
 std::unique_ptr<Result> run(Request& request) {

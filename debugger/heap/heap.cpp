@@ -30,4 +30,13 @@ bool Heap::is_list(std::span<const BlockId> path, const ListLink& link) const {
   return true;
 }
 
+Registrations Heap::registrations() const {
+  Registrations found;
+  for (const Root& root : roots()) {
+    if (root.kind != RootKind::kGlobal || !root.exact) continue;
+    found.slots.push_back({root, block(root.block).zone});
+  }
+  return found;
+}
+
 }  // namespace inspector

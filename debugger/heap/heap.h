@@ -10,6 +10,7 @@
 #include <string_view>
 #include <vector>
 
+#include "debugger/heap/capabilities.h"
 #include "debugger/support/address.h"
 #include "debugger/support/flat_array.h"
 #include "debugger/support/progress.h"
@@ -132,11 +133,58 @@ struct HeapThread {
   std::vector<Register> interrupted_registers;
 };
 
+// What a thread is doing in its collector, and what it has there.
+struct ThreadActivity {
+  // The monitor that the thread waits for.
+  struct Wait {
+    std::string monitor;
+    std::uint64_t owner = 0;  // OS id; 0 if the monitor is free.
+    std::uint32_t count = 0;  // How many times the owner has entered it.
+    bool for_notification = false;
+  };
+  struct LocalBlocks {
+    std::uint64_t count = 0;
+    std::uint64_t bytes = 0;
+  };
+
+  std::uint64_t os_id = 0;
+  Address thread_pointer = 0;
+  std::string state;               // "running", "parked", "allocating", ...
+  std::vector<std::string> zones;  // The names of the zones that it is registered with.
+  bool is_enlivening = false;      // One of those zones is marking, so its stores mark too.
+  std::optional<Wait> wait;
+  std::optional<LocalBlocks> local;  // Nothing if none of its zones has local blocks.
+};
+
+// The slots and ranges that the program has registered as roots.
+struct Registrations {
+  struct Slot {
+    Root root;  // Its block is kNoBlock if the slot keeps nothing alive now.
+    std::uint32_t zone = 0;
+  };
+  struct Range {
+    std::string_view kind;  // As in JSON: "root_range", "fiber_stack", "data_segment".
+    AddressRange range;
+    std::uint32_t zone = 0;
+  };
+
+  std::vector<Slot> slots;
+  std::vector<Range> ranges;
+};
+
+// A block that has been freed, as the allocation log remembers it.
+struct FormerBlock {
+  Address address = 0;
+  std::optional<std::uint64_t> size;  // Known while its entry is in the log's history.
+  std::vector<Address> stack;
+};
+
 class Heap {
  public:
   virtual ~Heap() = default;
 
   virtual std::string collector_name() const = 0;  // "libauto", "Boehm GC".
+  virtual Capabilities capabilities() const = 0;
   virtual const std::vector<Zone>& zones() const = 0;
 
   virtual BlockId block_count() const = 0;
@@ -166,6 +214,14 @@ class Heap {
   virtual std::vector<WeakSlot> weak_slots() const { return {}; }
   virtual std::vector<OrderedFinalizer> ordered_finalizers() const { return {}; }
   virtual std::vector<HeapThread> threads() const { return {}; }
+  // An entry for each thread whose activity the collector records. With a zone, only that zone's
+  // local blocks are counted.
+  virtual std::vector<ThreadActivity> thread_activities(
+      std::optional<std::uint32_t> /*zone*/) const {
+    return {};
+  }
+  // A reader that cannot see the collector's own table gives the slots that hold a block.
+  virtual Registrations registrations() const;
 
   // Why "no path found" proves nothing here: missing memory, a half-done update, roots that only
   // code can find. While there is one, no block is called unreachable and no audit passes.
@@ -176,6 +232,8 @@ class Heap {
   virtual std::string freed_by(BlockId id) const = 0;
   // What an address in the collector's memory is, if no block covers it: "a free 32-byte cell".
   virtual std::optional<std::string> describe_non_block(Address /*address*/) const { return {}; }
+  // The last logged block at an address that is now free.
+  virtual std::optional<FormerBlock> former_block(Address /*address*/) const { return {}; }
   // The heap and the collector's tables, which a search of the program's other memory leaves out.
   virtual std::vector<AddressRange> collector_memory() const { return {}; }
 

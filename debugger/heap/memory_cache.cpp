@@ -37,7 +37,7 @@ std::span<const std::uint64_t> MemoryCache::leading_words(AddressRange range) {
   Chunk& chunk = chunks_[(range.begin >> __builtin_ctzll(chunk_bytes_)) % chunks_.size()];
   if (!chunk.range.contains(range.begin)) {
     const Address start = range.begin & ~(chunk_bytes_ - 1);
-    const Address page = std::max(start, range.begin & ~(kSystemPageBytes - 1));
+    const Address page = std::max(start, range.begin & ~(kTargetPageBytes - 1));
     fill(chunk, {start, start + chunk_bytes_});
     // A hole earlier in the chunk ends the read before the wanted word.
     if (!chunk.range.contains(range.begin) && page != start) {
@@ -85,7 +85,7 @@ Address MemoryCache::after_gap(Address unreadable) const {
   std::byte last{};
   if (next == region->range.end && region->readable &&
       target_.read_optional(next - 1, {&last, 1}) != 0) {
-    next = (unreadable | (kSystemPageBytes - 1)) + 1;
+    next = (unreadable | (kTargetPageBytes - 1)) + 1;
   }
   return std::max(next & ~(kWordBytes - 1), unreadable + kWordBytes);
 }

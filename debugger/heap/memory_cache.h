@@ -12,11 +12,9 @@
 
 #include "debugger/support/address.h"
 #include "debugger/target/target.h"
+#include "debugger/target/x86_64/processor.h"
 
 namespace inspector {
-
-// The unit in which a program's memory is mapped.
-inline constexpr std::uint64_t kSystemPageBytes = 4096;
 
 class MemoryCache {
  public:

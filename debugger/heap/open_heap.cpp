@@ -1,7 +1,7 @@
 #include "debugger/heap/open_heap.h"
 
 #include "debugger/heap/boehm/boehm_heap.h"
-#include "debugger/heap/libauto/libauto_heap.h"
+#include "debugger/heap/libauto/format_versions.h"
 #include "debugger/heap/libauto/published.h"
 #include "debugger/support/error.h"
 
@@ -17,7 +17,8 @@ std::unique_ptr<Heap> open_either_heap(const Target& target, const Symbols& symb
   }
   if (!published) published = auto_heap::search_for_published_heap(target, symbols);
   if (published) {
-    return std::make_unique<auto_heap::LibautoHeap>(target, symbols, *published, progress);
+    return auto_heap::format_version_at(target, *published)
+        .open(target, symbols, *published, progress);
   }
   throw Error("no garbage collector is loaded in " + target.description() +
               ": it has neither libauto nor Boehm GC (libgc)");

@@ -11,11 +11,6 @@
 
 namespace inspector {
 
-// The bytes below the stack pointer that a function may use without moving it.
-inline constexpr std::uint64_t kRedZoneBytes = 128;
-// How much is taken for a stack whose end nobody knows.
-inline constexpr std::uint64_t kUsualStackBytes = 8 << 20;
-
 class RootFinder {
  public:
   // The block that a word keeps alive, or kNoBlock.

@@ -1,8 +1,11 @@
 #include "debugger/heap/thread_stacks.h"
 
+#include <algorithm>
 #include <set>
 
 #include "debugger/heap/memory_cache.h"
+#include "debugger/target/x86_64/processor.h"
+#include "debugger/target/x86_64/signal_context.h"
 
 namespace inspector {
 namespace {
@@ -30,7 +33,7 @@ AddressRange stack_below(MemoryCache& memory, Address descriptor) {
     if (!block) break;
     const Address end = block->begin + block->bytes;
     // The main thread's stack is not of this kind, and its start is given as 0.
-    if (block->begin >= kSystemPageBytes && block->begin < descriptor &&
+    if (block->begin >= kTargetPageBytes && block->begin < descriptor &&
         block->guard_bytes < descriptor - block->begin && block->bytes > kTopBytes && end > at &&
         end - descriptor <= kTopBytes) {
       return {block->begin, end};
@@ -50,14 +53,15 @@ AddressRange stack_ending_at(MemoryCache& memory, Address end) {
 }  // namespace
 
 AddressRange own_stack(const Target& target, const Thread& thread) {
-  const Address top = thread.find_register("rsp").value_or(0);
+  const Address top = find_stack_pointer(thread.registers).value_or(0);
   const Region* region = region_containing(target, top);
   if (region != nullptr && region->name == "[stack]") return region->range;
-  MemoryCache memory(target, kSystemPageBytes);
-  if (const auto descriptor = thread.find_register("fs_base")) {
+  MemoryCache memory(target, kTargetPageBytes);
+  if (const auto descriptor = find_thread_pointer(thread.registers)) {
     return stack_below(memory, *descriptor);
   }
-  // LLDB 14 does not show fs_base, so the stacks in this mapping are tried from the top down.
+  // LLDB 14 does not show the thread pointer, so the stacks in this mapping are tried from the top
+  // down.
   for (Address end = region != nullptr ? region->range.end : 0; end > top;) {
     const AddressRange stack = stack_ending_at(memory, end);
     if (stack.empty() || stack.contains(top)) return stack;
@@ -67,10 +71,26 @@ AddressRange own_stack(const Target& target, const Thread& thread) {
 }
 
 AddressRange stack_in_use(const Target& target, const Thread& thread) {
-  const Address top = thread.find_register("rsp").value_or(0);
+  const Address top = find_stack_pointer(thread.registers).value_or(0);
   if (const AddressRange own = own_stack(target, thread); own.contains(top)) return own;
   const Region* region = region_containing(target, top);
   return region != nullptr ? region->range : AddressRange{};
+}
+
+std::optional<AddressRange> alternate_stack_in_use(const Target& target, Address top) {
+  const Region* region = region_containing(target, top);
+  if (region == nullptr) return std::nullopt;
+  MemoryCache memory(target);
+  constexpr std::uint64_t kStep = SignalContext::kAlignment;
+  const Address end = std::min(region->range.end, top + kUsualStackBytes);
+  for (Address at = (top + kStep - 1) & ~(kStep - 1); at + sizeof(SignalContext) <= end;
+       at += kStep) {
+    const auto context = memory.value<SignalContext>(at);
+    if (!context) break;
+    const std::optional<AddressRange> stack = context->stack_of_handler(at);
+    if (stack && stack->contains(top)) return stack;
+  }
+  return std::nullopt;
 }
 
 std::vector<AddressRange> stacks_of_ended_threads(const Target& target) {
@@ -87,7 +107,7 @@ std::vector<AddressRange> stacks_of_ended_threads(const Target& target) {
     if (region.writable && is_anonymous) ends.push_back(region.range.end);
   }
   std::vector<AddressRange> ended;
-  MemoryCache memory(target, kSystemPageBytes);
+  MemoryCache memory(target, kTargetPageBytes);
   for (Address end : ends) {
     while (seen.insert(end).second) {
       const Region* region = region_containing(target, end - 1);

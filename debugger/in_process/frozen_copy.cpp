@@ -21,6 +21,7 @@
 
 #include "debugger/support/write_all.h"
 #include "debugger/target/local_process.h"
+#include "debugger/target/x86_64/signal_context.h"
 #include "libauto/api/inspection.h"
 #include "libauto/format/published_heap.h"
 
@@ -136,11 +137,10 @@ class FrozenCopy final : private SleepingClone, public CloneTarget {
 // The clone has one thread, so a wait for a lock there never ends. SA_RESTART has wound the
 // registers back to the system call that this signal interrupted.
 void leave_if_waiting_for_a_lock(int /*signal*/, siginfo_t* /*cause*/, void* context) {
-  const greg_t* registers = static_cast<ucontext_t*>(context)->uc_mcontext.gregs;
-  const auto* code = reinterpret_cast<const unsigned char*>(registers[REG_RIP]);
-  const greg_t operation = registers[REG_RSI] & FUTEX_CMD_MASK;
-  if (registers[REG_RAX] == SYS_futex && code[0] == 0x0f && code[1] == 0x05 &&
-      (operation == FUTEX_WAIT || operation == FUTEX_WAIT_BITSET)) {
+  const auto call = system_call_to_restart(*static_cast<const ucontext_t*>(context));
+  if (!call || call->number != SYS_futex) return;
+  const std::int64_t operation = call->second_argument & FUTEX_CMD_MASK;
+  if (operation == FUTEX_WAIT || operation == FUTEX_WAIT_BITSET) {
     syscall(SYS_exit_group, kNeedsHeldLock);
   }
 }

@@ -12,6 +12,7 @@
 #include "debugger/analysis/view.h"
 #include "debugger/heap/libauto/libauto_heap.h"
 #include "debugger/in_process/entry.h"
+#include "debugger/target/x86_64/processor.h"
 
 namespace inspector {
 namespace {
@@ -31,9 +32,10 @@ void* lasting_name(std::string_view name) {
 
 Caller from_stack_base(Caller caller, void* stack_base) {
   const Address base = (address_of(stack_base) + kWordBytes - 1) / kWordBytes * kWordBytes;
-  if (base <= caller.rsp) return caller;
+  Address& top = stack_pointer_in(caller);
+  if (base <= top) return caller;
   const AddressRange stack = own_stack();
-  if (stack.contains(caller.rsp) && base <= stack.end) caller.rsp = base;
+  if (stack.contains(top) && base <= stack.end) top = base;
   return caller;
 }
 

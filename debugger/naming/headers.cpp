@@ -8,11 +8,9 @@
 
 namespace inspector {
 
-// An allocator that has a header often has a guard word after the object too. Boehm GC also serves
-// some requests from the next size class, 16 bytes up.
+// An allocator that has a header often has a guard word after the object too.
 Headers::Headers(Types& types, const Heap& heap)
-    : types_(types),
-      most_spare_bytes_(kWordBytes + (heap.collector_name() == "Boehm GC" ? 16 : 0)) {}
+    : types_(types), most_spare_bytes_(kWordBytes + heap.capabilities().most_extra_bytes) {}
 
 bool Headers::is_object(const Type& type, std::uint64_t offset, std::uint64_t block_bytes) {
   const std::uint64_t end = offset + type.size;

@@ -20,7 +20,7 @@ OutsideMemory::OutsideMemory(const Target& target, const Symbols& symbols, const
       shapes_(shapes),
       variables_(variables),
       progress_(progress),
-      memory_(target, kSystemPageBytes),
+      memory_(target, kTargetPageBytes),
       words_left_(kMostWords) {}
 
 const OutsideMemory::Object* OutsideMemory::find(Address slot, Reach reach) const {
@@ -46,7 +46,7 @@ std::optional<std::uint64_t> OutsideMemory::malloc_size(Address address) {
   const Region* region = region_containing(target_, address);
   if (region == nullptr || size - kMallocAlignment > region->range.end - address) return {};
   if ((header & kMapped) != 0) {
-    if (address % kSystemPageBytes != kMallocAlignment || size % kSystemPageBytes != 0) return {};
+    if (address % kTargetPageBytes != kMallocAlignment || size % kTargetPageBytes != 0) return {};
     return size - kMallocAlignment;
   }
   const std::uint64_t next = memory_.word(address + size - kWordBytes).value_or(0);
@@ -108,7 +108,7 @@ void OutsideMemory::scan(Root place, std::uint64_t size, ShapeId shape, std::uin
   for (std::uint64_t word = 0; word < words; ++word) {
     place.slot = start + word * kWordBytes;
     place.value = memory_.word(place.slot).value_or(0);
-    if (place.value >= kSystemPageBytes)
+    if (place.value >= kTargetPageBytes)
       follow(shapes_.link(shape, offset + word * kWordBytes), place);
   }
   words_left_ -= words;

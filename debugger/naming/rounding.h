@@ -12,7 +12,7 @@ namespace inspector {
 inline bool could_be_rounding(std::uint64_t asked, std::uint64_t given) {
   if (given < asked) return false;
   const std::uint64_t step =
-      given % kSystemPageBytes == 0 && asked >= kSystemPageBytes / 2 ? kSystemPageBytes : 16;
+      given % kTargetPageBytes == 0 && asked >= kTargetPageBytes / 2 ? kTargetPageBytes : 16;
   return given - asked <= std::max(step, asked / 4);
 }
 

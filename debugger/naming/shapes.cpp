@@ -30,7 +30,7 @@ Shapes::Shapes(const Target& target, const Heap& heap, Types& types)
       types_(types),
       slots_(types),
       headers_(types, heap),
-      memory_(target, kSystemPageBytes),
+      memory_(target, kTargetPageBytes),
       shapes_(kDisputedShape + 1),
       type_names_(1) {}
 

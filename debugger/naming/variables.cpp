@@ -7,16 +7,10 @@
 #include "debugger/heap/memory_cache.h"
 #include "debugger/symbols/loaded_module.h"
 #include "debugger/symbols/source_names.h"
+#include "debugger/target/x86_64/processor.h"
 
 namespace inspector {
 namespace {
-
-const Register* find_register(const std::vector<Register>& registers, std::string_view name) {
-  const auto found = std::find_if(registers.begin(), registers.end(), [&](const Register& each) {
-    return each.name == name && !each.words.empty();
-  });
-  return found != registers.end() ? &*found : nullptr;
-}
 
 VariableSlot named_by_symbol(const ElfSymbol& symbol, std::uint64_t offset) {
   VariableSlot found{.name = {source_name(symbol.name)}};
@@ -79,10 +73,8 @@ const std::vector<ThreadStorageBlock>& Variables::storage(ThreadState& thread) {
   if (thread.storage) return *thread.storage;
   if (!thread_storage_) thread_storage_.emplace(symbols_);
   std::optional<Address> pointer;
-  if (thread.in_target != nullptr) pointer = thread.in_target->find_register("fs_base");
-  if (const Register* saved = find_register(thread.registers(), "fs_base"); saved && !pointer) {
-    pointer = saved->words.front();
-  }
+  if (thread.in_target != nullptr) pointer = find_thread_pointer(thread.in_target->registers);
+  if (!pointer) pointer = find_thread_pointer(thread.registers());
   return thread.storage.emplace(thread_storage_->blocks(pointer.value_or(0)));
 }
 
@@ -92,8 +84,8 @@ bool Variables::stack_covers(const ThreadState& thread, Address slot) const {
     return true;
   }
   if (!thread.in_heap.stack.empty()) return thread.in_heap.stack.contains(slot);
-  const Register* top = find_register(thread.registers(), "rsp");
-  const Region* region = top != nullptr ? region_containing(target_, top->words.front()) : nullptr;
+  const std::optional<Address> top = find_stack_pointer(thread.registers());
+  const Region* region = top ? region_containing(target_, *top) : nullptr;
   return region != nullptr && region->range.contains(slot);
 }
 
@@ -240,16 +232,16 @@ VariableSlot Variables::in_stack(ThreadState& thread, Address slot, Want want) {
 
 VariableSlot Variables::in_register(ThreadState& thread, const Root& root, Want want) {
   const auto number = register_number(root.detail);
-  const Register* held = find_register(thread.registers(), root.detail);
+  const std::optional<std::uint64_t> held = find_register(thread.registers(), root.detail);
   CallStack& stack = own_stack(thread);
-  auto place = number && held != nullptr ? stack.find_register(*number) : std::nullopt;
+  auto place = number && held ? stack.find_register(*number) : std::nullopt;
   VariableSlot found{.is_local = true};
   if (!place) {
     name_thread(thread.os_id, found.name);
     return found;
   }
   // Which part of a variable an upper lane of a vector register holds is not recorded.
-  if (held->words.front() != root.value) place->variable = nullptr;
+  if (*held != root.value) place->variable = nullptr;
   found = in_frame(thread, stack, *place, want);
   if (place->is_vacant) found.name.doubt = "register with no variable: may be stale";
   return found;

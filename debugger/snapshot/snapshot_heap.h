@@ -21,6 +21,7 @@ class SnapshotHeap final : public Heap {
   SnapshotHeap(FlatArray<std::byte> payload, Progress& progress);
 
   std::string collector_name() const override { return tables_.collector; }
+  Capabilities capabilities() const override { return capabilities_in_snapshot(tables_.collector); }
   const std::vector<Zone>& zones() const override { return tables_.zones; }
   BlockId block_count() const override { return static_cast<BlockId>(index_.size()); }
   Block block(BlockId id) const override;

@@ -8,7 +8,6 @@
 namespace inspector {
 namespace {
 
-constexpr std::uint64_t kRedZoneBytes = 128;
 constexpr std::size_t kMaxBlocks = 1 << 16;
 
 std::span<const Dwarf_Op> expression_at(Die die, int attribute, Address linked_pc) {

@@ -12,6 +12,7 @@
 #include <functional>
 #include <set>
 #include <utility>
+#include "debugger/target/x86_64/processor.h"
 
 namespace inspector {
 namespace {
@@ -246,7 +247,9 @@ std::string complaint_of_damage(std::string_view reason) {
 }
 
 std::string complaint_of_failed_open(const std::string& path) {
-  if (access(path.c_str(), R_OK) == 0) return complaint_of_damage("it is no x86-64 ELF file");
+  if (access(path.c_str(), R_OK) == 0) {
+    return complaint_of_damage(fmt::format("it is no {} ELF file", kProcessorName));
+  }
   return "may not be read by this user, so its debug info is not used; change its permissions";
 }
 

@@ -10,6 +10,7 @@
 
 #include "debugger/support/error.h"
 #include "debugger/support/write_all.h"
+#include "debugger/target/x86_64/processor.h"
 
 namespace inspector {
 namespace {
@@ -35,7 +36,7 @@ std::vector<char> elf_headers(const DwarfSections& sections, bool contents_follo
   const Elf64_Ehdr header{
       .e_ident = {ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3, ELFCLASS64, ELFDATA2LSB, EV_CURRENT},
       .e_type = ET_DYN,
-      .e_machine = EM_X86_64,
+      .e_machine = kElfMachine,
       .e_version = EV_CURRENT,
       .e_shoff = sizeof(Elf64_Ehdr),
       .e_ehsize = sizeof(Elf64_Ehdr),

@@ -12,6 +12,7 @@
 #include <new>
 
 #include "debugger/support/error.h"
+#include "debugger/target/x86_64/processor.h"
 
 namespace inspector {
 namespace {
@@ -62,7 +63,7 @@ ElfFile::~ElfFile() { elf_end(elf_); }
 
 bool ElfFile::is_supported() const {
   const Elf64_Ehdr* header = elf_ != nullptr ? elf64_getehdr(elf_) : nullptr;
-  return header != nullptr && header->e_machine == EM_X86_64;
+  return header != nullptr && header->e_machine == kElfMachine;
 }
 
 std::vector<Elf64_Phdr> ElfFile::segments() const {

@@ -10,17 +10,9 @@
 #include <vector>
 
 #include "debugger/target/target.h"
+#include "debugger/target/x86_64/processor.h"
 
 namespace inspector {
-
-// The x86-64 psABI's numbers.
-namespace dwarf_register {
-inline constexpr unsigned kStackPointer = 7;
-inline constexpr unsigned kReturnAddress = 16;
-inline constexpr unsigned kGeneralCount = 17;
-inline constexpr unsigned kFirstVector = 17;
-inline constexpr unsigned kFirstExtendedVector = 67;  // xmm16.
-}  // namespace dwarf_register
 
 struct Place {
   enum class Kind : std::uint8_t { kNowhere, kMemory, kRegister, kValue };

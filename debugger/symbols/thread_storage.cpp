@@ -6,6 +6,7 @@
 #include <cstddef>
 
 #include "debugger/symbols/loaded_module.h"
+#include "debugger/target/x86_64/processor.h"
 
 namespace inspector {
 namespace {
@@ -101,11 +102,11 @@ std::vector<ThreadStorageBlock> ThreadStorage::blocks(Address thread_pointer) co
   };
   std::vector<ThreadStorageBlock> found;
   if (thread_pointer == 0 || word(thread_pointer) != thread_pointer) return found;
-  const Address vector = word(thread_pointer + kWordBytes);
+  const Address vector = word(storage_vector_slot(thread_pointer));
   for (const ModuleSlot& slot : slots_) {
     Address start = 0;
     if (slot.static_offset != 0) {
-      start = thread_pointer - slot.static_offset;
+      start = static_storage_at(thread_pointer, slot.static_offset);
     } else if (slot.id != 0 && slot.id <= word(vector - kVectorEntryBytes)) {
       start = word(vector + slot.id * kVectorEntryBytes);
     }

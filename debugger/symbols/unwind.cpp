@@ -1,6 +1,5 @@
 #include "debugger/symbols/unwind.h"
 
-#include <charconv>
 #include <cstdlib>
 #include <memory>
 
@@ -104,28 +103,6 @@ std::vector<Frame> unwind(ModuleSet& modules, const std::vector<Register>& regis
     frames.push_back(*caller);
   }
   return frames;
-}
-
-std::optional<unsigned> register_number(std::string_view name) {
-  constexpr std::array<std::string_view, kGeneralCount> kNames = {
-      "rax", "rdx", "rcx", "rbx", "rsi", "rdi", "rbp", "rsp", "r8",
-      "r9",  "r10", "r11", "r12", "r13", "r14", "r15", "rip"};
-  for (unsigned number = 0; number < kNames.size(); ++number) {
-    if (name == kNames[number]) return number;
-  }
-  constexpr std::size_t kPrefix = 3;
-  if (name.size() <= kPrefix || name.substr(1, 2) != "mm") return std::nullopt;
-  unsigned index = 0;
-  if (std::from_chars(name.data() + kPrefix, name.data() + name.size(), index).ec != std::errc()) {
-    return std::nullopt;
-  }
-  return index < 16 ? dwarf_register::kFirstVector + index
-                    : dwarf_register::kFirstExtendedVector + index - 16;
-}
-
-bool is_kept_across_calls(std::uint64_t register_number) {
-  return register_number == 3 || register_number == 6 ||
-         (register_number >= 12 && register_number <= 15);
 }
 
 }  // namespace inspector

@@ -1,8 +1,6 @@
 // Walks a thread's stack by the modules' call frame information, through signal handlers too.
 #pragma once
 
-#include <optional>
-#include <string_view>
 #include <vector>
 
 #include "debugger/symbols/expression.h"
@@ -28,9 +26,5 @@ struct Frame {
 
 // Innermost first. Ends at the first frame without rules: it never guesses.
 std::vector<Frame> unwind(ModuleSet& modules, const std::vector<Register>& registers);
-
-// DWARF's number for "rbx" or "ymm3".
-std::optional<unsigned> register_number(std::string_view name);
-bool is_kept_across_calls(std::uint64_t register_number);
 
 }  // namespace inspector

@@ -8,6 +8,7 @@
 
 #include "debugger/target/range_lists.h"
 #include "debugger/target/registers.h"
+#include "debugger/target/x86_64/processor.h"
 
 namespace inspector {
 namespace {
@@ -100,8 +101,8 @@ class CoreParser {
     const bool is_elf = starts_with(image_, ELFMAG);
     const auto header = value_at<Elf64_Ehdr>(image_, 0);
     if (is_elf && !header) cut_off_in("its header");
-    if (is_elf && (header->e_ident[EI_CLASS] != ELFCLASS64 || header->e_machine != EM_X86_64)) {
-      throw Error(name_ + " is not from an x86-64 program");
+    if (is_elf && (header->e_ident[EI_CLASS] != ELFCLASS64 || header->e_machine != kElfMachine)) {
+      throw Error(fmt::format("{} is not from an {} program", name_, kProcessorName));
     }
     if (!is_elf || header->e_type != ET_CORE) {
       throw Error(name_ + " is not a core file" + what_it_is_instead(image_));

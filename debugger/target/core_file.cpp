@@ -15,6 +15,7 @@
 #include "debugger/target/processor_maker.h"
 #include "debugger/target/range_lists.h"
 #include "debugger/target/registers.h"
+#include "debugger/target/x86_64/processor.h"
 
 namespace inspector {
 namespace {
@@ -97,7 +98,7 @@ class CoreFile final : public Target {
   void drop_zeroed_stacks() {
     std::vector<std::size_t> zeroed;
     for (const Thread& thread : core_.threads) {
-      const Address descriptor = thread.find_register("fs_base").value_or(0);
+      const Address descriptor = find_thread_pointer(thread.registers).value_or(0);
       const CoreSegment* segment = covering(core_.segments, descriptor);
       if (descriptor == 0 || segment == nullptr) continue;
       if (value_at<Address>(segment->bytes, descriptor - segment->range.begin) == Address{0}) {
@@ -252,7 +253,8 @@ class CoreFile final : public Target {
   void fill_in_what_was_left_out() {
     const bool has_changed_pages =
         std::any_of(core_.threads.begin(), core_.threads.end(), [this](const Thread& thread) {
-          const auto* stack = covering(core_.segments, thread.find_register("rsp").value_or(0));
+          const auto* stack =
+              covering(core_.segments, find_stack_pointer(thread.registers).value_or(0));
           return stack != nullptr && stack->dumped_bytes != 0;
         });
     if (!has_changed_pages) {

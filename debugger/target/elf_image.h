@@ -1,4 +1,4 @@
-// The headers and notes of an x86-64 ELF image. The images here are often only a first page in a
+// The headers and notes of a 64-bit ELF image. The images here are often only a first page in a
 // target's memory, or a file that was cut off, so every read is checked and may come up short.
 #pragma once
 
@@ -13,9 +13,9 @@
 #include <string_view>
 #include <vector>
 
-namespace inspector {
+#include "debugger/target/x86_64/processor.h"
 
-inline constexpr std::uint64_t kTargetPageBytes = 4096;
+namespace inspector {
 
 // The part of [offset, offset + size) that `bytes` has.
 std::span<const std::byte> clamp_bytes(std::span<const std::byte> bytes, std::uint64_t offset,

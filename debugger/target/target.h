@@ -42,9 +42,18 @@ struct DebugFileHints {
 };
 
 struct Register {
-  std::string name;                  // "rax", "rip", "fs_base"; a vector one by its widest name.
+  std::string name;                  // A vector register goes by its widest name.
   std::vector<std::uint64_t> words;  // Low word first.
 };
+
+// The low word of the register with this name.
+inline std::optional<std::uint64_t> find_register(std::span<const Register> registers,
+                                                  std::string_view name) {
+  for (const Register& candidate : registers) {
+    if (candidate.name == name && !candidate.words.empty()) return candidate.words[0];
+  }
+  return std::nullopt;
+}
 
 struct Thread {
   std::uint32_t number = 0;  // As the debugger numbers it; from 1 in the shell.
@@ -54,14 +63,11 @@ struct Thread {
   std::vector<Register> registers;
 
   std::optional<std::uint64_t> find_register(std::string_view wanted) const {
-    for (const Register& candidate : registers) {
-      if (candidate.name == wanted && !candidate.words.empty()) return candidate.words[0];
-    }
-    return std::nullopt;
+    return inspector::find_register(registers, wanted);
   }
 };
 
-// WatchedTarget passes on each of these calls, so a new one needs a line there too.
+// ForwardingTarget passes on each of these calls, so a new one needs a line there too.
 class Target {
  public:
   virtual ~Target() = default;

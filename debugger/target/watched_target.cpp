@@ -22,7 +22,7 @@ bool is_ordinary_memory(const Region& region) {
 }  // namespace
 
 void WatchedTarget::watch(Target& target) {
-  target_ = &target;
+  forward_to(target);
   gap_in_data_ = 0;
   gap_in_constants_ = 0;
   has_gap_in_a_file_ = false;
@@ -33,7 +33,7 @@ void WatchedTarget::adopt_gaps_in_data(const WatchedTarget& other) {
 }
 
 std::size_t WatchedTarget::read(Address address, std::span<std::byte> into) const {
-  const std::size_t count = target_->read(address, into);
+  const std::size_t count = ForwardingTarget::read(address, into);
   if (count == into.size()) return count;
   // Readers follow words that only look like pointers. Where the program has no memory either,
   // nothing was missed.

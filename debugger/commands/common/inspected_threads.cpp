@@ -6,7 +6,7 @@
 #include <unordered_map>
 #include <unordered_set>
 
-#include "debugger/heap/root_finder.h"
+#include "debugger/target/x86_64/processor.h"
 
 namespace inspector {
 
@@ -33,17 +33,10 @@ std::span<const Register> InspectedThread::registers() const {
   return is_parked() || in_target == nullptr ? in_heap.interrupted_registers : in_target->registers;
 }
 
-std::optional<std::uint64_t> InspectedThread::register_value(std::string_view name) const {
-  for (const Register& held : registers()) {
-    if (held.name == name && !held.words.empty()) return held.words[0];
-  }
-  return std::nullopt;
-}
-
 std::vector<AddressRange> InspectedThread::stack_in_use() const {
   if (!in_heap.live_stacks.empty()) return in_heap.live_stacks;
   // A reader may give no more than the extent of a stack that its collector does not scan.
-  const Address top = register_value("rsp").value_or(0);
+  const Address top = find_stack_pointer(registers()).value_or(0);
   if (!in_heap.stack.contains(top)) return {};
   return {{std::max(in_heap.stack.begin, top - kRedZoneBytes), in_heap.stack.end}};
 }

@@ -33,7 +33,6 @@ struct InspectedThread {
   bool is_parked() const { return !in_heap.interrupted_registers.empty(); }
   // Those that the program's own code last had.
   std::span<const Register> registers() const;
-  std::optional<std::uint64_t> register_value(std::string_view name) const;
   // From the red zone up, on each stack that it has frames on.
   std::vector<AddressRange> stack_in_use() const;
 };

@@ -42,7 +42,7 @@ struct Span {
   BlockId first_id = 0;
   std::uint8_t kind = 0;
   bool swept = false;
-  bool ignores_later_pages = false;    // Only pointers into its first page count.
+  bool ignores_later_pages = false;  // Only pointers into its first page count.
   // The marker follows the pointers in dead cells too, so that a disclaim procedure can use them.
   bool marks_from_dead_cells = false;
 

@@ -36,7 +36,8 @@ class BoehmHeap final : public Heap {
     describe_zone();
   }
 
-  std::string collector_name() const override { return "Boehm GC"; }
+  std::string collector_name() const override { return std::string(kBoehmGc.name); }
+  Capabilities capabilities() const override { return kBoehmGc.capabilities; }
   const std::vector<Zone>& zones() const override { return zones_; }
   BlockId block_count() const override { return blocks_.count(); }
   BlockId find(Address address) const override { return blocks_.find(address); }

@@ -3,10 +3,10 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cstring>
 #include <map>
 
 #include "debugger/heap/memory_cache.h"
+#include "debugger/target/x86_64/processor.h"
 
 namespace inspector::boehm {
 namespace {
@@ -28,8 +28,7 @@ struct FinalizerEntry {
 
 enum class Order : std::uint8_t { kUnknown, kUnordered, kOrdered, kOrderedIgnoringSelf };
 
-// Whether the code of an exported function has an address as an operand, absolute or relative to
-// the next instruction.
+// Whether the code of an exported function has `address` as an operand.
 bool mentions(const Library& library, const char* function, Address address) {
   constexpr std::uint64_t kMostCodeBytes = 256;
   const std::optional<Symbol> symbol =
@@ -37,13 +36,7 @@ bool mentions(const Library& library, const char* function, Address address) {
   if (!symbol) return false;
   std::vector<std::byte> code(std::min(symbol->size, kMostCodeBytes));
   code.resize(library.target.read(symbol->address, code));
-  std::int32_t operand = 0;
-  for (std::size_t end = sizeof operand; end <= code.size(); ++end) {
-    std::memcpy(&operand, &code[end - sizeof operand], sizeof operand);
-    const auto value = static_cast<Address>(operand);
-    if (value == address || symbol->address + end + value == address) return true;
-  }
-  return false;
+  return has_address_operand(code, symbol->address, address);
 }
 
 // An entry does not store its finalizer's order. It stores the procedure that marks from its block,

@@ -8,6 +8,8 @@
 
 #include "debugger/heap/memory_cache.h"
 #include "debugger/support/address_ranges.h"
+#include "debugger/support/word_lists.h"
+#include "debugger/target/x86_64/processor.h"
 
 namespace inspector::boehm {
 namespace {
@@ -25,7 +27,7 @@ Library::Library(const Target& stopped, const Symbols& names, const Symbol& symb
       symbols(names),
       file_name(symbol.module),
       arrays{symbol.address, symbol.address + symbol.size} {
-  read_version();
+  release_ = &identify_release();
   if (symbol.size < 2 * kTopIndexEntries * kWordBytes || symbol.size > kMostArraysBytes) {
     refuse(fmt::format("GC_arrays has {} bytes", symbol.size));
   }
@@ -90,22 +92,21 @@ std::uint64_t Library::at(Address address) const {
   return words_[index];
 }
 
-// GC_get_version() is one instruction that loads a constant, unless it was built unoptimised.
-void Library::read_version() {
-  constexpr std::uint8_t kLoadConstant = 0xb8;
+// GC_get_version() returns a constant, with a byte for each of the three numbers. If that cannot be
+// read we assume the newest release, and rely on the checks of its layout.
+const Release& Library::identify_release() {
   const std::optional<Symbol> function = symbols.find("GC_get_version");
-  const auto code =
-      target.read_value<std::array<std::uint8_t, 16>>(function ? function->address : 0);
-  if (!code) return;
-  const auto load = std::find(code->begin(), code->end() - 4, kLoadConstant);
-  if (load == code->end() - 4 || load[4] != 0) return;
-  name += fmt::format(" {}.{}.{}", load[3], load[2], load[1]);
-  if (load[3] != 8 || load[2] != 2) {
-    throw Error(
-        fmt::format("cannot read the heap of {} in {}: only the layout of version 8.2 is "
-                    "confirmed",
-                    name, file_name));
+  const auto version = function ? constant_returned_by(target, function->address) : std::nullopt;
+  if (!version || *version >> 24 != 0) return kReleases[std::size(kReleases) - 1];
+  const unsigned major = *version >> 16, minor = *version >> 8 & 0xff;
+  name += fmt::format(" {}.{}.{}", major, minor, *version & 0xff);
+  std::vector<std::string> confirmed;
+  for (const Release& release : kReleases) {
+    if (release.major == major && release.minor == minor) return release;
+    confirmed.push_back(fmt::format("version {}.{}", release.major, release.minor));
   }
+  throw Error(fmt::format("cannot read the heap of {} in {}: only the layout of {} is confirmed",
+                          name, file_name, list_in_words(confirmed)));
 }
 
 void Library::find_module() {
@@ -116,16 +117,13 @@ void Library::find_module() {
 }
 
 void Library::notice_interrupted_threads() {
-  // A breakpoint on a function lands this far in at most, before it has done anything.
-  constexpr std::uint64_t kPrologueBytes = 8;
   for (const Thread& thread : target.threads()) {
-    const Address instruction = thread.find_register("rip").value_or(0);
+    const Address instruction = find_program_counter(thread.registers).value_or(0);
     if (owns_code(instruction)) {
       const std::optional<Symbol> function = symbols.containing(instruction);
       interrupted |= !function || instruction - function->address > kPrologueBytes;
-    } else if (const auto top =
-                   target.read_value<Address>(thread.find_register("rsp").value_or(0))) {
-      interrupted |= owns_code(*top);  // In a leaf that the library called, such as memset.
+    } else if (const auto caller = find_leaf_return_address(target, thread)) {
+      interrupted |= owns_code(*caller);  // In a leaf that the library called, such as memset.
     }
   }
 }
@@ -137,7 +135,7 @@ void Library::read_top_index() {
   for (const Address entry : top) ++uses[entry];
   const auto commonest = std::max_element(
       uses.begin(), uses.end(), [](const auto& a, const auto& b) { return a.second < b.second; });
-  if (commonest->first == 0 && words_[0] == 0) {
+  if (commonest->first == 0 && words_[release_->words.heap_bytes] == 0) {
     throw Error("Boehm GC is loaded in " + target.description() +
                 " but has not started: stop after the program's first allocation");
   }
@@ -159,21 +157,20 @@ void Library::read_top_index() {
 // varies. It follows the size of the mark stack, which we recognise because it must agree with the
 // stack's two ends.
 void Library::read_counters() {
-  constexpr std::size_t kFreeHeaders = 16, kMarkStack = 18, kMarkStackLimit = 19,
-                        kScannedInUse = 21;
-  constexpr std::size_t kUnscannedInUse = 22, kLastCandidate = 34;
-  heap_bytes = words_[0];
-  free_headers = words_[kFreeHeaders];
-  bytes_allocated_before_collection = words_[6];
-  bytes_allocated_since_collection = words_[8];
-  bytes_live_at_collection = words_[kScannedInUse] + words_[kUnscannedInUse];
+  const auto& index = release_->words;
+  heap_bytes = words_[index.heap_bytes];
+  free_headers = words_[index.free_headers];
+  bytes_allocated_before_collection = words_[index.allocated_before_collection];
+  bytes_allocated_since_collection = words_[index.allocated_since_collection];
+  bytes_live_at_collection = words_[index.scanned_in_use] + words_[index.unscanned_in_use];
 
-  const auto end = words_.begin() + kLastCandidate;
-  const auto empty = std::find(words_.begin() + kUnscannedInUse, end, empty_index);
-  const auto size = std::find(empty, end, (words_[kMarkStackLimit] - words_[kMarkStack]) / 16);
+  const auto end = words_.begin() + index.end_of_marker_state;
+  const auto empty = std::find(words_.begin() + index.unscanned_in_use, end, empty_index);
+  const auto size =
+      std::find(empty, end, (words_[index.mark_stack_limit] - words_[index.mark_stack]) / 16);
   if (size == end || *size == 0) return mismatch("the marker's state is not where it should be");
   marking = static_cast<std::uint32_t>(size[1]) != 0;
-  scratch.push_back({words_[kMarkStack], words_[kMarkStackLimit]});
+  scratch.push_back({words_[index.mark_stack], words_[index.mark_stack_limit]});
   constexpr std::uint64_t kLocalMarkStackBytes = 64 << 10;
   const bool marks_in_parallel = size - empty == 4;
   if (marks_in_parallel && empty[2] != 0) {
@@ -208,7 +205,7 @@ void Library::read_kinds(Address normal_lists) {
     });
   }
   for (const Address table : candidates) {
-    for (const std::uint64_t record_bytes : {32, 40, 48}) {
+    for (const std::uint64_t record_bytes : release_->kind_record_bytes) {
       if (memory.word(table + record_bytes) != normal_lists ||
           memory.word(table + 2 * record_bytes) != normal_lists + 2 * kFreeListsBytes) {
         continue;
@@ -232,7 +229,7 @@ void Library::read_kinds(Address normal_lists) {
 bool Library::read_exclusions(std::uint64_t count) {
   constexpr std::uint64_t kExclusionBytes = 16;
   const Address top_index = arrays.end - kTopIndexEntries * kWordBytes;
-  for (const std::uint64_t capacity : {512, 2048, 128}) {
+  for (const std::uint64_t capacity : release_->exclusion_capacities) {
     const Address table = top_index - capacity * kExclusionBytes;
     if (count > capacity || !arrays.contains(table)) continue;
     exclusions.clear();

@@ -10,6 +10,7 @@
 #include <string>
 #include <vector>
 
+#include "debugger/heap/boehm/releases.h"
 #include "debugger/heap/root_finder.h"
 #include "debugger/symbols/symbols.h"
 #include "debugger/target/target.h"
@@ -96,7 +97,7 @@ class Library {
   // The word of GC_arrays at an address.
   std::uint64_t at(Address address) const;
 
-  void read_version();
+  const Release& identify_release();
   void find_module();
   void notice_interrupted_threads();
   void read_top_index();
@@ -107,6 +108,7 @@ class Library {
   void read_roots(Address root_hash, std::uint32_t count);
   void read_fields_before(Address free_lists);
 
+  const Release* release_ = nullptr;
   std::vector<std::uint64_t> words_;  // A copy of GC_arrays.
   std::vector<AddressRange> code_;    // Empty if the library is linked into the program.
 };

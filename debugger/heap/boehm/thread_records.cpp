@@ -9,6 +9,7 @@
 #include "debugger/heap/root_finder.h"
 #include "debugger/heap/thread_stacks.h"
 #include "debugger/support/address_ranges.h"
+#include "debugger/target/x86_64/processor.h"
 
 namespace inspector::boehm {
 namespace {
@@ -73,7 +74,7 @@ std::optional<ThreadRecord> read_record(Address address, const Library& library,
 // which glibc keeps in the structure that a pthread_t points to.
 bool is_thread(Address pthread, const Thread& thread, const Target& target) {
   constexpr std::uint64_t kKernelIdOffset = 0x2d0;
-  if (const auto pointer = thread.find_register("fs_base")) return *pointer == pthread;
+  if (const auto pointer = find_thread_pointer(thread.registers)) return *pointer == pthread;
   return target.read_value<std::uint32_t>(pthread + kKernelIdOffset) == thread.os_id;
 }
 
@@ -110,7 +111,7 @@ Address end_of_mapping(const Region* region, Address wanted, const Target& targe
 void find_stack(const ThreadRecord& record, Library& library, KnownThread& known) {
   const std::uint64_t os_id = known.thread.os_id;
   const std::optional<Address> top =
-      record.blocked ? record.saved_stack_top : known.in_target->find_register("rsp");
+      record.blocked ? record.saved_stack_top : find_stack_pointer(known.in_target->registers);
   const Region* region = top ? region_containing(library.target, *top) : nullptr;
   if (region == nullptr) {
     library.blind_spots.push_back(fmt::format("the stack of thread id {} cannot be found", os_id));
@@ -174,7 +175,7 @@ std::vector<KnownThread> match_threads(Library& library, const std::vector<Threa
     if (record == records.end()) {
       // A parallel marker thread has no record, but the library keeps its pthread_t among its
       // variables.
-      const Address pthread = thread.find_register("fs_base").value_or(0);
+      const Address pthread = find_thread_pointer(thread.registers).value_or(0);
       known.thread.belongs_to_collector =
           thread.name.starts_with("GC-marker") ||
           (pthread != 0 && words_of_library.contains(pthread) &&

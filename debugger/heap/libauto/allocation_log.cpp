@@ -67,22 +67,22 @@ AllocationLog read_allocation_log(const LibautoHeap& heap) {
   return log;
 }
 
-std::optional<FormerBlock> last_block_at(const LibautoHeap& heap, Address address) {
-  if (heap.collector().arena().block_sites == 0) return std::nullopt;
-  const std::vector<LoggedAllocation> history = read_allocation_log(heap).allocations;
+std::optional<FormerBlock> LibautoHeap::former_block(Address address) const {
+  if (collector_.arena().block_sites == 0) return std::nullopt;
+  const std::vector<LoggedAllocation> history = read_allocation_log(*this).allocations;
   for (auto newest = history.rbegin(); newest != history.rend(); ++newest) {
     const format::LogEntry& entry = newest->entry;
     // The table of sites never forgets, so it overrules a page that outlasted a later one.
     if (address - entry.block < std::max<std::uint64_t>(entry.size, 1) &&
-        heap.last_site_at(entry.block) == entry.site) {
-      return FormerBlock{entry.block, entry.size, heap.site_stack(entry.site)};
+        last_site_at(entry.block) == entry.site) {
+      return FormerBlock{entry.block, entry.size, site_stack(entry.site)};
     }
   }
   Address start = address & ~(format::kGranuleBytes - 1);
-  if (const Span* span = heap.blocks().span_covering(address); span && !heap.last_site_at(start)) {
+  if (const Span* span = blocks_.span_covering(address); span && !last_site_at(start)) {
     start = address - (address - span->address) % span->cell_bytes;
   }
-  std::vector<Address> stack = heap.site_stack(heap.last_site_at(start));
+  std::vector<Address> stack = site_stack(last_site_at(start));
   if (stack.empty()) return std::nullopt;
   return FormerBlock{start, std::nullopt, std::move(stack)};
 }

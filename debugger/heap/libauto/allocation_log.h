@@ -1,7 +1,6 @@
 // The allocation log's history: the last few pages that threads have filled.
 #pragma once
 
-#include <optional>
 #include <vector>
 
 #include "debugger/heap/libauto/libauto_heap.h"
@@ -21,14 +20,5 @@ struct AllocationLog {
 };
 
 AllocationLog read_allocation_log(const LibautoHeap& heap);
-
-struct FormerBlock {
-  Address address = 0;
-  std::optional<std::uint64_t> size;  // Known while its entry is in the history.
-  std::vector<Address> stack;
-};
-
-// The last logged block at an address that is now free.
-std::optional<FormerBlock> last_block_at(const LibautoHeap& heap, Address address);
 
 }  // namespace inspector::auto_heap

@@ -18,11 +18,6 @@ constexpr std::size_t kLongestString = 1 << 20;
 constexpr std::uint64_t kMostStringBytes = 256 << 20;
 constexpr Address kEndOfAddresses = Address{1} << 57;
 
-struct Preamble {
-  std::uint64_t magic;
-  std::uint32_t version;
-};
-
 // Why the arena's record cannot be right; empty if it can.
 std::string fault_in(const format::ArenaRecord& arena) {
   if (arena.base % format::kPageBytes != 0 || arena.base >= kEndOfAddresses) {
@@ -71,7 +66,7 @@ std::string bounded_name(const char (&name)[48]) { return {name, strnlen(name, s
 Collector::Collector(const Target& target, Address published_at, Progress& progress)
     : target_(target),
       published_at_(published_at),
-      published_(read_published_heap(target, published_at)) {
+      published_(read_published<format::PublishedHeap>(target, published_at)) {
   check_arena();
   for (std::uint32_t number = 1; number <= format::kMaxZones; ++number) {
     if (published_.zones[number - 1] != 0) read_zone(number, progress);
@@ -82,27 +77,6 @@ Collector::Collector(const Target& target, Address published_at, Progress& progr
   monitors_ = read_list<format::MonitorRecord>(published_.monitors, "list of monitors", progress);
   std::erase_if(monitors_, [](const MonitorEntry& monitor) { return monitor.record.name[0] == 0; });
   is_busy_ = find_out_if_busy();
-}
-
-format::PublishedHeap read_published_heap(const Target& target, Address address) {
-  const std::string where = target.description();
-  const Error missing(fmt::format("libauto's description of its heap, at {}, is missing from {}",
-                                  hex(address), where));
-  const auto preamble = target.read_value<Preamble>(address);
-  if (!preamble) throw Error(missing);
-  if (preamble->magic != format::kMagic) {
-    throw Error(fmt::format("libauto's description of its heap, at {} in {}, is damaged",
-                            hex(address), where));
-  }
-  if (preamble->version != format::kVersion) {
-    throw Error(fmt::format(
-        "the heap in {} has format version {}, and this autogc reads version {}: use the autogc "
-        "that came with the program's libauto",
-        where, preamble->version, format::kVersion));
-  }
-  const auto published = target.read_value<format::PublishedHeap>(address);
-  if (!published) throw Error(missing);
-  return *published;
 }
 
 void Collector::check_arena() const {

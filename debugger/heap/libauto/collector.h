@@ -57,15 +57,20 @@ struct Located {
 using ThreadEntry = Located<format::ThreadRecord>;
 using MonitorEntry = Located<format::MonitorRecord>;
 
-// Throws Error if it is missing, or is not of this inspector's format.
-format::PublishedHeap read_published_heap(const Target& target, Address address);
+// The published struct, or the start of it. Throws Error if it is missing.
+template <typename Struct>
+Struct read_published(const Target& target, Address address) {
+  if (const std::optional<Struct> found = target.read_value<Struct>(address)) return *found;
+  throw Error("libauto's description of its heap, at " + hex(address) + ", is missing from " +
+              target.description());
+}
 
 // A name in a record, which need not end in 0 if the record is damaged.
 std::string bounded_name(const char (&name)[48]);
 
 class Collector {
  public:
-  // Throws Error if the format is not this inspector's, or if nothing at all can be trusted.
+  // The caller has checked the format's version. Throws Error if nothing at all can be trusted.
   Collector(const Target& target, Address published_at, Progress& progress);
 
   const Target& target() const { return target_; }

@@ -137,8 +137,9 @@ class RootCollector {
     }
   }
 
-  // Whether a registered address was in a library that has since been unloaded. If a file is still
-  // mapped there we assume not, because a damaged core may only have lost the module's headers.
+  // Whether a registered address was in a library that has since been unloaded. We assume not if
+  // the memory is still there and some module is unknown, because a damaged core may only have lost
+  // that module's headers.
   bool was_unloaded(Address address, bool in_module) const {
     if (!in_module || symbols_.module_at(address) != nullptr) return false;
     const Region* region = region_containing(collector_.target(), address);

@@ -7,12 +7,12 @@
 #include <unordered_map>
 
 #include "debugger/heap/libauto/fake_stack.h"
-#include "debugger/heap/libauto/signal_frame.h"
 #include "debugger/heap/memory_cache.h"
-#include "debugger/heap/root_finder.h"
 #include "debugger/heap/thread_stacks.h"
 #include "debugger/support/address_ranges.h"
 #include "debugger/symbols/unwind.h"
+#include "debugger/target/x86_64/processor.h"
+#include "debugger/target/x86_64/signal_context.h"
 
 namespace inspector::auto_heap {
 namespace {
@@ -21,17 +21,7 @@ constexpr std::uint64_t kMostStaticStorageBytes = 1 << 30;
 
 std::vector<Register> read_saved_registers(const Target& target, Address address) {
   const auto saved = target.read_value<format::SavedRegisters>(address);
-  if (!saved) return {};
-  return {{"rbx", {saved->rbx}}, {"rbp", {saved->rbp}}, {"rsp", {saved->rsp}},
-          {"r12", {saved->r12}}, {"r13", {saved->r13}}, {"r14", {saved->r14}},
-          {"r15", {saved->r15}}, {"rip", {saved->rip}}};
-}
-
-std::optional<std::uint64_t> value_of(std::span<const Register> registers, std::string_view name) {
-  for (const Register& one : registers) {
-    if (one.name == name && !one.words.empty()) return one.words[0];
-  }
-  return std::nullopt;
+  return saved ? named_registers(*saved) : std::vector<Register>();
 }
 
 // The main thread's stack is mapped only as far down as it has been used.
@@ -76,12 +66,12 @@ class ThreadFinder {
   }
 
   void describe_unregistered(KnownThread& known) const {
-    known.stack_pointer = known.in_target->find_register("rsp").value_or(0);
+    known.stack_pointer = find_stack_pointer(known.in_target->registers).value_or(0);
     AddressRange& stack = known.thread.stack = stack_in_use(target_, *known.in_target);
     if (stack.empty()) return;
     // glibc puts a thread's storage and descriptor at the top of its stack.
-    const Address storage = known.in_target->find_register("fs_base").value_or(0) -
-                            collector_.published().thread_storage.static_bytes;
+    const Address storage = static_storage_at(known.thread_pointer(),
+                                              collector_.published().thread_storage.static_bytes);
     if (stack.contains(storage) && storage > known.stack_pointer) stack.end = storage;
     known.thread.live_stacks = {{std::max(stack.begin, known.stack_pointer - kRedZoneBytes),
                                  std::min(stack.end, known.stack_pointer + kUsualStackBytes)}};
@@ -99,11 +89,14 @@ class ThreadFinder {
   bool is_in_handler_below_saved_registers(const KnownThread& known) const {
     const format::ThreadRecord& record = known.entry->record;
     if (record.signal_context != 0 || known.in_target == nullptr) return false;
-    const auto caller = target_.read_value<format::SavedRegisters>(record.saved_registers);
-    if (!caller) return false;
+    const std::vector<Register> caller = read_saved_registers(target_, record.saved_registers);
+    if (caller.empty()) return false;
     for (const Frame& frame : unwind(symbols_.modules(), known.in_target->registers)) {
       if (frame.is_signal_frame) return true;
-      if (frame.pc == caller->rip || frame.stack.end == caller->rsp) break;
+      if (frame.pc == find_program_counter(caller) ||
+          frame.stack.end == find_stack_pointer(caller)) {
+        break;
+      }
     }
     return false;
   }
@@ -120,9 +113,9 @@ class ThreadFinder {
         note_gap(known, "is parked, and its registers are missing from " + target_.description());
         return false;
       }
-      registers.push_back({"fs_base", {record.pthread}});
+      registers.push_back(thread_pointer_register(record.pthread));
     }
-    known.stack_pointer = value_of(known.registers(), "rsp").value_or(0);
+    known.stack_pointer = find_stack_pointer(known.registers()).value_or(0);
     if (known.stack_pointer != 0) return true;
     note_gap(known, known.in_target == nullptr
                         ? "is registered with libauto, but is not in " + target_.description()
@@ -201,7 +194,7 @@ std::span<const Register> KnownThread::registers() const {
 }
 
 Address KnownThread::thread_pointer() const {
-  return entry != nullptr ? entry->record.pthread : value_of(registers(), "fs_base").value_or(0);
+  return entry != nullptr ? entry->record.pthread : find_thread_pointer(registers()).value_or(0);
 }
 
 std::vector<KnownThread> find_threads(Collector& collector, const Symbols& symbols,
@@ -211,7 +204,7 @@ std::vector<KnownThread> find_threads(Collector& collector, const Symbols& symbo
   std::unordered_map<Address, std::size_t> by_thread_pointer;
   for (const Thread& thread : collector.target().threads()) {
     by_os_id.emplace(thread.os_id, threads.size());
-    if (const auto pointer = thread.find_register("fs_base")) {
+    if (const auto pointer = find_thread_pointer(thread.registers)) {
       by_thread_pointer.emplace(*pointer, threads.size());
     }
     threads.push_back({.thread = {.os_id = thread.os_id}, .in_target = &thread});
@@ -244,7 +237,8 @@ std::vector<AddressRange> thread_storage_ranges(const Collector& collector,
                                                 const ThreadStorage& storage, Address pthread) {
   const format::ThreadStorageLayout& layout = collector.published().thread_storage;
   std::vector<AddressRange> ranges{
-      {pthread - std::min(layout.static_bytes, kMostStaticStorageBytes), pthread}};
+      {static_storage_at(pthread, std::min(layout.static_bytes, kMostStaticStorageBytes)),
+       pthread}};
   for (const ThreadStorageBlock& block : storage.blocks(pthread)) {
     if (block.module != nullptr) ranges.push_back(block.range);
   }

@@ -36,7 +36,8 @@ Zone describe_zone(const ZoneTables& zone) {
 
 LibautoHeap::LibautoHeap(const Target& target, const Symbols& symbols, Address published_at,
                          Progress& progress)
-    : collector_(target, published_at, progress),
+    : symbols_(symbols),
+      collector_(target, published_at, progress),
       blocks_(collector_, progress),
       classes_(collector_, progress),
       threads_(find_threads(collector_, symbols, progress)),
@@ -273,6 +274,32 @@ std::vector<HeapThread> LibautoHeap::threads() const {
   std::vector<HeapThread> all;
   for (const KnownThread& known : threads_) all.push_back(known.thread);
   return all;
+}
+
+Registrations LibautoHeap::registrations() const {
+  Registrations found;
+  MemoryCache memory(collector_.target(), kTargetPageBytes);
+  for (std::uint32_t index = 0; index < collector_.zones().size(); ++index) {
+    const ZoneTables& zone = collector_.zones()[index];
+    for (const format::RootEntry& entry : zone.roots) {
+      const bool was_unloaded = entry.in_module != 0 && symbols_.module_at(entry.slot) == nullptr;
+      if (was_unloaded) continue;
+      const Address value = memory.word(entry.slot).value_or(0);
+      const BlockId held = blocks_.resolve(value, 1U << index);
+      found.slots.push_back({{RootKind::kGlobal, true, held, entry.slot, value}, index});
+    }
+    const auto add_ranges = [&](std::string_view kind, const auto& entries) {
+      for (const format::RangeEntry& entry : entries) {
+        found.ranges.push_back({kind, {entry.begin, entry.end}, index});
+      }
+    };
+    add_ranges("root_range", zone.root_ranges);
+    add_ranges("fiber_stack", zone.fiber_stacks);
+    add_ranges("data_segment", zone.data_segments);
+  }
+  std::stable_sort(found.slots.begin(), found.slots.end(),
+                   [](const auto& a, const auto& b) { return a.root.slot < b.root.slot; });
+  return found;
 }
 
 std::vector<std::string> LibautoHeap::blind_spots() const {

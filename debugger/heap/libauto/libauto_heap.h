@@ -1,5 +1,6 @@
-// The reader of libauto's own heap. Commands that show the collector's insides ask for this class
-// with as_libauto(); everything else sees only a Heap.
+// The reader of libauto's own heap, in format version 1. Only the commands and calls that show
+// libauto's insides, such as `cards` and `verify`, ask for this class with as_libauto(). Everything
+// else sees a Heap.
 #pragma once
 
 #include <atomic>
@@ -40,7 +41,8 @@ class LibautoHeap final : public Heap {
   // The site of the last logged block that started at an address, or 0.
   std::uint32_t last_site_at(Address address) const;
 
-  std::string collector_name() const override { return "libauto"; }
+  std::string collector_name() const override { return std::string(kLibauto.name); }
+  Capabilities capabilities() const override { return kLibauto.capabilities; }
   const std::vector<Zone>& zones() const override { return zones_; }
   BlockId block_count() const override { return blocks_.count(); }
   Block block(BlockId id) const override;
@@ -57,10 +59,13 @@ class LibautoHeap final : public Heap {
   std::vector<WeakSlot> weak_slots() const override { return weak_slots_; }
   std::vector<OrderedFinalizer> ordered_finalizers() const override;
   std::vector<HeapThread> threads() const override;
+  std::vector<ThreadActivity> thread_activities(std::optional<std::uint32_t> zone) const override;
+  Registrations registrations() const override;
   std::vector<std::string> blind_spots() const override;
   std::vector<std::string> warnings() const override;
   std::string freed_by(BlockId id) const override;
   std::optional<std::string> describe_non_block(Address address) const override;
+  std::optional<FormerBlock> former_block(Address address) const override;
   std::vector<AddressRange> collector_memory() const override;
   std::optional<RegisteredType> registered_type(BlockId id) const override;
   std::vector<std::string> registered_type_names() const override { return classes_.names(); }
@@ -78,6 +83,7 @@ class LibautoHeap final : public Heap {
   template <typename T>
   std::optional<T> cached(Address address) const;
 
+  const Symbols& symbols_;
   Collector collector_;
   BlockTable blocks_;
   Classes classes_;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "debugger/heap/libauto/format_versions.h"
 #include "debugger/heap/memory_cache.h"
 #include "libauto/format/published_heap.h"
 
@@ -27,11 +28,6 @@ std::optional<Address> search_for_published_heap(const Target& target, const Sym
     }
   }
   return std::nullopt;
-}
-
-bool has_started(const Target& target, Address published) {
-  const auto heap = target.read_value<format::PublishedHeap>(published);
-  return !heap || heap->version != format::kVersion || heap->arena.base != 0;
 }
 
 std::optional<Address> find_published_heap(const Target& target, const Symbols& symbols) {

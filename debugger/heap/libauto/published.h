@@ -14,7 +14,4 @@ std::optional<Address> find_published_heap(const Target& target, const Symbols& 
 // is gone. The struct starts with a magic number, and is in initialised data, which comes first.
 std::optional<Address> search_for_published_heap(const Target& target, const Symbols& symbols);
 
-// False only if it is readable, of this format, and has no arena yet.
-bool has_started(const Target& target, Address published);
-
 }  // namespace inspector::auto_heap

@@ -7,8 +7,8 @@ namespace inspector::auto_heap {
 void Scanner::move_window(AddressRange wanted) {
   Address ahead = std::min(limit_, wanted.begin + kWindowBytes);
   if (limit_ == kInAnyOrder) {
-    wanted.begin &= ~(kSystemPageBytes - 1);
-    ahead = wanted.begin + kSystemPageBytes;
+    wanted.begin &= ~(kTargetPageBytes - 1);
+    ahead = wanted.begin + kTargetPageBytes;
   }
   window_ = {wanted.begin, std::max(wanted.end, ahead)};
   const std::byte* in_place = target_.view(window_);

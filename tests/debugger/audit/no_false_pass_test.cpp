@@ -47,8 +47,8 @@ class HarmedTarget : public BorrowedTarget {
       into = into.first(std::min(into.size(), harm_.lost.begin - address));
     }
     const std::size_t count = BorrowedTarget::read(address, into);
-    for (Address page = address / kSystemPageBytes * kSystemPageBytes; page < address + count;
-         page += kSystemPageBytes) {
+    for (Address page = address / kTargetPageBytes * kTargetPageBytes; page < address + count;
+         page += kTargetPageBytes) {
       trace_.pages.insert(page);
     }
     return count;
@@ -134,7 +134,7 @@ TEST_P(NoFalsePass, WheneverTheProcessDies) {
 TEST_P(NoFalsePass, WhicheverPageIsMissing) {
   SymbolCache cache;  // Only to save time.
   for (const Address page : whole_.pages) {
-    const Harm harm = {.lost = {page, page + kSystemPageBytes}};
+    const Harm harm = {.lost = {page, page + kTargetPageBytes}};
     EXPECT_NE(audit(harm, &cache).status, Status::kAnswered) << "page " << hex(page);
   }
 }

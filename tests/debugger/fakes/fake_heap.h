@@ -59,6 +59,7 @@ class FakeHeap : public Heap {
   bool parallel = false;
 
   std::string collector_name() const override { return "libauto"; }
+  Capabilities capabilities() const override { return capabilities_in_snapshot(collector_name()); }
   const std::vector<Zone>& zones() const override { return all_zones; }
   BlockId block_count() const override { return static_cast<BlockId>(entries.size()); }
   Block block(BlockId id) const override { return entries.at(id).block; }

@@ -13,6 +13,7 @@
 #include <unordered_map>
 
 #include "debugger/analysis/verify.h"
+#include "debugger/heap/libauto/format_versions.h"
 #include "debugger/heap/libauto/published.h"
 #include "debugger/heap/open_heap.h"
 #include "debugger/naming/debug_info_names.h"
