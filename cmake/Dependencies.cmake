@@ -10,7 +10,6 @@ if(PkgConfig_FOUND)
 endif()
 # Only the header: the library is loaded when a download is wanted.
 find_path(DEBUGINFOD_INCLUDE_DIR elfutils/debuginfod.h HINTS ${ELFUTILS_INCLUDEDIR})
-find_package(CLI11 QUIET)
 find_package(fmt QUIET)
 find_package(nlohmann_json QUIET)
 find_package(tomlplusplus QUIET)
@@ -55,7 +54,7 @@ endfunction()
 decide_part(LIBAUTO_HAVE_INSPECTOR "the inspector"
   PkgConfig_FOUND pkg-config ELFUTILS_FOUND libdw-dev ZSTD_FOUND libzstd-dev
   LZMA_FOUND liblzma-dev DEBUGINFOD_INCLUDE_DIR libdebuginfod-dev
-  CLI11_FOUND libcli11-dev fmt_FOUND libfmt-dev nlohmann_json_FOUND nlohmann-json3-dev
+  fmt_FOUND libfmt-dev nlohmann_json_FOUND nlohmann-json3-dev
   tomlplusplus_FOUND libtomlplusplus-dev)
 decide_part(LIBAUTO_HAVE_LLDB "the LLDB plugin"
   LIBAUTO_HAVE_INSPECTOR "the inspector" LLDB_INCLUDE_DIR liblldb-dev)

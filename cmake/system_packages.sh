@@ -48,7 +48,7 @@ say_what_to_install() {
     *fedora* | *rhel*)
       cat <<'END'
 Install what is missing with:
-  sudo dnf install gcc-c++ cmake ninja-build pkgconf-pkg-config elfutils-devel cli11-devel fmt-devel \
+  sudo dnf install gcc-c++ cmake ninja-build pkgconf-pkg-config elfutils-devel fmt-devel \
     elfutils-debuginfod-client-devel json-devel tomlplusplus-devel libzstd-devel xz-devel \
     pybind11-devel python3-devel lldb-devel lldb gdb
 END
@@ -56,14 +56,14 @@ END
     *arch*)
       cat <<'END'
 Install what is missing with:
-  sudo pacman -S --needed gcc cmake ninja pkgconf libelf cli11 fmt nlohmann-json tomlplusplus zstd xz \
+  sudo pacman -S --needed gcc cmake ninja pkgconf libelf fmt nlohmann-json tomlplusplus zstd xz \
     debuginfod pybind11 python lldb gdb
 END
       ;;
     *)
       cat <<'END'
 Install these, with their headers: GCC 12 or Clang 14 or later, CMake, Ninja, pkg-config, elfutils
-(libelf, libdw and libdebuginfod), CLI11, fmt, nlohmann/json, toml++, zstd, xz, pybind11, Python 3,
+(libelf, libdw and libdebuginfod), fmt, nlohmann/json, toml++, zstd, xz, pybind11, Python 3,
 LLDB and GDB.
 END
       ;;

@@ -21,7 +21,7 @@ add_inspector_library(analysis inspector_snapshot)
 add_inspector_library(render inspector_analysis nlohmann_json::nlohmann_json)
 add_inspector_library(export inspector_render)
 add_inspector_library(audit inspector_render tomlplusplus::tomlplusplus)
-add_inspector_library(commands inspector_audit inspector_export CLI11::CLI11)
+add_inspector_library(commands inspector_audit inspector_export)
 add_inspector_library(front_end inspector_commands)
 
 # These touch every word of a heap: unoptimised, a debug build could not open a real one.

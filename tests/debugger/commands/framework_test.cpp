@@ -28,7 +28,7 @@ TEST(Arguments, OperandsMayLookLikeOptions) {
   const Arguments arguments = parse_arguments(options, words);
   EXPECT_THAT(arguments.operands, ElementsAre("p->next", "-", "-1", "++", "", "--out"));
   EXPECT_THAT(arguments.options,
-              ElementsAre(Pair("--out", ""), Pair("--ignore", "[a,b]"), Pair("--ignore", "-x")));
+              ElementsAre(Pair("--ignore", "[a,b]"), Pair("--out", ""), Pair("--ignore", "-x")));
 }
 
 TEST_F(Framework, AUsageErrorNamesItsCauseAndNeedsNoProgram) {
