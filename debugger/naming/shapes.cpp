@@ -191,6 +191,17 @@ std::optional<Shape> Shapes::merge_inferred(const Shape& held, const Shape& clai
   return std::nullopt;
 }
 
+ShapeId Shapes::with_layout_of(ShapeId id, ShapeId other) {
+  Shape shape = (*this)[id];
+  const Type* layout = (*this)[other].element;
+  if (shape.element == layout || shape.element == nullptr || layout == nullptr ||
+      shape.element->identity != layout->identity) {
+    return id;
+  }
+  shape.element = layout;
+  return add(shape);
+}
+
 ShapeId Shapes::merge(ShapeId held_id, ShapeId claimed_id) {
   if (held_id == kNoShape) return claimed_id;
   if (claimed_id == kNoShape || claimed_id == held_id || held_id == kDisputedShape) return held_id;
@@ -215,7 +226,10 @@ ShapeId Shapes::merge(ShapeId held_id, ShapeId claimed_id) {
   }
   // The vtable at the start of a block may belong to its first member. If a pointer claims a larger
   // struct that starts with that class, we take the struct, but only as inferred.
-  if (is_same_type) merged->evidence = held.evidence;
+  if (is_same_type) {
+    merged->evidence = held.evidence;
+    merged->element = held.element;  // Only this one may know its virtual bases.
+  }
   return result = add(*merged);
 }
 

@@ -47,6 +47,8 @@ class Shapes {
   // A vector's buffer up to its capacity, from any of its three slots; empty if they make no sense.
   AddressRange vector_buffer(Link link, Address slot);
   std::uint64_t size_of_one(Link link) { return types_.defined(*link.target).size; }
+  // `id` with the other shape's element, if the two elements are the same type; else `id`.
+  ShapeId with_layout_of(ShapeId id, ShapeId other);
   // Weighs a new claim about a block against what was held so far. Returns the one that says more,
   // or kDisputedShape if they contradict each other and neither has better evidence.
   ShapeId merge(ShapeId held, ShapeId claimed);

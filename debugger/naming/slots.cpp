@@ -103,13 +103,12 @@ bool Slots::enter_array(const Type& array, Position at, Descent& descent) {
     if (descent.wants_name) descent.name.doubt = not_a_pointer(element.name + " array");
     return true;
   }
-  return descend(element, {at.offset % element.size, false, false, at.depth}, descent);
+  return descend(element, {at.offset % element.size, false, at.depth}, descent);
 }
 
 bool Slots::enter_field(const Type& owner, const Field& field, Position at, Descent& descent) {
   if (field.offset > at.offset) return false;
   at.offset -= field.offset;
-  at.is_base = field.is_base;
   const Type& type = types_.defined(*field.type);
   if (at.offset >= type.size && type.size != 0 && !at.is_last) return false;
 
@@ -144,7 +143,6 @@ bool Slots::enter_struct(const Type& type, Position at, Descent& descent) {
   // of a base class, which would otherwise claim the offset.
   const std::vector<Field>& fields = types_.fields(type);
   for (std::size_t index = fields.size(); index-- > 0;) {
-    if (fields[index].is_virtual && at.is_base) continue;
     Position within = at;
     within.is_last = at.is_last && index + 1 == fields.size();
     if (enter_field(type, fields[index], within, descent)) return true;

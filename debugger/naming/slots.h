@@ -35,7 +35,6 @@ class Slots {
   struct Position {
     std::uint64_t offset = 0;
     bool is_last = true;  // No member follows, so an array here may extend to the end of the block.
-    bool is_base = false;
     int depth = 0;
   };
 

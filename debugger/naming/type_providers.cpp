@@ -38,14 +38,18 @@ TypeProviders::TypeProviders(const Target& target, const Symbols& symbols, const
   providers_.push_back(std::make_unique<PointedToTypes>(shapes));
 }
 
-// A provider is asked even if a better one has answered, because it may learn something on the way:
-// only a vtable tells where a class keeps its virtual bases.
+// A provider is asked even if a better one has answered. If it names the same type, we take its
+// layout of that type, because only a vtable tells where an object keeps its virtual bases.
 ShapeId TypeProviders::from_block(BlockId block) {
   const BlockFacts facts{heap_.extent(block), heap_.registered_type(block)};
   ShapeId best = kNoShape;
   for (const auto& provider : providers_) {
     const ShapeId shape = provider->from_block(facts);
-    if (best == kNoShape) best = shape;
+    if (best == kNoShape) {
+      best = shape;
+    } else if (shape != kNoShape) {
+      best = shapes_.with_layout_of(best, shape);
+    }
   }
   return best;
 }

@@ -64,8 +64,8 @@ class VtableTypes final : public TypeProvider {
     auto known = by_vtable_.find(vtable);
     if (known == by_vtable_.end()) {
       const std::string name = class_of_vtable(vtable);
-      const Type* type = name.empty() ? nullptr : &by_name_.find(name);
-      if (type != nullptr) types_.place_virtual_bases(*type, object);
+      const Type* type =
+          name.empty() ? nullptr : &types_.with_virtual_bases(by_name_.find(name), object);
       known = by_vtable_.emplace(vtable, type).first;
     }
     return known->second;

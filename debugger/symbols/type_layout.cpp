@@ -63,8 +63,8 @@ std::vector<const Type*> Types::bases(const Type& type) {
   return found;
 }
 
-void Types::place_virtual_bases(const Type& type, Address object) {
-  fields(type);
+const Type& Types::with_virtual_bases(const Type& type, Address object) {
+  std::vector<Field> all = fields(type);
   std::vector<std::pair<const Type*, Address>> parts{{&type, object}};
   for (std::size_t next = 0; next < parts.size() && parts.size() < kMaxRelatives; ++next) {
     const auto [part, address] = parts[next];
@@ -75,13 +75,17 @@ void Types::place_virtual_bases(const Type& type, Address object) {
       if (!place || *place - object >= type.size) continue;
       const Type* base = &defined(declared_for(*part->source, child));
       parts.emplace_back(base, *place);
-      const bool is_placed = std::any_of(type.fields->begin(), type.fields->end(),
+      const bool is_placed = std::any_of(all.begin(), all.end(),
                                          [&](const Field& field) { return field.type == base; });
       if (is_virtual_base(child) && !is_placed) {
-        type.fields->push_back({"", *place - object, base, /*is_base=*/true, /*is_virtual=*/true});
+        all.push_back({"", *place - object, base, /*is_base=*/true});
       }
     }
   }
+  if (all.size() == fields(type).size()) return type;
+  Type& whole = types_.emplace_back(type);
+  whole.fields = std::move(all);
+  return whole;
 }
 
 std::vector<const Type*> Types::template_arguments(const Type& type) {

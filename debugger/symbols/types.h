@@ -28,9 +28,6 @@ struct Field {
   std::uint64_t offset = 0;
   const Type* type = nullptr;
   bool is_base = false;
-  // A virtual base is at this offset only in a whole object of the owning class. It may be
-  // elsewhere if that class is itself a base of another.
-  bool is_virtual = false;
 };
 
 struct Type {
@@ -80,9 +77,10 @@ class Types {
   bool starts_with(const Type& whole, const Type& head) { return starts_with(whole, head, 0); }
   // The larger structs that start with `head`, in its module.
   const std::vector<const Type*>& extensions_of(const Type& head);
-  // Adds a class's virtual bases to its fields. Their offsets are not in the debug info but in the
-  // vtable, so this needs the address of an object of the class.
-  void place_virtual_bases(const Type& type, Address object);
+  // The type of a whole object of a class: the same type, with its virtual bases among its fields.
+  // Their offsets are not in the debug info but in the vtable, so this needs an object's address.
+  // `type` itself is left alone, or the name of a slot would depend on which objects were seen.
+  const Type& with_virtual_bases(const Type& type, Address object);
 
  private:
   // The ways in which a name may mean a type, strictest first.

@@ -41,9 +41,18 @@ struct Order {
   };
   Price** late_fee;
 };
+struct Taxed {
+  Price* tax = nullptr;
+};
+struct Gift : virtual Taxed {};
+struct Parcel {
+  long weight = 0;
+  Gift gift;
+};
 using Receipt = Price;
 
 Order* g_order;
+Parcel* g_parcel;
 Price* g_price;
 Customer* g_customer;
 Receipt g_receipt;
@@ -109,6 +118,7 @@ class Naming : public testing::Test {
  protected:
   ~Naming() override {
     shop::g_order = nullptr;
+    shop::g_parcel = nullptr;
     shop::g_price = nullptr;
     shop::g_customer = nullptr;
   }
@@ -121,6 +131,7 @@ class Naming : public testing::Test {
     }
     return *names_;
   }
+  void forget_names() { names_.reset(); }
   // As text shows a type, with "?" if it is inferred; "_" for none.
   std::string shown(TypeId id) {
     if (id == kNoType) return "_";
@@ -190,6 +201,25 @@ TEST_F(Naming, APathsTypesDoNotDependOnEarlierCommands) {
 
   names().begin_command();
   EXPECT_THAT(path(root, note), ElementsAre("Order?.note", "_"));
+}
+
+TEST_F(Naming, VirtualBasesOfOneBlockChangeNoOtherBlocksNames) {
+  auto* parcel = heap_.make<shop::Parcel>();
+  auto* gift = heap_.make<shop::Gift>();
+  auto* recorded = heap_.make<shop::Gift>("shop::Gift");
+  parcel->gift.tax = gift->tax = recorded->tax = heap_.make<shop::Price>();
+  const Root root = heap_.hold(shop::g_parcel, parcel);
+  heap_.grow_large();
+  const std::vector<Reference> in_member = {heap_.through(parcel->gift.tax)};
+  const std::vector<std::string> asked_first = path(root, in_member);
+
+  forget_names();
+  EXPECT_THAT(path({.block = heap_.id(gift)}, {heap_.through(gift->tax)}),
+              ElementsAre("Gift.tax", "Price?"));
+  EXPECT_THAT(path({.block = heap_.id(recorded)}, {heap_.through(recorded->tax)}),
+              ElementsAre("Gift.tax", "Price?"));
+  names().begin_command();
+  EXPECT_EQ(path(root, in_member), asked_first);
 }
 
 TEST_F(Naming, ASearchForOneSlotsOwnerChangesNoLaterAnswer) {
