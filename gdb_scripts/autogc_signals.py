@@ -1,7 +1,8 @@
 """Makes GDB hand the collector's stop signals to the program without stopping or reporting them.
 
 A program cannot be debugged without this, so it must also work in a GDB whose Python cannot load
-the native module. That is why it repeats a few facts of debugger/front_end/stop_signals.cpp.
+the native module. That is why it repeats a few facts of debugger/front_end/stop_signals.cpp;
+tests/layout/test_stop_signals.py keeps the two equal.
 """
 
 from __future__ import annotations
