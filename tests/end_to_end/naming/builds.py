@@ -16,6 +16,8 @@ BUILDS = {
     "clang-O2": ("clang", "-O2", "-gdwarf-4"),
 }
 C_TYPES = ("c_types.c", "c_other_unit.c", "c_third_unit.c")
+# The route to its block "other_module", if the program and its library both have debug info.
+NAMED = "g_session > session? .user > leaf?"
 
 
 def build_library(folder, name, compiler, *flags):
@@ -41,6 +43,14 @@ def build_cpp(folder, compiler, *flags):
     return compile_program(
         HERE / "cpp_types.cpp", folder / "cpp_types", compiler=compiler, flags=flags
     )
+
+
+def build_with_dwz(folder, shared, installed_as):
+    """c_types and its library, with their common debug info moved into the file `shared`."""
+    binaries = (build_c(folder, C_TYPES, "gcc", "-O2", "-g"), folder / "libc_library.so")
+    shared.parent.mkdir(parents=True, exist_ok=True)
+    tool("dwz", "-m", shared, "-M", installed_as, *binaries)
+    return binaries
 
 
 def line_of(source, text):

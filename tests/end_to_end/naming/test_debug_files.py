@@ -7,6 +7,7 @@ import pytest
 from end_to_end.harness import FRONT_ENDS, launch, make_core
 from end_to_end.naming.builds import (
     C_TYPES,
+    NAMED,
     ask_core,
     build_c,
     build_cpp,
@@ -18,8 +19,6 @@ from end_to_end.naming.builds import (
     strip,
     tool,
 )
-
-NAMED = "g_session > session? .user > leaf?"
 
 
 @pytest.mark.parametrize("build_id", ["sha1", "none"])

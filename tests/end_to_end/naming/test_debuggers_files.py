@@ -4,14 +4,13 @@ import pytest
 from end_to_end.harness import DEBUGGERS, launch, make_core, open_core
 from end_to_end.naming.builds import (
     C_TYPES,
+    NAMED,
     build_c,
     by_build_id,
     paths_from_globals,
     route,
     split_off_debug_info,
 )
-
-NAMED = "g_session > session? .user > leaf?"
 
 
 def build(folder, *flags):

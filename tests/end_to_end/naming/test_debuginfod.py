@@ -20,17 +20,16 @@ from end_to_end.harness import (
 from end_to_end.naming.builds import (
     C_TYPES,
     HERE,
+    NAMED,
     ask_core,
     build_c,
     build_id,
+    build_with_dwz,
     paths_from_globals,
     route,
     split_off_debug_info,
     strip,
-    tool,
 )
-
-NAMED = "g_session > session? .user > leaf?"
 
 
 class Server(http.server.ThreadingHTTPServer):
@@ -82,12 +81,10 @@ def server(tmp_path):
 def released(tmp_path_factory):
     """A core of a stripped program, and the three debug files that dwz and objcopy made for it."""
     folder = tmp_path_factory.mktemp("released")
-    program = build_c(folder, C_TYPES, "gcc", "-O2", "-g")
-    binaries = (program, folder / "libc_library.so")
     shared = tmp_path_factory.mktemp("archive") / "shared"
-    tool("dwz", "-m", shared, "-M", "/usr/lib/debug/.dwz/autogc-test.debug", *binaries)
+    binaries = build_with_dwz(folder, shared, "/usr/lib/debug/.dwz/autogc-test.debug")
     debug_files = [split_off_debug_info(each, shared.with_name(each.name)) for each in binaries]
-    return make_core(program, folder / "core"), [shared, *debug_files]
+    return make_core(binaries[0], folder / "core"), [shared, *debug_files]
 
 
 def ask(core, server):

@@ -9,9 +9,11 @@ import pytest
 from end_to_end.harness import make_core, open_core
 from end_to_end.naming.builds import (
     C_TYPES,
+    NAMED,
     ask_core,
     build_c,
     build_library,
+    build_with_dwz,
     by_build_id,
     copy_libraries,
     pack_dwo_files,
@@ -22,8 +24,6 @@ from end_to_end.naming.builds import (
     variable,
 )
 from end_to_end.naming.test_threads import LOCALS, THREAD_STORAGE
-
-NAMED = "g_session > session? .user > leaf?"
 
 
 def route_and_warnings(core, *options):
@@ -50,13 +50,11 @@ def replace_section(binary, name, change):
 
 
 def test_a_dwz_file_is_found_as_a_distribution_installs_it(tmp_path):
-    program = build_c(tmp_path, C_TYPES, "gcc", "-O2", "-g")
-    binaries = (program, tmp_path / "libc_library.so")
     installed = "/usr/lib/debug/.dwz/x86_64-linux-gnu/autogc-test.debug"
     sysroot = tmp_path / "root"
     shared = sysroot / installed[1:]
-    shared.parent.mkdir(parents=True)
-    tool("dwz", "-m", shared, "-M", installed, *binaries)
+    binaries = build_with_dwz(tmp_path, shared, installed)
+    program = binaries[0]
     for binary in binaries:
         split_off_debug_info(binary, by_build_id(sysroot / "usr/lib/debug", binary))
     copy_libraries(program, sysroot)
