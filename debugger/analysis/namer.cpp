@@ -1,6 +1,6 @@
 #include "debugger/analysis/namer.h"
 
-#include "debugger/graph/paths.h"
+#include "debugger/analysis/view.h"
 
 namespace inspector {
 namespace {
@@ -13,12 +13,16 @@ constexpr std::size_t kLongestPath = 10'000;
 std::optional<NamedHop> Namer::along_path(BlockId id, const Reference* onward) {
   if (session_.heap().block_count() <= kSmallHeapBlocks || !session_.has_target())
     return std::nullopt;
-  // What a block was registered as needs no inference either.
+  // A registered type is known without inference, so it needs no path.
   const std::optional<RegisteredType> registered = session_.heap().registered_type(id);
   if ((registered && !registered->is_array) || paths_taken_++ >= kMostPaths) return std::nullopt;
   const Graph& graph = session_.graph();
-  const Path path =
+  Path path =
       nearest_path(graph, graph.roots(), id, session_.progress()).value_or(Path{.blocks = {id}});
+  // A word that may be stale has no type to pass on. The ranked search costs more, so it comes
+  // second.
+  View& view = session_.view();
+  if (path.root && view.rank_of(*path.root) > RootRank::kVariable) path = view.holders().path(id);
   if (path.blocks.size() > kLongestPath) {
     paths_taken_ = kMostPaths;
     return std::nullopt;

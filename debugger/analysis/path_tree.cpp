@@ -4,7 +4,7 @@ namespace inspector {
 
 FlatArray<GroupTree::NodeId> place_paths(View& view, std::span<const BlockId> wanted,
                                          const PathSteps& steps) {
-  const LastingPaths& paths = view.holders();
+  const Reachability& paths = view.holders();
   BlockSet unplaced(view.heap().block_count());
   std::size_t count = 0;
   for (BlockId block : wanted) {
@@ -22,18 +22,15 @@ FlatArray<GroupTree::NodeId> place_paths(View& view, std::span<const BlockId> wa
       unplaced.erase(reference.to);
     }
   };
-  for (const Reachability* search : paths.searches()) {
-    const std::span<const BlockId> order = search->order();
-    for (std::size_t i = 0; i < order.size(); ++i) {
-      if (i % 4096 == 0) view.progress().step("merging paths", double(i) / double(order.size()));
-      const BlockId block = order[i];
-      if (!unplaced.contains(block)) continue;
-      if (const Root* root = search->root_of(block)) {
-        node_of[block] = steps.from_root(*root);
-        unplaced.erase(block);
-      } else {
-        place_children_of(search->parent(block));
-      }
+  const std::span<const BlockId> order = paths.order();
+  for (std::size_t i = 0; i < order.size(); ++i) {
+    if (i % 4096 == 0) view.progress().step("merging paths", double(i) / double(order.size()));
+    const BlockId block = order[i];
+    if (!unplaced.contains(block)) continue;
+    if (const Root* root = paths.root_of(block)) {
+      node_of[block] = steps.from_root(*root);
+    } else {
+      place_children_of(paths.parent(block));
     }
   }
   return node_of;

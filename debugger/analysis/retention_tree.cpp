@@ -14,7 +14,7 @@ constexpr std::uint32_t kMaxDepth = 24;
 
 std::vector<RetentionNode> retention_tree(View& view) {
   const Graph& graph = view.graph();
-  const Dominators& dominators = view.dominators();
+  const Dominators& dominators = view.ranked_dominators();
   Progress& progress = view.progress();
   BlockGroups groups(view.session());
   GroupTree tree(kMaxDepth);

@@ -27,8 +27,7 @@ bool is_held_within_its_thread(const Graph& graph, BlockId target, Progress& pro
     }
   }
   return std::any_of(graph.roots().begin(), graph.roots().end(), [&](const Root& root) {
-    return root.thread == thread && seen.contains(root.block) &&
-           (root.kind == RootKind::kStack || root.kind == RootKind::kRegister);
+    return root.thread == thread && seen.contains(root.block) && is_transient(root);
   });
 }
 
@@ -38,43 +37,45 @@ bool is_held_only_doubtfully(View& view, BlockId target, const RootSearch& searc
                              const std::vector<ExplainedPath>& paths) {
   const auto is_sure = [](const ExplainedPath& path) { return !path.is_doubtful(); };
   if (std::any_of(paths.begin(), paths.end(), is_sure)) return false;
-  const std::string doubtful[] = {"doubtful"};
-  const Filter filter = IgnoreFilter(view.names(), doubtful).filter();
   std::size_t number = 0;
-  for (; number < search.root_count() && filter.ignores_root(search.root(number)); ++number) {
+  for (; number < search.root_count() && view.rank_of(search.root(number)) == RootRank::kDoubtful;
+       ++number) {
     view.progress().step("judging roots", double(number) / double(search.root_count()));
   }
   if (number == search.root_count()) return true;
   if (is_sure(explain_path(view, search.path(number)))) {
     return false;
   }
-  const Graph sure = view.graph().without(filter, view.progress());
+  const std::string doubtful[] = {"doubtful"};
+  const Graph sure =
+      view.graph().without(IgnoreFilter(view.names(), doubtful).filter(), view.progress());
   return !nearest_path(sure, sure.roots(), target, view.progress());
 }
 
-// The numbers of the roots in the order of listing. JSON has the shortest path first. A person
-// wants first the roots that last, then the variables of threads, and last what may be stale.
-std::vector<std::size_t> order_roots(View& view, const RootSearch& search, bool for_text) {
-  constexpr std::size_t kMostJudged = 100;  // Judging a stack slot unwinds its thread.
-  std::vector<std::size_t> numbers(search.root_count());
+// The numbers of the roots: by rank, and within a rank the nearest first. Ranking is slow, so it
+// ends once the first `wanted` are settled, and the roots that it has not come to go last.
+std::vector<std::size_t> order_roots(View& view, const RootSearch& search, std::uint64_t wanted) {
+  std::vector<RootRank> ranks(search.root_count(), RootRank::kDoubtful);
+  std::uint64_t settled = 0;
+  for (const RootRank best : {RootRank::kLasting, RootRank::kVariable}) {
+    for (std::size_t number = 0; number < ranks.size() && settled < wanted; ++number) {
+      if (is_transient(search.root(number)) != (best == RootRank::kVariable)) continue;
+      view.progress().step("judging roots", double(number) / double(ranks.size()));
+      ranks[number] = view.rank_of(search.root(number));
+      if (ranks[number] == best) ++settled;
+    }
+  }
+  std::vector<std::size_t> numbers(ranks.size());
   std::iota(numbers.begin(), numbers.end(), 0);
-  if (!for_text) return numbers;
-  std::stable_partition(numbers.begin(), numbers.end(), [&](std::size_t number) {
-    const RootKind kind = search.root(number).kind;
-    return kind != RootKind::kStack && kind != RootKind::kRegister;
-  });
-  const auto judged = static_cast<std::ptrdiff_t>(std::min(numbers.size(), kMostJudged));
-  std::stable_partition(numbers.begin(), numbers.begin() + judged, [&](std::size_t number) {
-    view.progress().step("judging roots", 0);
-    return label_root(view.session(), search.root(number)).doubt().empty();
-  });
+  std::stable_sort(numbers.begin(), numbers.end(),
+                   [&](std::size_t a, std::size_t b) { return ranks[a] < ranks[b]; });
   return numbers;
 }
 
 void explain_roots(View& view, const RootSearch& search, const RootsOptions& options,
                    RootsOfBlock& found) {
   const BlockId target = search.visited().front();
-  const std::vector<std::size_t> order = order_roots(view, search, options.for_text);
+  const std::vector<std::size_t> order = order_roots(view, search, options.max_paths);
   ListChecker lists(view.heap());
   std::vector<ExplainedPath>& paths = found.paths;
   for (const std::size_t number :

@@ -17,7 +17,6 @@ struct RootsOptions {
   std::uint64_t max_paths = 0;
   PathLimits path_limits;
   bool wants_retained_size = false;
-  bool for_text = false;
   // Says how many of the paths the caller has room for. If it is set, the other roots are tallied.
   std::function<std::size_t(std::span<const ExplainedPath>)> count_shown;
 };
@@ -28,7 +27,7 @@ struct RootsOfBlock {
   std::uint64_t root_count = 0;
 
   // If there are roots:
-  std::vector<ExplainedPath> paths;
+  std::vector<ExplainedPath> paths;  // By rank of root, and within a rank the shortest first.
   std::size_t paths_shown = 0;
   Tally other_roots;
   bool only_doubtful = false;  // Every path has a doubtful step.

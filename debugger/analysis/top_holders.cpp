@@ -5,7 +5,6 @@
 
 #include "debugger/analysis/variable_finder.h"
 #include "debugger/graph/holdings.h"
-#include "debugger/graph/lasting_paths.h"
 
 namespace inspector {
 namespace {
@@ -14,14 +13,8 @@ constexpr std::size_t kMostTypesShown = 3;
 constexpr std::size_t kLongestDescent = 32;
 constexpr std::uint32_t kNotListed = ~std::uint32_t{0};
 
-// A part that has this much of the whole stands for it.
+// A part that has 70% of the bytes is shown in place of the whole.
 bool has_most_of(std::uint64_t part, std::uint64_t whole) { return part * 10 >= whole * 7; }
-
-RootRank rank_of(const Root& root, const RootName& variable) {
-  if (!LastingPaths::is_transient(root)) return RootRank::kLasting;
-  const bool is_variable = !variable.name.empty() && variable.doubt.empty();
-  return root.exact || is_variable ? RootRank::kVariable : RootRank::kDoubtful;
-}
 
 struct Candidate {
   OwnerId owner = kSeveralOwners;
@@ -40,11 +33,11 @@ class Finder {
         graph_(view.graph()),
         rows_(view.names()),
         dominators_(
-            graph_, view.progress(), [this] { row_of_ = rows_.of_all(heap_, view_.progress()); },
-            find_variables()) {}
+            view.ranked_dominators([this] { row_of_ = rows_.of_all(heap_, view_.progress()); })) {}
 
   TopHolders find(std::optional<std::uint32_t> zone, std::uint64_t limit,
                   const PathLimits& limits) {
+    find_variables();
     holdings_ = find_holdings(graph_, dominators_, owner_of_root_, view_.progress());
     add_up_candidates(zone);
 
@@ -69,9 +62,8 @@ class Finder {
   }
 
  private:
-  // Gives each root an owner, and returns the roots' ranks.
-  std::vector<RootRank> find_variables() {
-    std::vector<RootRank> ranks;
+  // Gives each root an owner.
+  void find_variables() {
     VariableFinder finder;
     std::map<std::string, OwnerId> owners;
     for (const Root& root : graph_.roots()) {
@@ -81,9 +73,7 @@ class Finder {
           owners.try_emplace(finder.key(), static_cast<OwnerId>(variables_.size()));
       if (is_new) variables_.push_back(variable);
       owner_of_root_.push_back(owner->second);
-      ranks.push_back(rank_of(root, variable.name));
     }
-    return ranks;
   }
 
   // There is a candidate for each variable, and after those one for each type of shared block.
@@ -135,7 +125,7 @@ class Finder {
       }
       trail.emplace_back(row, block);
       const std::uint32_t child = dominant_child_[dominators_.position(block)];
-      if (child == 0) break;  // The first position is no block's child.
+      if (child == 0) break;  // 0 can mean none, since the block at position 0 has no dominator.
       block = dominators_.order()[child];
     }
     return block;
@@ -158,7 +148,7 @@ class Finder {
 
   // From a root of the first rank that reaches the block.
   Path path_to(BlockId block, OwnerId owner) const {
-    for (const RootRank rank : {RootRank::kLasting, RootRank::kVariable, RootRank::kDoubtful}) {
+    for (const RootRank rank : kRootRanks) {
       std::vector<Root> roots;
       for (std::size_t i = 0; i < owner_of_root_.size(); ++i) {
         if (dominators_.ranks()[i] != rank) continue;
@@ -203,7 +193,7 @@ class Finder {
   FlatArray<GroupId> row_of_;         // By block.
   std::vector<RootLabel> variables_;  // By OwnerId.
   std::vector<OwnerId> owner_of_root_;
-  const Dominators dominators_;  // Finding them fills the three members above.
+  const Dominators& dominators_;  // row_of_ is filled while they are found.
   Holdings holdings_;
   std::vector<Candidate> candidates_;
   FlatArray<std::uint32_t> candidate_of_;    // By holding.

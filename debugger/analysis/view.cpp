@@ -33,9 +33,35 @@ Retained View::retained(BlockId block) {
   return {dominators().retained_bytes(block), dominators().retained_blocks(block)};
 }
 
-const LastingPaths& View::holders() {
-  if (!holders_) holders_.emplace(graph(), reachability(), progress());
+RootRank View::rank_of(const Root& root) {
+  const RootRank if_sure = is_transient(root) ? RootRank::kVariable : RootRank::kLasting;
+  if (root.exact) return if_sure;
+  const RootName name = names().root(root);
+  if (!name.doubt.empty() || !name.member.doubt.empty()) return RootRank::kDoubtful;
+  return is_transient(root) && name.name.empty() ? RootRank::kUnnamed : if_sure;
+}
+
+const std::vector<RootRank>& View::ranks() {
+  if (ranks_) return *ranks_;
+  const std::span<const Root> roots = graph().roots();
+  std::vector<RootRank> ranks;
+  for (const Root& root : roots) {
+    progress().step("judging roots", double(ranks.size()) / double(roots.size()));
+    ranks.push_back(rank_of(root));
+  }
+  return ranks_.emplace(std::move(ranks));
+}
+
+const Reachability& View::holders() {
+  if (!holders_) holders_.emplace(graph(), progress(), ranks());
   return *holders_;
+}
+
+const Dominators& View::ranked_dominators(const std::function<void()>& meanwhile) {
+  if (!ranked_dominators_)
+    return ranked_dominators_.emplace(graph(), progress(), meanwhile, ranks());
+  if (meanwhile) meanwhile();
+  return *ranked_dominators_;
 }
 
 }  // namespace inspector

@@ -2,7 +2,9 @@
 // ignored. Every analysis takes a view. Its searches are made when first needed, and then kept.
 #pragma once
 
+#include <functional>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -10,7 +12,7 @@
 #include "debugger/analysis/ignore_filter.h"
 #include "debugger/analysis/session.h"
 #include "debugger/graph/dominators.h"
-#include "debugger/graph/lasting_paths.h"
+#include "debugger/graph/paths.h"
 
 namespace inspector {
 
@@ -51,20 +53,30 @@ class View {
     return shortest_path(graph(), from, to, progress());
   }
   std::vector<Reference> slots_along(const Path& path) { return graph().links_along(path.blocks); }
-  // For each reachable block, the path that best explains it.
-  const LastingPaths& holders();
 
   const Dominators& dominators();
   Retained retained(BlockId block);
 
+  // Whatever puts a block down to one root of several goes by this rank. Ranking a root names it,
+  // which for a stack or a register unwinds its thread.
+  RootRank rank_of(const Root& root);
+  // For each reachable block, the shortest path from the best rank of root.
+  const Reachability& holders();
+  // The dominators when each block is held only by the best rank of root. See Dominators.
+  const Dominators& ranked_dominators(const std::function<void()>& meanwhile = {});
+
  private:
+  const std::vector<RootRank>& ranks();  // For each of graph().roots().
+
   Session& session_;
   std::vector<std::string> ignored_;
   IgnoreFilter ignore_;
   std::optional<Graph> graph_;  // Not set if nothing is ignored.
   std::optional<Reachability> reachability_;
-  std::optional<LastingPaths> holders_;
   std::optional<Dominators> dominators_;
+  std::optional<std::vector<RootRank>> ranks_;
+  std::optional<Reachability> holders_;
+  std::optional<Dominators> ranked_dominators_;
 };
 
 }  // namespace inspector

@@ -164,7 +164,7 @@ void check_limits(Verdict& verdict, const Rule& rule, const Chosen& chosen, cons
 
 void explain_failure(Verdict& verdict, const Rule& rule, const Chosen& chosen,
                      const Census* start) {
-  const LastingPaths& holders = chosen.view->holders();
+  const Reachability& holders = chosen.view->holders();
   Names& names = chosen.view->names();
   const auto add = [&](std::string caption, const Path& path) {
     const SiteId site = names.site_of(path.blocks.back());

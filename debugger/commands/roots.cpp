@@ -1,6 +1,8 @@
 // roots: why a block is alive, or why it will be freed.
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "debugger/analysis/roots.h"
 #include "debugger/commands/common/drawing.h"
 #include "debugger/commands/common/merged_paths.h"
@@ -61,8 +63,11 @@ struct RootsResult : DrawableResult {
     json.object("block", [&] { write_fields_of(json, found.facts); });
     json.field("status", found.certainty.status(found.root_count != 0))
         .field("root_count", found.root_count);
-    json.objects("paths", found.paths,
-                 [&](const ExplainedPath& path) { write_path_fields(json, path); });
+    // These are the paths that text has too, but scripts are promised the shortest first.
+    std::vector<ExplainedPath> paths = found.paths;
+    std::stable_sort(paths.begin(), paths.end(),
+                     [](const auto& a, const auto& b) { return a.length < b.length; });
+    json.objects("paths", paths, [&](const ExplainedPath& path) { write_path_fields(json, path); });
     write_fields_of(json, found.holders);
     json.field("ignored", ignored).field("only_doubtful", found.only_doubtful);
     json.field("held_only_from_outside_its_thread", found.freed_by_its_thread);
@@ -116,8 +121,7 @@ std::unique_ptr<Result> run(Request& request) {
   if (request.has("--max-paths")) result->max_lines = kNoLimit;
   RootsOptions options{.max_paths = request.number("--max-paths", kDefaultMaxPaths),
                        .path_limits = read_path_limits(request),
-                       .wants_retained_size = wants_retained_sizes(request),
-                       .for_text = !request.has("--json")};
+                       .wants_retained_size = wants_retained_sizes(request)};
   if (!request.has("--json")) {
     options.count_shown = [lines = result->max_lines](std::span<const ExplainedPath> paths) {
       return lines == kNoLimit ? paths.size() : paths_that_fit(paths, lines);

@@ -52,9 +52,13 @@ struct TopResult : DrawableResult {
       }
       // The heading has the variable, but not the part of it that leads on.
       if (!holder.variable || !path.root->name.member.field.empty()) {
-        text.line("from " + (holder.variable ? Text(path.root->variable(), Style::kName)
-                                             : text_of(*path.root)),
-                  lead.size());
+        Text from =
+            holder.variable ? Text(path.root->variable(), Style::kName) : text_of(*path.root);
+        if (const std::string& doubt = path.root->name.member.doubt;
+            holder.variable && !doubt.empty()) {
+          from += ": " + Text(doubt, Style::kWarning);
+        }
+        text.line("from " + from, lead.size());
       }
       write_hops(text, path, lead.size() + 2);
       if (holder.retained_blocks == 1) continue;

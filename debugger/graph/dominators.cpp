@@ -43,14 +43,15 @@ class PackedRows {
   FlatArray<Row> rows_;
 };
 
-// A doubtful root is redundant if another leads to its block: the other is likelier to be what the
-// program holds the structure by. `reached` has the blocks of the earlier ranks.
-void mark_redundant_doubtful_roots(const Graph& graph, const BlockSet& reached,
-                                   std::span<RootRank> ranks, Progress& progress) {
+// Of the roots of one rank that may be stale, a root is redundant if another leads to its block:
+// the program is likelier to hold the structure by that other. `reached` has the blocks of better
+// ranks.
+void mark_redundant_roots(const Graph& graph, const BlockSet& reached, RootRank rank,
+                          std::span<RootRank> ranks, Progress& progress) {
   FlatArray<BlockId> pending;
   std::size_t steps = 0;
   const auto keep_if_new = [&](std::size_t index, BlockSet& seen) {
-    if (ranks[index] != RootRank::kDoubtful) return;
+    if (ranks[index] != rank) return;
     const auto is_new = [&](BlockId block) {
       return !reached.contains(block) && seen.insert(block);
     };
@@ -85,10 +86,10 @@ class Walk {
     parent.reserve(std::size_t{graph.block_count()} + 1);
     block_at.push_back(kNoBlock);
     parent.push_back(0);
-    for (const RootRank rank : {RootRank::kLasting, RootRank::kVariable, RootRank::kDoubtful}) {
-      if (rank == RootRank::kDoubtful) mark_redundant_doubtful_roots(graph, seen, ranks, progress);
+    for (const RootRank rank : kRootRanks) {
+      if (rank >= RootRank::kUnnamed) mark_redundant_roots(graph, seen, rank, ranks, progress);
       for (std::size_t index = 0; index < graph.roots().size(); ++index) {
-        if ((ranks.empty() ? RootRank::kLasting : ranks[index]) != rank) continue;
+        if (ranks[index] != rank) continue;
         const BlockId block = graph.roots()[index].block;
         if (seen.contains(block)) {
           ranks[index] = RootRank::kRedundant;
@@ -135,7 +136,8 @@ class Walk {
   FlatArray<Pending> stack_;
 };
 
-// A way up the walk's tree: the place where it ends, and the lowest semidominator below that.
+// A way up the walk's tree. It has the place where it ends, and the lowest semidominator of the
+// places that it passes before that one.
 struct Climb {
   Place top;
   Place semi;
@@ -301,11 +303,12 @@ void find_dominators(FlatArray<Place>& parent, const FlatArray<Place>& semis, Pr
 Dominators::Dominators(const Graph& graph, Progress& progress,
                        const std::function<void()>& meanwhile, std::vector<RootRank> ranks)
     : ranks_(std::move(ranks)) {
+  ranks_.resize(graph.roots().size(), RootRank::kLasting);
   if (!meanwhile) {
     find(graph, progress);
     return;
   }
-  graph.reverse(progress);  // While every processor is free for it.
+  graph.reverse(progress);  // Built now, while it can still use every processor.
   run_side_by_side(
       useful_thread_count(graph.heap()), progress, [&](Progress& aside) { find(graph, aside); },
       meanwhile);
@@ -355,18 +358,6 @@ std::vector<std::uint64_t> Dominators::retained_by_group(std::span<const std::ui
     retained[group] += bytes_[place];
   }
   return retained;
-}
-
-Adjacency Dominators::children(Progress& progress) const {
-  const auto top = static_cast<BlockId>(place_.size());
-  Adjacency upwards;
-  upwards.starts.resize(std::size_t{top} + 2);
-  for (BlockId block = 0; block < top; ++block) {
-    if (reachable(block)) upwards.neighbours.push_back(std::min(dominator(block), top));
-    upwards.starts[block + 1] = static_cast<EdgeIndex>(upwards.neighbours.size());
-  }
-  upwards.starts[std::size_t{top} + 1] = upwards.starts[top];
-  return transpose(upwards, 1, progress);
 }
 
 }  // namespace inspector

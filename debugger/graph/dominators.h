@@ -8,21 +8,14 @@
 #include <vector>
 
 #include "debugger/graph/graph.h"
+#include "debugger/graph/root_rank.h"
 
 namespace inspector {
 
-// How much a root is to be believed. A block belongs to the first rank that reaches it.
-enum class RootRank : std::uint8_t {
-  kLasting,    // A global, or anything else that outlives a call.
-  kVariable,   // A function's variable, on a stack or in a register.
-  kDoubtful,   // Any other word of a stack or a register. It may be stale.
-  kRedundant,  // Dominators gives this rank to a root that only adds a way to what others reach.
-};
-
 class Dominators {
  public:
-  // Finding them keeps one processor waiting on memory for seconds, so the calling thread does
-  // `meanwhile`, which must leave the graph alone.
+  // The search keeps one processor waiting on memory for seconds. If there is a `meanwhile`, the
+  // search runs on another thread while the caller runs that. It must not use the graph.
   //
   // With `ranks`, one for each of graph.roots(), a block is judged by the paths from the roots of
   // its own rank alone. A stale word that points into the middle of a structure then no longer
@@ -30,7 +23,7 @@ class Dominators {
   Dominators(const Graph& graph, Progress& progress, const std::function<void()>& meanwhile = {},
              std::vector<RootRank> ranks = {});
 
-  // Those given, but with the redundant roots marked.
+  // The ranks that were given, or else kLasting for all, but with the redundant roots marked.
   std::span<const RootRank> ranks() const { return ranks_; }
 
   bool reachable(BlockId block) const { return place_[block] != 0; }
@@ -47,10 +40,6 @@ class Dominators {
     return reachable(block) ? blocks_[place_[block]] : 0;
   }
   std::uint64_t reachable_bytes() const { return bytes_[0]; }
-
-  // The dominator tree: for each block those that it dominates immediately. The extra row
-  // numbered block_count() has the blocks that no block dominates.
-  Adjacency children(Progress& progress) const;
 
   // The same facts by position in order(), for a pass over all of them that stays in cache.
   static constexpr std::uint32_t kNoPosition = ~std::uint32_t{0};

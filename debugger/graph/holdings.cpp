@@ -1,18 +1,12 @@
 #include "debugger/graph/holdings.h"
 
 #include "debugger/graph/block_set.h"
-#include "debugger/graph/lasting_paths.h"
 #include "debugger/graph/parallel.h"
 
 namespace inspector {
 namespace {
 
 constexpr OwnerId kNoOwnerYet = kSeveralOwners - 1;
-
-RootRank rank_of(const Graph& graph, const Dominators& dominators, std::size_t root) {
-  if (!dominators.ranks().empty()) return dominators.ranks()[root];
-  return LastingPaths::is_transient(graph.roots()[root]) ? RootRank::kVariable : RootRank::kLasting;
-}
 
 // For each holding, the holdings that its blocks refer to. An edge from outside a holding can only
 // end at its top block.
@@ -60,9 +54,9 @@ Holdings find_holdings(const Graph& graph, const Dominators& dominators,
     present = present == kNoOwnerYet ? owner : kSeveralOwners;
     changed.push_back(index);
   };
-  for (const RootRank rank : {RootRank::kLasting, RootRank::kVariable, RootRank::kDoubtful}) {
+  for (const RootRank rank : kRootRanks) {
     for (std::size_t i = 0; i < graph.roots().size(); ++i) {
-      if (rank_of(graph, dominators, i) != rank) continue;
+      if (dominators.ranks()[i] != rank) continue;
       offer(holdings.at_position[dominators.position(graph.roots()[i].block)], owner_of_root[i]);
     }
     for (std::size_t head = 0; head < changed.size(); ++head) {

@@ -26,8 +26,8 @@ struct Holdings {
   FlatArray<std::uint32_t> at_position;  // For each position in Dominators::order(): its holding.
 };
 
-// `owner_of_root` has an entry for each of graph.roots(). Stacks and registers come and go, so they
-// own only what no other root reaches. If the dominators have ranks, so it is from rank to rank.
+// `owner_of_root` has an entry for each of graph.roots(). Of the roots that reach a block, only
+// those of the best rank, as the dominators have it, compete to own that block.
 Holdings find_holdings(const Graph& graph, const Dominators& dominators,
                        std::span<const OwnerId> owner_of_root, Progress& progress);
 

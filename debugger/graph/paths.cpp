@@ -11,7 +11,7 @@ namespace {
 constexpr std::size_t kStepEvery = 1 << 16;
 
 // Of two roots that are equally near, the one that a person can act on comes first.
-int rank(RootKind kind) {
+int tie_order(RootKind kind) {
   switch (kind) {
     case RootKind::kGlobal:
       return 0;
@@ -113,9 +113,10 @@ class ForwardFinish {
                 FlatArray<std::uint32_t>& found_from)
       : graph_(graph), seen_(seen), order_(order), found_from_(found_from) {}
 
-  // The backward search is about to start on the level of paths of `length`, and `rooted` has the
-  // blocks that it has yet to reach. If a small share of its work so far settles them all, and a
-  // path is known, adds their paths and returns true.
+  // Called when the backward search is about to start on the paths of `length` blocks. `rooted` has
+  // the rooted blocks that it has not reached yet. This searches forwards from each of them, within
+  // an eighth of the work done so far. If every such search ends in time, and some root reaches the
+  // target, it adds their paths to `hits` and returns true.
   bool settle(const BlockSet& rooted, std::uint32_t length, FlatArray<Hit>& hits,
               Progress& progress) {
     budget_ = order_.size() / 8;
@@ -129,7 +130,7 @@ class ForwardFinish {
       if (!way.empty()) ways.push_back(std::move(way));
       if (budget_ == 0) return false;
     }
-    if (ways.empty() && hits.empty()) return false;  // The caller is owed all that leads there.
+    if (ways.empty() && hits.empty()) return false;  // Without a root, visited() must be complete.
 
     const auto places = places_of_first_blocks(ways);
     for (const std::vector<BlockId>& way : ways) {
@@ -155,8 +156,9 @@ class ForwardFinish {
     return places;
   }
 
-  // From the first block met that the backward search has seen, back to `start`. That block is in
-  // the newest level: the referrers of any earlier one have been seen too.
+  // Searches forwards until it meets a block that the backward search has seen, and returns the way
+  // from that block back to `start`. The block is in the backward search's newest level, because
+  // the referrers of every earlier level have been seen too and would have been met first.
   std::vector<BlockId> search_from(BlockId start, Progress& progress) {
     for (const BlockId block : queue_) visited_.erase(block);
     queue_.clear();
@@ -194,8 +196,8 @@ class ForwardFinish {
 
 }  // namespace
 
-// A block is white until `seen` has it, gray while it waits in order_ at or past `head`, and then
-// black.
+// Searches back from the target along referrers. order_ is the queue: the blocks before `head` have
+// been looked at, and `seen` has those and the ones that wait.
 RootSearch::RootSearch(const Graph& graph, BlockId target, Progress& progress)
     : roots_(graph.roots()) {
   const Adjacency& referrers = graph.reverse(progress);
@@ -250,8 +252,8 @@ RootSearch::RootSearch(const Graph& graph, BlockId target, Progress& progress)
     found_.push_back({index, hit->place, hit->length});
   }
   std::sort(found_.begin(), found_.end(), [this](const Found& a, const Found& b) {
-    return std::tuple(a.length, rank(roots_[a.root].kind), a.root) <
-           std::tuple(b.length, rank(roots_[b.root].kind), b.root);
+    return std::tuple(a.length, tie_order(roots_[a.root].kind), a.root) <
+           std::tuple(b.length, tie_order(roots_[b.root].kind), b.root);
   });
 }
 
@@ -273,24 +275,32 @@ void RootSearch::trace(std::size_t place, std::vector<BlockId>& blocks) const {
   blocks.push_back(order_[0]);
 }
 
-Reachability::Reachability(const Graph& graph, Progress& progress)
+Reachability::Reachability(const Graph& graph, Progress& progress, std::span<const RootRank> ranks)
     : roots_(graph.roots()),
       reached_(graph.block_count()),
       rooted_(graph.block_count()),
       link_(graph.block_count()) {
   order_.reserve(graph.block_count());
-  for (int wanted = 0; wanted <= rank(RootKind::kRegister); ++wanted) {
-    for (std::uint32_t index = 0; index < roots_.size(); ++index) {
-      const BlockId block = roots_[index].block;
-      if (rank(roots_[index].kind) != wanted || !reached_.insert(block)) continue;
-      rooted_.insert(block);
-      link_[block] = index;
-      order_.push_back(block);
+  for (const RootRank rank :
+       std::span(kRootRanks).first(ranks.empty() ? 1 : std::size(kRootRanks))) {
+    const std::size_t first = order_.size();
+    for (int wanted = 0; wanted <= tie_order(RootKind::kRegister); ++wanted) {
+      for (std::uint32_t index = 0; index < roots_.size(); ++index) {
+        if (!ranks.empty() && ranks[index] != rank) continue;
+        const BlockId block = roots_[index].block;
+        if (tie_order(roots_[index].kind) != wanted || !reached_.insert(block)) continue;
+        rooted_.insert(block);
+        link_[block] = index;
+        order_.push_back(block);
+      }
     }
+    mark_from(first, graph.forward(), progress);
   }
-  const Adjacency& edges = graph.forward();
-  for (std::size_t head = 0; head < order_.size(); ++head) {
-    if (head % kStepEvery == 0) progress.step("marking", double(head) / graph.block_count());
+}
+
+void Reachability::mark_from(std::size_t head, const Adjacency& edges, Progress& progress) {
+  for (; head < order_.size(); ++head) {
+    if (head % kStepEvery == 0) progress.step("marking", double(head) / edges.block_count());
     prefetch_rows(edges, order_, head);
     const BlockId block = order_[head];
     for (const BlockId next : edges.of(block)) {
@@ -313,16 +323,16 @@ Path Reachability::path(BlockId block) const {
 std::optional<Path> nearest_path(const Graph& graph, std::span<const Root> roots, BlockId target,
                                  Progress& progress) {
   Frontier outwards(graph.forward());
-  for (int wanted = 0; wanted <= rank(RootKind::kRegister); ++wanted) {
+  for (int wanted = 0; wanted <= tie_order(RootKind::kRegister); ++wanted) {
     for (const Root& root : roots) {
-      if (rank(root.kind) == wanted) outwards.start_at(root.block);
+      if (tie_order(root.kind) == wanted) outwards.start_at(root.block);
     }
   }
   Path path{.blocks = meet(graph, outwards, target, progress)};
   if (path.blocks.empty()) return std::nullopt;
   for (const Root& root : roots) {
     if (root.block != path.blocks.front()) continue;
-    if (!path.root || rank(root.kind) < rank(path.root->kind)) path.root = root;
+    if (!path.root || tie_order(root.kind) < tie_order(path.root->kind)) path.root = root;
   }
   return path;
 }

@@ -8,6 +8,7 @@
 
 #include "debugger/graph/block_set.h"
 #include "debugger/graph/graph.h"
+#include "debugger/graph/root_rank.h"
 
 namespace inspector {
 
@@ -52,7 +53,9 @@ class RootSearch {
 // that are equally near, globals are preferred to stacks and registers.
 class Reachability {
  public:
-  Reachability(const Graph& graph, Progress& progress);
+  // With `ranks`, one for each of graph.roots(), a block's path starts at the nearest root of the
+  // best rank that reaches it, and order() has one rank's blocks after another's.
+  Reachability(const Graph& graph, Progress& progress, std::span<const RootRank> ranks = {});
 
   bool reachable(BlockId block) const { return reached_.contains(block); }
   // The reachable blocks, nearest to a root first; a block comes after its parent.
@@ -68,6 +71,8 @@ class Reachability {
   Path path(BlockId block) const;
 
  private:
+  void mark_from(std::size_t head, const Adjacency& edges, Progress& progress);
+
   std::span<const Root> roots_;
   BlockSet reached_;
   BlockSet rooted_;

@@ -68,7 +68,7 @@ struct Moment {
          const std::function<bool(Address)>& is_in_question)
       : session(freeze_this_process(caller)),
         view(*session, ignore, {.ignores_root = [&](const Root& root) {
-          return LastingPaths::is_transient(root) && !root.exact &&
+          return is_transient(root) && !root.exact &&
                  is_in_question(session->heap().block(root.block).address);
         }}) {}
 

@@ -191,7 +191,6 @@ TEST(Graph, AnEmptyHeapHasEmptyAnswers) {
   EXPECT_TRUE(Reachability(graph, quiet).order().empty());
   const Dominators dominators(graph, quiet);
   EXPECT_EQ(dominators.reachable_bytes(), 0U);
-  EXPECT_TRUE(dominators.children(quiet).of(0).empty());
   EXPECT_TRUE(find_holdings(graph, dominators, {}, quiet).all.empty());
 }
 
@@ -322,6 +321,32 @@ TEST(Paths, ReachabilityAndNearestPathAgreeWithANaiveSearch) {
   });
 }
 
+TEST(Paths, WithRanksAPathIsTheShortestFromTheBestRankThatHasOne) {
+  for_random_heaps(300, 60, [](const FakeHeap& heap, const Graph& graph) {
+    std::vector<RootRank> ranks;
+    for (const Root& root : heap.all_roots) {
+      ranks.push_back(kRootRanks[(root.block + ranks.size()) % std::size(kRootRanks)]);
+    }
+    const Reachability ranked(graph, quiet, ranks);
+    std::set<BlockId> taken;
+    for (const RootRank rank : kRootRanks) {
+      std::vector<BlockId> starts;
+      for (std::size_t i = 0; i < ranks.size(); ++i) {
+        if (ranks[i] == rank) starts.push_back(heap.all_roots[i].block);
+      }
+      const std::vector<int> lengths = lengths_from(heap, starts);
+      for (BlockId block = 0; block < heap.block_count(); ++block) {
+        if (lengths[block] == kFar || !taken.insert(block).second) continue;
+        const Path path = ranked.path(block);
+        expect_real(heap, path, block);
+        EXPECT_EQ(std::ssize(path.blocks), lengths[block]);
+        EXPECT_EQ(ranks[ranked.root_of(path.blocks[0]) - graph.roots().data()], rank);
+      }
+    }
+    EXPECT_EQ(ranked.order().size(), taken.size());
+  });
+}
+
 TEST(Paths, BetweenBlocksAndRoundCyclesAreShortest) {
   for_random_heaps(300, 40, [](const FakeHeap& heap, const Graph& graph) {
     const std::span<const BlockId> next = graph.forward().of(0);
@@ -357,21 +382,19 @@ TEST(Paths, IgnoredRootsAndSlotsKeepNothingAlive) {
 TEST(Dominators, RetainedSizesAreWhatRemovingTheBlockFrees) {
   for_random_heaps(400, 120, [](const FakeHeap& heap, const Graph& graph) {
     const Dominators dominators(graph, quiet);
-    const Adjacency children = dominators.children(quiet);
     std::vector<std::uint32_t> group_of;
     std::set<BlockId> freed_by_group[3];
     for (BlockId block = 0; block < heap.block_count(); ++block) {
       const std::set<BlockId> freed = freed_with(heap, block);
       ASSERT_EQ(dominators.retained_blocks(block), freed.size()) << "block " << block;
       ASSERT_EQ(dominators.retained_bytes(block), bytes_of(heap, freed));
-      for (const BlockId child : children.of(block)) {
-        EXPECT_TRUE(freed.contains(child));
-        EXPECT_EQ(dominators.dominator(child), block);
+      if (const BlockId above = dominators.dominator(block); above != kNoBlock) {
+        const std::set<BlockId> freed_above = freed_with(heap, above);
+        EXPECT_TRUE(freed_above.contains(block) && freed_above.size() > freed.size());
       }
       group_of.push_back(block % 3);
       freed_by_group[block % 3].insert(freed.begin(), freed.end());
     }
-    EXPECT_EQ(children.neighbours.size(), dominators.order().size());
     const std::vector<std::uint64_t> retained = dominators.retained_by_group(group_of, 3);
     for (int group = 0; group < 3; ++group) {
       EXPECT_EQ(retained[group], bytes_of(heap, freed_by_group[group]));
@@ -439,17 +462,19 @@ TEST(SideBySide, AFailureOnEitherSideOrAnInterruptionEndsBoth) {
 TEST(Holdings, ABlockBelongsToTheOnlyVariableThatReachesIt) {
   for_random_heaps(400, 40, [](const FakeHeap& heap, const Graph& graph) {
     std::vector<OwnerId> owners;
+    std::vector<RootRank> ranks;
     std::vector<std::set<OwnerId>> lasting(heap.block_count());
     std::vector<std::set<OwnerId>> transient(heap.block_count());
     for (const Root& root : heap.all_roots) {
       const bool is_stack = root.kind == RootKind::kStack;
+      ranks.push_back(is_stack ? RootRank::kVariable : RootRank::kLasting);
       owners.push_back(OwnerId(owners.size() % 2 + (is_stack ? 2 : 0)));
       const std::vector<int> lengths = lengths_from(heap, {root.block});
       for (BlockId block = 0; block < heap.block_count(); ++block) {
         if (lengths[block] != kFar) (is_stack ? transient : lasting)[block].insert(owners.back());
       }
     }
-    const Dominators dominators(graph, quiet);
+    const Dominators dominators(graph, quiet, {}, ranks);
     const Holdings holdings = find_holdings(graph, dominators, owners, quiet);
     for (const BlockId block : dominators.order()) {
       const auto& expected = lasting[block].empty() ? transient[block] : lasting[block];
@@ -464,10 +489,10 @@ TEST(Dominators, WithRanksABlockIsJudgedByTheFirstRankThatReachesIt) {
   for_random_heaps(600, 40, [](const FakeHeap& heap, const Graph& graph) {
     std::vector<RootRank> ranks;
     for (const Root& root : heap.all_roots)
-      ranks.push_back(RootRank((root.block + ranks.size()) % 3));
+      ranks.push_back(RootRank((root.block + ranks.size()) % std::size(kRootRanks)));
     const Dominators ranked(graph, quiet, {}, ranks);
     std::set<BlockId> taken;
-    for (const RootRank rank : {RootRank::kLasting, RootRank::kVariable, RootRank::kDoubtful}) {
+    for (const RootRank rank : kRootRanks) {
       FakeHeap alone = heap;
       alone.all_roots.clear();
       for (std::size_t i = 0; i < ranks.size(); ++i) {
@@ -485,7 +510,7 @@ TEST(Dominators, WithRanksABlockIsJudgedByTheFirstRankThatReachesIt) {
         EXPECT_EQ(ranked.dominator(block), expected.dominator(block));
         EXPECT_EQ(ranked.retained_bytes(block), expected.retained_bytes(block));
       }
-      if (rank != RootRank::kDoubtful) continue;
+      if (rank < RootRank::kUnnamed) continue;
       for (const Root& root : alone.all_roots) {
         const std::vector<int> lengths = lengths_from(alone, {root.block});
         for (const Root& other : alone.all_roots) {
