@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "debugger/analysis/amounts.h"
 #include "debugger/analysis/labels.h"
+#include "debugger/graph/amounts.h"
 
 namespace inspector {
 

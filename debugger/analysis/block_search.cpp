@@ -29,7 +29,7 @@ FoundBlocks find_blocks(View& view, const std::function<bool(BlockId, const Bloc
     const Block block = heap.block(id);
     if (!is_wanted(id, block)) continue;
     found.amount += {1, block.size};
-    const Ranked ranked{dominators != nullptr               ? dominators->retained_bytes(id)
+    const Ranked ranked{dominators != nullptr               ? dominators->retained(id).bytes
                         : order == BlockOrder::kSize        ? block.size
                         : order == BlockOrder::kRetainCount ? block.retain_count
                                                             : 0,

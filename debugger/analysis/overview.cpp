@@ -17,7 +17,7 @@ Overview take_overview(View& view) {
   Overview overview = {.reachable = totals.all.live, .tree = retention_tree(view)};
   for (const Totals& row : totals.largest) {
     if (row.live.count == 0) continue;
-    overview.types.push_back({groups.name(row.group), row.live, *row.retained_bytes});
+    overview.types.push_back({groups.name(row.group), row.live, row.retained->bytes});
   }
   std::sort(overview.types.begin(), overview.types.end(), [](const auto& a, const auto& b) {
     return std::tie(b.retained_bytes, a.name) < std::tie(a.retained_bytes, b.name);

@@ -297,23 +297,14 @@ Chosen Selector::choose(const Selection& selection, const std::vector<std::strin
   return chosen;
 }
 
-std::uint64_t Selector::retained_bytes(const Chosen& chosen, bool with_unsure) {
-  const Graph& graph = chosen.view->graph();
-  BlockSet seen(graph.block_count());
-  for (const BlockId block : chosen.blocks) seen.insert(block);
+Retained retained_by(const Chosen& chosen, bool with_unsure) {
+  constexpr GroupId kChosen[] = {1};
+  FlatArray<GroupId> group_of(chosen.view->heap().block_count());
+  for (const BlockId block : chosen.blocks) group_of[block] = kChosen[0];
   if (with_unsure) {
-    for (const BlockId block : chosen.unsure_blocks) seen.insert(block);
+    for (const BlockId block : chosen.unsure_blocks) group_of[block] = kChosen[0];
   }
-  FlatArray<BlockId> survivors;
-  for (const Root& root : graph.roots()) {
-    if (seen.insert(root.block)) survivors.push_back(root.block);
-  }
-  spread(graph.forward(), survivors, 0, seen, progress_);
-  std::uint64_t bytes = 0;
-  for (const BlockId block : chosen.view->reachability().order())
-    bytes += graph.heap().extent(block).size();
-  for (const BlockId block : survivors) bytes -= graph.heap().extent(block).size();
-  return bytes;
+  return chosen.view->retained(group_of, kChosen)[0];
 }
 
 }  // namespace inspector

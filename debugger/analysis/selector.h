@@ -37,6 +37,8 @@ struct Chosen {
   bool saw_holder = false;
 };
 
+Retained retained_by(const Chosen& chosen, bool with_unsure);
+
 // For one stop; what it is given must outlive it.
 class Selector {
  public:
@@ -51,8 +53,6 @@ class Selector {
   // With `allow_untyped`, a block of unknown type is taken not to be of the wanted one.
   Chosen choose(const Selection& selection, const std::vector<std::string>& ignored,
                 bool allow_untyped, const std::vector<const Allowance*>& allowances);
-  // What would be freed if the chosen blocks were, themselves included.
-  std::uint64_t retained_bytes(const Chosen& chosen, bool with_unsure);
 
  private:
   class Matcher;

@@ -19,8 +19,7 @@ bool has_most_of(std::uint64_t part, std::uint64_t whole) { return part * 10 >= 
 struct Candidate {
   OwnerId owner = kSeveralOwners;
   std::uint64_t top_blocks = 0;
-  std::uint64_t bytes = 0;
-  std::uint64_t blocks = 0;
+  Retained retained;
   BlockId largest = kNoBlock;
   std::uint32_t rank = kNotListed;
 };
@@ -46,12 +45,12 @@ class Finder {
     for (Candidate& candidate : candidates_) {
       if (candidate.top_blocks == 0) continue;
       ranked.push_back(&candidate);
-      top.reachable_bytes += candidate.bytes;
-      top.reachable_blocks += candidate.blocks;
+      top.reachable += candidate.retained;
     }
     top.count = ranked.size();
-    std::stable_sort(ranked.begin(), ranked.end(),
-                     [](const Candidate* a, const Candidate* b) { return a->bytes > b->bytes; });
+    std::stable_sort(ranked.begin(), ranked.end(), [](const Candidate* a, const Candidate* b) {
+      return a->retained.bytes > b->retained.bytes;
+    });
     ranked.resize(std::min(limit, top.count));
     for (std::uint32_t rank = 0; rank < ranked.size(); ++rank) ranked[rank]->rank = rank;
 
@@ -92,13 +91,12 @@ class Finder {
       if (index >= candidates_.size()) candidates_.resize(index + 1);
       candidate_of_.push_back(static_cast<std::uint32_t>(index));
       Candidate& candidate = candidates_[index];
-      const std::uint64_t bytes = dominators_.retained_bytes(holding.block);
-      if (candidate.top_blocks++ == 0 || bytes > dominators_.retained_bytes(candidate.largest)) {
+      const std::uint64_t bytes = dominators_.retained(holding.block).bytes;
+      if (candidate.top_blocks++ == 0 || bytes > dominators_.retained(candidate.largest).bytes) {
         candidate.largest = holding.block;
       }
       candidate.owner = holding.owner;
-      candidate.bytes += bytes;
-      candidate.blocks += dominators_.retained_blocks(holding.block);
+      candidate.retained += dominators_.retained(holding.block);
     }
   }
 
@@ -134,12 +132,12 @@ class Finder {
   TopHolder describe(const Candidate& candidate, const PathLimits& limits) {
     TopHolder holder{.top_blocks = candidate.top_blocks,
                      .largest = label_block(view_.session(), candidate.largest),
-                     .retained_bytes = candidate.bytes,
-                     .retained_blocks = candidate.blocks};
-    holder.is_spread = !has_most_of(dominators_.retained_bytes(candidate.largest), candidate.bytes);
+                     .retained = candidate.retained};
+    holder.is_spread =
+        !has_most_of(dominators_.retained(candidate.largest).bytes, candidate.retained.bytes);
     const BlockId point =
         holder.is_spread ? candidate.largest : accumulation_point(candidate.largest);
-    holder.accumulated_bytes = dominators_.retained_bytes(point);
+    holder.accumulated = dominators_.retained(point);
 
     if (candidate.owner != kSeveralOwners) holder.variable = variables_[candidate.owner];
     holder.path = explain_path(view_, path_to(point, candidate.owner), limits);

@@ -21,21 +21,19 @@ struct TopHolder {
   std::optional<RootLabel> variable;
   std::uint64_t top_blocks = 0;  // How many of its blocks no other block dominates.
   BlockLabel largest;            // Of those.
-  std::uint64_t retained_bytes = 0;
-  std::uint64_t retained_blocks = 0;
+  Retained retained;
 
   // From a root to the block where the bytes pile up. If they are spread over many top blocks, no
   // one block stands for them, and it leads to the largest.
   ExplainedPath path;
   bool is_spread = false;
-  std::uint64_t accumulated_bytes = 0;
+  Retained accumulated;             // By the block at the end of the path.
   std::vector<TypeShare> contents;  // The largest few.
 };
 
 struct TopHolders {
   std::uint64_t count = 0;
-  std::uint64_t reachable_bytes = 0;
-  std::uint64_t reachable_blocks = 0;
+  Retained reachable;
   std::vector<TopHolder> largest;
 };
 

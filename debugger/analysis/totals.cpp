@@ -27,13 +27,12 @@ HeapTotals add_up_heap(View& view, std::span<const GroupId> group_of,
   const Heap& heap = view.heap();
   const Reachability* reachability = options.counts_all_as_live ? nullptr : &view.reachability();
   Counter counter;
-  const GroupId in_no_group = group_of.empty() ? 0 : std::ranges::max(group_of) + 1;
   // The other zones' blocks are in no group, so that they add to no retained size.
   FlatArray<GroupId> group_in_zone(options.zone ? group_of.size() : 0);
   for_each_size(heap, view.progress(), [&](BlockId block, std::uint64_t size) {
     if (options.zone) {
       const bool is_elsewhere = heap.block(block).zone != *options.zone;
-      group_in_zone[block] = is_elsewhere ? in_no_group : group_of[block];
+      group_in_zone[block] = is_elsewhere ? kInNoGroup : group_of[block];
       if (is_elsewhere) return;
     }
     counter.add(group_of[block], block, size,
@@ -43,14 +42,17 @@ HeapTotals add_up_heap(View& view, std::span<const GroupId> group_of,
 
   std::vector<Totals> rows = counter.groups();
   const auto find_retained_bytes = [&] {
-    const auto bytes = view.dominators().retained_by_group(group_of, in_no_group + 1);
-    for (Totals& row : rows) row.retained_bytes = bytes[row.group];
+    std::vector<GroupId> groups;
+    for (const Totals& row : rows) groups.push_back(row.group);
+    const std::vector<Retained> retained = view.retained(group_of, groups);
+    for (std::size_t i = 0; i < rows.size(); ++i) rows[i].retained = retained[i];
   };
   const bool is_by_retained = options.order == TotalsOrder::kRetainedBytes;
   if (is_by_retained) find_retained_bytes();
   const auto weight = [&](const Totals& row) {
     const std::uint64_t first = options.order == TotalsOrder::kCount ? row.live.count : 0;
-    return std::tuple(row.retained_bytes.value_or(first), row.live.bytes, row.unreachable.bytes);
+    return std::tuple(row.retained ? row.retained->bytes : first, row.live.bytes,
+                      row.unreachable.bytes);
   };
   std::stable_sort(rows.begin(), rows.end(),
                    [&](const Totals& a, const Totals& b) { return weight(a) > weight(b); });

@@ -6,8 +6,8 @@
 #include <span>
 #include <vector>
 
-#include "debugger/analysis/amounts.h"
 #include "debugger/analysis/block_groups.h"
+#include "debugger/graph/amounts.h"
 
 namespace inspector {
 
@@ -18,8 +18,7 @@ struct Totals {
   Amount live;  // Of the blocks that are reachable, or may be.
   Amount unreachable;
   BlockId example = kNoBlock;  // The first live block that was counted.
-  // What would be freed if all of its blocks were, themselves included.
-  std::optional<std::uint64_t> retained_bytes;
+  std::optional<Retained> retained;
 };
 
 // For groups with dense ids.

@@ -29,8 +29,9 @@ const Dominators& View::dominators() {
   return *dominators_;
 }
 
-Retained View::retained(BlockId block) {
-  return {dominators().retained_bytes(block), dominators().retained_blocks(block)};
+std::vector<Retained> View::retained(std::span<const std::uint32_t> group_of,
+                                     std::span<const std::uint32_t> groups) {
+  return retained_by_group(graph(), group_of, groups, progress());
 }
 
 RootRank View::rank_of(const Root& root) {

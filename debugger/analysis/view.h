@@ -8,11 +8,11 @@
 #include <string>
 #include <vector>
 
-#include "debugger/analysis/amounts.h"
 #include "debugger/analysis/ignore_filter.h"
 #include "debugger/analysis/session.h"
 #include "debugger/graph/dominators.h"
 #include "debugger/graph/paths.h"
+#include "debugger/graph/retained_by_group.h"
 
 namespace inspector {
 
@@ -55,7 +55,10 @@ class View {
   std::vector<Reference> slots_along(const Path& path) { return graph().links_along(path.blocks); }
 
   const Dominators& dominators();
-  Retained retained(BlockId block);
+  Retained retained(BlockId block) { return dominators().retained(block); }
+  // The same for each of some groups of blocks. See retained_by_group().
+  std::vector<Retained> retained(std::span<const std::uint32_t> group_of,
+                                 std::span<const std::uint32_t> groups);
 
   // Whatever puts a block down to one root of several goes by this rank. Ranking a root names it,
   // which for a stack or a register unwinds its thread.

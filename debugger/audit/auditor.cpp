@@ -159,7 +159,7 @@ std::optional<Verdict> Auditor::check_rule(const Rule& rule, RuleState& state, c
   }
   if (judges && chosen) {
     const Census* before = start != nullptr ? &start->census : nullptr;
-    check_limits(verdict, rule, *chosen, start, selector);
+    check_limits(verdict, rule, *chosen, start);
     state.has_compared |= start != nullptr;
     const auto earlier = state.verdicts.find(stop.checkpoint);
     const bool is_news =

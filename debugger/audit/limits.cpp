@@ -86,8 +86,7 @@ Start take_start(const Chosen& chosen) {
           chosen.may_count_too_many};
 }
 
-void check_limits(Verdict& verdict, const Rule& rule, const Chosen& chosen, const Start* start,
-                  Selector& selector) {
+void check_limits(Verdict& verdict, const Rule& rule, const Chosen& chosen, const Start* start) {
   const Amount sure = chosen.amount;
   const Bounds count = bounds_of(chosen, sure.count, chosen.unsure.count);
   const Bounds bytes = bounds_of(chosen, sure.bytes, chosen.unsure.bytes);
@@ -114,10 +113,10 @@ void check_limits(Verdict& verdict, const Rule& rule, const Chosen& chosen, cons
           fmt::format("{} in {}", format_size_against(sure.bytes, *limit), blocks));
   }
   if (const auto limit = rule.max_retained_bytes) {
-    const std::uint64_t kept = selector.retained_bytes(chosen, false);
+    const std::uint64_t kept = retained_by(chosen, false).bytes;
     verdict.retained_bytes = kept;
     Bounds bounds = bounds_of(
-        chosen, kept, chosen.unsure.count == 0 ? 0 : selector.retained_bytes(chosen, true) - kept);
+        chosen, kept, chosen.unsure.count == 0 ? 0 : retained_by(chosen, true).bytes - kept);
     // A reference that was missed may hold any of the other blocks too.
     if (!chosen.blind_spots.empty()) bounds.least = bytes.least;
     check("max_retained_bytes", *limit, bounds,

@@ -30,8 +30,7 @@ Start take_start(const Chosen& chosen);
 void add_finding(Verdict& verdict, Outcome outcome, std::string finding);
 
 // `start` is null if the rule does not limit growth.
-void check_limits(Verdict& verdict, const Rule& rule, const Chosen& chosen, const Start* start,
-                  Selector& selector);
+void check_limits(Verdict& verdict, const Rule& rule, const Chosen& chosen, const Start* start);
 
 void explain_failure(Verdict& verdict, const Rule& rule, const Chosen& chosen, const Census* start);
 

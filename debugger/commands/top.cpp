@@ -5,6 +5,7 @@
 #include "debugger/commands/common/drawing.h"
 #include "debugger/commands/common/options.h"
 #include "debugger/commands/common/view.h"
+#include "debugger/render/facts.h"
 
 namespace inspector {
 namespace {
@@ -30,13 +31,13 @@ struct TopResult : DrawableResult {
   std::vector<std::string> ignored;
 
   std::string weight(const TopHolder& holder) const {
-    return fmt::format("{} ({})", format_bytes(holder.retained_bytes),
-                       format_share(holder.retained_bytes, top.reachable_bytes));
+    return fmt::format("{} ({})", format_bytes(holder.retained.bytes),
+                       format_share(holder.retained.bytes, top.reachable.bytes));
   }
 
   void write_text(TextWriter& text) const override {
-    text.line(Text(fmt::format("{} reachable in {}", format_bytes(top.reachable_bytes),
-                               counted(top.reachable_blocks, "block")),
+    text.line(Text(fmt::format("{} reachable in {}", format_bytes(top.reachable.bytes),
+                               counted(top.reachable.blocks, "block")),
                    Style::kBold) +
               ignoring_clause(ignored));
     if (top.count != 0) text.gap();
@@ -47,8 +48,8 @@ struct TopResult : DrawableResult {
       ExplainedPath path = holder.path;
       if (holder.is_spread) {
         path.lines.back().note = fmt::format("the largest of {}", format_count(holder.top_blocks));
-      } else if (holder.retained_blocks > 1) {
-        path.lines.back().note = format_bytes(holder.accumulated_bytes) + " accumulates here";
+      } else if (holder.retained.blocks > 1) {
+        path.lines.back().note = format_bytes(holder.accumulated.bytes) + " accumulates here";
       }
       // The heading has the variable, but not the part of it that leads on.
       if (!holder.variable || !path.root->name.member.field.empty()) {
@@ -61,7 +62,7 @@ struct TopResult : DrawableResult {
         text.line("from " + from, lead.size());
       }
       write_hops(text, path, lead.size() + 2);
-      if (holder.retained_blocks == 1) continue;
+      if (holder.retained.blocks == 1) continue;
       std::string contents;
       for (const TypeShare& share : holder.contents) {
         contents += (contents.empty() ? "holds " : ", ") + describe_share(share);
@@ -72,24 +73,20 @@ struct TopResult : DrawableResult {
   }
 
   void write_json(JsonWriter& json) const override {
-    json.field("reachable_bytes", top.reachable_bytes)
-        .field("reachable_blocks", top.reachable_blocks);
+    json.field("reachable_bytes", top.reachable.bytes)
+        .field("reachable_blocks", top.reachable.blocks);
     json.field("ignored", ignored).field("count", top.count);
     json.objects("holders", top.largest, [&](const TopHolder& holder) {
-      if (holder.variable) {
-        json.object("root", [&] { write_fields_of(json, *holder.variable); });
-      } else {
-        json.field("root", nullptr);
-      }
-      json.field("retained_bytes", holder.retained_bytes);
-      json.field("retained_blocks", holder.retained_blocks).field("top_blocks", holder.top_blocks);
-      json.object("block", [&] { write_fields_of(json, holder.largest); });
+      json.field("root", holder.variable);
+      write_retained(json, holder.retained);
+      json.field("top_blocks", holder.top_blocks);
+      json.field("block", holder.largest);
       if (holder.is_spread) {
         json.field("accumulates_in", nullptr);
       } else {
         json.object("accumulates_in", [&] {
           write_fields_of(json, holder.path.target());
-          json.field("retained_bytes", holder.accumulated_bytes);
+          write_retained(json, holder.accumulated);
         });
       }
       json.object("path", [&] { write_path_fields(json, holder.path); });
@@ -104,8 +101,8 @@ struct TopResult : DrawableResult {
     std::size_t number = 0;
     for (const TopHolder& holder : top.largest) {
       const std::string end = diagram.add_path(
-          holder.path, fmt::format("keeps {} alive", format_bytes(holder.accumulated_bytes)));
-      if (holder.retained_blocks == 1) continue;
+          holder.path, fmt::format("keeps {} alive", format_bytes(holder.accumulated.bytes)));
+      if (holder.retained.blocks == 1) continue;
       std::vector<std::string> lines = {weight(holder)};
       for (const TypeShare& share : holder.contents) lines.push_back(describe_share(share));
       const std::string key = fmt::format("contents {}", ++number);

@@ -335,29 +335,4 @@ void Dominators::find(const Graph& graph, Progress& progress) {
   }
 }
 
-// In a preorder of the dominator tree each subtree is a range, and a member counts unless it lies
-// in the range of an earlier member.
-std::vector<std::uint64_t> Dominators::retained_by_group(std::span<const std::uint32_t> group_of,
-                                                         std::size_t group_count) const {
-  const std::size_t places = block_at_.size();
-  FlatArray<Place> in_preorder(places);
-  FlatArray<std::uint32_t> next_free(places);  // In each place's range.
-  for (Place place = 1; place < places; ++place) {
-    const std::uint32_t begin = next_free[dominator_[place]];
-    next_free[dominator_[place]] += blocks_[place];
-    next_free[place] = begin + 1;
-    in_preorder[begin] = place;
-  }
-  std::vector<std::uint64_t> retained(group_count);
-  std::vector<std::uint32_t> covered_until(group_count);
-  for (std::uint32_t begin = 0; begin + 1 < places; ++begin) {
-    const Place place = in_preorder[begin];
-    const std::uint32_t group = group_of[block_at_[place]];
-    if (begin < covered_until[group]) continue;
-    covered_until[group] = begin + blocks_[place];
-    retained[group] += bytes_[place];
-  }
-  return retained;
-}
-
 }  // namespace inspector

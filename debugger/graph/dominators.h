@@ -7,6 +7,7 @@
 #include <span>
 #include <vector>
 
+#include "debugger/graph/amounts.h"
 #include "debugger/graph/graph.h"
 #include "debugger/graph/root_rank.h"
 
@@ -32,14 +33,10 @@ class Dominators {
   // The nearest one; kNoBlock if no block dominates it, or if it is unreachable.
   BlockId dominator(BlockId block) const { return block_at_[dominator_[place_[block]]]; }
 
-  // Both count the block itself, and are 0 for an unreachable one.
-  std::uint64_t retained_bytes(BlockId block) const {
-    return reachable(block) ? bytes_[place_[block]] : 0;
+  // It counts the block itself, and is nothing for an unreachable one.
+  Retained retained(BlockId block) const {
+    return reachable(block) ? Retained{bytes_[place_[block]], blocks_[place_[block]]} : Retained{};
   }
-  std::uint32_t retained_blocks(BlockId block) const {
-    return reachable(block) ? blocks_[place_[block]] : 0;
-  }
-  std::uint64_t reachable_bytes() const { return bytes_[0]; }
 
   // The same facts by position in order(), for a pass over all of them that stays in cache.
   static constexpr std::uint32_t kNoPosition = ~std::uint32_t{0};
@@ -48,11 +45,6 @@ class Dominators {
     return dominator_[position + 1] - 1;
   }
   std::uint64_t retained_bytes_at(std::uint32_t position) const { return bytes_[position + 1]; }
-
-  // For each group of blocks, the bytes that its members retain, with none counted twice.
-  // `group_of` has a number below `group_count` for every block.
-  std::vector<std::uint64_t> retained_by_group(std::span<const std::uint32_t> group_of,
-                                               std::size_t group_count) const;
 
  private:
   void find(const Graph& graph, Progress& progress);

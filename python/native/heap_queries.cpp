@@ -8,6 +8,7 @@
 #include "debugger/analysis/type_matcher.h"
 #include "debugger/analysis/view.h"
 #include "debugger/render/explained_path.h"
+#include "debugger/render/facts.h"
 
 namespace inspector {
 namespace {
@@ -107,7 +108,8 @@ std::string block_dominance(Session& session, BlockId block) {
   const Dominators& dominators = session.view().dominators();
   JsonWriter json;
   json.object([&] {
-    json.field("retained_bytes", dominators.retained_bytes(block)).key("dominator");
+    write_retained(json, dominators.retained(block));
+    json.key("dominator");
     if (const BlockId dominator = dominators.dominator(block); dominator != kNoBlock) {
       write_row(json, session.heap(), dominator);
     } else {

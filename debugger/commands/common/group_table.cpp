@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "debugger/commands/common/options.h"
+#include "debugger/render/facts.h"
 
 namespace inspector {
 
@@ -35,13 +36,13 @@ std::vector<Column> group_columns(const std::string& last) {
 std::vector<Text> cells_of(const Totals& row) {
   return {format_bytes(row.live.bytes),
           format_count(row.live.count),
-          row.retained_bytes ? format_bytes(*row.retained_bytes) : "",
+          row.retained ? format_bytes(row.retained->bytes) : "",
           {row.unreachable.count == 0 ? "" : format_count(row.unreachable.count), Style::kFaint}};
 }
 
 void write_totals(JsonWriter& json, const Totals& row) {
   json.field("count", row.live.count).field("bytes", row.live.bytes);
-  json.field("retained_bytes", row.retained_bytes);
+  write_retained(json, row.retained);
   json.field("unreachable_count", row.unreachable.count);
   json.field("unreachable_bytes", row.unreachable.bytes);
 }

@@ -17,6 +17,7 @@
 #include "debugger/graph/list_checker.h"
 #include "debugger/graph/parallel.h"
 #include "debugger/graph/paths.h"
+#include "debugger/graph/retained_by_group.h"
 #include "tests/debugger/fakes/chain_heap.h"
 #include "tests/programs/small_stack.h"
 
@@ -190,7 +191,7 @@ TEST(Graph, AnEmptyHeapHasEmptyAnswers) {
   const Graph graph(heap, quiet);
   EXPECT_TRUE(Reachability(graph, quiet).order().empty());
   const Dominators dominators(graph, quiet);
-  EXPECT_EQ(dominators.reachable_bytes(), 0U);
+  EXPECT_TRUE(dominators.order().empty());
   EXPECT_TRUE(find_holdings(graph, dominators, {}, quiet).all.empty());
 }
 
@@ -382,22 +383,41 @@ TEST(Paths, IgnoredRootsAndSlotsKeepNothingAlive) {
 TEST(Dominators, RetainedSizesAreWhatRemovingTheBlockFrees) {
   for_random_heaps(400, 120, [](const FakeHeap& heap, const Graph& graph) {
     const Dominators dominators(graph, quiet);
-    std::vector<std::uint32_t> group_of;
-    std::set<BlockId> freed_by_group[3];
     for (BlockId block = 0; block < heap.block_count(); ++block) {
       const std::set<BlockId> freed = freed_with(heap, block);
-      ASSERT_EQ(dominators.retained_blocks(block), freed.size()) << "block " << block;
-      ASSERT_EQ(dominators.retained_bytes(block), bytes_of(heap, freed));
+      ASSERT_EQ(dominators.retained(block).blocks, freed.size()) << "block " << block;
+      ASSERT_EQ(dominators.retained(block).bytes, bytes_of(heap, freed));
       if (const BlockId above = dominators.dominator(block); above != kNoBlock) {
         const std::set<BlockId> freed_above = freed_with(heap, above);
         EXPECT_TRUE(freed_above.contains(block) && freed_above.size() > freed.size());
       }
-      group_of.push_back(block % 3);
-      freed_by_group[block % 3].insert(freed.begin(), freed.end());
     }
-    const std::vector<std::uint64_t> retained = dominators.retained_by_group(group_of, 3);
-    for (int group = 0; group < 3; ++group) {
-      EXPECT_EQ(retained[group], bytes_of(heap, freed_by_group[group]));
+  });
+}
+
+// With more groups than one search has bits for.
+TEST(RetainedByGroup, IsWhatNoRootReachesWithoutTheGroup) {
+  for_random_heaps(100, 150, [](const FakeHeap& heap, const Graph& graph) {
+    std::vector<std::uint32_t> groups(heap.block_count() % 2 == 0 ? 3 : 70);
+    std::iota(groups.rbegin(), groups.rend(), 0);
+    std::vector<std::uint32_t> group_of;
+    for (BlockId block = 0; block < heap.block_count(); ++block) {
+      group_of.push_back(block % 11 == 0 ? kInNoGroup : block % (groups.size() + 1));
+    }
+    const std::vector<Retained> retained = retained_by_group(graph, group_of, groups, quiet);
+    const std::vector<int> with = lengths_from(heap, rooted_blocks(heap));
+    for (std::size_t i = 0; i < groups.size(); ++i) {
+      const auto is_member = [&](BlockId block) { return group_of[block] == groups[i]; };
+      std::vector<BlockId> starts = rooted_blocks(heap);
+      std::erase_if(starts, is_member);
+      const std::vector<int> without =
+          lengths_from(heap, starts, [&](const Reference& slot) { return is_member(slot.to); });
+      Retained freed;
+      for (BlockId block = 0; block < heap.block_count(); ++block) {
+        if (with[block] != kFar && without[block] == kFar) freed += {heap.block(block).size, 1};
+      }
+      EXPECT_EQ(retained[i].bytes, freed.bytes) << "group " << groups[i];
+      EXPECT_EQ(retained[i].blocks, freed.blocks);
     }
   });
 }
@@ -419,7 +439,7 @@ TEST(Dominators, AreRightInLongListsWithShortCuts) {
     heap.add_global("g", 0);
     const Dominators dominators(Graph(heap, quiet), quiet);
     for (BlockId block = 0; block < blocks; ++block) {
-      ASSERT_EQ(dominators.retained_blocks(block), freed_with(heap, block).size())
+      ASSERT_EQ(dominators.retained(block).blocks, freed_with(heap, block).size())
           << "seed " << seed << ", block " << block;
     }
   }
@@ -437,7 +457,7 @@ TEST(Dominators, AreTheSameWhenTheCallerWorksMeanwhile) {
     const Dominators alone(graph, quiet);
     for (BlockId block = 0; block < heap.block_count(); ++block) {
       ASSERT_EQ(beside.dominator(block), alone.dominator(block));
-      ASSERT_EQ(beside.retained_bytes(block), alone.retained_bytes(block));
+      ASSERT_EQ(beside.retained(block).bytes, alone.retained(block).bytes);
     }
   }
 }
@@ -508,7 +528,7 @@ TEST(Dominators, WithRanksABlockIsJudgedByTheFirstRankThatReachesIt) {
       for (const BlockId block : expected.order()) {
         EXPECT_TRUE(taken.insert(block).second);
         EXPECT_EQ(ranked.dominator(block), expected.dominator(block));
-        EXPECT_EQ(ranked.retained_bytes(block), expected.retained_bytes(block));
+        EXPECT_EQ(ranked.retained(block).bytes, expected.retained(block).bytes);
       }
       if (rank < RootRank::kUnnamed) continue;
       for (const Root& root : alone.all_roots) {
@@ -619,7 +639,7 @@ TEST_P(TenMillionBlocks, AreSearchedOnASmallStack) {
     EXPECT_EQ(shortest_path(graph, 1, 0, quiet).has_value(), is_ring);
     EXPECT_EQ(minimal_cut(graph, kLast, quiet).references.at(0).from, kLast - 1);
     const Dominators dominators(graph, quiet);
-    EXPECT_EQ(dominators.retained_bytes(1), kLast * ChainHeap::kBlockBytes);
+    EXPECT_EQ(dominators.retained(1).bytes, kLast * ChainHeap::kBlockBytes);
     EXPECT_EQ(dominators.dominator(kLast), kLast - 1);
   });
 }
@@ -645,7 +665,7 @@ TEST(Dominators, AreFoundBehindALongListWithAnIndex) {
   heap.add_global("index", index);
   heap.add_global("list", 0);
   const Dominators dominators(Graph(heap, quiet), quiet);
-  EXPECT_EQ(dominators.retained_blocks(0), kLength);
+  EXPECT_EQ(dominators.retained(0).blocks, kLength);
   EXPECT_EQ(dominators.dominator(kLength), kNoBlock);
 }
 

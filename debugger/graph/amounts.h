@@ -21,6 +21,12 @@ struct Amount {
 struct Retained {
   std::uint64_t bytes = 0;
   std::uint64_t blocks = 0;
+
+  Retained& operator+=(const Retained& more) {
+    bytes += more.bytes;
+    blocks += more.blocks;
+    return *this;
+  }
 };
 
 }  // namespace inspector
