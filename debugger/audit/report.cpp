@@ -27,22 +27,18 @@ void write_verdict_fields(JsonWriter& json, const Verdict& verdict) {
   json.field("rule", verdict.rule).field("line", verdict.line);
   json.name("checkpoint", verdict.checkpoint).field("status", outcome_name(verdict.outcome));
   json.field("findings", verdict.findings);
-  json.field("process", verdict.process != 0 ? std::optional(verdict.process) : std::nullopt);
+  json.field("process", unless_zero(verdict.process));
   json.field("visit", verdict.visit).field("visits", verdict.visits);
   json.field("count", amount ? std::optional(amount->count) : std::nullopt);
   json.field("bytes", amount ? std::optional(amount->bytes) : std::nullopt);
   json.field("retained_bytes", verdict.retained_bytes);
-  if (verdict.growth) {
-    json.object("growth", [&] { write_growth_fields(json, *verdict.growth); });
-  } else {
-    json.field("growth", nullptr);
-  }
+  json.field("growth", verdict.growth);
   json.objects("allowed", verdict.allowed, [&](const AllowedLeak& leak) {
     json.field("line", leak.line).field("reason", leak.reason).field("count", leak.count);
   });
   json.objects("paths", verdict.examples, [&](const Example& example) {
     write_site_fields(json.field("caption", example.caption), example.site);
-    write_path_fields(json, example.path);
+    write_fields_of(json, example.path);
   });
 }
 

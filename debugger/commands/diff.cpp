@@ -46,12 +46,8 @@ struct DiffResult : Result {
   void write_json(JsonWriter& json) const override {
     Growth shown = growth;
     shown.keep_at_most(rows);
-    write_growth_fields(json.field("baseline", baseline), shown);
-    if (example) {
-      json.object("example", [&] { write_path_fields(json, *example); });
-    } else {
-      json.field("example", nullptr);
-    }
+    write_fields_of(json.field("baseline", baseline), shown);
+    json.field("example", example);
   }
 };
 

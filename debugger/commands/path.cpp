@@ -30,11 +30,7 @@ struct PathResult : DrawableResult {
     json.field("from", from);
     json.field("to", to);
     json.field("status", certainty.status(path.has_value())).field("ignored", ignored);
-    if (path) {
-      json.object("path", [&] { write_path_fields(json, *path); });
-    } else {
-      json.field("path", nullptr);
-    }
+    json.field("path", path);
   }
 
   void draw(Diagram& diagram) const override {

@@ -7,7 +7,6 @@
 #include "debugger/commands/common/drawing.h"
 #include "debugger/commands/common/merged_paths.h"
 #include "debugger/commands/common/options.h"
-#include "debugger/commands/common/path_list.h"
 #include "debugger/commands/common/view.h"
 #include "debugger/render/facts.h"
 #include "debugger/render/unscanned_holders.h"
@@ -60,14 +59,14 @@ struct RootsResult : DrawableResult {
   }
 
   void write_json(JsonWriter& json) const override {
-    json.object("block", [&] { write_fields_of(json, found.facts); });
+    json.field("block", found.facts);
     json.field("status", found.certainty.status(found.root_count != 0))
         .field("root_count", found.root_count);
     // These are the paths that text has too, but scripts are promised the shortest first.
     std::vector<ExplainedPath> paths = found.paths;
     std::stable_sort(paths.begin(), paths.end(),
                      [](const auto& a, const auto& b) { return a.length < b.length; });
-    json.objects("paths", paths, [&](const ExplainedPath& path) { write_path_fields(json, path); });
+    json.field("paths", paths);
     write_fields_of(json, found.holders);
     json.field("ignored", ignored).field("only_doubtful", found.only_doubtful);
     json.field("held_only_from_outside_its_thread", found.freed_by_its_thread);

@@ -89,7 +89,7 @@ struct TopResult : DrawableResult {
           write_retained(json, holder.accumulated);
         });
       }
-      json.object("path", [&] { write_path_fields(json, holder.path); });
+      json.field("path", holder.path);
       json.objects("contents", holder.contents, [&](const TypeShare& share) {
         write_fields_of(json, share.type);
         json.field("count", share.count).field("bytes", share.bytes);

@@ -2,6 +2,9 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <map>
+
 namespace inspector {
 namespace {
 
@@ -56,12 +59,37 @@ void write_path(TextWriter& text, const ExplainedPath& path, std::string_view le
   write_hops(text, path, indent + lead.size() + 2);
 }
 
-void write_path_fields(JsonWriter& json, const ExplainedPath& path) {
-  if (path.root) {
-    json.object("root", [&] { write_fields_of(json, *path.root); });
-  } else {
-    json.field("root", nullptr);
+std::size_t paths_that_fit(std::span<const ExplainedPath> paths, std::size_t max_lines) {
+  std::size_t count = std::min<std::size_t>(paths.size(), 1);
+  for (; count < paths.size(); ++count) {
+    TextWriter text;
+    write_paths(text, paths.first(count + 1));
+    const auto lines = std::count(text.str().begin(), text.str().end(), '\n');
+    if (static_cast<std::size_t>(lines) > max_lines) break;
   }
+  return count;
+}
+
+void write_paths(TextWriter& text, std::span<const ExplainedPath> paths) {
+  std::map<BlockId, std::size_t> shown_in;
+  for (std::size_t number = 1; number <= paths.size(); ++number) {
+    ExplainedPath path = paths[number - 1];
+    std::size_t joined = 0;
+    // Joining at the last two lines would save nothing.
+    for (std::size_t i = 0; i + 2 < path.lines.size() && joined == 0; ++i) {
+      const auto [earlier, is_new] = shown_in.try_emplace(path.lines[i].hop.block.id, number);
+      if (is_new) continue;
+      joined = earlier->second;
+      path.lines[i] = {{path.lines[i].hop.block}};
+      path.lines[i].note = fmt::format("and on as in {}", joined);
+      path.lines.resize(i + 1);
+    }
+    write_path(text, path, fmt::format("{}. ", number));
+  }
+}
+
+void write_fields_of(JsonWriter& json, const ExplainedPath& path) {
+  json.field("root", path.root);
   json.field("length", path.length).name("doubt", describe_doubt(path));
   json.objects("hops", path.hops, [&](const Hop& hop) {
     write_fields_of(json, hop.block);

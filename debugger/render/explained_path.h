@@ -1,7 +1,8 @@
-// Writes a path as text and as JSON.
+// Writes paths as text and as JSON.
 #pragma once
 
 #include <cstddef>
+#include <span>
 #include <string_view>
 
 #include "debugger/analysis/explained_path.h"
@@ -15,7 +16,12 @@ void write_path(TextWriter& text, const ExplainedPath& path, std::string_view le
 // The hops alone.
 void write_hops(TextWriter& text, const ExplainedPath& path, std::size_t indent);
 // root, length, doubt, hops
-void write_path_fields(JsonWriter& json, const ExplainedPath& path);
+void write_fields_of(JsonWriter& json, const ExplainedPath& path);
+
+// Numbered paths to one block. A path that joins an earlier one stops there and says so.
+void write_paths(TextWriter& text, std::span<const ExplainedPath> paths);
+// How many of the paths write_paths() fits in `max_lines`; at least one.
+std::size_t paths_that_fit(std::span<const ExplainedPath> paths, std::size_t max_lines);
 
 // What follows a line's slot: "(x 4,997)", a doubt.
 Text remarks(const PathLine& line);

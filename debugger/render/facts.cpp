@@ -56,15 +56,13 @@ void write_fields_of(JsonWriter& json, const BlockFacts& facts) {
       .field("has_finalizer", facts.block.finalized);
   json.name("age", !facts.has_age ? "" : facts.block.young ? "young" : "old");
   json.field("retain_count", facts.block.retain_count).field("large", facts.block.large);
-  json.field("local_to",
-             facts.block.local_to == 0 ? std::nullopt : std::optional(facts.block.local_to));
+  json.field("local_to", unless_zero(facts.block.local_to));
   json.field("tracked", facts.block.tracked).field("condemned", facts.block.condemned);
   write_site_fields(json, facts.site);
 }
 
 void write_fields_of(JsonWriter& json, const ListedSlot& listed) {
-  json.address("slot", listed.slot == 0 ? std::nullopt : std::optional(listed.slot))
-      .address("value", listed.value);
+  json.address("slot", unless_zero(listed.slot)).address("value", listed.value);
   json.address("target_address", listed.target).field("weak", listed.weak);
   if (listed.holder) {
     json.field("from", listed.holder);

@@ -60,9 +60,6 @@ std::string_view fix_for(const Fault& fault) {
 }
 
 void write_fields_of(JsonWriter& json, const Fault& fault) {
-  const auto unless_zero = [](Address address) {
-    return address == 0 ? std::nullopt : std::optional(address);
-  };
   json.field("kind", kind_name(fault)).field("message", text_of(fault).plain());
   json.address("slot", unless_zero(fault.slot)).address("value", unless_zero(fault.value));
   json.field("holder", fault.holder);

@@ -31,20 +31,20 @@ Table change_table(const std::string& heading, std::span<const Change> changes) 
   return table;
 }
 
-void write_change_fields(JsonWriter& json, const Change& change) {
+void write_fields_of(JsonWriter& json, const Change& change) {
   json.field("count_before", change.before.count).field("count_after", change.after.count);
   json.field("count_growth", change.count());
   json.field("bytes_before", change.before.bytes).field("bytes_after", change.after.bytes);
   json.field("bytes_growth", change.bytes());
 }
 
-void write_growth_fields(JsonWriter& json, const Growth& growth) {
+void write_fields_of(JsonWriter& json, const Growth& growth) {
   const auto list = [&](const char* key, const char* label_key, const std::vector<Change>& rows) {
     json.objects(key, rows, [&](const Change& change) {
-      write_change_fields(json.field(label_key, change.label), change);
+      write_fields_of(json.field(label_key, change.label), change);
     });
   };
-  json.object("total", [&] { write_change_fields(json, growth.total); });
+  json.field("total", growth.total);
   list("types", "type", growth.types);
   list("sites", "site", growth.sites);
   list("paths", "path", growth.paths);

@@ -18,8 +18,8 @@ std::string format_bytes_change(std::int64_t bytes);
 // `heading` names the labels' column.
 Table change_table(const std::string& heading, std::span<const Change> changes);
 // count_before, count_after, count_growth, and the same for bytes
-void write_change_fields(JsonWriter& json, const Change& change);
+void write_fields_of(JsonWriter& json, const Change& change);
 // total, types, sites, paths
-void write_growth_fields(JsonWriter& json, const Growth& growth);
+void write_fields_of(JsonWriter& json, const Growth& growth);
 
 }  // namespace inspector

@@ -15,6 +15,12 @@
 
 namespace inspector {
 
+// For a number in which 0 means none, which JSON has as null.
+template <std::integral T>
+std::optional<T> unless_zero(T number) {
+  return number > 0 ? std::optional(number) : std::nullopt;
+}
+
 class JsonWriter {
  public:
   JsonWriter& key(std::string_view name);
@@ -34,7 +40,7 @@ class JsonWriter {
   auto value(const T& item) -> decltype(item.write_fields(*this), *this) {
     return object([&] { item.write_fields(*this); });
   }
-  // The same for a label, which is plain data: see render/labels.h.
+  // The same for what an analysis returns, which is plain data and has a write_fields_of().
   template <typename T>
   auto value(const T& item) -> decltype(write_fields_of(*this, item), *this) {
     return object([&] { write_fields_of(*this, item); });

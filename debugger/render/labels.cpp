@@ -58,7 +58,7 @@ Text place_text(const RootLabel& root) {
 
 void write_location_fields(JsonWriter& json, const SourceLocation& location) {
   json.name("function", location.function).name("file", location.file);
-  json.field("line", location.line > 0 ? std::optional(location.line) : std::nullopt);
+  json.field("line", unless_zero(location.line));
 }
 
 void write_site_fields(JsonWriter& json, const std::vector<SourceLocation>& calls) {
@@ -121,9 +121,8 @@ void write_fields_of(JsonWriter& json, const RootLabel& root) {
   json.field("kind", root_kind_name(root.kind))
       .name("name", is_named_by_detail ? root.detail : root.name.name);
   json.name("field", root.name.member.field);
-  json.address("slot", root.slot == 0 ? std::nullopt : std::optional(root.slot));
-  json.name("file", root.name.file)
-      .field("line", root.name.line > 0 ? std::optional(root.name.line) : std::nullopt);
+  json.address("slot", unless_zero(root.slot));
+  json.name("file", root.name.file).field("line", unless_zero(root.name.line));
   if (root.thread != 0 || root.name.thread_number) {
     json.field("thread", root.name.thread_number).field("thread_os_id", root.thread);
     json.name("thread_name", root.name.thread_name);
@@ -138,7 +137,7 @@ void write_fields_of(JsonWriter& json, const TypeRow& row) {
   json.name("type", row.type)
       .name("qualified_name", row.qualified_name)
       .field("type_inferred", row.inferred);
-  json.name("site", row.site).field("size", row.size == 0 ? std::nullopt : std::optional(row.size));
+  json.name("site", row.site).field("size", unless_zero(row.size));
 }
 
 }  // namespace inspector

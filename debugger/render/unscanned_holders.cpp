@@ -93,15 +93,15 @@ void write_fields_of(JsonWriter& json, const UnscannedHolders& holders) {
   json.objects("unscanned_holders", holders.listed, [&](const UnscannedHolder& holder) {
     const RootName& name = holder.outside.name;
     json.field("kind", place_name(holder.place));
-    json.address("slot", holder.slot == 0 ? std::nullopt : std::optional(holder.slot));
+    json.address("slot", unless_zero(holder.slot));
     json.address("value", holder.value).name("name", name.name);
     json.name("field", (holder.block ? holder.field.name : name.member).field)
         .name("file", name.file);
-    json.field("line", name.line > 0 ? std::optional(name.line) : std::nullopt);
+    json.field("line", unless_zero(name.line));
     json.field("thread", name.thread_number);
     json.field("holder", holder.block ? std::optional(holder.block->label) : std::nullopt);
     json.field("description", describe(holder).plain()).field("fix", fix_for(holders, holder));
-    json.object("path", [&] { write_path_fields(json, holder.path); });
+    json.field("path", holder.path);
   });
 }
 

@@ -140,7 +140,7 @@ std::string describe_path(Session& session, const Path& path) {
   write_path(text, explained);
   JsonWriter json;
   json.object([&] {
-    write_path_fields(json, explained);
+    write_fields_of(json, explained);
     json.field("ids", path.blocks).field("text", text.str());
   });
   return json.str();
