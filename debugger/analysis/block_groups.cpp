@@ -79,7 +79,8 @@ SiteGroups group_by_site(Session& session, std::size_t depth) {
 
 GroupTree::NodeId GroupTree::child(NodeId parent, GroupId link, GroupId group) {
   constexpr std::size_t kMaxNodes = 200'000;
-  // Just below the top stand the roots, and a global may have the name of its type.
+  // The nodes at depth 1 are roots. No block may fold into one, though a global may be named like a
+  // type.
   const auto is_blocks = [&](NodeId node) { return nodes_[node].depth > 1; };
   if (is_blocks(parent) && nodes_[parent].group == group) return parent;
   const Step step = {parent, link, group};

@@ -52,7 +52,8 @@ struct SiteGroups {
 SiteGroups group_by_site(Session& session, std::size_t depth);
 
 // A tree of groups. Chains of like blocks fold into one node, so a list or a tree of any size is a
-// few nodes; past the limits, blocks count towards the last node on their way.
+// few nodes. Once the tree is too deep or too large, child() returns the parent in place of a new
+// node.
 class GroupTree {
  public:
   using NodeId = std::uint32_t;

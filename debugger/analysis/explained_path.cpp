@@ -22,8 +22,8 @@ struct NamedPath {
   std::uint64_t gap = 0;
 };
 
-// A type passes over the gap if the link into it leads from that type to the same, and like links
-// lead all the way across. `head` has the names up to the first block of the gap.
+// The hops in the gap are not named. The type before the gap also holds after it only if the gap is
+// one linked list of that type. `head` has the names up to the first block of the gap.
 bool type_crosses_gap(const NamedPath& head, const Path& path, ListChecker& lists,
                       Progress& progress) {
   const TypeId type = head.names[head.gap_after].type;
@@ -73,7 +73,7 @@ NamedPath name_path(const Graph& graph, Names& names, const Path& path, std::siz
   return named;
 }
 
-// A line before it has labels, which only the few that are shown need.
+// A future line of the path. It has no labels yet, since only the few that are shown need them.
 struct Step {
   std::size_t hop = 0;
   std::uint64_t covered = 1;  // Hops from this one to the next step's.
@@ -87,7 +87,7 @@ class Folder {
  public:
   Folder(const Heap& heap, const NamedPath& path) : heap_(heap), path_(path) {}
 
-  // A container's own links are put down to the field that owns the container.
+  // With `hide_containers`, the links inside a container become part of the step that owns it.
   std::vector<Step> steps(bool hide_containers) const {
     std::vector<Step> steps;
     for (std::size_t hop = 0; hop < path_.blocks.size(); ++hop) {

@@ -22,7 +22,8 @@ struct Hop {
   std::uint64_t omitted_after = 0;
 };
 
-// A hop as text shows it: the first of a run, or the owner of a container's inner blocks.
+// One line of a path in text. It may stand for a run of like hops, or also for the inner blocks of
+// a container that its block owns.
 struct PathLine {
   Hop hop;
   std::uint64_t repeats = 1;

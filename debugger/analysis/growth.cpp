@@ -7,7 +7,8 @@
 namespace inspector {
 namespace {
 
-// The rows that the other side has no label for, by stem. Null where several share a stem.
+// The rows of `side` whose label `other` lacks, by stem. An entry is null if several share the
+// stem.
 std::map<std::string_view, const CensusRow*> moved(const std::vector<CensusRow>& side,
                                                    const std::vector<CensusRow>& other) {
   std::vector<std::string_view> labels;

@@ -47,7 +47,8 @@ struct SlotLabel {
 
   // ".undo_stack", "[3]", "+24", "association 0x5610".
   std::string title() const;
-  // The same for any element of an array: "[].key". Far into a block of no known type, "+...".
+  // The title that all elements of an array share: "[].key". An unnamed slot far into its block is
+  // taken for an element too: "+...".
   std::string merged_title() const;
 };
 

@@ -25,7 +25,7 @@ struct Chosen {
   std::string cure;        // "register the type, or set allow_untyped = true"
   // Why blocks that are in neither list may count too.
   std::vector<std::string> blind_spots;
-  // Names may be missing that would have taken some of `blocks` out of the count.
+  // Some names could not be read, so a block that is ignored or allowed may be among `blocks`.
   bool may_count_too_many = false;
   std::map<const Allowance*, std::uint64_t> allowed;  // How many blocks each took out.
   // With `held_through`: a way to one of the blocks that passes there.

@@ -31,9 +31,9 @@ std::optional<Address> parse_number(std::string_view text) {
 
 // Each member may refer to those above it.
 struct Session::State {
-  ForwardedProgress progress;  // The parts keep this one, while each command brings its own.
+  ForwardedProgress progress;  // The parts keep this; it forwards to each command's own.
   std::unique_ptr<Target> target;
-  // The heap's reader has a watch of its own: a read that only a name needed hides no reference.
+  // Failed reads of the heap are recorded apart from those of names, which can hide no reference.
   std::optional<WatchedTarget> heap_target;
   SymbolCache* cache = nullptr;
   std::shared_ptr<WatchedSymbols> watched;

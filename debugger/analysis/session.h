@@ -49,11 +49,12 @@ class Session {
 
   // From the parts that have been opened.
   std::vector<std::string> warnings() const;
-  // People are told of unreadable registers once a stop. This lets the first such warning through,
-  // and takes out later ones.
+  // Text warns of unreadable registers only once at each stop. This lets the first such warning
+  // through, and takes out later ones.
   void drop_repeated_register_warning(std::vector<std::string>& warnings);
 
-  // Set if the process has died. No answer may then be given, and no other error is the cause.
+  // Says how the process died, if it has. That message then replaces any answer and any other
+  // error.
   std::optional<std::string> death() const;
 
   // A debugger expression, or else a number or a global's name. Throws Error.

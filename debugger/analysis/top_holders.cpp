@@ -112,8 +112,8 @@ class Finder {
     }
   }
 
-  // Goes down while one child has most of the bytes. A list has that at every link, so the descent
-  // ends where a type comes round again.
+  // Goes down the dominator tree while one child has most of the bytes. In a list every link has
+  // such a child, so when a type comes up a second time, the answer is its first block.
   BlockId accumulation_point(BlockId block) {
     std::vector<std::pair<GroupId, BlockId>> trail;
     while (trail.size() < kLongestDescent) {
@@ -161,7 +161,7 @@ class Finder {
 
   void count_contents(std::vector<TopHolder>& holders) {
     std::vector<std::map<GroupId, Amount>> sums(holders.size());
-    // The look-ups by position miss the cache. In a loop of their own, many are under way at once.
+    // These look-ups miss the cache. A loop of their own lets the processor overlap the misses.
     FlatArray<std::uint32_t> holding_of(heap_.block_count());
     for (BlockId block = 0; block < holding_of.size(); ++block) {
       const std::uint32_t position = dominators_.position(block);

@@ -20,7 +20,7 @@ struct TypeShare {
 struct TopHolder {
   std::optional<RootLabel> variable;
   std::uint64_t top_blocks = 0;  // How many of its blocks no other block dominates.
-  BlockLabel largest;            // Of those.
+  BlockLabel largest;            // The largest of those.
   Retained retained;
 
   // From a root to the block where the bytes pile up. If they are spread over many top blocks, no

@@ -16,7 +16,7 @@ namespace inspector {
 struct TypeRow {
   std::string type;  // Empty if unknown.
   std::string qualified_name;
-  bool inferred = false;   // For any of its blocks.
+  bool inferred = false;   // True if any of its blocks' types was inferred.
   std::string site;        // Only without a type.
   std::uint64_t size = 0;  // Only without a type or a site.
 

@@ -14,7 +14,8 @@ namespace inspector {
 namespace {
 
 constexpr std::uint64_t kSliceBytes = 8 << 20;
-// A sanitizer's shadow, or another runtime's reservation: mostly untouched, and endless to read.
+// A larger mapping is a sanitizer's shadow or a runtime's reservation, and would take hours to
+// read.
 constexpr std::uint64_t kLargestRegionBytes = std::uint64_t{64} << 30;
 
 class Search {
@@ -118,7 +119,7 @@ class Search {
 
   void search_thread(const Thread& thread, bool is_scanned, bool belongs_to_collector) {
     const Address top = find_stack_pointer(thread.registers).value_or(0);
-    // A fiber's stack may be in malloc memory, whose lower parts are not dead.
+    // A fiber's stack may lie in malloc memory, which is still in use below the stack pointer.
     AddressRange stack = own_stack(target_, thread);
     if (!stack.contains(top)) {
       stack = {};

@@ -142,7 +142,8 @@ std::optional<Verdict> Auditor::check_rule(const Rule& rule, RuleState& state, c
                                                        : &state.starts.at(0);
   const bool starts_here = !rule.since.empty() && rule.since == stop.checkpoint;
   const bool lacks_start = rule.limits_growth() && start == nullptr;
-  // A rule for everywhere, or for a checkpoint that it also starts at, has nothing to compare yet.
+  // A missing start is no fault in a rule that applies everywhere, or that starts at this very
+  // checkpoint. Such a rule just has nothing to compare with yet.
   const bool waits = lacks_start && (rule.at.empty() || starts_here);
   const bool has_level_limit = rule.max_count || rule.max_bytes || rule.max_retained_bytes ||
                                rule.verify != VerifyLevel::kNone;

@@ -45,7 +45,7 @@ class Auditor {
   Report finish(std::string source, const std::set<std::string>& reached);
 
  private:
-  // Why the program may lack one of a rule's names. One stop that has the name settles it.
+  // Whether the program has one of a rule's names. A single stop that has the name confirms it.
   struct NameCheck {
     bool confirmed = false;
     std::optional<std::string> doubt;
@@ -53,7 +53,7 @@ class Auditor {
 
   struct RuleState {
     std::map<std::string, Verdict> verdicts;  // By checkpoint.
-    std::map<std::uint64_t, Start> starts;    // By process; 0 has the latest of any.
+    std::map<std::uint64_t, Start> starts;    // By process. Key 0 has the latest from any process.
     NameCheck type, site, holder;
     std::map<std::string, NameCheck> ignored;
     bool saw_site = false;

@@ -39,14 +39,15 @@ struct Bounds {
   }
 };
 
-// Of a Chosen or a Start, given what its sure blocks and its unsure ones add up to.
+// `counted` is a Chosen or a Start. `sure` and `unsure` are what its two kinds of block add up to.
 template <typename Counted>
 Bounds bounds_of(const Counted& counted, std::uint64_t sure, std::uint64_t unsure) {
   return {counted.may_count_too_many ? 0 : sure,
           counted.blind_spots.empty() ? sure + unsure : kUnbounded};
 }
 
-// Why the bounds of a Chosen or a Start lie apart. Blind spots are told of in any case.
+// Says why the bounds of a Chosen or a Start differ. It leaves blind spots to the caller, which
+// always reports those.
 template <typename Counted>
 void add_doubts(Verdict& verdict, const Counted& counted, std::string_view when,
                 std::string_view limit) {
@@ -93,7 +94,7 @@ void check_limits(Verdict& verdict, const Rule& rule, const Chosen& chosen, cons
   verdict.amount = sure;
   const std::string blocks = describe(rule.selection, format_count(sure.count), sure.count == 1);
 
-  // Findings of a lesser outcome than the verdict's go last, so these come after the doubts.
+  // The figures are added at the end, so that the reason for an undecided verdict is read first.
   std::vector<std::pair<Outcome, std::string>> figures;
   std::string undecided_limit;
   const auto check = [&](const char* key, std::uint64_t limit, Bounds bounds,

@@ -132,7 +132,7 @@ void write_report_text(TextWriter& text, const Report& report) {
   }
   text.gap();
   const Outcome outcome = report.outcome();
-  // Where there is no verdict, the first is the command's error line.
+  // An undecided audit prints its first error as the command's error line, so it is left out here.
   for (std::size_t i = outcome == Outcome::kUndecided ? 1 : 0; i < report.errors.size(); ++i) {
     text.line({report.errors[i], Style::kBad});
   }

@@ -29,7 +29,8 @@ struct AllowedLeak {
   std::uint64_t count = 0;
 };
 
-// One rule at one checkpoint. Of several visits it tells of the first of the worst.
+// One rule at one checkpoint. If there were several visits, it describes the first one that had the
+// worst outcome.
 struct Verdict {
   std::string rule;
   int line = 0;

@@ -18,7 +18,7 @@ namespace inspector {
 namespace {
 
 constexpr std::size_t kMaxFileBytes = 1 << 20;
-constexpr std::size_t kMaxDotsInLine = 200;  // The TOML parser recurses once a part of a key.
+constexpr std::size_t kMaxDotsInLine = 200;  // The TOML parser recurses at each dot of a key.
 
 [[noreturn]] void fail_at(const std::string& path, int line, std::string_view what) {
   throw Error(fmt::format("{}:{}: {}", path, line, what));
@@ -60,7 +60,7 @@ class Fields {
     return node->as_boolean()->get();
   }
 
-  // `retained = false` could mean "any block" or "those not retained".
+  // Refuses false, since `retained = false` could mean "any block" or "those not retained".
   bool true_or_absent(const char* key) {
     const auto value = flag(key);
     if (value == false) wrong(key, *table_.get(key), "true, or left out");

@@ -108,7 +108,7 @@ Address find_switch(Session& session) {
   return published + auto_heap::format_version_at(session.target(), published).log_switch_offset;
 }
 
-// From the target, since the session's copy is older than a switch made at this stop.
+// Reads the target itself, since the log may have been switched after the session read the heap.
 std::uint32_t read_depth(Session& session) {
   return auto_heap::read_published<format::LogSwitch>(session.target(), find_switch(session)).depth;
 }

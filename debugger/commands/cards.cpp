@@ -22,7 +22,7 @@ constexpr std::uint64_t kPictureColumns = 64;
 constexpr std::uint64_t kMostPictureRows = 4;
 constexpr std::size_t kPointersInBrief = 3;
 
-// In the order in which one hides another in the picture.
+// Where one mark of the picture stands for several cards, it shows the last of their looks.
 enum Look : std::uint8_t { kUnused, kExempt, kClean, kDirty };
 constexpr const char* kLookNames[] = {"unused", "exempt", "clean", "dirty"};
 constexpr char kLookMarks[] = "_-.#";

@@ -248,7 +248,7 @@ std::unique_ptr<Result> run(Request& request) {
   const std::vector<InspectedThread> threads = all_threads(request.session());
   auto result = std::make_unique<ThreadsResult>();
   result->count = threads.size();
-  // Scripts take the list for complete.
+  // JSON has no default limit here, because scripts take the list of threads to be complete.
   const std::uint64_t limit =
       request.has("--json") ? request.number("--limit", kNoLimit) : read_limit(request);
   ThreadLister lister(request);

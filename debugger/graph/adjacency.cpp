@@ -98,7 +98,7 @@ class Transposer {
     for (BlockId from = slice_start(slice); from < end; ++from) {
       for (const BlockId to : edges_.of(from)) {
         const EdgeIndex place = cursors[to >> kBucketBits]++;
-        // There are more streams here than the hardware follows.
+        // The buckets are too many for the hardware to prefetch each of them by itself.
         __builtin_prefetch(sources + place + 16, 1);
         __builtin_prefetch(low_bits + place + 32, 1);
         sources[place] = from;
@@ -132,7 +132,7 @@ class Transposer {
   const std::size_t slices_;
   FlatArray<EdgeIndex> cursors_;
   FlatArray<EdgeIndex> bucket_starts_;
-  FlatArray<std::uint16_t> low_bits_;  // Of each edge's target, while it waits in its bucket.
+  FlatArray<std::uint16_t> low_bits_;  // The low bits of each edge's target block.
   Adjacency result_;
 };
 
@@ -168,7 +168,8 @@ Adjacency scan_references(const Heap& heap, Progress& progress) {
     };
     RoundProgress round_progress(progress, double(round) / double(blocks));
     for_each_piece(batches, threads, round_progress, "reading references", [&](std::size_t batch) {
-      // Neighbouring buffers share a cache line, so each grows as a local.
+      // The headers of neighbouring buffers share a cache line, so each is moved out while it
+      // grows.
       FlatArray<BlockId> targets = std::move(buffers[batch]);
       targets.clear();
       heap.scan(static_cast<BlockId>(round + batch * kBlocksInBatch), counts_of(batch), targets);

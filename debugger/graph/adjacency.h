@@ -24,7 +24,7 @@ struct Adjacency {
   }
 };
 
-// What each block keeps alive. Starts threads only if the heap scans in parallel.
+// For each block, the blocks that it points to. It uses threads only if the heap allows them.
 Adjacency scan_references(const Heap& heap, Progress& progress);
 
 // The same edges turned round, each row in ascending order.

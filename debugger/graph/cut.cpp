@@ -48,7 +48,8 @@ class Flow {
     if (++ticks_ % (1 << 16) == 0) progress_.step("cutting", double(queue_.size()) / nodes_.size());
   }
 
-  // Whether a root slot that carries nothing yet can be reached.
+  // Numbers the blocks by their distance from the source, along edges that can still take a unit.
+  // Returns whether it reached a root slot that carries none yet.
   bool number_levels() {
     for (const BlockId block : queue_) nodes_[block].level = 0;
     queue_.clear();
@@ -129,7 +130,7 @@ class Flow {
   Progress& progress_;
   const BlockId source_;
   FlatArray<Node> nodes_;
-  BlockSet carries_;  // Of edges, as is the next.
+  BlockSet carries_;  // This set and the next hold edges, not blocks.
   BlockSet has_return_;
   FlatArray<Return> returns_;
   FlatArray<BlockId> queue_;

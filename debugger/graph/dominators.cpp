@@ -196,7 +196,7 @@ class SemidominatorFinder {
     const auto batch = static_cast<Place>(std::sqrt(parent_.size()));
     for (auto last = static_cast<Place>(parent_.size() - 1); last > 0;) {
       progress_.step("finding dominators", 1 - double(last) / double(parent_.size()));
-      // A batch stays within one rank.
+      // A batch stays within one rank, since the rank decides which referrers count.
       const auto rank = std::lower_bound(last_of_rank_.begin(), last_of_rank_.end(), last);
       const Place before =
           std::max(last - std::min(batch, last), rank == last_of_rank_.begin() ? 0 : rank[-1]);
@@ -269,7 +269,7 @@ class SemidominatorFinder {
   BlockSet rooted_;
   Forest forest_;
   FlatArray<Place> semis_;
-  // Of the batch at hand.
+  // The rest describe the batch at hand.
   FlatArray<std::span<const BlockId>> rows_;
   FlatArray<Climb> climbs_;     // One for each entry of each row.
   FlatArray<EdgeIndex> later_;  // The climbs that start after the batch.

@@ -62,7 +62,7 @@ class Graph {
 
   const Heap* heap_;
   std::shared_ptr<Edges> edges_;
-  std::shared_ptr<const std::vector<Root>> kept_roots_;  // Null for just the heap's.
+  std::shared_ptr<const std::vector<Root>> kept_roots_;  // Null if they are just the heap's.
 };
 
 }  // namespace inspector

@@ -8,8 +8,8 @@ namespace {
 
 constexpr OwnerId kNoOwnerYet = kSeveralOwners - 1;
 
-// For each holding, the holdings that its blocks refer to. An edge from outside a holding can only
-// end at its top block.
+// For each holding, the holdings that its blocks refer to. A holding's top block dominates its
+// other blocks, so only the referrers of top blocks need to be looked at.
 Adjacency link_holdings(const Graph& graph, const Dominators& dominators, const Holdings& holdings,
                         Progress& progress) {
   const Adjacency& referrers = graph.reverse(progress);

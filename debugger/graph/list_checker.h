@@ -18,7 +18,7 @@ class ListChecker {
  private:
   const Heap& heap_;
   ListLink known_link_;
-  FlatArray<BlockId> known_;  // Its last block first.
+  FlatArray<BlockId> known_;  // The last list that was found, from its end back.
 };
 
 }  // namespace inspector

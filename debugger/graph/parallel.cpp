@@ -106,7 +106,7 @@ void run_side_by_side(unsigned thread_count, Progress& progress,
     try {
       done = std::async(std::launch::async, aside, std::ref(relay));
     } catch (const std::system_error&) {
-      // The caller does both.
+      // No thread could be started, so the caller does both jobs.
     }
   }
   if (!done.valid()) {

@@ -47,7 +47,7 @@ bool answer_or_complain(std::string_view call, const std::function<void()>& work
   return answered;
 }
 
-// Neither malloc nor stderr's lock: a thread that cannot run may hold them.
+// It uses neither malloc nor stdio, because a stopped thread may hold their locks.
 void complain(std::string_view call, std::string_view message) {
   char line[1024];
   std::size_t length = 0;

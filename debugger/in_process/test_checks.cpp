@@ -102,7 +102,8 @@ int answer(char** why, const std::function<std::string()>& check) {
 
 std::string why_held(const Caller& caller, const std::uintptr_t* weak, const char* ignore) {
   collect_every_zone();
-  // Until the copy is made, this variable keeps the address from being used again.
+  // This variable keeps the block alive until the process is copied, so no other can take its
+  // address.
   const volatile Address address = address_of(auto_read_hidden_weak_reference(weak));
   if (address == 0) return "";
   auto_zone_t* zone = auto_zone_from_pointer(pointer_to(address));

@@ -45,7 +45,8 @@ std::vector<std::byte> describe_zone(Session& session, auto_zone_t* handle, bool
     std::vector<std::uint64_t> saved;
     for (const Register& one : known.registers())
       saved.insert(saved.end(), one.words.begin(), one.words.end());
-    // A thread on a signal stack or a fiber has two; the visitor has room for its own.
+    // A thread on a signal stack or a fiber has two stacks. The visitor takes one: the thread's
+    // own.
     AddressRange stack;
     for (const AddressRange part : known.thread.live_stacks) {
       if (stack.empty() || known.thread.stack.contains(part.end - 1)) stack = part;

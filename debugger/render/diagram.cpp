@@ -15,7 +15,7 @@
 namespace inspector {
 namespace {
 
-// Labels are Graphviz's HTML-like ones. There too a backslash starts an escape, such as \N.
+// Escapes text for Graphviz's HTML-like labels, in which a backslash is special too, as in \N.
 std::string escaped(std::string_view text) {
   std::string result;
   for (const char c : printable(text)) {

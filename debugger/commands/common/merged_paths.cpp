@@ -49,7 +49,7 @@ struct MergedResult : DrawableResult {
     }
   }
 
-  // These three recurse no deeper than kMaxBranchDepth.
+  // add_rows(), write_children() and draw_children() recurse no deeper than kMaxBranchDepth.
   void add_rows(Table& table, NodeId parent, std::size_t depth) const {
     for (const NodeId id : branches[parent].children) {
       const Branch& branch = branches[id];
