@@ -1,1 +1,2 @@
-add_unit_tests(analysis_test SOURCES type_matcher_test.cpp LIBRARIES inspector_analysis fake_heap)
+add_unit_tests(analysis_test SOURCES type_matcher_test.cpp questions_test.cpp
+               LIBRARIES inspector_analysis fake_heap)
