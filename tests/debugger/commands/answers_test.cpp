@@ -80,6 +80,19 @@ TEST_F(Answers, RootsInJsonDropsTheMiddleOfALongPath) {
   EXPECT_THAT(text("roots 0x10000 --json --sizes"), HasSubstr(R"("retained_bytes": 1258291)"));
 }
 
+TEST_F(Answers, RootsChoosesTheSameRootsInEveryFormat) {
+  build_editor();
+  for (int i = 0; i < 20; ++i) heap->add_root(RootKind::kStack, document).doubt = "may be stale";
+  for (const std::string format : {"", " --json", " --dot"}) {
+    EXPECT_THAT(text("roots 0x10000" + format), HasSubstr("global g_editor"));
+    const std::string best = text("roots 0x10000 --max-paths 1" + format);
+    EXPECT_THAT(best, HasSubstr("global g_editor"));
+    EXPECT_THAT(best, Not(HasSubstr("stale")));
+  }
+  const std::string json = text("roots 0x10000 --json");
+  EXPECT_LT(json.find(R"("length": 1,)"), json.find(R"("length": 5001,)"));
+}
+
 TEST_F(Answers, IgnoringAsksWhatElseHoldsABlock) {
   build_editor();
   EXPECT_THAT(text("roots 0x10000 --ignore stacks"),
