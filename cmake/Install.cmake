@@ -1,6 +1,6 @@
 # Installs the libraries, headers and manual, with pkg-config modules and a CMake package. Outside
-# /usr nothing holds the prefix, so the tree can be moved. Programs and front ends have rules of
-# their own.
+# /usr no installed file contains the prefix, so the tree can be moved. Programs and front ends have
+# install rules of their own.
 
 include(CMakePackageConfigHelpers)
 
@@ -37,7 +37,8 @@ write_basic_package_version_file(libautoConfigVersion.cmake COMPATIBILITY SameMa
 install(FILES cmake/libautoConfig.cmake ${PROJECT_BINARY_DIR}/libautoConfigVersion.cmake
         DESTINATION lib/cmake/libauto)
 
-# Under /usr the loader finds the library by itself, and a program should not record where.
+# Under /usr the loader finds the library by itself, so there the pkg-config modules add no run
+# path. Elsewhere they add one, and find the prefix from their own folder.
 function(configure_modules folder pc_prefix pc_rpath)
   foreach(module ${modules})
     configure_file(cmake/${module}.pc.in ${folder}/pkgconfig/${module}.pc @ONLY)

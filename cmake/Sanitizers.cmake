@@ -18,14 +18,15 @@ if(LIBAUTO_SANITIZE)
     message(FATAL_ERROR "LIBAUTO_SANITIZE needs Clang: set CC=clang CXX=clang++")
   endif()
   add_compile_options(${sanitizers} -O1 -gline-tables-only -fno-omit-frame-pointer)
-  # Also for a program in C, since the collector is in C++.
+  # A program in C needs the C++ runtimes too, since the collector is in C++.
   add_link_options(${sanitizers} -fsanitize-link-c++-runtime)
   link_libraries(stdc++)
   # Without this, ccache would not cache what uses a precompiled header.
   add_compile_options("SHELL:-Xclang -fno-pch-timestamp")
 endif()
 
-# Lets libFuzzer see which of the target's branches an input takes. Other programs ignore that.
+# Instruments a target so that libFuzzer can see which of its branches an input takes. The target
+# still works in a program that is not a fuzzer.
 function(guide_fuzzers_through target)
   if(LIBAUTO_SANITIZE STREQUAL address)
     target_compile_options(${target} PRIVATE -fsanitize=fuzzer-no-link)

@@ -41,7 +41,8 @@ function(precompile_common_headers target)
   target_compile_options(${target} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-fpch-preprocess>)
 endfunction()
 
-# For code whose speed does not depend on the size of a heap. It halves the time to compile it.
+# Optimises less, which halves the time to compile. Use it for code whose speed does not depend on
+# the size of a heap.
 function(optimise_lightly target)
   target_compile_options(${target} PRIVATE $<$<CONFIG:RelWithDebInfo>:-O1 -g1>
                          $<$<CONFIG:Sanitize>:-O0>)

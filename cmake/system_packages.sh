@@ -7,7 +7,8 @@ is_installed() {
   [[ $(dpkg-query -W -f '${db:Status-Status}' "$1" 2>/dev/null) == installed ]]
 }
 
-# Elsewhere packages have other names, so the step that misses something says what to install.
+# Installs those of the packages that are missing. On another distribution packages have other
+# names, so this does nothing, and the step that lacks something says what to install.
 install() {
   local package missing=() as_root=()
   has_apt || return 0
