@@ -6,6 +6,7 @@ After changing a command, run this file with UPDATE_COMMAND_REFERENCE=1 and read
 import os
 import re
 import shutil
+from collections import Counter
 
 import pytest
 from end_to_end.harness import SOURCE_DIR, autogc, built_program, launch
@@ -18,15 +19,45 @@ CUT = "[...]\n"
 VARYING = ("stats", "threads", "registers", "stack", "locks", "cards", "snapshot", "export")
 
 HELP = re.compile(r"(?<=\n### )(\S+)\n\n.*?(?=```|\n#|JSON:)", re.DOTALL)
+SHARED = re.compile(r"(?<=takes which.\n\n)(\|.*\n)*\n")
 EXAMPLE = re.compile(r"(?<=```\n\(gdb\) gc )([^\n]+)\n(.*?)(?=```)", re.DOTALL)
 
 
-def help_as_markdown(stop, name):
+def help_of(stop, name):
+    """A command's usage, its prose, and its options as rows of a table."""
     usage, prose, options, _ = stop.text(f"{name} --help").split("\n\n")
     rows = [re.split(r" {2,}", line.strip(), maxsplit=1) for line in options.splitlines()[1:]]
-    table = "".join(f"| `{o}` | {does} |\n" for o, does in rows if not o.startswith(COMMON_OPTIONS))
-    table = table and f"| Option | Meaning |\n|---|---|\n{table}\n"
-    return f"{name}\n\n`{usage.removeprefix('Usage: ')}`\n\n{prose}\n\n{table}"
+    own = tuple((option, does) for option, does in rows if not option.startswith(COMMON_OPTIONS))
+    return usage.removeprefix("Usage: "), prose, own
+
+
+def option_table(rows):
+    lines = "".join(f"| `{option}` | {does} |\n" for option, does in rows)
+    return lines and f"| Option | Meaning |\n|---|---|\n{lines}\n"
+
+
+def generated_parts(stop):
+    """The table of shared options, and the start of each command's section.
+
+    A command with the same options as an earlier one refers to that one. An option that three of
+    the others have is shared, except --limit, whose meaning is each command's own.
+    """
+    helps = {name: help_of(stop, name) for name in command_names()}
+    first_with = {}
+    for name, (_, _, rows) in helps.items():
+        first_with.setdefault(rows, name)
+    uses = Counter(row for rows in first_with for row in rows if not row[0].startswith("--limit"))
+    shared = [row for row, count in uses.items() if count >= 3]
+
+    sections = {}
+    for name, (usage, prose, rows) in helps.items():
+        options = option_table(row for row in rows if row not in shared)
+        if borrowed := ", ".join(f"`{row[0]}`" for row in rows if row in shared):
+            options += f"[Shared options](#shared-options): {borrowed}.\n\n"
+        if len(rows) > 1 and (model := first_with[rows]) != name:
+            options = f"It takes the same options as [{model}](#{model}).\n\n"
+        sections[name] = f"{name}\n\n`{usage}`\n\n{prose}\n\n{options}"
+    return option_table(shared), sections
 
 
 def transcript(stop, command, shown):
@@ -49,7 +80,9 @@ def stop():
     with launch("gdb", built_program("reference_editor")) as inspection:
         shutil.copy(RULES, inspection.folder)
         if os.environ.get("UPDATE_COMMAND_REFERENCE"):
-            page = HELP.sub(lambda m: help_as_markdown(inspection, m[1]), PAGE.read_text())
+            shared, sections = generated_parts(inspection)
+            page = HELP.sub(lambda m: sections[m[1]], PAGE.read_text())
+            page = SHARED.sub(lambda _: shared, page)
             page = EXAMPLE.sub(lambda m: f"{m[1]}\n{transcript(inspection, m[1], m[2])}", page)
             PAGE.write_text(page)
         yield inspection
@@ -63,8 +96,7 @@ def command_names():
 def test_every_command_has_its_own_help_and_an_example(stop):
     sections = {match[1]: match[0] for match in HELP.finditer(PAGE.read_text())}
     assert list(sections) == command_names()
-    for name, section in sections.items():
-        assert section == help_as_markdown(stop, name)
+    assert (SHARED.search(PAGE.read_text())[0], sections) == generated_parts(stop)
     assert {command.split()[0] for command, _ in EXAMPLE.findall(PAGE.read_text())} == set(sections)
 
 
