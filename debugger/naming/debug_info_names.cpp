@@ -5,6 +5,7 @@
 
 #include "debugger/naming/inference.h"
 #include "debugger/naming/sites.h"
+#include "debugger/naming/typedef_entries.h"
 #include "debugger/symbols/loaded_module.h"
 #include "debugger/symbols/source_names.h"
 
@@ -203,7 +204,17 @@ class DebugInfoNames final : public Names {
     return holders_.name(root, OutsideMemory::Reach::kAny, shape);
   }
 
+  void add_typedef(DebugInfo& source, Die die, const Type& type, std::set<std::string>& seen,
+                   Vocabulary& words) {
+    if (!type.is_aggregate()) return;
+    const std::string name = source.respell(source.qualified_name(die));
+    const bool is_librarys = name.starts_with("std::") || name.starts_with("__");
+    if (is_librarys || name == type.qualified_name || !seen.insert(name).second) return;
+    words.types.push_back(typedef_entry(name, providers_.describe(types_.defined(type))));
+  }
+
   void add_debug_info(DebugInfo& source, std::set<std::uint32_t>& seen, Vocabulary& words) {
+    std::set<std::string> typedefs;
     for (const auto& [name, dies] : source.types()) {
       // The standard library's private classes are most of a C++ program's types.
       if (name.starts_with("__")) continue;
@@ -211,6 +222,7 @@ class DebugInfoNames final : public Names {
       for (const Die& die : dies) {
         if (tag_of(die) == DW_TAG_enumeration_type) continue;
         const Type& type = types_.of(source, die);
+        if (tag_of(die) == DW_TAG_typedef) add_typedef(source, die, type, typedefs, words);
         if (!type.is_aggregate() || type.is_declared_only) continue;
         if (type.qualified_name.starts_with("std::_") || !seen.insert(type.identity).second)
           continue;

@@ -4,6 +4,7 @@
 #include <tuple>
 #include <unordered_map>
 
+#include "debugger/naming/typedef_entries.h"
 #include "debugger/snapshot/container.h"
 #include "debugger/snapshot/snapshot.h"
 #include "debugger/snapshot/snapshot_heap.h"
@@ -71,7 +72,20 @@ class SnapshotNames final : public Names {
         if (best == nullptr || type.evidence < best->evidence) best = &type;
       }
     }
-    return best != nullptr ? std::optional(*best) : std::nullopt;
+    if (best != nullptr) return *best;
+    for (const TypeName& entry : tables_.vocabulary.types) {
+      if (typedef_name_in(entry) == qualified_name) return entry;
+    }
+    return std::nullopt;
+  }
+
+  std::vector<std::string> type_names_like(std::string_view bare) override {
+    std::vector<std::string> names;
+    for (const TypeName& entry : tables_.vocabulary.types) {
+      const std::string_view name = typedef_name_in(entry).value_or(entry.qualified_name);
+      if (name.find(bare) != std::string_view::npos) names.emplace_back(name);
+    }
+    return names;
   }
 
   Vocabulary vocabulary() override { return tables_.vocabulary; }
