@@ -2,6 +2,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -11,21 +12,26 @@
 
 namespace inspector {
 
-// "editor::Edit" is also called "Edit", but "::Edit" is only the name outside every namespace.
-bool is_called(std::string_view qualified, std::string_view wanted);
+class HolderPattern;
 
 // A word is one of:
 //   stacks          stacks and registers
 //   registers, globals, thread-storage, retained     every root of that kind
 //   doubtful        roots and references that the program may not mean
-//   g_cache         a global or local variable, or a part of one: g_cache.buckets
-//   Edit.previous   a field of a type (also Edit::previous), or of any type: .previous
+//   a variable or a field, as HolderPattern takes them
 class IgnoreFilter {
  public:
-  IgnoreFilter(Names& names, std::span<const std::string> words);
+  IgnoreFilter(const Heap& heap, Names& names, std::span<const std::string> words,
+               Progress& progress);
 
-  // For Graph::without(). It may outlive this object, but not `names`.
+  // For Graph::without(). It may outlive this object, but not the heap or `names`.
   Filter filter() const;
+  // The slots that the words may have been meant to name as well, such as those of namesakes.
+  Filter unsure_filter() const;
+  // One for each word that is a variable or a field.
+  const std::vector<HolderPattern>& patterns() const;
+  // Says what the first ambiguous word could mean. filter() takes such a word for none of them.
+  std::optional<std::string> ambiguity() const;
   // The variables and fields that have matched nothing so far: a misspelling, or an empty slot.
   std::vector<std::string> unmatched() const;
   // Whether it goes by names, and not only by the kinds of roots.

@@ -33,18 +33,6 @@ std::string lack(const Vocabulary& words, std::string_view what, const std::stri
 
 }  // namespace
 
-std::pair<std::string_view, std::string_view> split_member(std::string_view word) {
-  std::size_t cut = word.find('.');
-  std::size_t width = 1;
-  if (cut == std::string_view::npos) {
-    cut = word.rfind("::");
-    width = 2;
-  }
-  if (cut == std::string_view::npos) return {word, {}};
-  const std::string_view member = word.substr(cut + width);
-  return {word.substr(0, cut), member.substr(0, member.find_first_of(".["))};
-}
-
 SitePattern::SitePattern(std::string_view written) {
   const std::size_t colon = written.rfind(':');
   const char* end = written.data() + written.size();
@@ -79,24 +67,30 @@ const Vocabulary& Lexicon::words(Names& names) {
 }
 
 std::vector<TypeName> Lexicon::owners(Names& names, std::string_view holder) {
-  const auto [owner, member] = split_member(holder);
-  if (member.empty()) return {};
+  std::vector<TypeName> all;
+  for (const FieldSpelling& field : read_as_field(holder)) {
+    for (TypeName& type : owners(names, field)) all.push_back(std::move(type));
+  }
+  return all;
+}
+
+std::vector<TypeName> Lexicon::owners(Names& names, const FieldSpelling& field) {
+  const std::string_view member = field.first_field();
+  if (member.empty() && field.owner.empty()) return {};
   std::set<std::string_view> declarers;
-  for (const std::string_view field : words(names).fields) {
-    if (field.size() > member.size() && ends_in(field, "::", member)) {
-      declarers.insert(field.substr(0, field.size() - member.size() - 2));
+  for (const std::string_view known : words(names).fields) {
+    if (known.size() > member.size() && ends_in(known, "::", member)) {
+      declarers.insert(known.substr(0, known.size() - member.size() - 2));
     }
   }
   const auto declares = [&](const std::string& name) { return declarers.contains(name); };
-  const auto is_owner = [owner = owner](const std::string& name) {
-    return owner.empty() || ends_in(name, "::", owner);
-  };
+  TypeSpelling owner(field.owner);
+  if (!field.owner.empty()) owner.learn_typedefs(names);
   std::vector<TypeName> types;
   for (const TypeName& type : words(names).types) {
-    if ((declares(type.qualified_name) || any(type.bases, declares)) &&
-        (is_owner(type.qualified_name) || type.name == owner || any(type.bases, is_owner))) {
-      types.push_back(type);
-    }
+    const bool has_it =
+        member.empty() || declares(type.qualified_name) || any(type.bases, declares);
+    if (has_it && (field.owner.empty() || owner.find_in(type))) types.push_back(type);
   }
   return types;
 }
@@ -121,9 +115,14 @@ std::optional<std::string> Lexicon::why_no_holder(Names& names, const std::strin
   const Vocabulary& known = words(names);
   const std::string variable = written.substr(0, written.find_first_of(".["));
   const bool is_global = !variable.empty() && any(known.globals, [&](const std::string& name) {
-    return ends_in(name, "::", variable);
+    return is_called(name, variable);
   });
-  if (!is_global && owners(names, written).empty()) {
+  // The vocabulary cannot vouch for an offset or an index. Only a block that has one can.
+  const std::vector<FieldSpelling> readings = read_as_field(written);
+  const bool is_field = any(readings, [&](const FieldSpelling& field) {
+    return !field.first_field().empty() && !owners(names, field).empty();
+  });
+  if (!is_global && !is_field) {
     const bool has_dot = written.find('.') != std::string::npos;
     std::vector<std::string> candidates = known.globals;
     for (std::string field : known.fields) {
@@ -134,9 +133,10 @@ std::optional<std::string> Lexicon::why_no_holder(Names& names, const std::strin
     return lack(known, "global or field", written, candidates);
   }
   // Which type each further member belongs to is not known here, but some type must have it.
-  for (std::size_t dot = written.find('.'); dot != std::string::npos;
-       dot = written.find('.', dot + 1)) {
-    const std::string member(split_member(std::string_view(written).substr(dot)).second);
+  const std::string members = readings.empty() ? "" : readings.front().member;
+  for (std::size_t dot = members.find('.'); dot != std::string::npos;
+       dot = members.find('.', dot + 1)) {
+    const std::string member(FieldSpelling{.member = members.substr(dot)}.first_field());
     if (!any(known.fields, [&](const std::string& name) { return ends_in(name, "::", member); })) {
       return lack(known, "field", member, {});
     }

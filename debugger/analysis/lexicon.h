@@ -5,9 +5,9 @@
 #include <optional>
 #include <string>
 #include <string_view>
-#include <utility>
 #include <vector>
 
+#include "debugger/analysis/name_patterns.h"
 #include "debugger/naming/names.h"
 
 namespace inspector {
@@ -27,13 +27,10 @@ class SitePattern {
   int line_ = 0;
 };
 
-// "Edit.previous.next" and "Edit::previous" both give "Edit" and "previous".
-std::pair<std::string_view, std::string_view> split_member(std::string_view word);
-
 // Reads a program's vocabulary when first asked, and can then serve its later stops.
 class Lexicon {
  public:
-  // The classes in which "Type.field" or ".field" names a field.
+  // The classes in which "Type.field", ".field" or "Type+24" names a slot.
   std::vector<TypeName> owners(Names& names, std::string_view holder);
 
   // For a name that TypeMatcher does not know.
@@ -43,6 +40,7 @@ class Lexicon {
   std::optional<std::string> why_no_holder(Names& names, const std::string& written);
 
  private:
+  std::vector<TypeName> owners(Names& names, const FieldSpelling& field);
   const Vocabulary& words(Names& names);
 
   std::optional<Vocabulary> words_;

@@ -47,8 +47,8 @@ bool is_held_only_doubtfully(View& view, BlockId target, const RootSearch& searc
     return false;
   }
   const std::string doubtful[] = {"doubtful"};
-  const Graph sure =
-      view.graph().without(IgnoreFilter(view.names(), doubtful).filter(), view.progress());
+  const Graph sure = view.graph().without(
+      IgnoreFilter(view.heap(), view.names(), doubtful, view.progress()).filter(), view.progress());
   return !nearest_path(sure, sure.roots(), target, view.progress());
 }
 

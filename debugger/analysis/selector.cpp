@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <deque>
 
+#include "debugger/analysis/holder_pattern.h"
 #include "debugger/analysis/type_matcher.h"
 #include "debugger/graph/spread.h"
 
@@ -39,7 +40,7 @@ class Selector::Through {
         seen_(count_),
         from_(count_) {
     const Graph& graph = view.graph();
-    const IgnoreFilter slots(owner.names_, {&holder, 1});
+    const IgnoreFilter slots(graph.heap(), owner.names_, {&holder, 1}, owner.progress_);
     const Filter filter = slots.filter();
     for (const Root& root : graph.roots()) {
       if (filter.ignores_root && filter.ignores_root(root) && enter(root.block, kNoBlock)) {
@@ -53,10 +54,13 @@ class Selector::Through {
     for (const BlockId block : queue_) sure_.insert(block);
     saw_holder_ = slots.unmatched().empty();
 
-    if (!filter.ignores_reference) return;
+    if (slots.patterns().empty()) return;
     const std::size_t first_unsure = queue_.size();
-    if (!allow_untyped) enter_from_hidden_owners(owner, holder);
-    enter_from_embedded_owners(owner, holder);
+    if (slots.patterns().front().reads_as_field()) {
+      if (!allow_untyped) enter_from_hidden_owners(owner, holder);
+      enter_from_embedded_owners(owner, holder);
+    }
+    enter_from_other_meanings(slots, owner.progress_);
     spread(graph.forward(), queue_, first_unsure, seen_, owner.progress_);
   }
 
@@ -100,6 +104,20 @@ class Selector::Through {
     }
   }
 
+  void enter_from_other_meanings(const IgnoreFilter& slots, Progress& progress) {
+    const HolderPattern& pattern = slots.patterns().front();
+    if (pattern.doubt().empty()) return;
+    const Filter unsure = slots.unsure_filter();
+    const std::size_t before = queue_.size();
+    for (const Root& root : view_.graph().roots()) {
+      if (unsure.ignores_root(root)) enter(root.block, kNoBlock);
+    }
+    if (unsure.ignores_reference) enter_references(unsure, progress);
+    if (queue_.size() == before) return;
+    why_unsure_ = pattern.doubt();
+    cure_ = pattern.cure();
+  }
+
   // A block whose type is not known may be of the class that has the field.
   void enter_from_hidden_owners(Selector& owner, const std::string& holder) {
     TypeMatcher owners(view_.graph().heap(), owner.names_,
@@ -120,7 +138,8 @@ class Selector::Through {
   // then has the field in it, but does not say whose field that is.
   void enter_from_embedded_owners(Selector& owner, const std::string& holder) {
     if (owner.lexicon_.owners(owner.names_, holder).empty()) return;
-    const std::string_view field = split_member(holder).second;
+    const std::string field(read_as_field(holder).back().first_field());
+    if (field.empty()) return;
     const std::size_t before = queue_.size();
     for (const Root& root : view_.graph().roots()) {
       owner.progress_.step("finding fields", 1);
@@ -234,6 +253,10 @@ Chosen Selector::choose(const Selection& selection, const std::vector<std::strin
     ignore.push_back(allowance->selection.held_through);
     excuses.push_back({*allowance, Matcher(*this, allowance->selection, true),
                        ignore.back().empty() ? nullptr : &view(ignore)});
+    const std::optional<TypeMatcher>& type = excuses.back().matcher.type();
+    if (const auto ambiguity = type ? type->ambiguity() : std::nullopt) {
+      throw Error("cannot tell what to allow: " + *ambiguity);
+    }
   }
 
   Chosen chosen = {.view = &view(ignored)};

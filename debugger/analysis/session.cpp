@@ -7,6 +7,7 @@
 #include <optional>
 #include <utility>
 
+#include "debugger/analysis/global_lookup.h"
 #include "debugger/analysis/symbol_cache.h"
 #include "debugger/analysis/type_matcher.h"
 #include "debugger/analysis/view.h"
@@ -178,21 +179,15 @@ Address Session::evaluate(const std::string& expression) {
   if (number) return *number;
   if (expression == "NULL" || expression == "nullptr") return 0;
 
-  if (!has_target()) {
-    for (const Root& root : heap().roots()) {
-      if (root.kind != RootKind::kGlobal) continue;
-      const RootName name = names().root(root);
-      if (name.name == expression && name.member.field.empty()) return root.value;
-    }
-    throw Error(
-        fmt::format("'{}' is neither a number nor a global that holds a block", expression));
-  }
   const bool wants_address = expression.starts_with('&');
-  const auto symbol = symbols().find(std::string_view(expression).substr(wants_address ? 1 : 0));
+  const std::optional<Symbol> symbol =
+      has_target() ? find_global(symbols(), expression.substr(wants_address ? 1 : 0))
+                   : std::nullopt;
   if (!symbol) {
-    throw Error(fmt::format(
-        "'{}' is neither a number nor a global's name; other expressions need a debugger",
-        expression));
+    if (const auto held = read_named_root(heap(), names(), expression, progress())) return *held;
+    throw Error(fmt::format("'{}' is neither a number nor {}", expression,
+                            has_target() ? "a global's name; other expressions need a debugger"
+                                         : "a global that holds a block"));
   }
   if (wants_address) return symbol->address;
   const auto value = target().read_value<Address>(symbol->address);

@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <map>
 
-#include "debugger/analysis/ignore_filter.h"
 #include "debugger/naming/rounding.h"
 #include "debugger/support/format.h"
 #include "debugger/support/sizes.h"
@@ -20,10 +19,9 @@ constexpr std::string_view kUnknownBases =
 
 bool is_array(const TypeName& type) { return type.name.ends_with(']'); }
 
-// The types that blocks have, and their bases: qualified names, each with the name that is printed.
-std::map<std::string, std::string> types_in_heap(const Heap& heap, Names& names,
-                                                 Progress& progress) {
-  std::map<std::string, std::string> found;
+// The types that blocks have.
+std::vector<TypeId> types_in_heap(const Heap& heap, Names& names, Progress& progress) {
+  std::vector<TypeId> found;
   std::vector<bool> seen;
   for (BlockId block = 0, count = heap.block_count(); block < count; ++block) {
     if (block % 16384 == 0) progress.step("finding the type", double(block) / count);
@@ -31,10 +29,7 @@ std::map<std::string, std::string> types_in_heap(const Heap& heap, Names& names,
     if (id >= seen.size()) seen.resize(std::size_t{id} + 1);
     if (id == kNoType || seen[id]) continue;
     seen[id] = true;
-    const TypeName& type = names.type(id);
-    std::string& printed = found[normal_type_name(type.qualified_name)];
-    if (!is_array(type)) printed = normal_type_name(type.name);
-    for (const std::string& base : type.bases) found.try_emplace(normal_type_name(base));
+    found.push_back(id);
   }
   return found;
 }
@@ -43,24 +38,12 @@ std::map<std::string, std::string> types_in_heap(const Heap& heap, Names& names,
 
 TypeMatcher::TypeMatcher(const Heap& heap, Names& names, std::string_view written,
                          Progress& progress)
-    : heap_(heap), names_(names) {
-  if (read_untyped(written)) return;
-  if (written.ends_with('?')) written.remove_suffix(1);
-  for (const std::string_view keyword : {"struct ", "class ", "union "}) {
-    if (written.starts_with(keyword)) written.remove_prefix(keyword.size());
-  }
-  const bool is_qualified_in_full = written.starts_with("::");
-  name_ = whole_name_ = normal_type_name(written.substr(is_qualified_in_full ? 2 : 0));
-  if (const std::size_t bracket = name_.find('[', name_.rfind('>') + 1);
-      bracket != std::string::npos && name_.ends_with(']')) {
-    array_suffix_ = name_.substr(bracket);
-    name_.resize(bracket);
-  }
-  resolve(is_qualified_in_full, progress);
+    : heap_(heap), names_(names), spelling_(written) {
+  if (!read_untyped(written)) resolve(progress);
 }
 
 TypeMatcher::TypeMatcher(const Heap& heap, Names& names, std::vector<TypeName> types)
-    : heap_(heap), names_(names), types_(std::move(types)) {
+    : heap_(heap), names_(names), spelling_(""), types_(std::move(types)) {
   for (const TypeName& type : types_) accepted_.insert(normal_type_name(type.qualified_name));
 }
 
@@ -85,34 +68,30 @@ bool TypeMatcher::read_untyped(std::string_view written) {
   return true;
 }
 
-bool TypeMatcher::goes_by_wanted_name(const std::string& qualified_name) const {
-  return is_called(qualified_name, name_) ||
-         normal_type_name(short_type_name(qualified_name)) == name_;
-}
-
 void TypeMatcher::accept(const std::string& name, const std::optional<TypeName>& type) {
   accepted_.insert(name);
-  if (type) accepted_.insert(normal_type_name(type->qualified_name));
+  meaning_ = type ? normal_type_name(type->qualified_name) : name;
+  accepted_.insert(meaning_);
 }
 
-void TypeMatcher::resolve(bool is_qualified_in_full, Progress& progress) {
-  if (const std::optional<TypeName> exact = names_.find_type(name_)) {
+void TypeMatcher::resolve(Progress& progress) {
+  if (const std::optional<TypeName> exact = names_.find_type(spelling_.name())) {
     types_ = {*exact};
-    return accept(name_, exact);
+    return accept(spelling_.name(), exact);
   }
-  const std::map<std::string, std::string> in_heap = types_in_heap(heap_, names_, progress);
+  std::set<std::string> in_heap;
   std::vector<std::string> spellings;
-  for (const auto& [qualified, printed] : in_heap) {
-    if (qualified == name_ ||
-        (!is_qualified_in_full && (printed == name_ || goes_by_wanted_name(qualified)))) {
-      spellings.push_back(qualified);
-    }
+  for (const TypeId id : types_in_heap(heap_, names_, progress)) {
+    const TypeName& type = names_.type(id);
+    in_heap.insert(normal_type_name(type.qualified_name));
+    for (const std::string& base : type.bases) in_heap.insert(normal_type_name(base));
+    // A block may be printed under a name that its qualified one does not give, such as "string".
+    if (auto name = spelling_.find_in(type)) spellings.push_back(std::move(*name));
   }
-  if (!is_qualified_in_full) {
-    for (const std::string& name : names_.type_names_like(bare_name(name_))) {
-      if (goes_by_wanted_name(name)) spellings.push_back(normal_type_name(name));
-    }
+  for (const std::string& name : in_heap) {
+    if (spelling_.could_mean(name)) spellings.push_back(name);
   }
+  for (std::string& name : spelling_.declared_names(names_)) spellings.push_back(std::move(name));
 
   // A typedef and its struct are one candidate.
   std::map<std::string, std::string> candidates;
@@ -123,26 +102,36 @@ void TypeMatcher::resolve(bool is_qualified_in_full, Progress& progress) {
     // No debug info lists a type such as `char`, and blocks have it only by inference.
     types_.push_back(type.value_or(TypeName{.qualified_name = spelling}));
   }
-  std::vector<std::string> all;
-  std::vector<std::string> with_blocks;
-  for (const auto& [meant, spelling] : candidates) {
-    all.push_back(spelling);
-    if (in_heap.contains(meant) || in_heap.contains(spelling)) with_blocks.push_back(spelling);
+  const auto has_blocks = [&](const auto& candidate) {
+    return in_heap.contains(candidate.first) || in_heap.contains(candidate.second);
+  };
+  const bool some_have_blocks = std::ranges::any_of(candidates, has_blocks);
+  for (const auto& candidate : candidates) {
+    if (!some_have_blocks || has_blocks(candidate)) candidates_.add(candidate.second);
   }
-  const std::vector<std::string>& best = with_blocks.empty() ? all : with_blocks;
-  if (best.size() == 1) return accept(best[0], names_.find_type(best[0]));
-  ambiguous_ = best;
+  if (const std::optional<std::string> chosen = candidates_.chosen()) {
+    return accept(*chosen, names_.find_type(*chosen));
+  }
   types_.clear();
 }
 
 std::optional<std::string> TypeMatcher::ambiguity() const {
-  constexpr std::size_t kMostListed = 8;
-  if (ambiguous_.empty()) return std::nullopt;
-  const std::size_t listed = std::min(ambiguous_.size() - 1, kMostListed);
-  std::string text = fmt::format("'{}' could be ", name_);
-  for (std::size_t i = 0; i < listed; ++i) text += (i == 0 ? "" : ", ") + ambiguous_[i];
-  const std::size_t rest = ambiguous_.size() - listed;
-  return text + " or " + (rest == 1 ? ambiguous_.back() : fmt::format("{} others", rest));
+  if (!candidates_.is_ambiguous()) return std::nullopt;
+  return candidates_.describe(spelling_.name());
+}
+
+std::map<TypeId, std::string> TypeMatcher::find_other_meanings(Progress& progress) {
+  std::map<TypeId, std::string> others;
+  if (untyped_) return others;
+  TypeSpelling wider = spelling_;
+  wider.learn_typedefs(names_);
+  for (const TypeId id : types_in_heap(heap_, names_, progress)) {
+    if (is_known() && kinship(id).matches) continue;
+    const TypeName& type = names_.type(id);
+    const std::optional<std::string> name = wider.find_in(type);
+    if (name && has_wanted_length(type)) others.emplace(id, *name);
+  }
+  return others;
 }
 
 bool TypeMatcher::is_registered() const {
@@ -151,15 +140,19 @@ bool TypeMatcher::is_registered() const {
   });
 }
 
+bool TypeMatcher::has_wanted_length(const TypeName& type) const {
+  const std::string& suffix = spelling_.array_suffix();
+  const std::string printed = normal_type_name(type.name);
+  return printed.ends_with(suffix) || without_indexes(printed).ends_with(suffix);
+}
+
 bool TypeMatcher::is_accepted(const TypeName& type) {
-  if (!array_suffix_.empty()) {
+  if (!has_wanted_length(type)) return false;
+  // In an array of arrays the element's own name has a length in it.
+  if (!spelling_.array_suffix().empty() && type.qualified_name.ends_with(']')) {
     const std::string printed = normal_type_name(type.name);
-    const std::string any_length = without_indexes(printed);
-    if (!printed.ends_with(array_suffix_) && !any_length.ends_with(array_suffix_)) return false;
-    // In an array of arrays the element's own name has a length in it.
-    if (type.qualified_name.ends_with(']')) {
-      return printed == whole_name_ || any_length == whole_name_;
-    }
+    const std::string whole_name = spelling_.name() + spelling_.array_suffix();
+    return printed == whole_name || without_indexes(printed) == whole_name;
   }
   const auto is_wanted = [&](const std::string& name) {
     return accepted_.contains(normal_type_name(name));
@@ -193,7 +186,8 @@ const TypeMatcher::Kinship& TypeMatcher::kinship(TypeId id) {
   if (by_type_[id]) return *by_type_[id];
   const TypeName type = names_.type(id);
   Kinship found = {.matches = is_accepted(type)};
-  if (!found.matches && array_suffix_.empty() && normal_type_name(type.name) == name_) {
+  if (!found.matches && spelling_.array_suffix().empty() &&
+      normal_type_name(type.name) == spelling_.name()) {
     namesakes_.insert(type.qualified_name);
   }
   if (!found.matches) found.may_derive = may_have_unknown_base(type);

@@ -8,6 +8,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <set>
 #include <string>
@@ -15,12 +16,10 @@
 #include <vector>
 
 #include "debugger/analysis/lexicon.h"
+#include "debugger/analysis/name_patterns.h"
 #include "debugger/naming/names.h"
 
 namespace inspector {
-
-// In this order, "and" is the minimum.
-enum class Match : std::uint8_t { kNo, kMaybe, kYes };
 
 class TypeMatcher {
  public:
@@ -34,6 +33,11 @@ class TypeMatcher {
   bool is_known() const { return untyped_ || !accepted_.empty(); }
   // "'Node' could be a::Node or b::Node"; nothing unless the name is ambiguous.
   std::optional<std::string> ambiguity() const;
+  // The qualified name of the type that was chosen.
+  const std::string& meaning() const { return meaning_; }
+  // The types of blocks that do not match although the name could mean them, or a base of them.
+  // Each comes with the qualified name of the class that bears the name.
+  std::map<TypeId, std::string> find_other_meanings(Progress& progress);
   // Whether the collector records the type, so that no other read is needed to find its blocks.
   bool is_registered() const;
 
@@ -59,24 +63,23 @@ class TypeMatcher {
   };
 
   bool read_untyped(std::string_view written);
-  void resolve(bool is_qualified_in_full, Progress& progress);
+  void resolve(Progress& progress);
   void accept(const std::string& name, const std::optional<TypeName>& type);
-  bool goes_by_wanted_name(const std::string& qualified_name) const;
   bool matches_untyped(BlockId block);
   const Kinship& kinship(TypeId id);
+  bool has_wanted_length(const TypeName& type) const;
   bool is_accepted(const TypeName& type);
   bool may_have_unknown_base(const TypeName& type);
   bool may_hide_in(BlockId block, TypeId type);
 
   const Heap& heap_;
   Names& names_;
-  std::string whole_name_;    // As normal_type_name() spells it.
-  std::string name_;          // The same, without an array's length.
-  std::string array_suffix_;  // "[]", "[64]" or empty.
+  TypeSpelling spelling_;
   std::optional<Untyped> untyped_;
-  std::set<std::string> accepted_;      // Qualified names: a type's, and its typedef's.
-  std::vector<std::string> ambiguous_;  // The candidates, if none was chosen.
-  std::vector<TypeName> types_;         // Every type that the name could mean.
+  std::set<std::string> accepted_;  // Qualified names: a type's, and its typedef's.
+  std::string meaning_;
+  Candidates candidates_;
+  std::vector<TypeName> types_;  // Every type that the name could mean.
   std::vector<std::optional<Kinship>> by_type_;
   std::set<std::string> namesakes_;
   std::optional<bool> lacks_debug_info_;

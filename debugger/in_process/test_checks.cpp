@@ -3,8 +3,8 @@
 
 #include <algorithm>
 #include <cstring>
-#include <sstream>
 
+#include "debugger/analysis/name_patterns.h"
 #include "debugger/analysis/view.h"
 #include "debugger/in_process/entry.h"
 #include "debugger/render/explained_path.h"
@@ -26,13 +26,6 @@ namespace {
 constexpr int kHolds = 0;
 constexpr int kFails = 1;
 constexpr int kCannotTell = 2;
-
-std::vector<std::string> split_words(const char* text) {
-  std::vector<std::string> words;
-  std::istringstream in(text);
-  for (std::string word; in >> word;) words.push_back(word);
-  return words;
-}
 
 // Returns how many blocks are left.
 std::uint64_t collect_each_zone_once() {
@@ -110,7 +103,7 @@ std::string why_held(const Caller& caller, const std::uintptr_t* weak, const cha
   if (zone == nullptr) throw Error(hex(address) + " is not in a collected block");
   const Address start = address_of(auto_zone_base_pointer(zone, pointer_to(address)));
 
-  Moment now(caller, split_words(ignore), [&](Address block) { return block == start; });
+  Moment now(caller, split_names(ignore), [&](Address block) { return block == start; });
   const BlockId block = now.view.heap().find(address);
   if (block == kNoBlock || !now.view.reachability().reachable(block)) {
     now.require_whole_heap();
@@ -159,7 +152,7 @@ extern "C" int begin_scope(const Caller* caller, auto_testing_scope** made, cons
                            char** why) {
   return answer(why, [&] {
     auto scope = std::make_unique<auto_testing_scope>();
-    scope->ignore = split_words(ignore);
+    scope->ignore = split_names(ignore);
     if (auto_zone() != nullptr) {  // Otherwise the program has no heap yet.
       collect_every_zone();
       Moment now(*caller, scope->ignore, [](Address) { return false; });

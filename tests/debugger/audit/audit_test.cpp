@@ -112,6 +112,25 @@ TEST_F(Audits, ReadASizeAsTheCommandsDo) {
   }
 }
 
+TEST_F(Audits, DoNotPassOnOneMeaningOfAnAmbiguousName) {
+  heap->add_global("a::recent", document);
+  heap->add_global("b::recent", pdf);
+  heap->vocabulary.globals = {"a::recent", "b::recent"};
+  const std::string candidates = "'recent' could be a::recent or b::recent";
+  expect(audit("type='PdfDocument'\nmax_count=0\nheld_through='recent'"), 2, candidates);
+  expect(audit("type='PdfDocument'\nmax_count=0\nheld_through='a::recent'"), 0);
+  expect(audit("type='PdfDocument'\nmax_count=0\nheld_through='b::recent'"), 1);
+  expect(audit("type='Editor'\nmax_count=0\nheld_through='recent'"), 0);
+  expect(audit("type='PdfDocument'\nmax_count=0\nignore=['g_cache', 'recent']"), 2, candidates);
+  EXPECT_THAT(run({"top", "--ignore", "recent"}).error, HasSubstr(candidates));
+  EXPECT_THAT(run({"block", "recent"}).error, HasSubstr(candidates));
+}
+
+TEST_F(Audits, DoNotPassOnANameThatGoesThroughAPointer) {
+  expect(audit("type='Document'\nmax_count=0\nheld_through='g_editor.undo'"), 2,
+         "'g_editor.undo' goes on through a pointer");
+}
+
 TEST_F(Audits, WarnOfAWordToIgnoreThatTheProgramLacks) {
   expect(
       audit("max_count=9\nignore='stack'"), 0,

@@ -68,7 +68,8 @@ SCENE flexible_members(void) {
 /* Defined in c_other_unit.c, in c_library.c, and differently in c_other_unit.c and c_third_unit.c.
  */
 struct cache* g_cache;
-struct session* volatile g_session;
+typedef struct session session_t;
+session_t* volatile g_session;
 struct twin* g_twin;
 struct cache* make_cache(void);
 struct session* make_session(void);

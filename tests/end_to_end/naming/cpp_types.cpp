@@ -52,6 +52,8 @@ struct Shared {
 struct Diamond : virtual Shared, Listener {};
 
 void* g_button;
+using PushButton = Button;
+PushButton* g_no_button;  // Keeps the typedef in the debug info.
 Drawable* g_second_base;
 Listener* g_diamond;
 

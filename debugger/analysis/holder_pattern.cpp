@@ -1,0 +1,185 @@
+#include "debugger/analysis/holder_pattern.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "debugger/analysis/labels.h"
+
+namespace inspector {
+namespace {
+
+constexpr BlockId kBlocksPerStep = 16384;
+
+// Without debug info, a slot's name is its symbol's and an offset: "g_table+0x18".
+std::string variable_of(const RootName& root) { return root.name.substr(0, root.name.find('+')); }
+
+bool is_local(const RootName& root) { return root.frame.has_value(); }
+
+// In an array of structs, ".next" also means "[3].next".
+Match match_field_name(const std::string& field, std::string_view member) {
+  const std::size_t end = field.find("].");
+  if (member.starts_with('.') && field.starts_with('[') && end != std::string::npos) {
+    return match_slot_name(std::string_view(field).substr(end + 1), member);
+  }
+  return match_slot_name(as_member(field), member);
+}
+
+// A slot of an anonymous union is named after all its members: "number|object".
+bool is_in_union(const std::string& field, std::string_view member) {
+  if (field.find('|') == std::string::npos) return false;
+  const std::string_view last = member.substr(member.rfind('.') + 1);
+  const std::string members = '|' + field.substr(field.rfind('.') + 1) + '|';
+  return members.find(fmt::format("|{}|", last)) != std::string::npos;
+}
+
+}  // namespace
+
+HolderPattern::HolderPattern(const Heap& heap, Names& names, std::string written,
+                             Progress& progress)
+    : heap_(heap), names_(names), written_(std::move(written)) {
+  for (FieldSpelling& spelling : read_as_field(written_)) {
+    reads_as_field_ = true;
+    add_field(std::move(spelling), progress);
+  }
+  choose_variable(progress);
+  doubt_.clear();  // It may be about a block that no root reaches.
+}
+
+void HolderPattern::add_field(FieldSpelling spelling, Progress& progress) {
+  Field field{.spelling = std::move(spelling)};
+  if (!field.spelling.owner.empty()) {
+    field.owner.emplace(heap_, names_, field.spelling.owner, progress);
+    field.namesakes = field.owner->find_other_meanings(progress);
+    if (!field.owner->is_known() && field.namesakes.empty()) return;
+    names_a_type_ = true;
+    if (!field.namesakes.empty()) choose_owner(field, progress);
+  }
+  fields_.push_back(std::move(field));
+}
+
+void HolderPattern::choose_owner(Field& field, Progress& progress) {
+  for (BlockId block = 0, count = heap_.block_count(); block < count; ++block) {
+    if (block % kBlocksPerStep == 0) progress.step("finding the field", double(block) / count);
+    const auto namesake = field.namesakes.find(names_.type_of(block));
+    const bool is_exact = namesake == field.namesakes.end();
+    if (is_exact && !field.owner->matches(block)) continue;
+    const auto is_named = [&](const Reference& reference) {
+      return match_member(field.spelling.member, reference) == Match::kYes;
+    };
+    if (std::ranges::none_of(heap_.references_from(block), is_named)) continue;
+    field.in_use.add(is_exact ? field.owner->meaning() : namesake->second, is_exact);
+  }
+  if (field.in_use.is_ambiguous()) ambiguity_ = field.in_use.describe(field.spelling.owner);
+}
+
+void HolderPattern::choose_variable(Progress& progress) {
+  if (written_.find_first_of(".[+") == 0) return;
+  bool names_a_local = false;
+  const std::span<const Root> roots = heap_.roots();
+  for (std::size_t i = 0; i < roots.size(); ++i) {
+    if (i % 256 == 0) progress.step("finding the variable", double(i) / double(roots.size()));
+    const RootName name = names_.root(roots[i]);
+    bool is_exact = false;
+    if (match_variable(name, is_exact) != Match::kYes) continue;
+    if (is_local(name)) {
+      names_a_local = true;
+    } else {
+      variables_.add(variable_of(name), is_exact);
+    }
+  }
+  if (variables_.is_ambiguous() && !names_a_local) ambiguity_ = variables_.describe(written_);
+}
+
+// Tries the root's name with all its scopes, and then with fewer and fewer.
+Match HolderPattern::match_variable(const RootName& root, bool& is_exact) const {
+  if (root.name.empty()) return Match::kNo;
+  const std::string slot = root.name + as_member(root.member.field);
+  const bool is_qualified_in_full = written_.starts_with("::");
+  Match found =
+      match_slot_name(slot, std::string_view(written_).substr(is_qualified_in_full ? 2 : 0));
+  is_exact = found != Match::kNo;
+  if (is_qualified_in_full) return is_local(root) ? Match::kNo : found;
+  for (std::size_t scope = root.name.find("::"); found == Match::kNo && scope != std::string::npos;
+       scope = root.name.find("::", scope + 2)) {
+    found = match_slot_name(std::string_view(slot).substr(scope + 2), written_);
+  }
+  return found;
+}
+
+Match HolderPattern::match(const RootName& root) {
+  bool is_exact = false;
+  Match found = match_variable(root, is_exact);
+  // In C, "session.user" may mean the struct's field although a variable is called "session" too.
+  if (found == Match::kMaybe) found = names_a_type_ ? Match::kNo : doubt_depth();
+  if (found == Match::kYes && !is_local(root) && variables_.chosen() != variable_of(root)) {
+    found = doubt_namesake(variables_, written_);
+  }
+  for (const Field& field : fields_) {
+    if (!field.owner && match_field_name(root.member.field, field.spelling.member) == Match::kYes) {
+      found = Match::kYes;
+    }
+  }
+  has_matched_ |= found == Match::kYes;
+  return found;
+}
+
+Match HolderPattern::match(const Reference& reference) {
+  if (reference.kind == ReferenceKind::kAssociation) return Match::kNo;
+  Match found = Match::kNo;
+  for (Field& field : fields_) found = std::max(found, match_field(field, reference));
+  has_matched_ |= found == Match::kYes;
+  return found;
+}
+
+Match HolderPattern::match_field(Field& field, const Reference& reference) {
+  const std::string& member = field.spelling.member;
+  if (member.starts_with('[') && names_.type_of(reference.from) == kNoType) {
+    return doubt("a block without a type may be such an array", "name a variable or a field");
+  }
+  const std::string* namesake = nullptr;
+  if (field.owner && !field.owner->matches(reference.from)) {
+    const auto other = field.namesakes.find(names_.type_of(reference.from));
+    if (other == field.namesakes.end()) return Match::kNo;
+    namesake = &other->second;
+  }
+  const Match found = match_member(member, reference);
+  if (found == Match::kYes && namesake != nullptr && field.in_use.chosen() != *namesake) {
+    return doubt_namesake(field.in_use, field.spelling.owner);
+  }
+  return found;
+}
+
+Match HolderPattern::match_member(const std::string& member, const Reference& reference) {
+  if (reference.kind == ReferenceKind::kAssociation) return Match::kNo;
+  if (member.starts_with('+') && member == fmt::format("+{}", reference.offset)) return Match::kYes;
+  const SlotLabel slot{.offset = reference.offset,
+                       .name = names_.slot(reference.from, reference.offset)};
+  if (member.starts_with('+')) return member == slot.merged_title() ? Match::kYes : Match::kNo;
+  const Match found = match_field_name(slot.name.field, member);
+  if (found == Match::kMaybe) return doubt_depth();
+  if (found == Match::kNo && is_in_union(slot.name.field, member)) {
+    return doubt(fmt::format("'{}' is one member of a union", written_),
+                 fmt::format("name the whole union, {}", slot.name.field));
+  }
+  return found;
+}
+
+Match HolderPattern::doubt_depth() {
+  return doubt(fmt::format("'{}' goes on through a pointer", written_),
+               "name the last field by its own type, as Type.field");
+}
+
+Match HolderPattern::doubt_namesake(const Candidates& candidates, const std::string& name) {
+  return doubt(candidates.describe(name), "write the name in full, starting with ::");
+}
+
+Match HolderPattern::doubt(std::string why, std::string cure) {
+  if (doubt_.empty()) {
+    doubt_ = std::move(why);
+    cure_ = std::move(cure);
+  }
+  return Match::kMaybe;
+}
+
+}  // namespace inspector
