@@ -51,15 +51,13 @@ struct TopResult : DrawableResult {
       } else if (holder.retained.blocks > 1) {
         path.lines.back().note = format_bytes(holder.accumulated.bytes) + " accumulates here";
       }
-      // The heading has the variable, but not the part of it that leads on.
-      if (!holder.variable || !path.root->name.member.field.empty()) {
-        Text from =
-            holder.variable ? Text(path.root->variable(), Style::kName) : text_of(*path.root);
-        if (const std::string& doubt = path.root->name.member.doubt;
-            holder.variable && !doubt.empty()) {
-          from += ": " + Text(doubt, Style::kWarning);
-        }
-        text.line("from " + from, lead.size());
+      // The heading has the variable, but not the part of it that leads on, nor a doubt about that.
+      const SlotName& part = path.root->name.member;
+      if (!holder.variable) {
+        text.line("from " + text_of(*path.root), lead.size());
+      } else if (!part.field.empty() || !part.doubt.empty()) {
+        const Text doubt = part.doubt.empty() ? "" : ": " + Text(part.doubt, Style::kWarning);
+        text.line("from " + Text(path.root->variable(), Style::kName) + doubt, lead.size());
       }
       write_hops(text, path, lead.size() + 2);
       if (holder.retained.blocks == 1) continue;

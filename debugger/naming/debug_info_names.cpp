@@ -8,6 +8,7 @@
 #include "debugger/naming/typedef_entries.h"
 #include "debugger/symbols/loaded_module.h"
 #include "debugger/symbols/source_names.h"
+#include "debugger/target/x86_64/jump_buffer.h"
 
 namespace inspector {
 namespace {
@@ -42,6 +43,10 @@ class DebugInfoNames final : public Names {
     if (root.exact || root.kind == RootKind::kAssociation) {
       name.doubt.clear();
       trust(name.member);
+    } else if ((root.kind == RootKind::kGlobal || root.kind == RootKind::kThreadStorage) &&
+               name.member.pointerness == Pointerness::kUnknown &&
+               is_in_jump_buffer(symbols_.modules().target(), root.slot)) {
+      name.member.doubt = "saved by setjmp: may be stale";
     }
     if (root.thread != 0) variables_.name_thread(root.thread, name);
     return name;

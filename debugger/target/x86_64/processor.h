@@ -2,7 +2,7 @@
 // register, a DWARF register number or an instruction, apart from the two debuggers' adapters,
 // which ask for registers by the debugger's names.
 //
-// A port to another processor supplies this header, registers.h and signal_context.h.
+// A port to another processor supplies every header of this folder.
 #pragma once
 
 #include <elf.h>

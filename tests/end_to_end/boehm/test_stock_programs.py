@@ -32,3 +32,15 @@ def test_totals_agree_and_the_largest_holder_has_a_root(name, front_end, tmp_pat
             assert any("mark procedure" in warning for warning in stop.json("top")["warnings"])
         else:  # The program has just collected, so nearly every block must be reachable.
             assert stop.json("blocks --unreachable")["count"] < zone["block_count"] / 100
+
+
+def test_top_does_not_blame_a_jump_buffer_for_the_page_that_w3m_prints(tmp_path):
+    work = workload("w3m", tmp_path)
+    with launch("shell", work.program, work.args, env=work.env, stop_at="write") as stop:
+        slots = stop.json("globals --all --limit all")["globals"]
+        saved = {slot["slot"] for slot in slots if "setjmp" in (slot["doubt"] or "")}
+        assert 0 < len(saved) < len(slots) / 4
+        top = stop.json("top")
+        largest = top["holders"][0]
+        assert largest["retained_bytes"] > 0.9 * top["reachable_bytes"]
+        assert largest["path"]["root"]["slot"] not in saved
