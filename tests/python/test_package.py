@@ -190,7 +190,7 @@ def maze(tmp_path_factory):
     path.unlink()
 
 
-def test_a_long_call_lets_other_threads_run_and_stops_at_ctrl_c(maze):
+def test_a_long_call_lets_other_threads_run_and_stops_at_ctrl_c(maze, monkeypatch):
     main_thread = threading.get_ident()
 
     def press_ctrl_c_during_the_call():
@@ -206,10 +206,15 @@ def test_a_long_call_lets_other_threads_run_and_stops_at_ctrl_c(maze):
         with pytest.raises(KeyboardInterrupt):
             _ = head.retained_bytes
         signal.signal(signal.SIGINT, earlier)
-        # `roots` prints "keeps" only once retained sizes are known, so the call was cut short.
-        assert "keeps" not in heap.text("roots", head)
+        # Native work gives Python a turn through this function, and an answer that is already
+        # known does not. The second call has work left only if the first was cut short.
+        turns = []
+        monkeypatch.setattr(autogc.errors, "_do_nothing", lambda: turns.append(True))
         assert head.retained_bytes > MAZE_BLOCKS * 24 * 0.9
-        assert "keeps" in heap.text("roots", head)
+        assert turns
+        turns.clear()
+        assert heap.block("g_head").retained_bytes > MAZE_BLOCKS * 24 * 0.9
+        assert not turns
 
 
 def test_threads_may_share_a_heap(core):
