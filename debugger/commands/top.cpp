@@ -132,8 +132,8 @@ Command top_command() {
           .brief = "what keeps the most alive, and where it accumulates",
           .description =
               "Each variable is charged with what no other variable reaches. Stacks and registers "
-              "are charged only with what nothing else reaches, and their variables come before "
-              "words that may be stale.",
+              "are charged only with what no global reaches, and words that may be stale only with "
+              "what nothing else reaches.",
           .example = "top --limit 3",
           .options = with_drawing_options(
               {{"--limit", "N", "show at most N holders, or all (5; 20 in JSON)"},
