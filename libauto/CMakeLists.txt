@@ -1,7 +1,7 @@
 # The collector: libauto.so, and libauto.a for static programs and the tests of its insides.
 
-file(GLOB sources CONFIGURE_DEPENDS os/*.cpp threads/*.cpp heap/*.cpp references/*.cpp
-     collect/*.cpp api/*.cpp)
+file(GLOB sources CONFIGURE_DEPENDS os/*.cpp os/x86_64/*.cpp threads/*.cpp heap/*.cpp
+     references/*.cpp collect/*.cpp api/*.cpp)
 add_library(auto_objects OBJECT ${sources})
 target_include_directories(auto_objects PRIVATE ${PROJECT_SOURCE_DIR} include)
 set_target_properties(auto_objects PROPERTIES CXX_VISIBILITY_PRESET hidden

@@ -10,7 +10,7 @@
 
 #include "auto_zone.h"
 #include "debugger/in_process/frozen_copy.h"
-#include "libauto/os/saved_registers.h"
+#include "libauto/os/x86_64/entry_points.h"
 
 namespace inspector {
 

@@ -17,7 +17,7 @@
 #include "libauto/format/audit_protocol.h"
 #include "libauto/os/environment.h"
 #include "libauto/os/log.h"
-#include "libauto/os/saved_registers.h"
+#include "libauto/os/x86_64/entry_points.h"
 
 namespace libauto {
 namespace {

@@ -3,7 +3,7 @@
 #include "libauto/collect/local_collector.h"
 #include "libauto/collect/mutators.h"
 #include "libauto/os/log.h"
-#include "libauto/os/saved_registers.h"
+#include "libauto/os/x86_64/entry_points.h"
 
 using namespace libauto;
 using format::SavedRegisters;

@@ -5,6 +5,7 @@
 #include "libauto/collect/exit.h"
 #include "libauto/collect/mutators.h"
 #include "libauto/os/log.h"
+#include "libauto/os/x86_64/processor.h"
 #include "libauto/threads/thread_roots.h"
 
 using namespace libauto;
@@ -29,19 +30,8 @@ void auto_zone_assert_thread_registered(auto_zone_t* zone) { mutator_for(zone_of
 void auto_zone_clear_stack(auto_zone_t* zone, unsigned long /*options*/) {
   Thread& thread = mutator_for(zone_of(zone)).thread;
   if (!thread.stack().contains(address_of(__builtin_frame_address(0)))) return;
-  Address deepest =
-      std::max(std::exchange(thread.deepest_scanned, thread.stack_end), thread.stack_begin);
-  // Not memset, whose own return address would lie in the range. This function makes calls, so it
-  // keeps nothing in the red zone.
-  asm volatile(
-      "mov %%rsp, %%rcx\n"
-      "sub %%rdi, %%rcx\n"
-      "jbe 1f\n"
-      "rep stosb\n"
-      "1:"
-      : "+D"(deepest)
-      : "a"(0)
-      : "rcx", "cc", "memory");
+  zero_dead_stack(
+      std::max(std::exchange(thread.deepest_scanned, thread.stack_end), thread.stack_begin));
 }
 
 void auto_zone_register_stack(auto_zone_t* handle, void* lowest_address, size_t size) {

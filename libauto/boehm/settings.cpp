@@ -7,6 +7,7 @@
 
 #include "libauto/boehm/drop_in.h"
 #include "libauto/os/parse_size.h"
+#include "libauto/os/x86_64/processor.h"
 
 namespace libauto::boehm {
 namespace {
@@ -34,7 +35,6 @@ std::size_t size_from_environment(const char* name) {
 }
 
 bool make_room(auto_zone_t* target, std::size_t heap_bytes) {
-  constexpr std::size_t kAddressSpaceBytes = std::size_t{1} << 47;
   const std::size_t limit = g_maximum_heap_bytes;
   if (heap_bytes > (limit != 0 ? limit : kAddressSpaceBytes)) return false;
   g_minimum_heap_bytes = heap_bytes;

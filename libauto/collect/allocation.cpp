@@ -7,7 +7,7 @@
 #include "libauto/collect/mutators.h"
 #include "libauto/heap/cards.h"
 #include "libauto/os/log.h"
-#include "libauto/os/saved_registers.h"
+#include "libauto/os/x86_64/entry_points.h"
 #include "libauto/references/allocation_log.h"
 
 namespace libauto {

@@ -5,7 +5,7 @@
 
 #include "libauto/collect/process.h"
 #include "libauto/os/log.h"
-#include "libauto/os/saved_registers.h"
+#include "libauto/os/x86_64/entry_points.h"
 
 extern "C" [[gnu::visibility("hidden")]] void* __dso_handle;
 extern "C" [[gnu::visibility("hidden")]] void libauto_exit_hook(void*);

@@ -12,6 +12,7 @@
 #include "libauto/os/environment.h"
 #include "libauto/os/log.h"
 #include "libauto/os/modules.h"
+#include "libauto/os/x86_64/processor.h"
 #include "libauto/references/allocation_log.h"
 #include "libauto/references/types.h"
 
@@ -65,11 +66,13 @@ void after_fork() {
 void forget_thread_in_child(Thread& thread) {
   // The C library uses its stack again or unmaps it, static storage included. The main thread's,
   // which is apart from its descriptor, stays.
-  const bool is_main = thread.stack_end + published.thread_storage.static_bytes != thread.pthread;
+  const Range storage =
+      static_thread_storage(thread.pthread, published.thread_storage.static_bytes);
+  const bool is_main = thread.stack_end != storage.begin;
   for_each_zone([&](Zone& zone) {
     forget_mutator_in_child(zone, thread);
     const DataLock lock(zone.references.monitor);
-    if (!is_main) zone.references.forget_memory({thread.stack_begin, thread.pthread});
+    if (!is_main) zone.references.forget_memory({thread.stack_begin, storage.end});
   });
   hand_on_log_page(thread);
 }

@@ -2,11 +2,10 @@
 // that may be pointers. No branch here depends on a word, and no store's address does.
 #pragma once
 
-#include <emmintrin.h>
-
 #include <bit>
 
 #include "libauto/collect/work_array.h"
+#include "libauto/os/x86_64/vectors.h"
 
 namespace libauto {
 
@@ -20,23 +19,18 @@ class ScanBatch {
 
   // Takes work from the top of a stack, while it is acceptable and there is room.
   [[gnu::always_inline]] ScanBatch(Range arena, const Work* bottom, Work*& top) {
-    // SSE2 compares only signed 32-bit numbers, so this passes whole stretches of 4 GiB.
-    constexpr Address kSign = Address{1} << 63;
-    const __m128i lowest = each(arena.begin + kSign);
-    const __m128i bound = each(arena.size() + kSign + (Address{1} << 32));
+    const RangeFilter near_arena(arena);
     std::size_t room = kBytes;
     std::uint64_t candidates = 0;
     for (; top != bottom && top[-1].bytes <= room; --top) {
       Address granule = top[-1].begin;
       const Address end = granule + top[-1].bytes;
       do {
-        const __m128i pair = read_granule(granule);
+        const WordPair pair = read_word_pair(granule);
         room -= format::kGranuleBytes;
         asm("" : "+r"(room));  // Or it would be worked out from the block's size, which is loaded.
-        _mm_store_si128(pointer_to<__m128i>(address_of(words_) + room), pair);
-        const __m128i is_near = _mm_cmpgt_epi32(bound, _mm_sub_epi64(pair, lowest));
-        candidates =
-            candidates * 4 + static_cast<unsigned>(_mm_movemask_pd(_mm_castsi128_pd(is_near)));
+        write_word_pair(address_of(words_) + room, pair);
+        candidates = candidates * 4 + near_arena.test(pair);
       } while ((granule += format::kGranuleBytes) != end);
     }
     candidates_ = candidates << (room / kWordBytes % kWords);
@@ -51,13 +45,7 @@ class ScanBatch {
   }
 
  private:
-  static __m128i each(Address word) { return _mm_set1_epi64x(static_cast<long long>(word)); }
-  // The program may be writing these words. Each is read whole, either before or after.
-  __attribute__((no_sanitize("address", "thread"))) static __m128i read_granule(Address granule) {
-    return _mm_load_si128(pointer_to<__m128i>(granule));
-  }
-
-  alignas(16) Address words_[kWords];
+  alignas(WordPair) Address words_[kWords];
   std::uint64_t candidates_;
 };
 

@@ -13,7 +13,6 @@ constinit Monitor metadata_monitor("metadata");
 
 namespace {
 
-constexpr std::size_t kCacheLineBytes = 64;
 constexpr std::size_t kCommitBytes = 256 * kKiB;
 
 Range region;

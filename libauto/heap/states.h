@@ -2,14 +2,13 @@
 // long and zero past its cells, so reading a little further is safe.
 #pragma once
 
-#include <emmintrin.h>
-
 #include <algorithm>
 #include <bit>
 #include <cstddef>
 #include <cstdint>
 
 #include "libauto/heap/cell.h"
+#include "libauto/os/x86_64/vectors.h"
 
 namespace libauto {
 
@@ -32,21 +31,16 @@ std::size_t count_used_cells(PageNumber span);
 
 namespace state_group {
 
-inline constexpr std::size_t kGroup = 16;
-inline constexpr unsigned kWholeGroup = 0xffff;
+inline constexpr unsigned kWholeGroup = (1U << kVectorBytes) - 1;
 
-// Other threads change single bytes meanwhile. Each is read whole, either before or after.
-__attribute__((no_sanitize("thread"))) inline __m128i load_group(const std::uint8_t* states) {
-  return _mm_load_si128(reinterpret_cast<const __m128i*>(states));
-}
-inline __m128i is_zero(__m128i bytes) { return _mm_cmpeq_epi8(bytes, _mm_setzero_si128()); }
-inline unsigned bits_of(__m128i matches) { return _mm_movemask_epi8(matches); }
+inline ByteVector is_zero(ByteVector bytes) { return match_bytes(bytes, repeat_byte(0)); }
 
 inline std::size_t next_cell(const std::uint8_t* states, std::size_t index, std::size_t count,
                              unsigned invert) {
-  unsigned wanted = kWholeGroup << index % kGroup;
-  for (index = round_down(index, kGroup); index < count; index += kGroup, wanted = kWholeGroup) {
-    const unsigned found = (bits_of(is_zero(load_group(states + index))) ^ invert) & wanted;
+  unsigned wanted = kWholeGroup << index % kVectorBytes;
+  for (index = round_down(index, kVectorBytes); index < count;
+       index += kVectorBytes, wanted = kWholeGroup) {
+    const unsigned found = (bits_of(is_zero(load_bytes(states + index))) ^ invert) & wanted;
     if (found != 0) return std::min(index + std::countr_zero(found), count);
   }
   return count;

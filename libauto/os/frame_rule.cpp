@@ -1,4 +1,4 @@
-// Reads .eh_frame as DWARF's section "Call Frame Information" and the x86-64 ABI describe it.
+// Reads .eh_frame as DWARF's section "Call Frame Information" and the processor's ABI describe it.
 #include "libauto/os/frame_rule.h"
 
 #include <cstring>
@@ -21,8 +21,6 @@ extern "C" [[gnu::visibility("default")]] const void* _Unwind_Find_FDE(const voi
 
 namespace libauto {
 namespace {
-
-enum Register : std::uint64_t { kFramePointer = 6, kStackPointer = 7, kReturnAddress = 16 };
 
 enum Operation : std::uint8_t {
   kNothing = 0x00,
@@ -161,7 +159,7 @@ class Interpreter {
 
   bool save(std::uint64_t saved, std::uint64_t depth) {
     if (saved == kFramePointer) state_.frame_pointer_depth = depth;
-    return saved != kStackPointer && (saved != kReturnAddress || depth == kWordBytes);
+    return saved != kStackPointer && (saved != kReturnAddress || depth == kReturnAddressDepth);
   }
 
   Address location_;
@@ -178,8 +176,7 @@ std::size_t read_common_header(Reader& reader) {
   if (reader.take<std::uint8_t>() != 1) return 0;
   const std::string_view extensions = pointer_to<const char>(reader.at);
   reader.at += extensions.size() + 1;
-  // Code is counted in bytes, and saved registers in steps of -8.
-  for (const std::uint8_t usual : {1, 0x78, int{kReturnAddress}}) {
+  for (const std::uint8_t usual : {kDwarfCodeStep, kDwarfDataStep, std::uint8_t{kReturnAddress}}) {
     if (reader.take<std::uint8_t>() != usual) return 0;
   }
   if (!extensions.starts_with('z')) return 0;

@@ -5,15 +5,9 @@
 #pragma once
 
 #include "libauto/os/memory.h"
+#include "libauto/os/x86_64/processor.h"
 
 namespace libauto {
-
-// The registers that a step needs, as they are when a call returns into the frame.
-struct Frame {
-  Address return_address;
-  Address stack_pointer;
-  Address frame_pointer;
-};
 
 // The caller's stack pointer is a base register plus an offset. The return address is just below.
 struct FrameRule {
@@ -28,7 +22,7 @@ struct FrameRule {
   Frame caller_of(const Frame& frame) const {
     const Address top =
         (kind == kFromFramePointer ? frame.frame_pointer : frame.stack_pointer) + offset;
-    return {read_word(top - kWordBytes), top,
+    return {read_word(top - kReturnAddressDepth), top,
             frame_pointer_depth != 0 ? read_word(top - frame_pointer_depth) : frame.frame_pointer};
   }
 

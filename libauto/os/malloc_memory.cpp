@@ -16,7 +16,6 @@ namespace {
 // flags.
 constexpr std::size_t kHeaderBytes = 2 * kWordBytes;
 constexpr std::size_t kSmallestChunkBytes = 32;
-constexpr std::size_t kLargestChunkBytes = std::size_t{1} << 47;
 enum ChunkFlag : Address { kPreviousInUse = 1, kOwnMapping = 2, kThreadArena = 4, kAllFlags = 7 };
 
 struct Chunk {
@@ -25,7 +24,7 @@ struct Chunk {
     if (!is_readable({begin, begin + kHeaderBytes})) return;
     const Address word = read_word(begin + kWordBytes);
     flags = word & kAllFlags;
-    if (word < kLargestChunkBytes && (word - flags) % kHeaderBytes == 0) bytes = word - flags;
+    if (word < kAddressSpaceBytes && (word - flags) % kHeaderBytes == 0) bytes = word - flags;
   }
 
   Address begin;

@@ -10,6 +10,7 @@
 #include <span>
 
 #include "libauto/os/virtual_memory.h"
+#include "libauto/os/x86_64/processor.h"
 
 namespace libauto {
 namespace {
@@ -138,7 +139,7 @@ std::size_t find_specific_offset() {
 
 // The thread may be stopped while it frees or replaces any of these, so each is probed first.
 void for_each_dynamic_storage(Address thread_pointer, FunctionRef<void(Range)> visit) {
-  const Address vector = read_word(thread_pointer + kWordBytes);
+  const Address vector = thread_storage_vector(thread_pointer);
   for_each_segment([&](const Module& module, const Elf64_Phdr& segment) {
     if (segment.p_type != PT_TLS || module.storage_id - 1 >= read_word(vector - kPairBytes)) return;
     const Address pair = vector + module.storage_id * kPairBytes;
@@ -224,7 +225,7 @@ format::ThreadStorageLayout find_thread_storage_layout() {
 
 void for_each_thread_storage(const format::ThreadStorageLayout& layout, Address thread_pointer,
                              FunctionRef<void(Range)> visit) {
-  visit({thread_pointer - layout.static_bytes, thread_pointer});
+  visit(static_thread_storage(thread_pointer, layout.static_bytes));
   for_each_dynamic_storage(thread_pointer, visit);
   if (layout.specific_offset == 0) return;
   for (std::size_t index = 0; index < kSpecificFanOut; ++index) {

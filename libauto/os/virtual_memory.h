@@ -2,11 +2,9 @@
 #pragma once
 
 #include "libauto/os/memory.h"
+#include "libauto/os/x86_64/processor.h"
 
 namespace libauto {
-
-inline constexpr std::size_t kSystemPageBytes = 4096;
-inline constexpr std::size_t kHugePageBytes = 2 * kMiB;
 
 // Aligned to a huge page, inaccessible, and left out of core files. 0 if refused.
 Address reserve_memory(std::size_t bytes);

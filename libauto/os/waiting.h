@@ -5,6 +5,8 @@
 
 #include <cstdint>
 
+#include "libauto/os/x86_64/processor.h"
+
 namespace libauto {
 
 using Nanoseconds = std::uint64_t;
@@ -30,7 +32,7 @@ template <typename Condition>
 bool spin_until(const Condition& done) {
   for (int turn = 0; turn < 400; ++turn) {
     if (done()) return true;
-    __builtin_ia32_pause();
+    relax_while_spinning();
   }
   return done();
 }

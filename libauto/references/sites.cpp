@@ -116,10 +116,7 @@ std::uint32_t find_number(const SiteEntry& site, Address& key) {
 
 [[gnu::noinline]] std::uint32_t unwind_and_number_site(Address return_address, unsigned depth) {
   depth = std::min(depth, format::kMaxSiteDepth);
-  // Asking for its frame's address makes this function keep a frame pointer, which points at its
-  // caller's. The return address is the next word.
-  const Address own = address_of(__builtin_frame_address(0));
-  const Frame caller{read_word(own + kWordBytes), own + 2 * kWordBytes, read_word(own)};
+  const Frame caller = frame_above(address_of(__builtin_frame_address(0)));
   SiteEntry site{{return_address}};
   if (depth > 1 && !unwind_by_rules(caller, depth, site)) unwind_by_libgcc(depth, site);
   Address key = hash_of(site);

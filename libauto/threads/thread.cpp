@@ -12,9 +12,10 @@
 #include "libauto/os/at_scope_exit.h"
 #include "libauto/os/modules.h"
 #include "libauto/os/published.h"
-#include "libauto/os/saved_registers.h"
 #include "libauto/os/virtual_memory.h"
 #include "libauto/os/waiting.h"
+#include "libauto/os/x86_64/entry_points.h"
+#include "libauto/os/x86_64/processor.h"
 #include "libauto/threads/monitor.h"
 
 extern "C" {
@@ -118,7 +119,7 @@ Range find_own_stack() {
   Range stack{address_of(lowest), address_of(lowest) + bytes};
   // glibc puts a thread's descriptor and static storage at the top of its stack.
   if (stack.contains(pthread_self())) {
-    stack.end = pthread_self() - published.thread_storage.static_bytes;
+    stack.end = static_thread_storage(pthread_self(), published.thread_storage.static_bytes).begin;
   }
   return stack;
 }

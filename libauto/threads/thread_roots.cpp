@@ -1,12 +1,10 @@
 #include "libauto/threads/thread_roots.h"
 
-#include <ucontext.h>
-
 #include <algorithm>
 #include <cstddef>
-#include <iterator>
 
 #include "libauto/os/virtual_memory.h"
+#include "libauto/os/x86_64/processor.h"
 
 extern "C" [[gnu::weak, gnu::visibility("default")]] void* __asan_addr_is_in_fake_stack(
     void* fake_stack, void* address, void** begin, void** end);
@@ -15,29 +13,6 @@ extern "C"
 
 namespace libauto {
 namespace {
-
-// The stack pointer and the instruction pointer count too: a stack, or code, may lie in a block.
-void visit_interrupted_registers(const mcontext_t& machine, FunctionRef<void(Range)> visit) {
-  visit({address_of(&machine.gregs[0]), address_of(&machine.gregs[REG_RIP + 1])});
-  if (machine.fpregs == nullptr) return;
-  visit({address_of(machine.fpregs->_st), address_of(std::end(machine.fpregs->_xmm))});
-
-  // The kernel's description of the XSAVE area, which holds the upper and the AVX-512 registers.
-  struct Extension {
-    std::uint32_t magic;
-    std::uint32_t frame_bytes;
-    std::uint64_t features;
-    std::uint32_t state_bytes;
-  };
-  constexpr std::size_t kExtensionOffset = 464;
-  constexpr std::size_t kExtendedStateOffset = 576;
-  constexpr std::uint32_t kExtensionMagic = 0x46505853;
-  const Address state = address_of(machine.fpregs);
-  const Extension& extension = *pointer_to<const Extension>(state + kExtensionOffset);
-  if (extension.magic == kExtensionMagic && extension.state_bytes > kExtendedStateOffset) {
-    visit({state + kExtendedStateOffset, state + extension.state_bytes});
-  }
-}
 
 // AddressSanitizer moves a function's variables to a frame elsewhere, and keeps a pointer to it.
 void visit_fake_frames(const Thread& thread, Range words, FunctionRef<void(Range)> visit) {
@@ -71,9 +46,9 @@ void note_own_alternate_stack() {
 
 Address stack_pointer(const Thread& thread) {
   if (thread.saved_registers != 0) {
-    return pointer_to<const format::SavedRegisters>(thread.saved_registers)->rsp;
+    return saved_stack_pointer(*pointer_to<const format::SavedRegisters>(thread.saved_registers));
   }
-  return pointer_to<const ucontext_t>(thread.signal_context)->uc_mcontext.gregs[REG_RSP];
+  return interrupted_stack_pointer(thread.signal_context);
 }
 
 Address lowest_live_address(const Thread& thread) {
@@ -110,8 +85,7 @@ void for_each_root_range(Thread& thread, bool is_on_fiber, FunctionRef<void(Rang
   if (thread.saved_registers != 0) {
     visit({thread.saved_registers, thread.saved_registers + sizeof(format::SavedRegisters)});
   } else {
-    visit_interrupted_registers(pointer_to<const ucontext_t>(thread.signal_context)->uc_mcontext,
-                                visit);
+    for_each_interrupted_register(thread.signal_context, visit);
   }
 
   const Address lowest = lowest_live_address(thread);

@@ -6,3 +6,4 @@ add_unit_tests(collector_steps_test CONCURRENT
 if(LIBAUTO_SANITIZE)
   set_source_files_properties(marking_test.cpp PROPERTIES COMPILE_DEFINITIONS MALLOC_IS_A_SANITIZERS)
 endif()
+add_python_tests()

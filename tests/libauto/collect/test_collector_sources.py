@@ -1,0 +1,20 @@
+"""What the collector says that it keeps in one place is in that place, and nowhere else."""
+
+import re
+
+from end_to_end.harness import SOURCE_DIR
+
+COLLECTOR = SOURCE_DIR / "libauto"
+
+
+def files_with(pattern):
+    return {
+        path.relative_to(COLLECTOR).as_posix()
+        for path in COLLECTOR.rglob("*")
+        if path.suffix in (".h", ".cpp") and re.search(pattern, path.read_text())
+    }
+
+
+def test_only_one_folder_and_the_format_know_the_processor():
+    found = files_with(r"intrin\.h|\b_mm_|__m128|__builtin_ia32|\bREG_R|mcontext|\br(sp|bp|ip)\b")
+    assert {name.rsplit("/", 1)[0] for name in found - {"format/threads.h"}} == {"os/x86_64"}
