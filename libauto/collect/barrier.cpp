@@ -43,9 +43,7 @@ void enliven(Mutator& mutator, const Cell& block) {
   } while (!compare_and_swap(*block.state, state, with_life(state, zone.marked_life)));
   add(zone.mark_pool.marked_bytes, block.bytes);
   if ((state & format::kUnscanned) != 0) return;
-  mutator.enlivened.push(
-      {block.address, block.bytes | (may_have_layout(state) ? Work::kHasLayout : 0)},
-      zone.mark_pool);
+  mutator.enlivened.push(Work::for_block(block, may_have_layout(state)), zone.mark_pool);
 }
 
 bool expose(Mutator& mutator, const Cell& target) {

@@ -33,8 +33,7 @@ class LocalTracer {
     if ((state & format::kUnscanned) != 0) return;
     if (top_ == end_ && !grow()) [[unlikely]]
       return;
-    *top_++ = {block.address,
-               block.bytes | (has_layouts_ && may_have_layout(state) ? Work::kHasLayout : 0)};
+    *top_++ = Work::for_block(block, has_layouts_ && may_have_layout(state));
   }
 
   [[gnu::always_inline]] void scan(Range words) {
@@ -53,8 +52,8 @@ class LocalTracer {
         continue;
       }
       const Work work = *--top_;
-      const Range block{work.begin, work.begin + (work.bytes & ~Work::kHasLayout)};
-      if ((work.bytes & Work::kHasLayout) == 0) [[likely]] {
+      const Range block = work.range();
+      if (!work.has_layout()) [[likely]] {
         scan(block);
       } else {
         for_each_scanned_range(

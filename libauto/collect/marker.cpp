@@ -54,16 +54,16 @@ class Marker::Tracer {
       if (compare_and_swap(*cell.state, state, with_life(state, marked_life_))) break;
     }
     marked_bytes_ += cell.bytes;
-    std::size_t bytes = cell.bytes;
+    bool has_layout = false;
     if ((state & (format::kUnscanned | format::kObject)) != 0) {
       if ((state & format::kUnscanned) != 0) {
         unscanned_bytes_ += cell.bytes;
         return;
       }
-      if ((state & format::kTypeMask) == type_with_layout_) bytes |= Work::kHasLayout;
+      has_layout = (state & format::kTypeMask) == type_with_layout_;
     }
     __builtin_prefetch(pointer_to(cell.address));
-    *top_++ = {cell.address, bytes};
+    *top_++ = Work::for_block(cell, has_layout);
   }
 
   [[gnu::always_inline]] void make_room() {
@@ -121,7 +121,7 @@ class Marker::Tracer {
 
   // For work that has a layout, or is long.
   [[gnu::always_inline]] void take_apart(Work work) {
-    if ((work.bytes & Work::kHasLayout) != 0) {
+    if (work.has_layout()) {
       marker_.top_ = top_;
       marker_.scan(finder_.at(work.begin));
       top_ = marker_.top_;

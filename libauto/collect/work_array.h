@@ -3,13 +3,22 @@
 
 #include <algorithm>
 
+#include "libauto/heap/cell.h"
 #include "libauto/heap/metadata.h"
 
 namespace libauto {
 
 // Words to scan, in whole granules.
 struct Work {
-  static constexpr std::size_t kHasLayout = std::size_t{1} << 63;  // In `bytes`.
+  // This flag is in `bytes`, so that one comparison sets aside both long blocks and those that may
+  // have a layout.
+  static constexpr std::size_t kHasLayout = std::size_t{1} << 63;
+
+  [[gnu::always_inline]] static Work for_block(const Cell& block, bool has_layout) {
+    return {block.address, block.bytes | (has_layout ? kHasLayout : 0)};
+  }
+  [[gnu::always_inline]] bool has_layout() const { return (bytes & kHasLayout) != 0; }
+  Range range() const { return {begin, begin + (bytes & ~kHasLayout)}; }
 
   Address begin;
   std::size_t bytes;

@@ -1,6 +1,5 @@
 #include "libauto/os/virtual_memory.h"
 
-#include <fcntl.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
@@ -8,6 +7,9 @@
 
 #include <cerrno>
 #include <cstdlib>
+#include <cstring>
+
+#include "libauto/os/proc_files.h"
 
 namespace libauto {
 namespace {
@@ -55,20 +57,11 @@ std::size_t address_space_limit() {
   return getrlimit(RLIMIT_AS, &limit) == 0 ? limit.rlim_cur : RLIM_INFINITY;
 }
 
-// Raw system calls, which are not cancellation points.
 std::size_t resident_bytes() {
-  const int saved_errno = errno;
-  char text[64] = {};
-  const long file = syscall(SYS_openat, AT_FDCWD, "/proc/self/statm", O_RDONLY | O_CLOEXEC);
-  if (file >= 0) {
-    syscall(SYS_read, file, text, sizeof text - 1);
-    syscall(SYS_close, file);
-  }
-  char* second_field = nullptr;
-  std::strtoul(text, &second_field, 10);
-  const std::size_t pages = std::strtoul(second_field, nullptr, 10);
-  errno = saved_errno;
-  return pages * kSystemPageBytes;
+  char text[64];
+  read_proc_file("/proc/self/statm", text);
+  const char* second_field = std::strchr(text, ' ');
+  return second_field != nullptr ? std::strtoul(second_field, nullptr, 10) * kSystemPageBytes : 0;
 }
 
 Address map_memory(std::size_t bytes) {

@@ -1,14 +1,12 @@
 #include "libauto/threads/obstacles.h"
 
-#include <fcntl.h>
-#include <sys/syscall.h>
-#include <unistd.h>
-
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
+#include <span>
 
 #include "libauto/os/log.h"
+#include "libauto/os/proc_files.h"
 #include "libauto/os/published.h"
 #include "libauto/threads/monitor.h"
 
@@ -16,13 +14,10 @@ namespace libauto {
 namespace {
 
 // Reads /proc/self/task/ID/FILE.
-void read_task_file(const Thread& thread, const char* file, char* text, std::size_t capacity) {
+void read_task_file(const Thread& thread, const char* file, std::span<char> text) {
   char path[64];
   std::snprintf(path, sizeof path, "/proc/self/task/%lu/%s", thread.os_id, file);
-  const long descriptor = syscall(SYS_open, path, O_RDONLY | O_CLOEXEC);
-  const long length = descriptor < 0 ? 0 : syscall(SYS_read, descriptor, text, capacity - 1);
-  text[length < 0 ? 0 : length] = '\0';
-  if (descriptor >= 0) syscall(SYS_close, descriptor);
+  read_proc_file(path, text);
 }
 
 // What follows a label in a status file, or null.
@@ -39,7 +34,7 @@ bool has_stop_signal(const char* mask) {
 
 const char* find_obstacle_in_thread(const Thread& thread) {
   char status[2048];
-  read_task_file(thread, "status", status, sizeof status);
+  read_task_file(thread, "status", status);
   const char* state = field(status, "\nState:\t");
   const char* pending = field(status, "\nSigPnd:\t");
   const char* blocked = field(status, "\nSigBlk:\t");
@@ -58,7 +53,7 @@ const char* find_obstacle_in_thread(const Thread& thread) {
 
 void report_unstopped(const Thread& thread, const char* obstacle) {
   char name[32];
-  read_task_file(thread, "comm", name, sizeof name);
+  read_task_file(thread, "comm", name);
   name[std::strcspn(name, "\n")] = '\0';
   log_line("thread %lu \"%s\" did not stop for signal %u: %s. Nothing is collected until it does",
            thread.os_id, name, published.stop_signal, obstacle);
