@@ -115,9 +115,13 @@ void* auto_private_allocate(auto_zone_t* handle, size_t size, auto_memory_type_t
 void* auto_private_allocate_list(auto_zone_t* handle, size_t size, size_t most, const void* site) {
   void* first = auto_private_allocate(handle, size, AUTO_MEMORY_SCANNED, site);
   Zone& zone = zone_of(handle);
-  // While blocks are logged or stressed, each must take the slow path.
-  if (first == nullptr || size - 1 >= peek(published.log_switch.fast_path_limit) ||
-      zone.has(format::kStress)) {
+  if (first == nullptr) return nullptr;
+  // Blocks that are too large for the fast path, logged, or under stress are made one by one.
+  if (size - 1 >= peek(published.log_switch.fast_path_limit) || zone.has(format::kStress)) {
+    for (void* last = first; most > 1 && last != nullptr; --most) {
+      last = *static_cast<void**>(last) =
+          auto_private_allocate(handle, size, AUTO_MEMORY_SCANNED, site);
+    }
     return first;
   }
   Mutator& mutator = mutator_for(zone);

@@ -106,17 +106,14 @@ void* GC_malloc_atomic_ignore_off_page(std::size_t bytes) {
 void* GC_malloc_many(std::size_t bytes) {
   constexpr std::size_t kBatchBytes = 4096;
   const void* site = CALL_SITE;
-  void* first = allocate(bytes, kNormal, site);
-  if (first == nullptr) return nullptr;
-  auto_zone_t* started = zone();
+  if (has_chores()) do_chores();
   const std::size_t each = padded(bytes);
-  void** last = static_cast<void**>(first);
-  for (std::size_t count = kBatchBytes / std::max(each, kGranuleBytes); count > 1; --count) {
-    *last = auto_private_allocate(started, each, kNormal, site);
-    if (*last == nullptr) break;
-    last = static_cast<void**>(*last);
-  }
-  return first;
+  const std::size_t most = kBatchBytes / std::max(each, kGranuleBytes);
+  if (void* list = auto_private_allocate_list(zone(), each, most, site)) return list;
+  void* only = out_of_memory(bytes, kNormal, site);
+  // The program's handler may give memory that is not zeroed.
+  if (only != nullptr) *static_cast<void**>(only) = nullptr;
+  return only;
 }
 
 void* GC_memalign(std::size_t alignment, std::size_t bytes) {
