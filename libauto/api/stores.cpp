@@ -42,7 +42,7 @@ bool is_on_other_stack(Mutator& mutator, Address slot) {
   if (life == format::kLocal) [[likely]]
     return true;
   if (life == format::kFree) return false;
-  if (zone.has(format::kPlain)) return true;
+  if (!zone.has_barriers()) return true;
   const Cell target = finder.at(value);
   if (!target) return value == 0;
   const Life target_life = target.life();
@@ -98,7 +98,7 @@ void* auto_zone_write_barrier_memmove(auto_zone_t* handle, void* destination, co
     auto_fatal("auto_zone_write_barrier_memmove: %zu bytes at %p overrun the %zu-byte block %#lx",
                size, destination, holder.bytes, holder.address);
   }
-  if (zone.has(format::kPlain) || (holder && !is_scanned) || mutator.thread.stack().contains(to)) {
+  if (!zone.has_barriers() || (holder && !is_scanned) || mutator.thread.stack().contains(to)) {
     // The source may be the only holder of what it points at until the copy is whole.
     std::memmove(destination, source, size);
     keep_visible(source);

@@ -53,7 +53,7 @@ constexpr int kMostCollectionsWhenFull = 64;
   const std::size_t round = mutator.stress_count / interval % 8;
   if (zone.scheduler.is_collecting() || (has_local_blocks && round % 3 != 1)) return;
   zone.scheduler.collect_and_wait(Request::kGenerational, 0);
-  if (zone.has(format::kPlain)) return;  // That was a full one, its only kind.
+  if (!zone.tracks_writes()) return;  // Such a zone has only full collections, so that was one.
   if (round == 4) zone.scheduler.collect_and_wait(Request::kFullInOnePause, 0);
   if (round == 7) zone.scheduler.enqueue(Request::kFull, true);
 }

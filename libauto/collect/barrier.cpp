@@ -74,7 +74,7 @@ void prepare_store(Mutator& mutator, const Cell& holder, Address slot, const Cel
     }
     return;
   }
-  if (zone.has(format::kPlain)) return;
+  if (!zone.has_barriers()) return;
   const Life holder_life = holder.life();
   if (is_local(target.life())) {
     if (is_local(holder_life)) return;

@@ -82,7 +82,7 @@ void Cycle::begin_in_pause(const WorldStopped& world) {
     mark_roots(world, Retained::kYoung);
   } else {
     publish(zone_.marked_life, zone_.marked_life ^ 1);
-    if (!zone_.has(format::kPlain)) clean_dirty_cards(zone_.number, [](Range) {});
+    if (zone_.has_barriers()) clean_dirty_cards(zone_.number, [](Range) {});
     mark_roots(world, Retained::kAll);
   }
 

@@ -50,7 +50,7 @@ void forget_mutator_in_child(Zone& zone, Thread& thread) {
   --zone.policy.thread_count;
   for_each_span(zone.number, [&](PageNumber span) {
     if (span_record(span).owner != address_of(&thread)) return;
-    if (!zone.has(format::kPlain)) end_exemption(span_range(span));
+    if (zone.has_barriers()) end_exemption(span_range(span));
     relabel(span, {format::kLocal, format::kYoung}, {format::kLocalTraced, format::kYoung},
             Neighbours::kQuiet);
     zone.space.give_back(span);

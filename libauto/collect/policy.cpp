@@ -41,8 +41,7 @@ Collection Policy::due() const {
     return Collection::kNone;
   }
   const std::size_t goal = goal_bytes();
-  if (zone_.has(format::kPlain))
-    return heap_bytes() >= goal ? Collection::kFull : Collection::kNone;
+  if (!zone_.tracks_writes()) return heap_bytes() >= goal ? Collection::kFull : Collection::kNone;
 
   const std::size_t headroom = goal - std::min(goal, peek(live_bytes_));
   // The rest of the headroom is for local blocks, and for what is allocated during marking.
@@ -86,10 +85,10 @@ bool Policy::is_worth_helpers(Collection collection) const {
          kSmallestHelpedBytes;
 }
 
-// Every collection of a plain zone scans all modules' data. Where the heap is a small part of the
-// process, that costs much and saves little.
+// Scanning all modules' data has a cost however small the heap is. So where the heap is a small
+// part of the process, we let it grow further between collections.
 void Policy::collection_will_begin() {
-  if (!zone_.has(format::kPlain)) return;
+  if (!zone_.settings.roots.module_data) return;
   least_headroom_bytes_ = std::min(resident_bytes() / 4, kMostHeadroomForProcessBytes);
 }
 

@@ -129,7 +129,12 @@ void configure_from_environment(Zone& zone) {
   settings.duty_cycle_percent =
       number_from_environment("AUTO_DUTY_CYCLE", settings.duty_cycle_percent);
 
-  zone.has_local_blocks = !zone.has(format::kPlain) && flag_from_environment("AUTO_USE_TLC", true);
+  if (zone.has(format::kPlain)) {
+    settings.write_tracking = WriteTracking::kNone;
+    settings.roots = {.module_data = true, .thread_storage = true};
+  }
+  zone.space.exempts_all_cards = !zone.has_barriers();
+  zone.has_local_blocks = zone.has_barriers() && flag_from_environment("AUTO_USE_TLC", true);
   zone.heap_limit_bytes = number_from_environment("AUTO_HEAP_LIMIT", 0);
   zone.space.guards_large_blocks = flag_from_environment("AUTO_USE_GUARDS");
   zone.space.poisons = zone.has(format::kStress) ||

@@ -35,7 +35,7 @@ void settle_resurrection(Zone& zone, const Cell& block, bool was_stored) {
     resurrect(zone.handle(), pointer_to(block.address));
   }
   const Busy busy(*this_thread, format::kUpdatingTables);
-  if (!zone.has(format::kPlain)) end_exemption(block.range());
+  if (zone.has_barriers()) end_exemption(block.range());
   // A destructor must not run twice.
   const std::uint8_t type = finalizer_of_type(block) != nullptr ? 0 : format::kObject;
   // Old, so that whoever holds it needs no card.

@@ -56,7 +56,7 @@ void for_each_thread_root(Zone& zone, const WorldStopped& world, FunctionRef<voi
     const Range fiber = fiber_stack_of(zone, thread);
     if (fiber.size() != 0) running_fibers[fiber.end] = lowest_live_address(thread);
     for_each_root_range(thread, fiber.size() != 0, visit);
-    if (zone.has(format::kPlain)) {
+    if (zone.settings.roots.thread_storage) {
       for_each_thread_storage(published.thread_storage, thread.pthread, visit);
     }
   });
@@ -71,7 +71,7 @@ void for_each_shared_root(Zone& zone, const WorldStopped& world, Retained retain
                           FunctionRef<void(Range)> visit_range,
                           FunctionRef<void(Address value, Address slot)> visit_value) {
   const ReferenceTables& tables = zone.references;
-  if (zone.has(format::kPlain) && !zone.has(format::kNoModuleData)) {
+  if (zone.settings.roots.module_data && !zone.has(format::kNoModuleData)) {
     for_each_data_range(visit_range);
   }
   tables.root_ranges.for_each([&](const auto& range) { visit_range({range.begin, range.end}); });

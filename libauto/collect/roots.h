@@ -13,7 +13,7 @@ void publish_module_data_flag(Zone& zone);
 // know: then the roots cannot be found.
 bool prepare_roots(Zone& zone, const WorldStopped& world);
 
-// Stacks, registers, and in a plain zone thread storage.
+// Stacks, registers, and thread storage if the zone's settings make that a root.
 void for_each_thread_root(Zone& zone, const WorldStopped& world, FunctionRef<void(Range)> visit);
 
 enum class Retained { kNone, kYoung, kAll };

@@ -186,7 +186,7 @@ void Scheduler::report_finalizer_cycles(const Vector<Address>& blocks) {
 
 Collection Scheduler::choose_collection(Request request) {
   if (request == Request::kWhateverIsDue) return zone_.policy.due();
-  if (zone_.has(format::kPlain) || request == Request::kFullInOnePause) return Collection::kFull;
+  if (!zone_.tracks_writes() || request == Request::kFullInOnePause) return Collection::kFull;
   const bool generational = peek(zone_.control.disable_generational) == 0 &&
                             (request == Request::kGenerational ||
                              (request == Request::kRatio &&

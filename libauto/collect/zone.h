@@ -17,8 +17,25 @@
 
 namespace libauto {
 
+// How the collector learns which pointers the program has changed.
+enum class WriteTracking : std::uint8_t {
+  kNone,      // It does not, so each collection marks the whole heap in one pause.
+  kBarriers,  // The program calls a barrier for each store: see barrier.h.
+};
+
+// The memory that is a root without being registered. Stacks and registers always are.
+struct ImplicitRoots {
+  bool module_data = false;     // The writable segments of the program and its libraries.
+  bool thread_storage = false;  // thread_local variables and pthread_setspecific values.
+};
+
 // Set when the zone is made.
 struct Settings {
+  // The API and the published format have one flag, kPlain, for both of these. The collector reads
+  // that flag only to set them.
+  WriteTracking write_tracking = WriteTracking::kBarriers;
+  ImplicitRoots roots;
+
   bool aborts_on_resurrection = true;
   bool logs_retain_counts = false;
   std::size_t stress_interval = 0;  // Allocations between collections; 1 to scale with the heap.
@@ -36,6 +53,10 @@ struct Zone : format::ZoneRecord {
     value ? __atomic_or_fetch(&flags, flag, __ATOMIC_RELAXED)
           : __atomic_and_fetch(&flags, ~flag, __ATOMIC_RELAXED);
   }
+  // Whether stores need work, and so whether cards and local blocks are in use.
+  bool has_barriers() const { return settings.write_tracking == WriteTracking::kBarriers; }
+  // Whether a collection can be generational or concurrent.
+  bool tracks_writes() const { return settings.write_tracking != WriteTracking::kNone; }
   bool logs(auto_log_mask_t topic) const { return (peek(control.log) & topic) != 0; }
   bool is_marking() const { return peek(phase) == format::Phase::kMarking; }
   // The life of a block that becomes global now. One that does so during marking survives it.

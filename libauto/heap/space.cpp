@@ -160,7 +160,7 @@ PageRun Space::open_span(unsigned bin, std::size_t page_count) {
     set_flags(span_record(run.first), kGuarded);
     set_guard(guard_of(run.first), true);
   }
-  if ((zone_.flags & format::kPlain) != 0) fill_cards(span_range(run.first), format::kExemptCard);
+  if (exempts_all_cards) fill_cards(span_range(run.first), format::kExemptCard);
   const std::uint32_t reciprocal = is_large ? 0 : format::reciprocal_of(cell_bytes);
   for (PageNumber page = run.first + page_count; page-- > run.first;) {
     format::PageRecord& record = page_record(page);

@@ -53,6 +53,7 @@ class Space {
   std::size_t peak_span_bytes() const { return peek(peak_span_bytes_); }
 
   Monitor monitor;
+  bool exempts_all_cards = false;  // For a zone whose stores need no barrier.
   bool poisons = false;
   bool guards_large_blocks = false;
 

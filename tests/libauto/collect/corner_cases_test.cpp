@@ -90,6 +90,24 @@ TEST_F(CornerCases, PagesThatCouldNotBeGivenBackAreClearedBeforeUse) {
   });
 }
 
+Node* volatile in_module_data;
+thread_local Node* volatile in_thread_storage;
+
+TEST_F(CornerCases, EachKindOfImplicitRootWorksAloneInAZoneWithBarriers) {
+  for (const bool scans_module_data : {false, true}) {
+    zone.settings.roots = {.module_data = scans_module_data, .thread_storage = !scans_module_data};
+    uintptr_t held_by_thread = 0;
+    program.run([&] {
+      in_module_data = make();
+      in_thread_storage = make();
+      held_by_thread = hide(in_thread_storage);
+    });
+    collect(Collection::kConcurrentFull);
+    EXPECT_EQ(is_alive(in_module_data), scans_module_data);
+    EXPECT_EQ(is_alive(unhide(held_by_thread)), !scans_module_data);
+  }
+}
+
 std::function<void()> on_signal;
 
 TEST_F(CornerCases, AHandlerThatInterruptsACallWithFrozenRootsIsScanned) {

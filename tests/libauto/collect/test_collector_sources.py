@@ -18,3 +18,7 @@ def files_with(pattern):
 def test_only_one_folder_and_the_format_know_the_processor():
     found = files_with(r"intrin\.h|\b_mm_|__m128|__builtin_ia32|\bREG_R|mcontext|\br(sp|bp|ip)\b")
     assert {name.rsplit("/", 1)[0] for name in found - {"format/threads.h"}} == {"os/x86_64"}
+
+
+def test_the_plain_flag_is_read_only_where_a_zone_is_made():
+    assert files_with(r"format::kPlain\b") == {"api/zones.cpp", "collect/process.cpp"}
