@@ -22,12 +22,17 @@ using format::Phase;
 constexpr std::size_t kMostBlocksInLastPause = 20'000;
 constexpr int kMostResumptions = 4;
 
-void set_phase(Zone& zone, const WorldStopped& world, Phase phase) {
-  publish(zone.phase, phase);
-  world.for_each_thread([&](const Thread& thread) { choose_birth(*thread.mutators[zone.number]); });
-}
-
 }  // namespace
+
+// The zone's own threads learn of a change by being resumed. For any other reader, this pairs with
+// the load of the phase in find_block().
+void Cycle::set_phase(Phase phase) { publish(zone_.phase, phase); }
+
+void Cycle::set_phase_to_resume_in(Phase phase, const WorldStopped& world) {
+  set_phase(phase);
+  world.for_each_thread(
+      [&](const Thread& thread) { choose_birth(*thread.mutators[zone_.number]); });
+}
 
 bool Cycle::mark(Collection collection, bool was_requested) {
   if (!begin(collection, was_requested)) return false;
@@ -41,7 +46,7 @@ bool Cycle::pause(FunctionRef<void(const WorldStopped&)> action) {
     stacks_are_known = prepare_roots(zone_, world);
     if (!stacks_are_known) return;
     retire_all(zone_, world);
-    publish(zone_.phase, Phase::kPaused);
+    set_phase(Phase::kPaused);
     marker_.adopt_phase();
     action(world);
   });
@@ -89,7 +94,7 @@ void Cycle::begin_in_pause(const WorldStopped& world) {
   if (report_.collection != Collection::kConcurrentFull) return end_marking(world);
   zone_.policy.concurrent_marking_began();
   set_watching(true);
-  set_phase(zone_, world, Phase::kMarking);
+  set_phase_to_resume_in(Phase::kMarking, world);
 }
 
 void Cycle::mark_roots(const WorldStopped& world, Retained retained) {
@@ -134,7 +139,7 @@ bool Cycle::end_concurrent_marking() {
     const bool paused = pause([&](const WorldStopped& world) {
       mark_roots(world, Retained::kNone);  // A first retain enlivens.
       if (resumptions < kMostResumptions && !mark_some(kMostBlocksInLastPause)) {
-        return set_phase(zone_, world, Phase::kMarking);
+        return set_phase_to_resume_in(Phase::kMarking, world);
       }
       end_marking(world);
     });
@@ -148,7 +153,7 @@ bool Cycle::end_concurrent_marking() {
 
 void Cycle::abandon_marking() {
   poke(zone_.marks_are_stale, 1);
-  publish(zone_.phase, Phase::kIdle);
+  set_phase(Phase::kIdle);
   set_watching(false);
 }
 
@@ -257,7 +262,7 @@ void Cycle::check(const WorldStopped& world) {
     relabel(span, {static_cast<Life>(zone_.marked_life ^ 1), format::kYoung}, {},
             Neighbours::kQuiet);
   });
-  publish(zone_.phase, Phase::kIdle);
+  set_phase(Phase::kIdle);
   abort_for(zone_, "heap", *missed);
 }
 
@@ -282,12 +287,20 @@ void Cycle::end_marking(const WorldStopped& world) {
   zone_.marked_bytes = report_.marked_bytes + (generational ? zone_.marked_bytes : 0);
   zone_.policy.marking_ended(report_.collection, was_requested_, report_.marked_bytes,
                              zone_.mark_pool.unscanned_bytes);
+  // The phase changes first, so that a lookup finds the garbage from the moment that it is dead.
+  set_phase_to_resume_in(Phase::kFinalizing, world);
   zone_.space.condemn_unmarked(!generational);
   runs_program_code_ = !weak_callbacks_.empty() || has_dead_objects(zone_);
   set_watching(runs_program_code_);
-  set_phase(zone_, world, Phase::kFinalizing);
   // At once if it can, or the threads that resume would find nothing to sweep and grow the heap.
-  if (!runs_program_code_) release_garbage(zone_);
+  if (!runs_program_code_) release_garbage();
+}
+
+void Cycle::release_garbage() {
+  forget_garbage(zone_);
+  const DataLock lock(zone_.space.monitor);
+  set_phase(Phase::kIdle);
+  zone_.space.allow_sweeping();
 }
 
 void Cycle::finalize() {
@@ -317,7 +330,7 @@ bool Cycle::wait_for_finalizer(Nanoseconds deadline) const {
 void Cycle::finish() {
   if (runs_program_code_) finalize();
   if (was_cut_short_) return;
-  if (load(zone_.phase) == Phase::kFinalizing) release_garbage(zone_);
+  if (zone_.current_phase() == Phase::kFinalizing) release_garbage();
   set_watching(false);
   zone_.statistics.record(report_);
 }

@@ -10,6 +10,15 @@
 //     finalizers need. Raise the epoch: what is unmarked is now garbage. Resume.
 //  5. Run weak callbacks and finalizers. Nothing is swept meanwhile, so all garbage is readable.
 //  6. Drop what the tables say about the garbage, and let it be swept.
+//
+// Only this class writes the zone's phase, which changes as follows:
+//
+//   kIdle -> kPaused -> kFinalizing -> kIdle
+//             |   ^
+//             v   |
+//            kMarking -> kIdle, if the world cannot be stopped again, or in a forked child
+//
+// All changes but those to kIdle are made in a pause, so no Busy section sees marking begin.
 #pragma once
 
 #include "libauto/collect/marker.h"
@@ -50,6 +59,8 @@ class Cycle {
   const CycleReport& report() const { return report_; }
 
  private:
+  void set_phase(format::Phase phase);
+  void set_phase_to_resume_in(format::Phase phase, const WorldStopped& world);
   bool pause(FunctionRef<void(const WorldStopped&)> action);
   void begin_in_pause(const WorldStopped& world);
   void mark_roots(const WorldStopped& world, Retained retained);
@@ -61,6 +72,7 @@ class Cycle {
   void check(const WorldStopped& world);
   void end_marking(const WorldStopped& world);
   void finalize();
+  void release_garbage();
   void set_watching(bool watching);
   void abandon_marking();
   bool is_unmarked(Address address) const;

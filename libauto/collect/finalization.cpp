@@ -134,7 +134,7 @@ void finalize_dead_objects(Zone& zone) {
   settle_resurrections(zone, [](const Cell& block) { return block.life() != format::kCondemned; });
 }
 
-void release_garbage(Zone& zone) {
+void forget_garbage(Zone& zone) {
   ReferenceTables& tables = zone.references;
   const auto is_in_dead_block = [&](Address address) {
     const Cell cell = CellFinder(zone.number).at(address);
@@ -147,7 +147,6 @@ void release_garbage(Zone& zone) {
   tables.associations.remove_if([&](const format::AssociationEntry& entry) {
     return is_in_dead_block(entry.owner) || is_in_dead_block(entry.value);
   });
-  zone.space.allow_sweeping();
 }
 
 void finalize_condemned(Mutator& mutator, Census& freed) {

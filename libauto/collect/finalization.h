@@ -15,7 +15,7 @@ void for_each_object(const Zone& zone, FunctionRef<void(const Cell&)> visit);
 // exiting, and then the garbage must stay.
 bool has_dead_objects(const Zone& zone);
 void finalize_dead_objects(Zone& zone);
-void release_garbage(Zone& zone);
+void forget_garbage(Zone& zone);  // Drops what the tables say about it.
 
 // For the garbage of a local collection. Frees it, and adds that to `freed`.
 void finalize_condemned(Mutator& mutator, Census& freed);

@@ -66,7 +66,7 @@ SweepTotals Statistics::record_sweep() {
   zone_.space.finish_sweeping();
   const DataLock lock(zone_.space.monitor);
   const SweepTotals totals = zone_.space.finish_sweeping();
-  if (sweep_is_recorded_ || peek(zone_.phase) == format::Phase::kFinalizing) return totals;
+  if (sweep_is_recorded_ || zone_.current_phase() == format::Phase::kFinalizing) return totals;
   sweep_is_recorded_ = true;
   const int kind = figures_.last_collection_was_generational;
   figures_.bytes_in_use_after_last_collection[kind] = totals.kept_bytes;

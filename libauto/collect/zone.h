@@ -58,7 +58,8 @@ struct Zone : format::ZoneRecord {
   // Whether a collection can be generational or concurrent.
   bool tracks_writes() const { return settings.write_tracking != WriteTracking::kNone; }
   bool logs(auto_log_mask_t topic) const { return (peek(control.log) & topic) != 0; }
-  bool is_marking() const { return peek(phase) == format::Phase::kMarking; }
+  format::Phase current_phase() const { return peek(phase); }
+  bool is_marking() const { return current_phase() == format::Phase::kMarking; }
   // The life of a block that becomes global now. One that does so during marking survives it.
   Life global_life() const {
     return is_marking() ? static_cast<Life>(marked_life) : format::kYoung;
@@ -85,6 +86,10 @@ struct Zone : format::ZoneRecord {
   Statistics statistics{*this};
   Cycle cycle{*this};
   Scheduler scheduler{*this};
+
+ private:
+  friend class Cycle;  // Only Cycle::set_phase() writes the phase.
+  using ZoneRecord::phase;
 };
 
 inline Zone& zone_of(auto_zone_t* handle) { return *reinterpret_cast<Zone*>(handle); }

@@ -101,13 +101,10 @@ void Space::condemn_unmarked(bool all_spans_may_have_changed) {
   emptied_large_ = 0;  // The sweep closes them.
   sweeps_untouched_ = all_spans_may_have_changed;
   totals_ = {};
-  publish(zone_.phase, format::Phase::kFinalizing);
   publish(zone_.epoch, zone_.epoch + 1);
 }
 
 void Space::allow_sweeping() {
-  const DataLock lock(monitor);
-  publish(zone_.phase, format::Phase::kIdle);
   sweep_cursor_ = 1;
   while (emptied_large_ != 0) {
     close_span(std::exchange(emptied_large_, span_record(emptied_large_).next_available));

@@ -39,6 +39,7 @@ class Space {
   // In the pause that ends marking, once all spans are back. Unmarked cells are now dead, but stay
   // as they are until allow_sweeping().
   void condemn_unmarked(bool all_spans_may_have_changed);
+  // The caller holds the monitor, and has made the phase kIdle under it.
   void allow_sweeping();
   // Does nothing while sweeping is not allowed. The totals are those since condemn_unmarked().
   SweepTotals finish_sweeping();

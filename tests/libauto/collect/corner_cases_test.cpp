@@ -40,7 +40,7 @@ TEST_F(CornerCases, LargeBlocksFreedDuringACollectionAreUsedAgain) {
   begin_marking();
   program.run(churn);
   ASSERT_TRUE(zone.cycle.end_concurrent_marking());
-  ASSERT_EQ(zone.phase, format::Phase::kFinalizing);
+  ASSERT_EQ(zone.current_phase(), format::Phase::kFinalizing);
   program.run(churn);
   EXPECT_LT(zone.span_bytes, 3 * kMiB);
   finish();

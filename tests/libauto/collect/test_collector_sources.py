@@ -20,5 +20,11 @@ def test_only_one_folder_and_the_format_know_the_processor():
     assert {name.rsplit("/", 1)[0] for name in found - {"format/threads.h"}} == {"os/x86_64"}
 
 
+def test_only_the_cycle_writes_the_phase():
+    assert files_with(r"(publish|poke|compare_and_swap)\(\S*\bphase,|[.>]phase = ") == {
+        "collect/cycle.cpp"
+    }
+
+
 def test_the_plain_flag_is_read_only_where_a_zone_is_made():
     assert files_with(r"format::kPlain\b") == {"api/zones.cpp", "collect/process.cpp"}
