@@ -297,6 +297,10 @@ void Cycle::end_marking(const WorldStopped& world) {
 }
 
 void Cycle::release_garbage() {
+  // The collector thread has left the zone by now, so a pause would not stop it. Holding the
+  // registry keeps out the pause of a checked local collection, which reads the tables and the
+  // garbage without a lock.
+  const Lock registry(thread_registry);
   forget_garbage(zone_);
   const DataLock lock(zone_.space.monitor);
   set_phase(Phase::kIdle);

@@ -2,6 +2,7 @@
 #include <sys/mman.h>
 #include <sys/resource.h>
 
+#include <atomic>
 #include <cstring>
 
 #include "tests/libauto/collect/stepped_zone.h"
@@ -63,6 +64,35 @@ TEST_F(CornerCases, ACallbackThatAllocatesIsCollectedFor) {
   auto_zone_collect_and_notify(handle, AUTO_ZONE_COLLECT_LOCAL_COLLECTION, allocate_much, handle);
   done.acquire();
   EXPECT_LT(zone.space.peak_span_bytes(), 3 * kLiveBytes);
+}
+
+// In checking mode a local collection's pause walks the tables, whatever a cycle is doing.
+TEST_F(CornerCases, GarbageIsNotReleasedDuringAnotherThreadsPause) {
+  static std::binary_semaphore has_left{0};
+  static std::binary_semaphore may_go_on{0};
+  zone.control.batch_invalidate = [](auto_zone_t* own, auto, auto, auto) {
+    leave_zone(zone_of(own), *this_thread);  // As the collector thread does after its finalizers.
+    has_left.release();
+    may_go_on.acquire();
+  };
+  program.run([&] { auto_zone_share(handle, make(AUTO_OBJECT_SCANNED)); });
+  ASSERT_TRUE(zone.cycle.mark(Collection::kFull, true));
+  std::atomic<bool> has_finished = false;
+  Worker collector;
+  collector.start([&] {
+    zone.cycle.finish();
+    has_finished = true;
+  });
+  has_left.acquire();
+  format::Phase phase_in_pause{};
+  EXPECT_TRUE(with_world_stopped(zone.thread_mask(), kForever, [&](const WorldStopped&) {
+    may_go_on.release();
+    while (!has_finished && peek(thread_registry.waiters) == 0) std::this_thread::yield();
+    phase_in_pause = zone.current_phase();
+  }));
+  collector.wait();
+  EXPECT_EQ(phase_in_pause, format::Phase::kFinalizing);
+  EXPECT_EQ(zone.current_phase(), format::Phase::kIdle);
 }
 
 TEST_F(CornerCases, APauseGivesUpWhenNoSignalCanBeQueued) {
