@@ -9,6 +9,12 @@ set_target_properties(auto_objects PROPERTIES CXX_VISIBILITY_PRESET hidden
 # Optimised in every build type: unoptimised frames keep stale pointers, and with them garbage.
 target_compile_options(auto_objects PRIVATE -O2 -fno-plt -fno-tree-slp-vectorize)
 
+option(LIBAUTO_ASSERTIONS "Check the collector's preconditions, as the sanitizer builds do" OFF)
+if(LIBAUTO_ASSERTIONS OR LIBAUTO_SANITIZE)
+  set(assertions LIBAUTO_ASSERTIONS)
+  target_compile_definitions(auto_objects PRIVATE ${assertions})
+endif()
+
 add_library(auto SHARED $<TARGET_OBJECTS:auto_objects>)
 set_target_properties(auto PROPERTIES SOVERSION 1
                       LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
@@ -25,6 +31,9 @@ add_custom_command(OUTPUT ${whole} COMMAND_EXPAND_LISTS
 add_library(auto_static STATIC ${whole})
 set_target_properties(auto_static PROPERTIES OUTPUT_NAME auto LINKER_LANGUAGE CXX
                       ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+
+# The tests of its insides compile its inline functions too.
+target_compile_definitions(auto_static INTERFACE $<BUILD_INTERFACE:${assertions}>)
 
 foreach(library auto auto_static)
   target_include_directories(${library} INTERFACE

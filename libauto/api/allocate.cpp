@@ -6,6 +6,7 @@
 #include "libauto/collect/allocation.h"
 #include "libauto/collect/barrier.h"
 #include "libauto/collect/mutators.h"
+#include "libauto/os/assertions.h"
 #include "libauto/os/log.h"
 #include "libauto/os/malloc_memory.h"
 #include "libauto/os/modules.h"
@@ -113,6 +114,7 @@ void* auto_private_allocate(auto_zone_t* handle, size_t size, auto_memory_type_t
 }
 
 void* auto_private_allocate_list(auto_zone_t* handle, size_t size, size_t most, const void* site) {
+  LIBAUTO_ASSERT(!zone_of(handle).has_barriers());
   void* first = auto_private_allocate(handle, size, AUTO_MEMORY_SCANNED, site);
   Zone& zone = zone_of(handle);
   if (first == nullptr) return nullptr;

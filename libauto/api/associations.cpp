@@ -3,6 +3,7 @@
 
 #include "libauto/collect/barrier.h"
 #include "libauto/collect/mutators.h"
+#include "libauto/os/assertions.h"
 #include "libauto/os/modules.h"
 
 using namespace libauto;
@@ -11,6 +12,7 @@ namespace {
 
 // With the references' monitor. Whether the tables may name this owner.
 bool admit_owner(Mutator& mutator, Address owner) {
+  LIBAUTO_ASSERT(mutator.zone.references.guard.admits_caller());
   if (const Cell block = find_block_start(mutator.zone, owner)) {
     admit_to_tables(mutator, block);
     return true;
@@ -25,6 +27,7 @@ void report_bad_owner(auto_zone_t* zone, void* owner) {
 
 // In a Busy section, for a value that is handed to the program.
 void* read_value(Mutator& mutator, Address value) {
+  LIBAUTO_ASSERT(is_busy());
   if (const Cell target = find_block(mutator.zone, value)) enliven(mutator, target);
   return pointer_to(value);
 }

@@ -1,6 +1,7 @@
 // Entry points: roots, and the stores that may make one.
 #include "libauto/collect/barrier.h"
 #include "libauto/collect/mutators.h"
+#include "libauto/os/assertions.h"
 #include "libauto/os/modules.h"
 
 using namespace libauto;
@@ -9,6 +10,7 @@ namespace {
 
 // In a Busy section, which the store must be in too.
 void prepare_root(Mutator& mutator, Address slot, Address value) {
+  LIBAUTO_ASSERT(is_busy());
   Zone& zone = mutator.zone;
   const Cell target = find_block(zone, value);
   const Cell holder = find_block(zone, slot);

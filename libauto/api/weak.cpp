@@ -2,6 +2,7 @@
 #include "libauto/api/runtime_support.h"
 #include "libauto/collect/barrier.h"
 #include "libauto/collect/mutators.h"
+#include "libauto/os/assertions.h"
 #include "libauto/os/modules.h"
 #include "libauto/threads/thread_roots.h"
 
@@ -32,6 +33,7 @@ Address register_weak(Mutator& mutator, Address slot, Address value, Address cal
 // In a Busy section: slots are cleared in a pause, so the value is not judged dead before the
 // caller holds it.
 void* read_weak(Mutator& mutator, Address value) {
+  LIBAUTO_ASSERT(is_busy());
   if (const Cell target = find_block(mutator.zone, value)) enliven(mutator, target);
   keep_visible(value);
   return pointer_to(value);

@@ -6,6 +6,7 @@
 #include "libauto/collect/local_collector.h"
 #include "libauto/collect/mutators.h"
 #include "libauto/heap/cards.h"
+#include "libauto/os/assertions.h"
 #include "libauto/os/log.h"
 #include "libauto/os/x86_64/entry_points.h"
 #include "libauto/references/allocation_log.h"
@@ -199,6 +200,7 @@ LIBAUTO_ENTRY_SAVING_REGISTERS(libauto_allocate, libauto_allocate_for);
 }
 
 void free_cell(Zone& zone, const Cell& block, WeakCallbacks& callbacks) {
+  LIBAUTO_ASSERT(is_busy());
   if (has_flag(block.span(), kHasAttachments)) {
     const DataLock lock(zone.references.monitor);
     zone.references.forget_block(block, callbacks);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "libauto/collect/mutators.h"
+#include "libauto/os/assertions.h"
 #include "libauto/references/allocation_log.h"
 #include "libauto/references/types.h"
 
@@ -101,6 +102,7 @@ template <typename Slowly>
 
 // In a Busy section. The next cell of the bin, if that takes no new span, as an untyped block.
 inline void* allocate_in_present_span(Mutator& mutator, unsigned bin) {
+  LIBAUTO_ASSERT(may_use_state_of(mutator.thread));
   const Run& run = mutator.cache.run(bin);
   if ((run.empty() && !mutator.cache.advance(bin)) || run.common_type != 0) return nullptr;
   const Cell cell = mutator.cache.take(bin);
@@ -115,6 +117,7 @@ void free_block(Mutator& mutator, Address block);
 
 // In a Busy section, before a block's kRetained is set.
 inline void expect_retained(Zone& zone, const Cell& block) {
+  LIBAUTO_ASSERT(is_busy());
   set_flags(block.span(), kHasRetained);
   if (!peek(zone.has_retained_blocks)) poke(zone.has_retained_blocks, true);
 }

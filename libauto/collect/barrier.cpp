@@ -6,6 +6,7 @@
 #include "libauto/collect/mutators.h"
 #include "libauto/collect/resurrection.h"
 #include "libauto/heap/cards.h"
+#include "libauto/os/assertions.h"
 #include "libauto/os/log.h"
 
 namespace libauto {
@@ -18,6 +19,7 @@ bool owns(const Mutator& mutator, const Cell& block) {
 }  // namespace
 
 [[gnu::noinline]] void escape(Mutator& mutator, const Cell& block) {
+  LIBAUTO_ASSERT(may_use_state_of(mutator.thread));
   // Its owner changes its state without a lock. And it may be no misuse, but an end pointer.
   if (!owns(mutator, block)) [[unlikely]] {
     log_line(
@@ -26,6 +28,7 @@ bool owns(const Mutator& mutator, const Cell& block) {
         mutator.thread.os_id, block.address);
     return auto_zone_thread_local_error();
   }
+  LIBAUTO_ASSERT(is_local(block.life()));
   LocalTracer<LocalTrace::kEscape> tracer(mutator);
   tracer.claim(block);
   const bool complete = tracer.drain();
@@ -34,6 +37,7 @@ bool owns(const Mutator& mutator, const Cell& block) {
 }
 
 void enliven(Mutator& mutator, const Cell& block) {
+  LIBAUTO_ASSERT(may_use_state_of(mutator.thread));
   Zone& zone = mutator.zone;
   if (!zone.is_marking()) return;
   std::uint8_t state = 0;
@@ -47,6 +51,7 @@ void enliven(Mutator& mutator, const Cell& block) {
 }
 
 bool expose(Mutator& mutator, const Cell& target) {
+  LIBAUTO_ASSERT(may_use_state_of(mutator.thread));
   if (is_garbage(mutator.zone, target)) return false;
   if (is_local(target.life())) escape(mutator, target);
   enliven(mutator, target);
@@ -60,12 +65,14 @@ bool expose_or_report(Mutator& mutator, const Cell& target, const char* place) {
 }
 
 void admit_to_tables(Mutator& mutator, const Cell& block) {
+  LIBAUTO_ASSERT(may_use_state_of(mutator.thread));
   if (is_local(block.life())) escape(mutator, block);
   attach_to(block);
 }
 
 void prepare_store(Mutator& mutator, const Cell& holder, Address slot, const Cell& target,
                    GarbageStore garbage) {
+  LIBAUTO_ASSERT(may_use_state_of(mutator.thread));
   Zone& zone = mutator.zone;
   if (is_garbage(zone, target)) [[unlikely]] {
     if (garbage == GarbageStore::kReport && !is_garbage(zone, holder) &&
@@ -90,6 +97,7 @@ void prepare_store(Mutator& mutator, const Cell& holder, Address slot, const Cel
 }
 
 [[gnu::flatten]] Place prepare_store(Mutator& mutator, Address slot, Address value) {
+  LIBAUTO_ASSERT(may_use_state_of(mutator.thread));
   const Cell target = find_block(mutator.zone, value);
   if (!target) return Place::kNoPointer;
   if (const Cell holder = find_block(mutator.zone, slot)) {
@@ -103,6 +111,7 @@ void prepare_store(Mutator& mutator, const Cell& holder, Address slot, const Cel
 
 void prepare_copy(Mutator& mutator, const Cell& holder, Address destination, Address source,
                   std::size_t bytes) {
+  LIBAUTO_ASSERT(may_use_state_of(mutator.thread));
   const Range written{destination, destination + bytes};
   for (Address slot = round_down(written.begin, kWordBytes); slot < written.end;
        slot += kWordBytes) {

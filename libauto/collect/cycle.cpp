@@ -12,6 +12,7 @@
 #include "libauto/collect/slow_tracer.h"
 #include "libauto/heap/cards.h"
 #include "libauto/heap/states.h"
+#include "libauto/os/assertions.h"
 
 namespace libauto {
 namespace {
@@ -22,11 +23,28 @@ using format::Phase;
 constexpr std::size_t kMostBlocksInLastPause = 20'000;
 constexpr int kMostResumptions = 4;
 
+constexpr bool may_follow(Phase earlier, Phase later) {
+  switch (later) {
+    case Phase::kPaused:
+      return earlier == Phase::kIdle || earlier == Phase::kMarking;
+    case Phase::kMarking:
+    case Phase::kFinalizing:
+      return earlier == Phase::kPaused;
+    case Phase::kIdle:
+      return earlier != Phase::kIdle;
+  }
+  return false;
+}
+
 }  // namespace
 
 // The zone's own threads learn of a change by being resumed. For any other reader, this pairs with
 // the load of the phase in find_block().
-void Cycle::set_phase(Phase phase) { publish(zone_.phase, phase); }
+void Cycle::set_phase(Phase phase) {
+  LIBAUTO_ASSERT(may_follow(zone_.current_phase(), phase));
+  LIBAUTO_ASSERT(phase == Phase::kIdle || has_stopped_world());
+  publish(zone_.phase, phase);
+}
 
 void Cycle::set_phase_to_resume_in(Phase phase, const WorldStopped& world) {
   set_phase(phase);
@@ -40,6 +58,7 @@ bool Cycle::mark(Collection collection, bool was_requested) {
 }
 
 bool Cycle::pause(FunctionRef<void(const WorldStopped&)> action) {
+  LIBAUTO_ASSERT(zone_.scheduler.has_turn() || !zone_.scheduler.is_collecting());
   const Nanoseconds start = now();
   bool stacks_are_known = true;
   const bool stopped = with_world_stopped(zone_.thread_mask(), kForever, [&](const auto& world) {
@@ -169,6 +188,7 @@ void Cycle::abandon_in_child() {
 }
 
 void Cycle::drain() {
+  LIBAUTO_ASSERT(has_stopped_world());
   // Most drains after the first are short, and waking helpers would take longer.
   if (!mark_some(1024)) zone_.mark_pool.drain(marker_, helpers_);
   while (std::exchange(zone_.mark_pool.overflowed, false)) {
@@ -308,6 +328,7 @@ void Cycle::release_garbage() {
 }
 
 void Cycle::finalize() {
+  LIBAUTO_ASSERT(zone_.current_phase() == Phase::kFinalizing);
   const Nanoseconds start = now();
   const ProgramCode program_code(zone_);
   renew_exit_hook();  // These finalizers may use any global that has been constructed so far.

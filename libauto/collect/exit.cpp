@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "libauto/collect/process.h"
+#include "libauto/os/assertions.h"
 #include "libauto/os/log.h"
 #include "libauto/os/x86_64/entry_points.h"
 
@@ -52,6 +53,7 @@ bool is_exiting() { return load(finalizers_are_stopped, __ATOMIC_SEQ_CST); }
 bool is_exiting_on_another_thread() { return is_exiting() && peek(exiting_thread) != gettid(); }
 
 void renew_exit_hook() {
+  LIBAUTO_ASSERT(!is_busy() && !has_stopped_world());
   const Nanoseconds time = now();
   if (time < peek(next_renewal) || peek(exit_has_begun)) return;
   // fork() takes this monitor, so no child inherits the lock of atexit's list from us.

@@ -5,6 +5,7 @@
 #include "libauto/collect/exit.h"
 #include "libauto/collect/mutators.h"
 #include "libauto/collect/resurrection.h"
+#include "libauto/os/assertions.h"
 #include "libauto/os/at_scope_exit.h"
 #include "libauto/os/log.h"
 #include "libauto/references/types.h"
@@ -67,6 +68,7 @@ class Batch {
 
 // Stops when `visit` returns false, and returns whether it did.
 bool visit_dead_objects(const Zone& zone, FunctionRef<bool(const Cell&)> visit) {
+  LIBAUTO_ASSERT(zone.current_phase() == format::Phase::kFinalizing);
   if (!zone.space.has_object_spans()) return false;
   bool stopped = false;
   visit_spans_from(zone.number, 1, [&](PageNumber span) {
@@ -135,6 +137,7 @@ void finalize_dead_objects(Zone& zone) {
 }
 
 void forget_garbage(Zone& zone) {
+  LIBAUTO_ASSERT(zone.current_phase() == format::Phase::kFinalizing);
   ReferenceTables& tables = zone.references;
   const auto is_in_dead_block = [&](Address address) {
     const Cell cell = CellFinder(zone.number).at(address);

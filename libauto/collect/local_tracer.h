@@ -5,6 +5,7 @@
 #include "libauto/collect/scan_batch.h"
 #include "libauto/collect/zone.h"
 #include "libauto/heap/cards.h"
+#include "libauto/os/assertions.h"
 
 namespace libauto {
 
@@ -23,7 +24,9 @@ class LocalTracer {
         has_layouts_(kPurpose == LocalTrace::kMark && mutator.zone.classes.has_layouts()),
         bottom_(mutator.work.begin()),
         top_(bottom_),
-        end_(mutator.work.end()) {}
+        end_(mutator.work.end()) {
+    LIBAUTO_ASSERT(may_use_state_of(mutator.thread));
+  }
 
   [[gnu::always_inline]] void claim(const Cell& block) {
     const std::uint8_t state = peek(*block.state);

@@ -4,6 +4,7 @@
 
 #include "libauto/collect/marker_threads.h"
 #include "libauto/collect/zone.h"
+#include "libauto/os/assertions.h"
 
 namespace libauto {
 
@@ -28,6 +29,7 @@ std::size_t MarkPool::take(std::span<Work> into) {
 }
 
 void MarkPool::announce() {
+  LIBAUTO_ASSERT(monitor.is_held_by_caller());
   poke(hungry_, false);
   // Sequentially consistent with take_turns(): it sees the change, or we see it asleep.
   add(changes_, 1);
@@ -35,6 +37,7 @@ void MarkPool::announce() {
 }
 
 MarkPool::Turn MarkPool::next_turn(Marker& marker, bool was_working, bool is_leader) {
+  LIBAUTO_ASSERT(monitor.is_held_by_caller());
   working_ -= was_working ? 1 : 0;
   if (!is_draining_) return Turn::kLeave;
   if (count_ != 0) {

@@ -4,6 +4,7 @@
 
 #include "libauto/collect/scan_batch.h"
 #include "libauto/collect/zone.h"
+#include "libauto/os/assertions.h"
 
 namespace libauto {
 namespace {
@@ -26,7 +27,10 @@ class Marker::Tracer {
         marked_life_(marker.zone_.marked_life),
         unmarked_lives_(1U << format::kYoung | 1U << (marked_life_ ^ 1)),
         is_heap_large_(peek(marker.zone_.span_bytes) > kCachedHeapBytes),
-        type_with_layout_(marker.zone_.classes.has_layouts() ? format::kObject : ~0U) {}
+        type_with_layout_(marker.zone_.classes.has_layouts() ? format::kObject : ~0U) {
+    LIBAUTO_ASSERT(marker.zone_.current_phase() ==
+                   (kConcurrent ? format::Phase::kMarking : format::Phase::kPaused));
+  }
 
   ~Tracer() {
     marker_.top_ = top_;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "libauto/os/assertions.h"
 #include "libauto/os/environment.h"
 
 namespace libauto {
@@ -36,6 +37,7 @@ void run_helper(void*) {
 }  // namespace
 
 unsigned start_helpers() {
+  LIBAUTO_ASSERT(!has_stopped_world());
   if (compare_and_swap(started, false, true)) {
     const std::uint64_t markers = std::min<std::uint64_t>(
         kMostMarkers, number_from_environment(

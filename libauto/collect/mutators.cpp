@@ -2,6 +2,7 @@
 
 #include "libauto/heap/cards.h"
 #include "libauto/heap/states.h"
+#include "libauto/os/assertions.h"
 #include "libauto/os/log.h"
 
 namespace libauto {
@@ -18,7 +19,7 @@ Mutator& join_zone(Zone& zone, bool complain) {
   unblock_stop_signal();
   const Lock lock(thread_registry);
   Mutator& mutator = *make_metadata<Mutator>(zone, thread);
-  retire(mutator);
+  choose_birth(mutator);
   thread.mutators[zone.number] = &mutator;
   add(zone.policy.thread_count, 1);
   publish(thread.condemned[zone.number - 1], address_of(&mutator.condemned_record));
@@ -27,6 +28,7 @@ Mutator& join_zone(Zone& zone, bool complain) {
 }
 
 void leave_zone(Zone& zone, Thread& thread) {
+  LIBAUTO_ASSERT(&thread == this_thread);
   Mutator* mutator = thread.mutators[zone.number];
   if (mutator == nullptr) return;
   const Lock lock(thread_registry);
@@ -66,6 +68,7 @@ void report_to_policy(Mutator& mutator) {
 }
 
 void retire(Mutator& mutator) {
+  LIBAUTO_ASSERT(may_use_state_of(mutator.thread));
   Zone& zone = mutator.zone;
   const Life life = zone.global_life();
   mutator.cache.give_all_back([&](PageNumber span) {
@@ -91,7 +94,10 @@ void choose_birth(Mutator& mutator) {
   mutator.cache.set_birth(peek(zone.has_local_blocks) ? format::kLocal : zone.global_life());
 }
 
-ProgramCode::ProgramCode(Zone& zone) { ++mutator_for(zone).thread.program_code_depth; }
+ProgramCode::ProgramCode(Zone& zone) {
+  LIBAUTO_ASSERT(!is_inside_collector());
+  ++mutator_for(zone).thread.program_code_depth;
+}
 
 ProgramCode::~ProgramCode() {
   if (--this_thread->program_code_depth == 0 && this_thread->role == format::Role::kCollector) {

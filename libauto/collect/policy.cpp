@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "libauto/collect/zone.h"
+#include "libauto/os/assertions.h"
 #include "libauto/os/virtual_memory.h"
 
 namespace libauto {
@@ -88,14 +89,19 @@ bool Policy::is_worth_helpers(Collection collection) const {
 // Scanning all modules' data has a cost however small the heap is. So where the heap is a small
 // part of the process, we let it grow further between collections.
 void Policy::collection_will_begin() {
+  LIBAUTO_ASSERT(!has_stopped_world());
   if (!zone_.settings.roots.module_data) return;
   least_headroom_bytes_ = std::min(resident_bytes() / 4, kMostHeadroomForProcessBytes);
 }
 
-void Policy::concurrent_marking_began() { new_bytes_before_marking_ = bytes_since_collection(); }
+void Policy::concurrent_marking_began() {
+  LIBAUTO_ASSERT(has_stopped_world());
+  new_bytes_before_marking_ = bytes_since_collection();
+}
 
 void Policy::marking_ended(Collection collection, bool was_requested, std::size_t marked_bytes,
                            std::size_t unscanned_bytes) {
+  LIBAUTO_ASSERT(has_stopped_world());
   if (collection == Collection::kGenerational) {
     poke(old_bytes_, old_bytes_ + marked_bytes);
     if (was_requested || marked_bytes < bytes_since_collection() / 4 * 3) {

@@ -5,6 +5,7 @@
 
 #include "libauto/collect/marker_threads.h"
 #include "libauto/collect/mutators.h"
+#include "libauto/os/assertions.h"
 #include "libauto/os/log.h"
 
 namespace libauto {
@@ -86,6 +87,7 @@ void Scheduler::serve() {
 }
 
 void Scheduler::finish_handed_over_cycle() {
+  LIBAUTO_ASSERT(monitor.is_held_by_caller() && is_handed_over_);
   is_handed_over_ = false;
   poke(turn_, this_thread);
   {
@@ -98,7 +100,7 @@ void Scheduler::finish_handed_over_cycle() {
 // A frozen thread holds off the program's signals. A wait can be long, so it lets them in from time
 // to time, at a point where it holds nothing that a handler's longjmp or exit() would leave behind.
 void Scheduler::wait(Nanoseconds timeout) {
-  if (this_thread->saved_registers == 0) return monitor.wait(timeout);
+  if (!is_frozen()) return monitor.wait(timeout);
   monitor.wait(std::min(timeout, kLongestSignalDelay));
   if (!has_held_signal()) return;
   const Unlock unlock(monitor);
@@ -127,8 +129,9 @@ bool Scheduler::wait_for_free_turn(Nanoseconds patience) {
   return true;
 }
 
-// Call only while nobody has the turn. False if collection is disabled.
+// False if collection is disabled.
 bool Scheduler::take_turn() {
+  LIBAUTO_ASSERT(monitor.is_held_by_caller() && turn_ == nullptr);
   if (!is_enabled()) return false;
   poke(turn_, &current_thread());
   turn_start_ = now();
@@ -136,6 +139,7 @@ bool Scheduler::take_turn() {
 }
 
 void Scheduler::end_turn() {
+  LIBAUTO_ASSERT(monitor.is_held_by_caller() && turn_ != nullptr);
   const Nanoseconds end = now();
   const std::size_t duty = std::clamp<std::size_t>(zone_.settings.duty_cycle_percent, 1, 100);
   rest_until_ = end + std::min((end - turn_start_) * (100 - duty) / duty, kLongestRest);
@@ -147,6 +151,7 @@ void Scheduler::end_turn() {
 
 // With the turn, which it ends or hands over.
 Scheduler::Outcome Scheduler::run_cycle(Collection collection, bool was_requested) {
+  LIBAUTO_ASSERT(monitor.is_held_by_caller() && has_turn());
   bool marked = false;
   if (collection != Collection::kNone) {
     const Unlock unlock(monitor);
@@ -199,6 +204,7 @@ Collection Scheduler::choose_collection(Request request) {
 
 // False if a wait took longer than `patience`.
 bool Scheduler::run_request(Request request, Nanoseconds patience) {
+  LIBAUTO_ASSERT(monitor.is_held_by_caller());
   const bool was_requested = request != Request::kWhateverIsDue;
   const std::size_t limit = request == Request::kExhaustive ? zone_.settings.exhaustive_limit : 1;
   std::size_t fewest_bytes = ~std::size_t{0};
@@ -338,6 +344,7 @@ void Scheduler::remove_tracker(const char* name) {
 }
 
 void Scheduler::forget_other_threads_in_child() {
+  const Lock lock(monitor);
   queue_.clear();
   is_handed_over_ = false;
   if (thread_ != this_thread) {

@@ -47,7 +47,7 @@ struct Zone : format::ZoneRecord {
   explicit Zone(const format::ZoneRecord& record) : ZoneRecord(record) {}
 
   auto_zone_t* handle() { return reinterpret_cast<auto_zone_t*>(this); }
-  std::uint32_t thread_mask() const { return 1U << (number - 1); }
+  std::uint32_t thread_mask() const { return thread_mask_of(number); }
   bool has(format::ZoneFlag flag) const { return (peek(flags) & flag) != 0; }
   void set(format::ZoneFlag flag, bool value) {
     value ? __atomic_or_fetch(&flags, flag, __ATOMIC_RELAXED)

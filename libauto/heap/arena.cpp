@@ -6,6 +6,7 @@
 
 #include "libauto/heap/cards.h"
 #include "libauto/heap/metadata.h"
+#include "libauto/os/assertions.h"
 #include "libauto/os/virtual_memory.h"
 
 extern "C" [[gnu::weak, gnu::visibility("default")]] void __lsan_register_root_region(
@@ -133,6 +134,7 @@ bool reserve(std::size_t heap_bytes) {
 }
 
 bool commit_up_to(std::size_t needed_pages) {
+  LIBAUTO_ASSERT(arena_monitor.is_held_by_caller());
   if (needed_pages > arena.reserved_pages) return false;
   const std::size_t end = std::min<std::size_t>(
       round_up(std::max(needed_pages, committed_pages + committed_pages / 32), kCommitPages),

@@ -4,6 +4,7 @@
 
 #include "auto_zone.h"
 #include "libauto/heap/arena.h"
+#include "libauto/os/assertions.h"
 
 struct auto_barrier_window auto_barrier_window;
 
@@ -17,6 +18,7 @@ unsigned window_closures;
 std::size_t window_bytes;
 
 void update_window() {
+  LIBAUTO_ASSERT(arena_monitor.is_held_by_caller());
   publish(auto_barrier_window.bytes, window_closures == 0 ? window_bytes : 0);
 }
 
@@ -28,6 +30,7 @@ void fill_cards(Range range, format::Card value) {
 }
 
 void clean_dirty_cards(std::uint32_t zone_number, FunctionRef<void(Range)> visit) {
+  LIBAUTO_ASSERT(has_stopped_world());
   auto* const cards = pointer_to<std::uint8_t>(published.arena.cards);
   std::uint8_t* const end = cards + load(published.arena.used_pages) * format::kCardsPerPage;
   for (std::uint8_t* card = cards; card < end; ++card) {

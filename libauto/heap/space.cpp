@@ -5,6 +5,7 @@
 
 #include "libauto/heap/cards.h"
 #include "libauto/heap/states.h"
+#include "libauto/os/assertions.h"
 #include "libauto/os/virtual_memory.h"
 
 namespace libauto {
@@ -54,6 +55,7 @@ void Space::give_back(PageNumber span, bool is_full) {
 }
 
 PageRun Space::open_large_span(std::size_t bytes, bool is_object) {
+  LIBAUTO_ASSERT(monitor.is_held_by_caller());
   // Freed pages are scattered, so only a whole sweep can say that the heap must grow.
   sweep_until([] { return false; });
   const unsigned bin = is_object ? kLargeObjectBin : kLargeBin;
@@ -67,6 +69,7 @@ PageRun Space::open_large_span(std::size_t bytes, bool is_object) {
 }
 
 void Space::free(const Cell& block) {
+  LIBAUTO_ASSERT(is_busy());
   if (poisons) std::memset(pointer_to(block.address), kPoisonByte, block.bytes);
   SpanRecord& span = block.span();
   if (peek(span.owner) == address_of(this_thread)) {
@@ -96,6 +99,8 @@ void Space::change_state(const Cell& block, std::uint8_t clear, std::uint8_t set
 }
 
 void Space::condemn_unmarked(bool all_spans_may_have_changed) {
+  LIBAUTO_ASSERT(has_stopped_world() && zone_.phase == format::Phase::kFinalizing);
+  LIBAUTO_ASSERT(sweep_cursor_ == 0);
   const DataLock lock(monitor);
   std::fill(std::begin(available_), std::end(available_), 0);
   emptied_large_ = 0;  // The sweep closes them.
@@ -105,6 +110,7 @@ void Space::condemn_unmarked(bool all_spans_may_have_changed) {
 }
 
 void Space::allow_sweeping() {
+  LIBAUTO_ASSERT(monitor.is_held_by_caller() && zone_.phase == format::Phase::kIdle);
   sweep_cursor_ = 1;
   while (emptied_large_ != 0) {
     close_span(std::exchange(emptied_large_, span_record(emptied_large_).next_available));
@@ -137,6 +143,7 @@ Census Space::take_census() {
 }
 
 PageRun Space::open_span(unsigned bin, std::size_t page_count) {
+  LIBAUTO_ASSERT(monitor.is_held_by_caller());
   const std::size_t bytes = page_count * kPageBytes;
   const std::size_t limit = peek(zone_.heap_limit_bytes);
   if (limit != 0 && zone_.span_bytes + bytes > limit) return {};
@@ -173,6 +180,7 @@ PageRun Space::open_span(unsigned bin, std::size_t page_count) {
 }
 
 void Space::close_span(PageNumber span) {
+  LIBAUTO_ASSERT(monitor.is_held_by_caller());
   const std::size_t page_count = span_record(span).page_count;
   for (PageNumber page = span; page < span + page_count; ++page) publish(page_record(page).zone, 0);
   fill_cards(span_range(span), format::kCleanCard);
@@ -189,6 +197,7 @@ bool Space::may_close_spans() const {
 }
 
 void Space::place(PageNumber span, std::size_t used_cells) {
+  LIBAUTO_ASSERT(monitor.is_held_by_caller());
   SpanRecord& record = span_record(span);
   clear_flags(record, kListed | kHasHoles);
   record.free_cells = record.cell_count - used_cells;
@@ -200,12 +209,16 @@ void Space::place(PageNumber span, std::size_t used_cells) {
 }
 
 void Space::list(PageNumber span) {
+  LIBAUTO_ASSERT(monitor.is_held_by_caller());
   SpanRecord& record = span_record(span);
   set_flags(record, kListed);
   record.next_available = std::exchange(available_[record.bin], span);
 }
 
 void Space::sweep(PageNumber span) {
+  LIBAUTO_ASSERT(monitor.is_held_by_caller() && peek(zone_.phase) == format::Phase::kIdle);
+  LIBAUTO_ASSERT(peek(span_record(span).owner) == 0 ||
+                 span_record(span).swept_epoch == zone_.epoch);
   SpanRecord& record = span_record(span);
   if (record.swept_epoch == zone_.epoch) return;
   const std::size_t cell_bytes = span_cell_bytes(span);

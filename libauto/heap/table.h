@@ -7,6 +7,7 @@
 
 #include "libauto/format/tables.h"
 #include "libauto/heap/metadata.h"
+#include "libauto/os/assertions.h"
 
 namespace libauto {
 
@@ -27,6 +28,7 @@ class Table {
 
   // The entry's first word must not be 0.
   std::size_t add(const Entry& entry) {
+    LIBAUTO_ASSERT(read_word(address_of(&entry)) != 0);
     std::size_t index = record_.count;
     if (!unused_.empty()) {
       index = unused_.back();
@@ -84,35 +86,54 @@ class Table {
   Vector<std::size_t> unused_;
 };
 
-// A table with an ordered index. `KeyOf` gives an entry's key.
+// Who may use one of a zone's tables. The zone's pauses do so without the monitor. So any other
+// user must hold the monitor, and must keep pauses out as well: by being a thread that they wait
+// for, or by holding the registry.
+struct TableGuard {
+  bool admits_caller() const {
+    if (has_stopped_world()) return true;
+    const bool holds_up_pauses = is_busy() && (this_thread->zone_mask & zone_mask) != 0;
+    return monitor.is_held_by_caller() && (holds_up_pauses || thread_registry.is_held_by_caller());
+  }
+
+  const Monitor& monitor;
+  std::uint32_t zone_mask;
+};
+
+// A table with an ordered index. `KeyOf` gives an entry's key. Only empty() needs no guard.
 template <typename Entry, typename Key, Key (*KeyOf)(const Entry&)>
 class IndexedTable {
  public:
-  explicit IndexedTable(format::Table& record) : table_(record) {}
+  IndexedTable(format::Table& record, const TableGuard& guard) : table_(record), guard_(guard) {}
 
   Entry* find(const Key& key) const {
+    LIBAUTO_ASSERT(guard_.admits_caller());
     const auto found = index_.find(key);
     return found == index_.end() ? nullptr : &table_[found->second];
   }
   // The first entry with a key in [begin, end).
   Entry* first_in(const Key& begin, const Key& end) const {
+    LIBAUTO_ASSERT(guard_.admits_caller());
     const auto found = index_.lower_bound(begin);
     return found == index_.end() || !(found->first < end) ? nullptr : &table_[found->second];
   }
   // `visit` must not add or remove.
   template <typename Visit>
   void for_each_in(const Key& begin, const Key& end, const Visit& visit) const {
+    LIBAUTO_ASSERT(guard_.admits_caller());
     for (auto at = index_.lower_bound(begin); at != index_.end() && at->first < end; ++at) {
       visit(table_[at->second]);
     }
   }
   // An entry that has the key already stays as it is. Adding may move the others.
   Entry& find_or_add(const Entry& entry) {
+    LIBAUTO_ASSERT(guard_.admits_caller());
     const auto [at, is_new] = index_.try_emplace(KeyOf(entry));
     if (is_new) at->second = table_.add(entry);
     return table_[at->second];
   }
   void remove(const Entry& entry) {
+    LIBAUTO_ASSERT(guard_.admits_caller());
     index_.erase(KeyOf(entry));
     table_.remove(table_.index_of(entry));
   }
@@ -121,7 +142,7 @@ class IndexedTable {
   }
   template <typename Condition>
   void remove_if(const Condition& condition) {
-    table_.for_each([&](const Entry& entry) {
+    for_each([&](const Entry& entry) {
       if (condition(entry)) remove(entry);
     });
   }
@@ -129,11 +150,13 @@ class IndexedTable {
   bool empty() const { return table_.empty(); }
   template <typename Visit>
   void for_each(const Visit& visit) const {
+    LIBAUTO_ASSERT(guard_.admits_caller());
     table_.for_each(visit);
   }
 
  private:
   Table<Entry> table_;
+  const TableGuard& guard_;
   Map<Key, std::size_t> index_;
 };
 

@@ -6,6 +6,7 @@
 
 #include "libauto/heap/cards.h"
 #include "libauto/heap/states.h"
+#include "libauto/os/assertions.h"
 
 namespace libauto {
 namespace {
@@ -21,6 +22,7 @@ PageNumber pop(PageNumber& list) {
 }  // namespace
 
 bool ThreadCache::advance(unsigned bin) {
+  LIBAUTO_ASSERT(may_use_state_of(owner_));
   if (spans_[bin] == 0) return false;
   const std::uint8_t* states = span_states(spans_[bin]);
   const std::size_t count = size_class_of_bin(bin).cell_count;
@@ -31,6 +33,7 @@ bool ThreadCache::advance(unsigned bin) {
 }
 
 std::size_t ThreadCache::refill(unsigned bin, std::uint16_t likely_type) {
+  LIBAUTO_ASSERT(may_use_state_of(owner_));
   PageRun next{pop(partial_[bin])};
   if (next.first == 0) {
     next.first = pop(spare_[bin]);
@@ -77,6 +80,7 @@ void ThreadCache::forget_runs() {
 }
 
 void ThreadCache::recycle(FunctionRef<Swept(PageNumber)> sweep) {
+  LIBAUTO_ASSERT(may_use_state_of(owner_));
   give_back_spares();
   forget_runs();
   for (PageNumber next = std::exchange(used_, 0); next != 0;) {
@@ -107,6 +111,7 @@ void ThreadCache::give_back_spares() {
 }
 
 void ThreadCache::give_all_back(FunctionRef<void(PageNumber)> globalize) {
+  LIBAUTO_ASSERT(may_use_state_of(owner_));
   const DataLock lock(space_.monitor);
   give_back_spares();
   for (PageNumber next = std::exchange(used_, 0); next != 0;) {

@@ -5,6 +5,7 @@
 #include <cstring>
 
 #include "libauto/heap/space.h"
+#include "libauto/os/assertions.h"
 
 namespace libauto {
 
@@ -42,7 +43,10 @@ class ThreadCache {
   // The life of new blocks. If local, a used-up span stays until a local collection or a pause.
   Life birth() const { return birth_; }
   // Only while it owns no span.
-  void set_birth(Life birth) { birth_ = birth; }
+  void set_birth(Life birth) {
+    LIBAUTO_ASSERT(used_ == 0);
+    birth_ = birth;
+  }
   // What refill() has counted and is not allocated yet, roughly.
   std::size_t bytes_left_in_runs() const {
     std::size_t bytes = 0;
@@ -52,6 +56,7 @@ class ThreadCache {
 
   Run& run(unsigned bin) { return runs_[bin]; }
   Cell take(unsigned bin) {
+    LIBAUTO_ASSERT(may_use_state_of(owner_) && !runs_[bin].empty());
     Run& run = runs_[bin];
     const Cell cell{run.cursor, run.cell_bytes, run.state, spans_[bin]};
     run.step();

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "libauto/heap/metadata.h"
+#include "libauto/os/assertions.h"
 
 namespace libauto {
 
@@ -26,6 +27,7 @@ class WordMap {
 
   // The key must be absent, and not 0.
   void add(Address key, const Value& value) {
+    LIBAUTO_ASSERT(key != 0 && find(key) == nullptr);
     if (buckets_ == nullptr || 4 * count_ > buckets_->mask) grow();
     insert(*buckets_, {key, value});
     ++count_;

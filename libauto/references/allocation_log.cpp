@@ -10,6 +10,7 @@
 
 #include "libauto/heap/arena.h"
 #include "libauto/heap/metadata.h"
+#include "libauto/os/assertions.h"
 #include "libauto/os/log.h"
 
 namespace libauto {
@@ -36,6 +37,7 @@ void close_file() {
 
 // A line for each entry: thread, block, size, return addresses.
 void write_to_file(Page& page) {
+  LIBAUTO_ASSERT(log_monitor.is_held_by_caller());
   const std::uint64_t count = load(page.count);
   constexpr std::size_t kLongestLine = 256;
   char text[4096];

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "libauto/heap/arena.h"
+#include "libauto/os/assertions.h"
 #include "libauto/references/sites.h"
 #include "libauto/threads/monitor.h"
 
@@ -17,6 +18,7 @@ bool set_log_file(const char* path);
 // The number of the call stack whose innermost frame returns to `return_address`, or 0 if the log
 // is off. Not in a Busy section.
 inline std::uint32_t current_site(Address return_address) {
+  LIBAUTO_ASSERT(!is_busy());
   const unsigned depth = peek(published.log_switch.depth);
   if (depth == 0 || return_address == 0) return 0;
   if (load(published.arena.block_sites) == 0 && !commit_block_sites()) return 0;
@@ -28,6 +30,7 @@ format::LogPage* begin_log_page(Thread& thread);
 
 // In a Busy section.
 inline void log_allocation(Thread& thread, const format::LogEntry& entry) {
+  LIBAUTO_ASSERT(may_use_state_of(thread));
   const std::size_t granule = (entry.block - published.arena.base) / format::kGranuleBytes;
   pointer_to<std::uint32_t>(published.arena.block_sites)[granule] = entry.site;
   auto* page = pointer_to<format::LogPage>(thread.log_page);

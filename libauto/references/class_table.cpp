@@ -2,6 +2,8 @@
 
 #include <cstring>
 
+#include "libauto/os/assertions.h"
+
 namespace libauto {
 namespace {
 
@@ -21,6 +23,7 @@ format::ClassEntry* ClassTable::find(Address class_word) const {
 }
 
 void ClassTable::add(const format::ClassEntry& entry) {
+  LIBAUTO_ASSERT(monitor.is_held_by_caller());
   indexes_.add(entry.class_word, entries_.add(entry));
 }
 

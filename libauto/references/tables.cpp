@@ -1,19 +1,21 @@
 #include "libauto/references/tables.h"
 
+#include "libauto/os/assertions.h"
 #include "libauto/os/modules.h"
 
 namespace libauto {
 
 ReferenceTables::ReferenceTables(format::ZoneRecord& zone)
     : monitor(zone.name, "references"),
-      roots(zone.roots),
-      root_ranges(zone.root_ranges),
-      fiber_stacks(zone.fiber_stacks),
-      data_segments(zone.data_segments),
-      weak_slots(zone.weak_slots),
-      associations(zone.associations),
-      notes(zone.notes),
-      finalizers(zone.finalizers) {}
+      guard{monitor, thread_mask_of(zone.number)},
+      roots(zone.roots, guard),
+      root_ranges(zone.root_ranges, guard),
+      fiber_stacks(zone.fiber_stacks, guard),
+      data_segments(zone.data_segments, guard),
+      weak_slots(zone.weak_slots, guard),
+      associations(zone.associations, guard),
+      notes(zone.notes, guard),
+      finalizers(zone.finalizers, guard) {}
 
 bool ReferenceTables::is_global_data(Address address) {
   if (zone_number_at(address) != 0) return false;
@@ -67,6 +69,7 @@ void ReferenceTables::forget_block(const Cell& block, WeakCallbacks& callbacks) 
 }
 
 void ReferenceTables::forget_unloaded_modules() {
+  LIBAUTO_ASSERT(has_stopped_world());
   const LoaderCounts counts = loader_counts();
   if (std::exchange(seen_loader_counts_, counts) == counts) return;
   roots.remove_if([](const auto& root) { return root.in_module && !is_in_module(root.slot); });

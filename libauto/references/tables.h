@@ -1,5 +1,5 @@
-// What a zone knows about references besides the blocks' own words. All of it is guarded by one
-// monitor, except in the zone's pause, when nobody can be holding that.
+// What a zone knows about references besides the blocks' own words. One monitor guards all of it,
+// as TableGuard describes.
 #pragma once
 
 #include <utility>
@@ -49,6 +49,7 @@ struct ReferenceTables {
   void forget_unloaded_modules();
 
   Monitor monitor;
+  const TableGuard guard;
   IndexedTable<format::RootEntry, Address, slot_key> roots;
   RangeTable root_ranges;
   IndexedTable<format::RangeEntry, Address, end_key> fiber_stacks;

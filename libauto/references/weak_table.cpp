@@ -3,12 +3,14 @@
 #include <algorithm>
 
 #include "auto_zone.h"
+#include "libauto/os/assertions.h"
 #include "libauto/os/log.h"
 #include "libauto/os/modules.h"
 
 namespace libauto {
 
 void WeakCallbacks::run(FunctionRef<bool()> should_stop) {
+  LIBAUTO_ASSERT(!is_inside_collector());
   Vector<Address> callbacks = std::exchange(callbacks_, {});
   std::sort(callbacks.begin(), callbacks.end());
   callbacks.erase(std::unique(callbacks.begin(), callbacks.end()), callbacks.end());
@@ -25,6 +27,7 @@ void WeakCallbacks::run(FunctionRef<bool()> should_stop) {
 }
 
 void WeakTable::add(const format::WeakEntry& entry) {
+  LIBAUTO_ASSERT(by_slot_.find(entry.slot) == nullptr);
   by_slot_.find_or_add(entry);
   by_value_.insert({entry.value, entry.slot});
 }

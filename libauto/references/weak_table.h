@@ -25,7 +25,7 @@ class WeakTable {
  public:
   using Condition = FunctionRef<bool(const format::WeakEntry&)>;
 
-  explicit WeakTable(format::Table& record) : by_slot_(record) {}
+  WeakTable(format::Table& record, const TableGuard& guard) : by_slot_(record, guard) {}
 
   // The slot must not be registered.
   void add(const format::WeakEntry& entry);

@@ -1,5 +1,6 @@
 #include "libauto/threads/monitor.h"
 
+#include "libauto/os/assertions.h"
 #include "libauto/os/published.h"
 
 namespace libauto {
@@ -63,6 +64,7 @@ bool Monitor::enter_contended(std::uint32_t self, Nanoseconds timeout) {
 }
 
 void Monitor::leave() {
+  LIBAUTO_ASSERT(is_held_by_caller());
   if (--count > 0) return;
   if ((__atomic_exchange_n(&owner, 0, __ATOMIC_SEQ_CST) & kHasSleepers) != 0) futex_wake_one(owner);
 }
@@ -74,6 +76,7 @@ void Monitor::let_others_in() const {
 }
 
 void Monitor::wait(Nanoseconds timeout) {
+  LIBAUTO_ASSERT(is_held_by_caller() && !is_busy());
   const std::uint32_t depth = count;
   // An odd number says that somebody waits, so that a notification of nobody makes no system call.
   const std::uint32_t seen = notifications | 1;
@@ -89,6 +92,7 @@ void Monitor::wait(Nanoseconds timeout) {
 }
 
 void Monitor::notify_all() {
+  LIBAUTO_ASSERT(is_held_by_caller());
   if (notifications % 2 == 0) return;
   poke(notifications, notifications + 1);
   futex_wake_all(notifications);
@@ -105,8 +109,7 @@ bool is_inside_collector() {
   for_each_monitor([&](const Monitor& monitor) {
     holds_monitor |= monitor.belongs_to_program == 0 && monitor.is_held_by_caller();
   });
-  return holds_monitor || this_thread->activity != format::kIdle ||
-         peek(this_thread->stop_state) == format::kParked ||
+  return holds_monitor || is_busy() || peek(this_thread->stop_state) == format::kParked ||
          this_thread->role == format::Role::kMarker;
 }
 

@@ -11,6 +11,7 @@
 #include <cstdio>
 
 #include "libauto/format/threads.h"
+#include "libauto/os/assertions.h"
 #include "libauto/os/waiting.h"
 #include "libauto/threads/thread.h"
 
@@ -53,7 +54,11 @@ void pass_monitors_to_child(std::uint32_t parent_os_id, std::uint32_t child_os_i
 
 class Lock {
  public:
-  explicit Lock(Monitor& monitor) : monitor_(monitor) { monitor_.enter(); }
+  explicit Lock(Monitor& monitor) : monitor_(monitor) {
+    LIBAUTO_ASSERT(
+        !is_busy());  // The monitor's holder may be parked, or be waiting for us to park.
+    monitor_.enter();
+  }
   Lock(const Lock&) = delete;
   ~Lock() { monitor_.leave(); }
 
@@ -65,11 +70,14 @@ class Lock {
 class DataLock {
  public:
   explicit DataLock(Monitor& monitor)
-      : busy_(current_thread(), format::kUpdatingTables), lock_(monitor) {}
+      : busy_(current_thread(), format::kUpdatingTables), monitor_(monitor) {
+    monitor_.enter();
+  }
+  ~DataLock() { monitor_.leave(); }
 
  private:
   Busy busy_;
-  Lock lock_;
+  Monitor& monitor_;
 };
 
 }  // namespace libauto

@@ -9,6 +9,7 @@
 #include <new>
 
 #include "auto_zone.h"
+#include "libauto/os/assertions.h"
 #include "libauto/os/at_scope_exit.h"
 #include "libauto/os/modules.h"
 #include "libauto/os/published.h"
@@ -78,6 +79,7 @@ Thread& link_record(format::Role role, Range stack) {
 }
 
 void unlink_record(Thread& thread) {
+  LIBAUTO_ASSERT(thread_registry.is_held_by_caller());
   Address* link = &published.threads;
   while (*link != address_of(&thread)) link = &pointer_to<Thread>(*link)->next;
   publish(*link, thread.next);
@@ -186,6 +188,7 @@ std::uint32_t current_os_id() { return this_thread != &no_thread ? this_thread->
 
 bool start_thread(format::Role role, const char* name, std::size_t stack_bytes,
                   void (*run)(void* context), void* context) {
+  LIBAUTO_ASSERT(!is_busy() && !has_stopped_world());
   constexpr std::size_t kDescriptorRoom = 32 * kKiB;
   pthread_attr_t attributes;
   pthread_attr_init(&attributes);
@@ -203,6 +206,7 @@ bool start_thread(format::Role role, const char* name, std::size_t stack_bytes,
 }
 
 void for_each_thread(FunctionRef<void(Thread&)> visit) {
+  LIBAUTO_ASSERT(thread_registry.is_held_by_caller());
   for (Address next = published.threads; next != 0;) {
     Thread& thread = *pointer_to<Thread>(next);
     next = thread.next;
@@ -211,6 +215,7 @@ void for_each_thread(FunctionRef<void(Thread&)> visit) {
 }
 
 void keep_only_this_thread(FunctionRef<void(Thread&)> forget) {
+  const Lock lock(thread_registry);
   for_each_thread([&](Thread& thread) {
     if (&thread == this_thread) return;
     forget(thread);
@@ -243,7 +248,10 @@ Thawed::~Thawed() {
   if (frozen_registers_ != 0) freeze(thread_, frozen_registers_);
 }
 
-bool has_held_signal() { return (pending_signals() & this_thread->held_signals) != 0; }
+bool has_held_signal() {
+  LIBAUTO_ASSERT(is_frozen());
+  return (pending_signals() & this_thread->held_signals) != 0;
+}
 
 void run_frozen(FunctionRef<void()> action) {
   if (current_thread().saved_registers != 0) return action();

@@ -3,9 +3,11 @@
 #pragma once
 
 #include "libauto/format/threads.h"
+#include "libauto/os/assertions.h"
 #include "libauto/os/function_ref.h"
 #include "libauto/os/interruptions.h"
 #include "libauto/os/memory.h"
+#include "libauto/os/published.h"
 
 namespace libauto {
 
@@ -30,6 +32,11 @@ struct Thread : format::ThreadRecord {
   Range stack() const { return {stack_begin, stack_end}; }
 };
 
+// A zone's bit in a thread's `zone_mask`.
+constexpr std::uint32_t thread_mask_of(std::uint32_t zone_number) {
+  return 1U << (zone_number - 1);
+}
+
 // Stands for a thread without a record, so that fast paths need not test for null. Never written.
 extern Thread no_thread;
 [[gnu::tls_model("initial-exec")]] extern constinit thread_local Thread* this_thread;
@@ -41,6 +48,17 @@ inline Thread& current_thread() {
   return this_thread != &no_thread ? *this_thread : adopt_this_thread();
 }
 std::uint32_t current_os_id();
+
+// What the calling thread is doing, for assertions.
+inline bool is_busy() { return peek(this_thread->activity) != format::kIdle; }
+inline bool is_frozen() { return this_thread->saved_registers != 0; }
+inline bool has_stopped_world() {
+  return this_thread != &no_thread && peek(published.stopping_thread) == this_thread->os_id;
+}
+// A thread's spans, queues and counts are used by that thread in a Busy section, or by a pause.
+inline bool may_use_state_of(const Thread& owner) {
+  return (&owner == this_thread && is_busy()) || has_stopped_world();
+}
 
 // Starts a thread of the collector's own, with the program's signals blocked. It never ends.
 bool start_thread(format::Role role, const char* name, std::size_t stack_bytes,
@@ -91,12 +109,14 @@ bool has_held_signal();
 void park_after_busy();
 
 inline void begin_busy(Thread& thread, format::Activity activity) {
+  LIBAUTO_ASSERT(&thread == this_thread && !is_busy());
   poke(thread.activity, activity);
   compiler_fence();
 }
 
 // Returns whether the thread must now call park_after_busy().
 inline bool end_busy(Thread& thread) {
+  LIBAUTO_ASSERT(&thread == this_thread && is_busy());
   compiler_fence();
   poke(thread.activity, format::kIdle);
   // A signal after this point parks the thread itself; one before it left the request standing.

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstddef>
 
+#include "libauto/os/assertions.h"
 #include "libauto/os/virtual_memory.h"
 #include "libauto/os/x86_64/processor.h"
 
@@ -45,6 +46,7 @@ void note_own_alternate_stack() {
 }
 
 Address stack_pointer(const Thread& thread) {
+  LIBAUTO_ASSERT(&thread == this_thread ? is_frozen() : has_stopped_world());
   if (thread.saved_registers != 0) {
     return saved_stack_pointer(*pointer_to<const format::SavedRegisters>(thread.saved_registers));
   }

@@ -10,6 +10,7 @@
 #include <utility>
 
 #include "auto_zone.h"
+#include "libauto/os/assertions.h"
 #include "libauto/os/at_scope_exit.h"
 #include "libauto/os/log.h"
 #include "libauto/os/modules.h"
@@ -49,6 +50,7 @@ std::uint32_t resumptions;
 int stop_signal() { return static_cast<int>(published.stop_signal); }
 
 void park(Thread& thread) {
+  LIBAUTO_ASSERT(!is_busy());
   // Fails if the stop was given up. Success publishes the thread's roots to wait_until_parked().
   if (!compare_and_swap(thread.stop_state, format::kStopRequested, format::kParked)) return;
   futex_wake_one(thread.stop_state);
@@ -210,6 +212,7 @@ void unblock_stop_signal() { change_signal_mask(SIG_UNBLOCK, signal_bit(publishe
 
 bool with_world_stopped(std::uint32_t zone_mask, Nanoseconds patience,
                         FunctionRef<void(const WorldStopped&)> action) {
+  LIBAUTO_ASSERT(!is_busy() && !has_stopped_world());
   const int saved_errno = errno;
   const Nanoseconds deadline = deadline_after(patience);
   const WorldStopped world(zone_mask);
