@@ -52,6 +52,7 @@ boolean_t auto_monitor_destroy(auto_monitor_t* handle) {
   if (handle == nullptr) return true;
   ProgramMonitor& monitor = monitor_of(handle);
   const Lock lock(zones_monitor);
+  // The load pairs with Monitor::leave(): the last holder has finished with the monitor.
   if (monitor.name[0] == '\0' || load(monitor.owner) != 0) {
     log_line("auto_monitor_destroy: monitor \"%s\" is held, or already destroyed", monitor.name);
     return false;

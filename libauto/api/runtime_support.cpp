@@ -26,6 +26,7 @@ void auto_private_remove_root_ranges(auto_zone_t* zone, void* begin, void* end) 
 }
 
 void auto_private_set_no_module_data_flag(auto_zone_t* zone, const int* flag) {
+  // Pairs with the load in publish_module_data_flag(), which goes on to read `*flag`.
   publish(zone_of(zone).no_module_data, flag);
   publish_module_data_flag(zone_of(zone));
 }

@@ -31,9 +31,8 @@ bool is_on_other_stack(Mutator& mutator, Address slot) {
   return store(mutator, slot, value) != Place::kElsewhere || is_on_other_stack(mutator, slot);
 }
 
-// Decided outside a Busy section. A pause between this and the store may make the holder global or
-// old, but it also finds `value` in a register and marks it, and storing a marked block needs no
-// work.
+// This runs outside a Busy section, so a pause may come between its answer and the store. Case 6 in
+// collect/barrier.cpp shows why that is safe.
 [[gnu::always_inline]] inline bool needs_no_work(const Zone& zone, Address slot, Address value) {
   if (find_mutator(zone) == nullptr || peek(zone.barrier_watchers) != 0) return false;
   const CellFinder finder(zone.number);
@@ -116,6 +115,7 @@ void* auto_zone_write_barrier_memmove(auto_zone_t* handle, void* destination, co
   return std::memmove(destination, source, size);
 }
 
+// Pairs with the release store by which every barrier writes its slot.
 void* auto_zone_strong_read_barrier(auto_zone_t* /*zone*/, void** slot) { return load(*slot); }
 
 void auto_zone_share(auto_zone_t* zone, const void* pointer) {

@@ -42,6 +42,7 @@ void auto_zone_register_stack(auto_zone_t* handle, void* lowest_address, size_t 
   }
   mutator_for(zone);
   prevent_new_fake_frames();
+  // This only chooses who stops the world. The other threads see the change when they are resumed.
   if (compare_and_swap(zone.has_local_blocks, true, false)) {
     with_world_stopped(zone.thread_mask(), kForever,
                        [&](const WorldStopped& world) { retire_all(zone, world); });

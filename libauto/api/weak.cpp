@@ -91,6 +91,7 @@ void auto_assign_hidden_weak_reference(const void* value, uintptr_t* slot) {
           -register_weak(mutator, address_of(slot), address_of(value), 0, WeakForm::kNegated));
 }
 
+// The loads of the slot pair with the release stores that assign it and that clear it.
 void* auto_read_hidden_weak_reference(const uintptr_t* slot) {
   for (;;) {
     const uintptr_t hidden = load(*slot);

@@ -39,6 +39,7 @@ auto_zone_t* auto_zone_from_pointer(void* pointer) {
 }
 
 auto_zone_t* auto_default_zone() {
+  // Pairs with the publish below: the zone is complete by then.
   if (auto_zone_t* zone = load(default_zone)) return zone;
   const Lock lock(zones_monitor);
   if (default_zone == nullptr) {

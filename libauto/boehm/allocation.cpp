@@ -52,6 +52,7 @@ std::size_t padded(std::size_t bytes) {
   if (has_chores()) [[unlikely]] {
     do_chores();
   }
+  // This load may be relaxed, because has_chores() or do_chores() has just acquired the zone.
   void* block =
       auto_private_allocate(g_zone.load(std::memory_order_relaxed), padded(bytes), type, site);
   return block != nullptr ? block : out_of_memory(bytes, type, site);

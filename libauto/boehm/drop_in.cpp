@@ -22,6 +22,7 @@ auto_zone_t* create_zone() {
     warn("GC Warning: Finalization cycle involving %p\n", reinterpret_cast<Word>(block));
   });
   apply_environment(created);
+  // These pair with the loads in zone() and base_of(), and with the one in has_chores().
   g_zone.store(created, std::memory_order_release);
   g_chores.store(auto_private_due_finalizers(created), std::memory_order_release);
   return created;

@@ -21,7 +21,8 @@ using Caller = format::SavedRegisters;
 constexpr Nanoseconds kPatienceWhenFull = 10 * kSecond;
 constexpr int kMostCollectionsWhenFull = 64;
 
-// Everything about a new block is in place before its state makes it one.
+// A cell becomes a block when its state is written. That store comes last and releases, here and in
+// the fast paths, so an inspector or a lookup in is_dead() never finds a block that is half made.
 [[gnu::always_inline]] inline void give_birth(Mutator& mutator, const Cell& cell,
                                               const Allocation& allocation, std::uint32_t site,
                                               std::uint8_t state) {

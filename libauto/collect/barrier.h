@@ -1,5 +1,6 @@
-// What must happen before a pointer is stored where others can find it. All of these run in a Busy
-// section together with the store, so no pause falls between a check, the store and its card.
+// What must happen before a pointer is stored where others can find it. These functions run in one
+// Busy section with the store, so no pause falls between a check, the store and its card.
+// barrier.cpp opens with the argument that this loses no block.
 #pragma once
 
 #include "libauto/collect/zone.h"

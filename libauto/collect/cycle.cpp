@@ -105,6 +105,7 @@ void Cycle::begin_in_pause(const WorldStopped& world) {
     clean_dirty_cards(zone_.number, [&](Range card) { scan_dirty_card(card); });
     mark_roots(world, Retained::kYoung);
   } else {
+    // Pairs with the load in is_dead(), for a thread that this pause has not stopped.
     publish(zone_.marked_life, zone_.marked_life ^ 1);
     if (zone_.has_barriers()) clean_dirty_cards(zone_.number, [](Range) {});
     mark_roots(world, Retained::kAll);
@@ -332,10 +333,13 @@ void Cycle::finalize() {
   const Nanoseconds start = now();
   const ProgramCode program_code(zone_);
   renew_exit_hook();  // These finalizers may use any global that has been constructed so far.
-  // Pairs with stop_finalizers() in exit.cpp.
+  // Pairs with stop_finalizers() in exit.cpp. Each side stores its own flag and then loads the
+  // other's, so at least one of them sees the other.
   __atomic_store_n(&calls_finalizers_, 1, __ATOMIC_SEQ_CST);
   weak_callbacks_.run([] { return is_exiting(); });
   finalize_dead_objects(zone_);
+  // Pairs with the load in wait_for_finalizer(). Either that sees 0, or we see below that the
+  // process is exiting, and wake it.
   __atomic_store_n(&calls_finalizers_, 0, __ATOMIC_SEQ_CST);
   report_.finalizing = now() - start;
   if (!is_exiting()) return;

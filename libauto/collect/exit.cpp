@@ -69,6 +69,7 @@ void set_exit_checkpoint(void (*checkpoint)(const format::SavedRegisters* caller
 }
 
 extern "C" [[gnu::used]] void libauto_on_exit(const format::SavedRegisters* caller) {
+  // The hook is registered many times, and this chooses the one call that makes the checkpoint.
   if (compare_and_swap(exit_has_begun, false, true) && exit_checkpoint != nullptr) {
     exit_checkpoint(caller);
   }

@@ -31,7 +31,8 @@ std::size_t MarkPool::take(std::span<Work> into) {
 void MarkPool::announce() {
   LIBAUTO_ASSERT(monitor.is_held_by_caller());
   poke(hungry_, false);
-  // Sequentially consistent with take_turns(): it sees the change, or we see it asleep.
+  // Pairs with the add() to `sleepers_` in take_turns(). Either that thread sees the change and
+  // does not sleep, or we see that it sleeps, and wake it.
   add(changes_, 1);
   if (load(sleepers_, __ATOMIC_SEQ_CST) != 0) futex_wake_all(changes_);
 }

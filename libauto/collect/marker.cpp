@@ -55,6 +55,8 @@ class Marker::Tracer {
         poke(*cell.state, with_life(state, marked_life_));
         break;
       }
+      // This races with other markers, enliven() and Space::change_state(). The winner scans the
+      // block.
       if (compare_and_swap(*cell.state, state, with_life(state, marked_life_))) break;
     }
     marked_bytes_ += cell.bytes;

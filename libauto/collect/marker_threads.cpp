@@ -38,6 +38,7 @@ void run_helper(void*) {
 
 unsigned start_helpers() {
   LIBAUTO_ASSERT(!has_stopped_world());
+  // This only chooses who starts them. Another caller makes do with those that are running so far.
   if (compare_and_swap(started, false, true)) {
     const std::uint64_t markers = std::min<std::uint64_t>(
         kMostMarkers, number_from_environment(
@@ -47,10 +48,11 @@ unsigned start_helpers() {
       add(helper_count, 1);
     }
   }
-  return load(helper_count);
+  return peek(helper_count);
 }
 
-unsigned running_helpers() { return load(helper_count); }
+// The count orders nothing: a helper gets its work under the monitor.
+unsigned running_helpers() { return peek(helper_count); }
 
 void invite_helpers(MarkPool& pool, unsigned count) {
   if (count == 0) return;

@@ -170,6 +170,7 @@ void start_collector() {
   initialize_threads(on_thread_exit);
   has_arena = set_up_arena();
   pthread_atfork(before_fork, after_fork, after_fork_in_child);
+  // Pairs with the load in collector_has_started(), whose callers then take no lock.
   publish(started, true);
   start_log_from_environment();
 }
@@ -190,6 +191,7 @@ Zone* create_zone(const char* name, std::uint32_t flags) {
     std::snprintf(record.name, sizeof record.name, "%s", name != nullptr ? name : "unnamed");
     zone = make_metadata<Zone>(record);
     configure_from_environment(*zone);
+    // Pairs with the loads in zone_numbered() and auto_zone(): the zone is configured by then.
     publish(published.zones[zone->number - 1], address_of(zone));
   }
   mutator_for(*zone);

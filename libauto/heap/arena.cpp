@@ -185,6 +185,7 @@ PageRun take_pages(std::size_t count) {
   poke(spare_page_count, spare_page_count - spare);
   spare_pages.assign(first, end, false);
   free_pages.assign(first, end, false);
+  // Pairs with every load of `used_pages`: the tables are committed and readable up to there.
   if (end > arena.used_pages) publish(arena.used_pages, end);
   return {static_cast<PageNumber>(first), spare == 0};
 }
@@ -224,6 +225,7 @@ bool commit_block_sites() {
   if (load(arena.block_sites) != 0) return true;
   const DataLock lock(arena_monitor);
   if (!commit_memory(kBlockSites.slice(0, committed_pages))) return false;
+  // Pairs with the loads above and in current_site(): the table is committed by then.
   publish(arena.block_sites, block_sites_start);
   return true;
 }

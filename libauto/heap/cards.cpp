@@ -19,6 +19,9 @@ std::size_t window_bytes;
 
 void update_window() {
   LIBAUTO_ASSERT(arena_monitor.is_held_by_caller());
+  // auto_store() reads this without ordering. A stale 0 only sends it the slow way. A stale size is
+  // from before a pause, which is case 6 in collect/barrier.cpp. A new size covers only cards that
+  // were committed before the caller's block could be made.
   publish(auto_barrier_window.bytes, window_closures == 0 ? window_bytes : 0);
 }
 

@@ -130,7 +130,7 @@ class CellFinder {
     const std::uint64_t offset = address - base_;
     if (offset >= used_bytes_) return nullptr;
     const format::PageRecord& page = cross_map_[offset / kPageBytes];
-    // Pairs with the store that opens a span: the other fields are then this span's.
+    // Pairs with the publish in Space::open_span(): the other fields are then this span's.
     return load(page.zone) == zone_number_ ? &page : nullptr;
   }
 
@@ -165,9 +165,11 @@ inline std::uint32_t zone_number_at(Address address) {
 
 // Left unmarked by the last collection, and not yet swept.
 inline bool is_dead(const format::ZoneRecord& zone, const Cell& cell) {
+  // Pairs with the publish in Space::sweep(): if the span counts as swept, its dead cells are free.
   const std::uint32_t swept_epoch = load(cell.span().swept_epoch);
-  // The caller may be parked between any two of these loads. marked_life changes only once every
-  // span is swept, so the last test shows that it was read together with the cell's life.
+  // The caller may be parked between any two of these loads, which acquire so that they stay in
+  // this order. `marked_life` changes only once every span is swept. So if the span is still
+  // unswept at the end, the cell's life and `marked_life` belong to the same collection.
   return swept_epoch != load(zone.epoch) &&
          format::is_unmarked(life_of(load(*cell.state)), load(zone.marked_life)) &&
          load(cell.span().swept_epoch) == swept_epoch;
@@ -181,6 +183,7 @@ inline bool is_garbage(const format::ZoneRecord& zone, const Cell& block) {
 // The block that covers an address.
 [[gnu::always_inline]] inline Cell find_block(const format::ZoneRecord& zone, Address address) {
   const Cell cell = CellFinder(zone.number).at(address);
+  // The load pairs with Cycle::set_phase(), which enters kFinalizing before it raises the epoch.
   if (!cell || (is_dead(zone, cell) && load(zone.phase) != format::Phase::kFinalizing)) return {};
   return peek(*cell.state) != 0 ? cell : Cell{};
 }

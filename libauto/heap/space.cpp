@@ -43,6 +43,7 @@ PageRun Space::take_span(unsigned bin, const Thread& owner) {
     clear_flags(span, kListed | kHasHoles);
     set_flags(span, kTouched);
   }
+  // Other threads read the owner without ordering. They only ask whether it is they themselves.
   if (run.first != 0) publish(span_record(run.first).owner, address_of(&owner));
   return run;
 }
@@ -73,11 +74,13 @@ void Space::free(const Cell& block) {
   if (poisons) std::memset(pointer_to(block.address), kPoisonByte, block.bytes);
   SpanRecord& span = block.span();
   if (peek(span.owner) == address_of(this_thread)) {
+    // The owner needs no lock, since nobody else allocates from its span or sweeps it.
     publish(*block.state, 0);
     set_flags(span, kHasHoles);
     return;
   }
   const DataLock lock(monitor);
+  // A release store, since the span's owner may find the cell free in next_free_cell() and zero it.
   publish(*block.state, 0);
   set_flags(span, kTouched | kHasHoles);
   // An owner, or the sweeper, will find the hole.
@@ -92,6 +95,8 @@ void Space::free(const Cell& block) {
 
 void Space::change_state(const Cell& block, std::uint8_t clear, std::uint8_t set) {
   const DataLock lock(monitor);
+  // The monitor keeps the sweeper out. Markers and barriers take no lock, so we race with their
+  // compare-and-swap.
   std::uint8_t state = 0;
   do {
     state = peek(*block.state);
@@ -106,6 +111,7 @@ void Space::condemn_unmarked(bool all_spans_may_have_changed) {
   emptied_large_ = 0;  // The sweep closes them.
   sweeps_untouched_ = all_spans_may_have_changed;
   totals_ = {};
+  // Pairs with the load in is_dead(), for a thread that this pause has not stopped.
   publish(zone_.epoch, zone_.epoch + 1);
 }
 
@@ -171,6 +177,7 @@ PageRun Space::open_span(unsigned bin, std::size_t page_count) {
     record.first_page = run.first;
     record.reciprocal = reciprocal;
     record.cell_bytes = cell_bytes;
+    // Pairs with the loads in CellFinder::page_at(), zone_number_at() and visit_spans_from().
     publish(record.zone, zone_.number);
   }
   poke(zone_.span_bytes, zone_.span_bytes + bytes);
@@ -234,6 +241,7 @@ void Space::sweep(PageNumber span) {
     clear_flags(record, kTouched);
   }
   totals_.kept_bytes += used * cell_bytes;
+  // Pairs with the loads in is_dead() and may_hold_dead_cells().
   publish(record.swept_epoch, zone_.epoch);
   place(span, used);
 }

@@ -47,6 +47,7 @@ class Space {
 
   bool may_hold_dead_cells(PageNumber span) const {
     const SpanRecord& record = span_record(span);
+    // Pairs with the publish in sweep(), as is_dead() does.
     return load(record.swept_epoch) != zone_.epoch &&
            (sweeps_untouched_ || has_flag(record, kTouched));
   }

@@ -67,6 +67,7 @@ class Table {
   std::size_t index_of(const Entry& entry) const { return &entry - entries(); }
 
  private:
+  // Pairs with the publish in grow(), for the readers of a kKeepOld table, who take no lock.
   Entry* entries() const { return pointer_to<Entry>(load(record_.entries)); }
 
   void grow() {

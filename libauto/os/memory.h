@@ -39,6 +39,11 @@ constexpr std::uint64_t round_up(std::uint64_t value, std::uint64_t unit) {
 }
 
 // The published structs have plain fields, so atomicity belongs to the access and not to the type.
+//
+// peek() and poke() are relaxed: they order nothing. load() acquires and publish() releases, and a
+// comment at each pair names the partner. There is one standing exception. A publish() or a
+// compiler_fence() with no such comment keeps a part of the published format whole for an
+// inspector, which may stop the thread at any instruction. That reader has no load to pair with.
 template <typename T>
 T load(const T& place, int order = __ATOMIC_ACQUIRE) {
   T value;
@@ -62,7 +67,7 @@ bool compare_and_swap(T& place, std::type_identity_t<T> expected, std::type_iden
   return __atomic_compare_exchange(&place, &expected, &value, false, __ATOMIC_SEQ_CST,
                                    __ATOMIC_SEQ_CST);
 }
-// Returns the new value.
+// These return the new value. Unless a comment names a partner, they only keep a count exact.
 template <typename T>
 T add(T& place, std::type_identity_t<T> amount) {
   return __atomic_add_fetch(&place, amount, __ATOMIC_SEQ_CST);
@@ -87,6 +92,8 @@ __attribute__((no_sanitize("address", "thread"))) inline Address read_word(Addre
   using AnyWord [[gnu::may_alias]] = Address;
   return *reinterpret_cast<const volatile AnyWord*>(slot);
 }
+// A release store, so that a thread that loads this pointer sees the block as we left it. Its
+// partner is the program's own load, or a marker's read_word().
 inline void write_word(Address slot, Address value) { publish(*pointer_to<Address>(slot), value); }
 
 }  // namespace libauto

@@ -63,6 +63,7 @@ Segments segments_of(const link_map& module) {
 
 // dl_iterate_phdr lists only its caller's namespace, whose first module has `own_first_name`.
 void visit_other_namespaces(const char* own_first_name, FunctionRef<void(const Module&)> visit) {
+  // These loads pair with the release stores by which the loader links in a new namespace.
   if (load(first_namespace->base.r_version) < 2) return;  // There is only one.
   for (const auto* space = first_namespace; space != nullptr; space = load(space->r_next)) {
     const link_map* module = load(space->base.r_map);

@@ -36,6 +36,7 @@ inline void log_allocation(Thread& thread, const format::LogEntry& entry) {
   auto* page = pointer_to<format::LogPage>(thread.log_page);
   if (page == nullptr || page->count == format::kLogPageEntries) page = begin_log_page(thread);
   page->entries[page->count] = entry;
+  // Pairs with the load in write_to_file(), which another thread may call for this page.
   publish(page->count, page->count + 1);
 }
 

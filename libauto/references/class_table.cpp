@@ -34,6 +34,8 @@ void ClassTable::register_class(Address class_word, const char* name, Layout lay
                                  copy_string(weak_layout), 0};
   format::ClassEntry* known = find(class_word);
   if (known == nullptr) return add(entry);
+  // Each of these pairs with the load of that field in a lookup, which then sees the copied string.
+  // `from_callback` comes last, so a lookup that finds it 0 also finds the registered layouts.
   publish(known->name, entry.name);
   publish(known->layout, entry.layout);
   publish(known->weak_layout, entry.weak_layout);

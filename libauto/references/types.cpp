@@ -29,6 +29,7 @@ TypeId identify(auto_type_t* type, std::size_t size) {
   const unsigned lane =
       size <= format::kFastPathLimit ? types_by_size_class[size_class_of(size)]++ % kLaneCount : 0;
   const TypeId id{static_cast<std::uint16_t>(index + 1), static_cast<std::uint16_t>(lane)};
+  // Pairs with the load in id_of(): a thread that sees the number finds its entry in the table.
   publish(type->id, std::bit_cast<std::uint32_t>(id));
   return id;
 }

@@ -14,6 +14,7 @@ class Waiting {
   Waiting(const Monitor& monitor, bool for_notification) {
     if (this_thread == &no_thread) return;
     poke(this_thread->waits_for_notification, for_notification);
+    // For an inspector. A pause also reads it, without ordering, but only as a hint.
     publish(this_thread->waiting_for, address_of(&monitor));
   }
   ~Waiting() {
@@ -23,12 +24,16 @@ class Waiting {
 
 }  // namespace
 
+// The compare-and-swap pairs with the load in for_each_monitor(), which then sees `next` and the
+// name.
 void Monitor::add_to_pool() {
   do {
     next = load(published.monitors);
   } while (!compare_and_swap(published.monitors, next, address_of(this)));
 }
 
+// Each compare-and-swap that takes `owner` pairs with the exchange in leave(). That is what passes
+// the guarded data from one holder to the next.
 bool Monitor::try_enter_for(Nanoseconds timeout) {
   const std::uint32_t self = current_os_id();
   if ((peek(owner) & format::kOwnerMask) != self && !compare_and_swap(owner, 0, self) &&

@@ -137,6 +137,7 @@ struct Start {
 
 void* run_own_thread(void* argument) {
   const Start start = *static_cast<Start*>(argument);
+  // Pairs with the load in start_thread(), whose frame holds the argument until we have copied it.
   publish(static_cast<Start*>(argument)->taken, 1);
   futex_wake_one(static_cast<Start*>(argument)->taken);
   pthread_setname_np(pthread_self(), start.name);
@@ -158,6 +159,8 @@ void freeze(Thread& thread, Address registers) {
   poke(thread.mask_when_frozen, signals_to_hold() | earlier);
   // Blocking the signal that cancels is not enough: a cancellation point acts on a request itself.
   pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &thread.cancel_state_when_thawed);
+  // Pairs with on_stop_signal() on this thread, which must find `mask_when_frozen` set by then. A
+  // pause learns of the registers when the thread parks.
   publish(thread.saved_registers, registers);
   compiler_fence();
 }

@@ -111,6 +111,8 @@ void park_after_busy();
 inline void begin_busy(Thread& thread, format::Activity activity) {
   LIBAUTO_ASSERT(&thread == this_thread && !is_busy());
   poke(thread.activity, activity);
+  // Pairs with on_stop_signal(), which runs on this same thread: it must see that we are busy
+  // before any of the section's work is done. Likewise, end_busy() finishes that work first.
   compiler_fence();
 }
 
@@ -119,7 +121,8 @@ inline bool end_busy(Thread& thread) {
   LIBAUTO_ASSERT(&thread == this_thread && is_busy());
   compiler_fence();
   poke(thread.activity, format::kIdle);
-  // A signal after this point parks the thread itself; one before it left the request standing.
+  // If the stop signal comes after this point, its handler parks the thread. If it came before, the
+  // handler left the request standing, and we see it now.
   compiler_fence();
   return peek(thread.stop_state) == format::kStopRequested;
 }

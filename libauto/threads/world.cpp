@@ -51,11 +51,15 @@ int stop_signal() { return static_cast<int>(published.stop_signal); }
 
 void park(Thread& thread) {
   LIBAUTO_ASSERT(!is_busy());
-  // Fails if the stop was given up. Success publishes the thread's roots to wait_until_parked().
+  // This fails if the stop was given up. Otherwise it pairs with the load in wait_until_parked():
+  // the pause then sees this thread's roots, and all that the thread did before.
   if (!compare_and_swap(thread.stop_state, format::kStopRequested, format::kParked)) return;
   futex_wake_one(thread.stop_state);
   for (;;) {
+    // Pairs with the add() in resume_threads(). We read the count before the state, so a resumption
+    // between this load and the wait changes the count, and the wait returns at once.
     const std::uint32_t seen = load(resumptions);
+    // Pairs with the exchange in resume_threads(): we then see all that the pause did.
     if (load(thread.stop_state) != format::kParked) return;
     futex_wait(resumptions, seen);
   }
@@ -137,6 +141,8 @@ bool stop_threads(const WorldStopped& world, Nanoseconds deadline) {
   publish(published.stopping_thread, this_thread->os_id);
   world.for_each_thread([](Thread& thread) {
     if (&thread == this_thread) return;
+    // Pairs with the load in on_stop_signal(). The system call below makes it visible to the
+    // handler.
     publish(thread.stop_state, format::kStopRequested);
     thread.is_signalled = false;
     signal_or_probe(thread);
@@ -151,7 +157,8 @@ bool stop_threads(const WorldStopped& world, Nanoseconds deadline) {
 void resume_threads(const WorldStopped& world) {
   bool any_to_wake = false;
   world.for_each_thread([&](Thread& thread) {
-    // An exchange, since a thread that did not stop in time may be parking just now.
+    // This is an exchange because a thread that did not stop in time may be parking just now. It
+    // pairs with the load of the state in park().
     any_to_wake |= __atomic_exchange_n(&thread.stop_state, format::kRunning, __ATOMIC_SEQ_CST) ==
                    format::kParked;
   });
