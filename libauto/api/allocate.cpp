@@ -161,7 +161,8 @@ void* auto_zone_create_copy(auto_zone_t* zone, void* original) {
     auto_error(zone, "auto_zone_create_copy cannot copy an object", original);
     return nullptr;
   }
-  // These places are not malloc's, whatever their words look like.
+  // No pointer into these places came from malloc, even if the words before it look like a chunk's
+  // header.
   const bool is_ours = address - published.arena.reservation < published.arena.reservation_bytes;
   if (is_ours || is_in_module(address) || mutator.thread.stack().contains(address)) return nullptr;
   const std::size_t size = malloc_bytes_at(address);
@@ -185,7 +186,7 @@ void* auto_zone_realloc(auto_zone_t* zone, void* original, size_t size) {
     return nullptr;
   }
   if (size <= block.bytes && (size > block.bytes / 2 || block.bytes == format::kGranuleBytes)) {
-    // What was cut off must not keep anything alive.
+    // Pointers in the part that was cut off must not keep anything alive.
     if (!block.has(format::kUnscanned)) {
       std::memset(static_cast<char*>(original) + size, 0, block.bytes - size);
     }

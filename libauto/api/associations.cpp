@@ -10,7 +10,8 @@ using namespace libauto;
 
 namespace {
 
-// With the references' monitor. Whether the tables may name this owner.
+// Returns whether the owner is a block or global data, and so may go in the tables. A block becomes
+// global. The caller holds the references' monitor.
 bool admit_owner(Mutator& mutator, Address owner) {
   LIBAUTO_ASSERT(mutator.zone.references.guard.admits_caller());
   if (const Cell block = find_block_start(mutator.zone, owner)) {
@@ -102,7 +103,8 @@ size_t auto_zone_get_associative_hash(auto_zone_t* zone, void* owner) {
   return 0;
 }
 
-// One at a time, so that `visit` runs with no lock, and what it is given is on our stack.
+// We fetch one entry at a time. Then `visit` runs with no lock held, and our stack keeps its owner
+// and value alive.
 void auto_zone_enumerate_associative_refs(auto_zone_t* zone, void* key,
                                           boolean_t (*visit)(void* owner, void* value,
                                                              void* context),

@@ -63,10 +63,10 @@ bool collect_exhaustively(Zone& zone) {
   return true;
 }
 
-// A destructor may release a Root to an object that has such a destructor too, in a chain longer
-// than an exhaustive collection follows. So this goes on while destructors run and the heap
-// shrinks. Deferred finalizers get only a few rounds: a list of ordered ones takes a round for each
-// block.
+// A destructor may release a Root to another object with such a destructor, in a chain that is
+// longer than an exhaustive collection follows. So we go on for as long as destructors run and the
+// heap shrinks. Deferred finalizers get only a few rounds, because a linked list of blocks with
+// ordered finalizers would take a round for each block.
 void collect_for_audit(Zone& zone) {
   std::size_t deferred_rounds_left = 8;
   std::size_t fewest_bytes = ~std::size_t{0};
@@ -117,7 +117,8 @@ void checkpoint(const format::SavedRegisters* caller, Zone* only, const char* na
 }
 
 void checkpoint_at_exit(const format::SavedRegisters* caller) {
-  // A wrapper that merely inherits the library has no heap to audit.
+  // A process that has loaded the library but made no zone, such as a wrapper script, has no heap
+  // to audit.
   if (auto_zone() != nullptr) checkpoint(caller, nullptr, "exit", true);
 }
 

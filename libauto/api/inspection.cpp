@@ -26,7 +26,8 @@ const char* auto_private_with_world_stopped(const format::SavedRegisters* caller
     return "this thread is inside an allocation, a barrier or a collection";
   }
   constexpr Nanoseconds kPatience = 3 * kSecond;
-  // Making this thread's record takes the registry too, and could wait for ever.
+  // Making this thread's record takes the registry with no time limit, so we first take it with
+  // one.
   if (!thread_registry.try_enter_for(kPatience)) return "another thread is collecting";
   current_thread();
   thread_registry.leave();

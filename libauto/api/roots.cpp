@@ -15,7 +15,8 @@ void prepare_root(Mutator& mutator, Address slot, Address value) {
   const Cell target = find_block(zone, value);
   const Cell holder = find_block(zone, slot);
   if (target && expose_or_report(mutator, target, "a root") && holder) {
-    prepare_store(mutator, holder, slot, target);  // The slot may stop being a root.
+    // The slot is in a block, and may stop being a root, so it needs the ordinary barrier as well.
+    prepare_store(mutator, holder, slot, target);
   }
   if (holder) admit_to_tables(mutator, holder);
   const DataLock lock(zone.references.monitor);

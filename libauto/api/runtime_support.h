@@ -47,7 +47,7 @@ struct auto_private_figures {
   size_t total_allocated_bytes;
   size_t collections;
 };
-// Cheap, and so only as exact as a span.
+// This is cheap, because it counts whole spans and not blocks.
 void auto_private_get_figures(auto_zone_t* zone, auto_private_figures* figures);
 // No automatic collection until the heap holds this much.
 void auto_private_set_minimum_heap(auto_zone_t* zone, size_t bytes);

@@ -37,7 +37,8 @@ void auto_zone_enumerate_uncollected(auto_zone_t* zone,
                                      auto_zone_collection_checking_callback_t callback,
                                      void* context) {
   ReferenceTables& tables = mutator_for(zone_of(zone)).zone.references;
-  // One at a time, so that the callback runs with no lock and its block is on our stack.
+  // We fetch one note at a time. Then the callback runs with no lock held, and our stack keeps its
+  // block alive.
   for (Address next = 0;;) {
     format::BlockNote note{};
     Cell block;

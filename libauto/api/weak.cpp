@@ -30,8 +30,9 @@ Address register_weak(Mutator& mutator, Address slot, Address value, Address cal
   return value;
 }
 
-// In a Busy section: slots are cleared in a pause, so the value is not judged dead before the
-// caller holds it.
+// The caller loads the slot and calls this in one Busy section. Slots are cleared only in a pause,
+// so the block cannot be found dead between that load and the moment when the caller's registers
+// hold it.
 void* read_weak(Mutator& mutator, Address value) {
   LIBAUTO_ASSERT(is_busy());
   if (const Cell target = find_block(mutator.zone, value)) enliven(mutator, target);
@@ -39,7 +40,8 @@ void* read_weak(Mutator& mutator, Address value) {
   return pointer_to(value);
 }
 
-// Out of line, so that the caller is left with no copy of the plain pointer.
+// This is out of line so that no copy of the un-negated pointer stays in the caller's frame, where
+// it would keep the block alive.
 [[gnu::noinline]] Zone* zone_of_hidden(const uintptr_t* slot) {
   return zone_numbered(zone_number_at(-load(*slot)));
 }
@@ -97,7 +99,8 @@ void* auto_read_hidden_weak_reference(const uintptr_t* slot) {
     const uintptr_t hidden = load(*slot);
     Zone* zone = zone_of_hidden(&hidden);
     Mutator* mutator = zone != nullptr ? &mutator_for(*zone) : nullptr;
-    // If the slot is unchanged it was not cleared, so its page had not been freed either.
+    // The value is in no zone: either it is no block, or its block has died and its page was freed.
+    // In the second case the slot was cleared first, so an unchanged slot means the first.
     if (mutator == nullptr && load(*slot) == hidden) return pointer_to(-hidden);
     if (mutator == nullptr) continue;
     const Busy busy(mutator->thread, format::kInBarrier);

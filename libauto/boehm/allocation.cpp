@@ -33,7 +33,8 @@ std::size_t padded(std::size_t bytes) {
 
 [[gnu::cold, gnu::noinline]] void* out_of_memory(std::size_t bytes, auto_memory_type_t type,
                                                  const void* site) {
-  // The collection that was tried may have found finalizers, whose blocks the next one can free.
+  // The collection that the allocation tried may have found finalizers due. Once they have run,
+  // another collection can free their blocks.
   if (has_chores()) {
     attend_to_finalizers();
     if (void* block = auto_private_allocate(zone(), padded(bytes), type, site)) return block;
@@ -97,7 +98,8 @@ void* GC_malloc_atomic_uncollectable(std::size_t bytes) {
   return allocate(bytes, kAtomic | kUncollectable, CALL_SITE);
 }
 
-// The promise to keep a pointer near the start is a hint.
+// With these two a program promises to keep a pointer near the block's start. We have no use for
+// that.
 void* GC_malloc_ignore_off_page(std::size_t bytes) { return allocate(bytes, kNormal, CALL_SITE); }
 void* GC_malloc_atomic_ignore_off_page(std::size_t bytes) {
   return allocate(bytes, kAtomic, CALL_SITE);

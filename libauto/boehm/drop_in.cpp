@@ -46,7 +46,8 @@ extern "C" {
 
 int GC_all_interior_pointers = 1;
 int GC_no_dls = 0;
-// What a finalizable block points to always outlives its finalizer, which is safe for both values.
+// We ignore this setting. What a finalizable block points to always outlives its finalizer here,
+// which is safe whichever value the program wants.
 int GC_java_finalization = 1;
 
 void GC_init() { zone(); }

@@ -9,8 +9,8 @@
 
 #include "libauto/api/runtime_support.h"
 
-// Programs write these directly, perhaps in a copy of their own that the loader made: read them
-// when they are needed, and never through a local alias.
+// Programs assign to these directly, and the loader may have moved them into the program's own
+// data. So read each when it is needed, and always by its exported name.
 extern "C" {
 extern int GC_all_interior_pointers;
 extern int GC_no_dls;

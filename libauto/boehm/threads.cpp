@@ -68,7 +68,8 @@ class Results {
     auto_private_free(zone(), root);
   }
 
-  // By now a new thread may have the same id, and have ended too; the oldest entry comes first.
+  // Call this after a join. A new thread may already have reused the id and ended too, so we look
+  // only at the oldest entry for it.
   void forget(pthread_t thread, const void* result) {
     std::unique_lock lock(mutex_);
     const auto entry = roots_.lower_bound(thread);
@@ -117,7 +118,8 @@ void* run_thread(void* root) {
   return result;
 }
 
-// No collection can get past stopping a thread that holds the stop signal off.
+// Holds off collections by blocking the stop signal: a pause must wait until it can stop this
+// thread.
 class CollectionsHeldOff {
  public:
   CollectionsHeldOff() {
@@ -164,13 +166,13 @@ void GC_pthread_exit(void* result) {
 
 int GC_pthread_sigmask(int how, const sigset_t* signals, sigset_t* earlier) {
   if (signals == nullptr || how == SIG_UNBLOCK) return pthread_sigmask(how, signals, earlier);
-  zone();  // Which settles the signal.
+  zone();  // The stop signal cannot change once the zone exists.
   sigset_t allowed = *signals;
   sigdelset(&allowed, auto_private_stop_signal());
   return pthread_sigmask(how, &allowed, earlier);
 }
 
-// The collector copes with a library that is being loaded.
+// The collector can pause while a library is being loaded, so this needs no lock.
 void* GC_dlopen(const char* path, int mode) { return dlopen(path, mode); }
 
 void GC_allow_register_threads() { zone(); }

@@ -14,7 +14,8 @@
 namespace libauto {
 namespace {
 
-// Roots are frozen as the caller left them only while no new block is in hand.
+// The registers of the program's call to allocate. We may freeze the thread's roots at these only
+// while we hold no new block, since nothing would then keep that block alive.
 using Caller = format::SavedRegisters;
 
 // A finalizer may be waiting for a lock that the allocating thread holds.
@@ -110,7 +111,9 @@ enum class Refill { kNo, kYes };
 
 void* try_large(Mutator& mutator, const Allocation& allocation, std::uint32_t site) {
   Zone& zone = mutator.zone;
-  zone.space.finish_sweeping();  // In slices, which inside the Busy section it could not be.
+  // We sweep here, where it can be done in slices. In the Busy section below it would hold up
+  // pauses.
+  zone.space.finish_sweeping();
   const bool is_scanned = (allocation.bits & format::kUnscanned) == 0;
   Cell cell;
   bool must_clear = false;
@@ -161,7 +164,8 @@ void* try_large(Mutator& mutator, const Allocation& allocation, std::uint32_t si
                                       kPatienceWhenFull);
     }
     if (void* block = try_allocate(mutator, allocation, site)) return block;
-    // Other threads may have taken the room before this one woke. Then the heap is not full.
+    // Other threads may have used up what the collection freed before this one woke. The heap is
+    // not full in that case, so we try again.
     const bool was_overtaken = zone.policy.total_bytes() - total_before > allocation.size;
     if (round > 0 && (!was_overtaken || now() - start >= kPatienceWhenFull)) break;
   }

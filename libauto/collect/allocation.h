@@ -8,12 +8,13 @@
 
 namespace libauto {
 
-// It lies in a frame that collections scan, so it has no padding for a stale pointer to last in.
+// A request for a block. It lies in a frame that collections scan, so it must have no padding: a
+// stale pointer could survive there, and keep garbage alive.
 struct Allocation {
   std::size_t size = 0;
   std::size_t alignment = format::kGranuleBytes;
   TypeId type_id;
-  std::uint16_t bits = 0;  // Of the state: its type, and kRetained.
+  std::uint16_t bits = 0;  // The block's type and kRetained, as they go in its state.
   bool clear = false;      // Matters only for large unscanned blocks: all others are zeroed.
   bool is_global = false;
   Address site = 0;  // The return address to log.
@@ -24,14 +25,15 @@ constexpr std::uint8_t type_bits(auto_memory_type_t type) {
   return type << format::kTypeShift & format::kTypeMask;
 }
 
-// Collects if one is due, and before it gives up and returns null. Those collections scan the
-// caller's frames, and none below them.
+// The slow path of allocation. It collects if a collection is due, and again before it gives up and
+// returns null. Those collections scan the caller's frames, and none below them.
 [[gnu::visibility("hidden")]] void* allocate(Mutator& mutator,
                                              const Allocation& allocation) asm("libauto_allocate");
 
 void* park_then_return(void* block);
 
-// Takes no lock and makes no call, or else returns `slowly()`. Not for retained blocks.
+// The fast path of allocation, which takes no lock and makes no call. Where that is not enough, it
+// returns `slowly()`. It cannot make retained blocks.
 template <typename Slowly>
 [[gnu::always_inline]] inline void* allocate_quickly(const Zone& zone, std::size_t size,
                                                      auto_memory_type_t type, TypeId type_id,
@@ -44,7 +46,7 @@ template <typename Slowly>
     if (mutator == nullptr) return slowly();
     recent_zone = {&zone, &mutator->cache.run(0)};
   }
-  // run(bin_of(size_class_of(size), is_object, lane)), in the fewest instructions.
+  // This finds run(bin_of(size_class_of(size), is_object, lane)) in the fewest instructions.
   static_assert(sizeof(Run) == 32 && AUTO_OBJECT == 2 && bin_of(1, true, 1) == 35);
   Address place = ((size - 1) & ~15UL) * 4 + (type & 2U) * 16UL + type_id.lane * 1024UL;
   keep_visible(place);
@@ -71,8 +73,8 @@ template <typename Slowly>
   return pointer_to(block);
 }
 
-// The same while the allocation log is on, which it is throughout an audit. Null if the log is off,
-// or if the block needs more than the next cell of a run.
+// The fast path for when the allocation log is on, as it is throughout an audit. Returns null if
+// the log is off, or if the next cell of a run will not do.
 [[gnu::always_inline]] inline void* allocate_and_log_quickly(const Zone& zone, std::size_t size,
                                                              auto_memory_type_t type,
                                                              TypeId type_id, Address caller) {
@@ -100,7 +102,7 @@ template <typename Slowly>
   return pointer_to(block);
 }
 
-// In a Busy section. The next cell of the bin, if that takes no new span, as an untyped block.
+// Makes an untyped block from the bin's present span, or returns null. Call it in a Busy section.
 inline void* allocate_in_present_span(Mutator& mutator, unsigned bin) {
   LIBAUTO_ASSERT(may_use_state_of(mutator.thread));
   const Run& run = mutator.cache.run(bin);
@@ -112,7 +114,7 @@ inline void* allocate_in_present_span(Mutator& mutator, unsigned bin) {
 
 // In a Busy section. The caller runs the callbacks of the weak slots that referred to the block.
 void free_cell(Zone& zone, const Cell& block, WeakCallbacks& callbacks);
-// Ignores a non-block, and garbage.
+// Does nothing if the address is not the start of a block, or if the block is garbage.
 void free_block(Mutator& mutator, Address block);
 
 // In a Busy section, before a block's kRetained is set.

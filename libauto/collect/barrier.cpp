@@ -104,7 +104,8 @@ bool owns(const Mutator& mutator, const Cell& block) {
 
 [[gnu::noinline]] void escape(Mutator& mutator, const Cell& block) {
   LIBAUTO_ASSERT(may_use_state_of(mutator.thread));
-  // Its owner changes its state without a lock. And it may be no misuse, but an end pointer.
+  // Only the owning thread may change a local block's state, so we cannot make this one global. We
+  // warn rather than abort, because the value may only be the end pointer of a neighbouring block.
   if (!owns(mutator, block)) [[unlikely]] {
     log_line(
         "thread %lu uses block %#lx, which is local to another thread and may be freed by it: "
@@ -201,7 +202,8 @@ void prepare_copy(Mutator& mutator, const Cell& holder, Address destination, Add
   const Range written{destination, destination + bytes};
   for (Address slot = round_down(written.begin, kWordBytes); slot < written.end;
        slot += kWordBytes) {
-    // What the slot will hold: at either end of the copy, partly what it holds now.
+    // We work out what the slot will hold. At either end of the copy, it keeps some of its present
+    // bytes.
     const Range part{std::max(slot, written.begin), std::min(slot + kWordBytes, written.end)};
     Address value = 0;
     if (part.size() == kWordBytes) [[likely]] {

@@ -7,19 +7,21 @@
 
 namespace libauto {
 
-// Makes a local block global, with every local block that it reaches. Another thread's is only
-// reported.
+// Makes a local block global, with every local block that it reaches. If the block is another
+// thread's, it only logs that misuse.
 void escape(Mutator& mutator, const Cell& block);
-// During marking, makes a global block survive it.
+// If the zone is marking, marks a global block and queues it to be scanned, so that it survives.
 void enliven(Mutator& mutator, const Cell& block);
 
 // Before `target` is put anywhere but in a block or on the caller's stack: escapes and enlivens it.
 // Returns false, having done neither, if it is garbage.
 bool expose(Mutator& mutator, const Cell& target);
-// The same for a root, an association or a weak slot, where garbage is a resurrection.
+// As expose(), for a root, an association or a weak slot. Putting garbage there is reported as a
+// resurrection.
 bool expose_or_report(Mutator& mutator, const Cell& target, const char* place);
 
-// Before a table names the block. A local collection does not look in the tables, so it escapes.
+// Call this before a table gets an entry about the block. It makes the block global, because a
+// local collection would free it without looking in the tables.
 void admit_to_tables(Mutator& mutator, const Cell& block);
 
 enum class GarbageStore { kReport, kIgnore };
@@ -35,7 +37,7 @@ Place prepare_store(Mutator& mutator, Address slot, Address value);
 void prepare_copy(Mutator& mutator, const Cell& holder, Address destination, Address source,
                   std::size_t bytes);
 
-// Between these, stores into local blocks take the slow path too. They nest.
+// Between these two calls every store takes the slow path, even into a local block. They nest.
 void watch_barriers(Zone& zone);
 void stop_watching_barriers(Zone& zone);
 

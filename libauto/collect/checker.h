@@ -16,9 +16,9 @@ struct MissedBlock {
   Address slot;  // What holds it; 0 for an association or a root that has no slot.
 };
 
-// When marking has ended.
+// Call this when marking has ended. It returns a reachable block that is unmarked, if there is one.
 std::optional<MissedBlock> check_marks(Zone& zone, const WorldStopped& world);
-// When the caller has traced its local blocks.
+// The same for a local collection, once the caller has traced its local blocks.
 std::optional<MissedBlock> check_local_trace(Mutator& mutator, const WorldStopped& world);
 
 [[noreturn]] void abort_for(Zone& zone, const char* collection, MissedBlock missed);

@@ -19,7 +19,8 @@ namespace {
 
 using format::Phase;
 
-// A last pause that finds more than this left to mark resumes instead, a few times at most.
+// If the pause that should end marking finds more blocks than this still to mark, it resumes the
+// world and marks concurrently again. It does so at most kMostResumptions times.
 constexpr std::size_t kMostBlocksInLastPause = 20'000;
 constexpr int kMostResumptions = 4;
 
@@ -157,7 +158,8 @@ bool Cycle::end_concurrent_marking() {
     // Half of the processors are left to the program.
     zone_.mark_pool.drain(marker_, (std::max(helpers_, 1U) - 1) / 2);
     const bool paused = pause([&](const WorldStopped& world) {
-      mark_roots(world, Retained::kNone);  // A first retain enlivens.
+      // Retained blocks need no second look, because retaining a block enlivens it.
+      mark_roots(world, Retained::kNone);
       if (resumptions < kMostResumptions && !mark_some(kMostBlocksInLastPause)) {
         return set_phase_to_resume_in(Phase::kMarking, world);
       }
@@ -182,7 +184,8 @@ void Cycle::abandon_in_child() {
   if (zone_.is_marking()) abandon_marking();
   if (zone_.phase != Phase::kFinalizing || was_cut_short_) return;
   calls_finalizers_ = 0;
-  // The parent runs the finalizers, and may be half way through this list.
+  // The parent runs the finalizers and callbacks. The fork may have caught it changing this list,
+  // so we make a new one without destroying the old.
   new (&weak_callbacks_) WeakCallbacks;
   runs_program_code_ = false;
   finish();
@@ -209,8 +212,9 @@ bool Cycle::is_unmarked(Address address) const {
   return cell && format::is_unmarked(cell.life(), zone_.marked_life);
 }
 
-// One round with the fast marker does most of it. The slow tracer, which follows associations as it
-// goes, does the rest in one more round however long their chains are.
+// An association's value is alive if its owner is, and that value may own further associations. One
+// round with the fast marker covers most of them. The slow tracer follows associations as it goes,
+// so it finishes in one more round however long the chains are.
 void Cycle::follow_associations() {
   const auto& associations = zone_.references.associations;
   if (associations.empty()) return;
@@ -313,7 +317,8 @@ void Cycle::end_marking(const WorldStopped& world) {
   zone_.space.condemn_unmarked(!generational);
   runs_program_code_ = !weak_callbacks_.empty() || has_dead_objects(zone_);
   set_watching(runs_program_code_);
-  // At once if it can, or the threads that resume would find nothing to sweep and grow the heap.
+  // With no finalizer to run, we release the garbage within the pause. Otherwise the threads that
+  // resume would find nothing to sweep, and would grow the heap.
   if (!runs_program_code_) release_garbage();
 }
 
@@ -365,7 +370,8 @@ void Cycle::finish() {
 }
 
 void Cycle::set_watching(bool watching) {
-  // So that a fork finds the flag and the count in step.
+  // fork() takes this monitor too, so a child never finds `is_watching_` changed and the barriers
+  // not.
   const DataLock lock(zone_.references.monitor);
   if (std::exchange(is_watching_, watching) == watching) return;
   watching ? watch_barriers(zone_) : stop_watching_barriers(zone_);

@@ -53,7 +53,7 @@ class Cycle {
   bool mark_some(std::size_t blocks);
   bool end_concurrent_marking();
 
-  // In a forked child, if the thread that was collecting is no more.
+  // Call this in a forked child, if another thread of the parent was in the middle of a cycle.
   void abandon_in_child();
 
   const CycleReport& report() const { return report_; }

@@ -59,7 +59,8 @@ void renew_exit_hook() {
   // fork() takes this monitor, so no child inherits the lock of atexit's list from us.
   const Lock lock(zones_monitor);
   if (renewals++ == 0) first_renewal = time;
-  // From here on we wait a sixteenth of the process's age, so a year adds about 400 entries.
+  // After the first kFreeRenewals we wait a sixteenth of the process's age between renewals. A year
+  // of running then adds about 400 entries to atexit's list.
   if (renewals >= kFreeRenewals) poke(next_renewal, time + (now() - first_renewal) / 16);
   abi::__cxa_atexit(libauto_exit_hook, nullptr, &__dso_handle);
 }

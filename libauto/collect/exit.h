@@ -16,9 +16,9 @@ bool is_exiting();
 // Whether it is exiting, and the caller is not the thread that called exit().
 bool is_exiting_on_another_thread();
 
-// Puts the hook ahead of the static destructors that are registered so far. Each time costs a few
-// bytes for good, so after the first few hundred it does so ever more rarely. Not in a pause, and
-// with none of a zone's monitors held.
+// Registers the hook again, so that it runs before all static destructors that are registered so
+// far. Each registration takes a few bytes that are never freed, so after the first few hundred
+// calls most do nothing. Do not call it in a pause, or with any of a zone's monitors held.
 void renew_exit_hook();
 
 // `checkpoint` runs on the exiting thread, while finalizers still do.

@@ -20,11 +20,12 @@ struct auto_zone_cursor {
 namespace libauto {
 namespace {
 
-// A heap collection's finalizers run behind the program's back, so they stop when it exits. Those
-// that one of its threads has asked to run are that thread's business.
+// The program does not know when a heap collection's finalizers run, so they stop when it exits.
+// Finalizers that one of its own threads has asked to run go on.
 enum class AtExit { kStop, kGoOn };
 
-// Calls typed objects' own finalizers as they come, and hands the rest over together.
+// Finalizes dead objects. One whose type has a finalizer is finalized at once. The others are
+// passed together to the zone's batch_invalidate.
 class Batch {
  public:
   Batch(Zone& zone, AtExit at_exit) : zone_(zone), stops_at_exit_(at_exit == AtExit::kStop) {}
@@ -200,7 +201,7 @@ std::size_t run_due_finalizers(Zone& zone) {
       batch.add(object);
       batch.deliver();
     }
-    // Until here this frame is what keeps them.
+    // Both have left the table, so this frame alone has kept them alive while the finalizer ran.
     keep_visible(finalizer.block);
     keep_visible(finalizer.data);
   }

@@ -5,21 +5,21 @@
 
 namespace libauto {
 
-// Whether it is an object, and there is something to call for it.
+// Whether the block is an object, and either its type or the zone has a finalizer for it.
 bool has_finalizer(const Zone& zone, const Cell& block);
 // Whether dead objects are kept for run_due_finalizers(): the program has asked, or is exiting.
 bool defers_finalizers(const Zone& zone);
 void for_each_object(const Zone& zone, FunctionRef<void(const Cell&)> visit);
 
-// For the garbage of a heap collection, in this order. The second stops early once the process is
-// exiting, and then the garbage must stay.
+// A heap collection calls these three for its garbage, in this order. finalize_dead_objects() stops
+// early if the process is exiting, and the garbage must then stay as it is.
 bool has_dead_objects(const Zone& zone);
 void finalize_dead_objects(Zone& zone);
 void forget_garbage(Zone& zone);  // Drops what the tables say about it.
 
-// For the garbage of a local collection. Frees it, and adds that to `freed`.
+// Finalizes and frees the garbage of a local collection, and adds it to `freed`.
 void finalize_condemned(Mutator& mutator, Census& freed);
-// Those that a collection queued for the program to run. Returns how many.
+// Runs the finalizers that collections have queued for the program. Returns how many it ran.
 std::size_t run_due_finalizers(Zone& zone);
 
 }  // namespace libauto

@@ -79,7 +79,8 @@ void trace_and_sweep(Mutator& mutator, LocalCollection kind, const WorldStopped*
   Zone& zone = mutator.zone;
   const Busy busy(mutator.thread, format::kCollectingLocally);
   if (mutator.cache.birth() != format::kLocal) return;
-  // On any other stack, we cannot tell which part of the thread's own is live.
+  // If the thread is running on another stack, we cannot tell which part of its own is live. We
+  // then make its blocks global instead of collecting them.
   bool complete = peek(zone.has_local_blocks) && is_on_own_stack(mutator.thread);
   const std::size_t surviving_bytes =
       complete && kind != LocalCollection::kReap ? trace_from_stack(mutator, complete) : 0;

@@ -20,7 +20,8 @@ class LocalTracer {
         owner_(address_of(&mutator.thread)),
         new_life_(kPurpose == LocalTrace::kMark ? format::kLocalTraced
                                                 : mutator.zone.global_life()),
-        // Escaping too much is safe, and asking for layouts would cost more than it saves.
+        // An escape ignores layouts. Making too many blocks global is safe, and asking for layouts
+        // would cost more than it saves.
         has_layouts_(kPurpose == LocalTrace::kMark && mutator.zone.classes.has_layouts()),
         bottom_(mutator.work.begin()),
         top_(bottom_),
@@ -94,7 +95,7 @@ class LocalTracer {
 
   Mutator& mutator_;
   const CellFinder finder_;
-  SpanCells recent_;  // The thread's own, so it stays open.
+  SpanCells recent_;  // One of the thread's own spans, which nobody else can close.
   const Address owner_;
   const Life new_life_;
   const bool has_layouts_;

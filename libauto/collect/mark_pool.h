@@ -1,4 +1,5 @@
-// Marking work that is shared: what markers have too much of, and what barriers have enlivened.
+// The blocks that any marker may take and scan: those that other markers have handed over, and
+// those that barriers have enlivened.
 //
 // One marker leads a drain, and helper threads may join it. It ends when the pool is empty and no
 // marker is at work. Work that does not fit is dropped and `overflowed` is set: its blocks are

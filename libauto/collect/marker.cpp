@@ -11,7 +11,8 @@ namespace {
 
 // A longer range is scanned a piece at a time, so that the rest of it can be shared.
 constexpr std::size_t kPieceBytes = ScanBatch::kBytes;
-// In a larger heap even the states miss the cache: they are worth a prefetch, and a double batch.
+// In a heap larger than this, even the table of states misses the cache. We then prefetch states,
+// and take two batches at a time to give the prefetches time to arrive.
 constexpr std::size_t kCachedHeapBytes = 128 * kMiB;
 
 }  // namespace

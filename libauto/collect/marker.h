@@ -20,7 +20,7 @@ class Marker {
   // Marks what the aligned words of a range point at, now: the range may change after the pause.
   void scan(Range range);
   void scan(const Cell& block);
-  // For part of a block: leaves it to the drain.
+  // Queues part of a block, to be scanned when the marker drains its work.
   void scan_later(Range range);
 
   // Returns false if it stopped after about `most_blocks` with work left.

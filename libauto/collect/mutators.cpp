@@ -46,7 +46,8 @@ void leave_all_zones(Thread& thread) {
   for_each_zone([&](Zone& zone) { leave_zone(zone, thread); });
 }
 
-// Its own lists may be half changed, so its spans are found by their owner, and nothing is freed.
+// The fork may have caught the thread changing its lists of spans. So we find its spans by their
+// owner field, and leave its Mutator unfreed.
 void forget_mutator_in_child(Zone& zone, Thread& thread) {
   if (thread.mutators[zone.number] == nullptr) return;
   --zone.policy.thread_count;
@@ -83,7 +84,7 @@ void retire(Mutator& mutator) {
 }
 
 void retire_all(Zone& zone, const WorldStopped&) {
-  // Also those of threads that are gone: their spans must be swept like any other.
+  // This includes threads that ended without leaving the zone, since their spans must be swept too.
   for_each_thread([&](const Thread& thread) {
     if (Mutator* mutator = thread.mutators[zone.number]) retire(*mutator);
   });

@@ -19,20 +19,23 @@ inline Mutator& mutator_for(Zone& zone, bool complain = false) {
   return mutator != nullptr ? *mutator : join_zone(zone, complain);
 }
 
-// The zone that this thread last allocated in. It saves a dependent load on the way to a run, and
-// those set the pace of allocation where a processor lets no load pass an earlier store.
+// The zone in which this thread last allocated, and its runs there. This saves the fast path one
+// dependent load. Such loads limit the speed of allocation on a processor that does not let a load
+// overtake an earlier store.
 struct RecentZone {
   const Zone* zone;
   Run* runs;
 };
 [[gnu::tls_model("initial-exec")]] extern constinit thread_local RecentZone recent_zone;
 
-// Tells the policy what it has done since the last time.
+// Tells the policy how many bytes the thread has made global, and how many cards it has dirtied,
+// since its last report.
 void report_to_policy(Mutator& mutator);
-// Makes its local blocks global, and hands over its spans, enlivened blocks and counts.
+// Makes the thread's local blocks global, and gives its spans, enlivened blocks and counts to the
+// zone. The thread then holds nothing that a collection needs.
 void retire(Mutator& mutator);
 void retire_all(Zone& zone, const WorldStopped& world);
-// After retire(), if the phase has changed since.
+// Sets the life of the thread's new blocks from the zone's phase. The thread must own no span.
 void choose_birth(Mutator& mutator);
 
 // A scope in which the collector calls the program: the thread is registered, and its stack is

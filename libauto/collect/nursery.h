@@ -10,7 +10,9 @@ namespace libauto {
 // `share` is how much the thread may keep in local blocks, garbage included.
 class Nursery {
  public:
-  // As small as keeps tracing cheap, so that a program with few survivors stays in its cache.
+  // The thread allocates a multiple of what usually survives, so that tracing stays a small part of
+  // its time. It allocates no more than that, so that a program with few survivors stays in its
+  // cache.
   bool is_due(std::size_t share) const {
     const std::size_t room = share - std::min(share, kept_bytes_);
     const std::size_t wanted = std::min({kAllocatedPerSurvivor * usual_survivors_, room, kLargest});

@@ -10,7 +10,8 @@
 namespace libauto {
 namespace {
 
-// Marking this much takes a few milliseconds: less than running concurrently would cost.
+// Up to this size, a full collection is done in one pause. That takes a few milliseconds, which is
+// less than marking concurrently would cost.
 constexpr std::size_t kLargestPausedFullBytes = 32 * kMiB;
 // These two bound the pause of a generational collection.
 constexpr std::size_t kLargestYoungBytes = 16 * kMiB;
@@ -45,7 +46,8 @@ Collection Policy::due() const {
   if (!zone_.tracks_writes()) return heap_bytes() >= goal ? Collection::kFull : Collection::kNone;
 
   const std::size_t headroom = goal - std::min(goal, peek(live_bytes_));
-  // The rest of the headroom is for local blocks, and for what is allocated during marking.
+  // The headroom is how far the heap may grow between full collections. We start one with a quarter
+  // of it left, for local blocks and for what is allocated during marking.
   if (heap_bytes() >= goal - headroom / 4) {
     return peek(old_bytes_) > kLargestPausedFullBytes ? Collection::kConcurrentFull
                                                       : Collection::kFull;
@@ -53,8 +55,8 @@ Collection Policy::due() const {
   if (peek(zone_.control.disable_generational) != 0 || peek(fulls_before_generational_) != 0) {
     return Collection::kNone;
   }
-  // Cards were dirtied so fast that scanning them would be a long pause, and dearer than it is
-  // worth.
+  // With this many dirty cards, a generational collection would be a long pause for little gain. We
+  // wait for the next full one.
   if (peek(dirty_cards_) >= 2 * kMostDirtyCards) return Collection::kNone;
   const bool young_is_full =
       young >= std::min(headroom / 2, kLargestYoungBytes) || peek(dirty_cards_) >= kMostDirtyCards;
@@ -65,7 +67,8 @@ Nanoseconds Policy::delay() const {
   const std::size_t goal = goal_bytes();
   const std::size_t heap = heap_bytes();
   if (heap <= goal) return 0;
-  // Never for long: a finalizer may be waiting for a lock that the allocating thread holds.
+  // The delay is always short, because a finalizer may be waiting for a lock that the allocating
+  // thread holds.
   const double excess = static_cast<double>(heap - goal) / static_cast<double>(goal);
   return static_cast<Nanoseconds>(std::min(excess * 4, 2.0) * kMillisecond);
 }
@@ -117,9 +120,11 @@ void Policy::marking_ended(Collection collection, bool was_requested, std::size_
                                         ? now_new - std::min(now_new, new_bytes_before_marking_)
                                         : 0;
     poke(old_bytes_, marked_bytes + born_marked);
-    // Headroom pays for marking, and an unscanned block costs little of that.
+    // More headroom means fewer collections, so it grows with the cost of marking. An unscanned
+    // block costs little to mark, and earns less.
     const std::size_t headroom = (marked_bytes - unscanned_bytes) / 3 * 2 + unscanned_bytes / 4;
-    // What was not live at the last collection too may be a passing peak, and earns half as much.
+    // Growth since the last full collection may be a passing peak. It can cut the headroom to half,
+    // until the next full collection shows that it has lasted.
     const std::size_t lasting_goal = std::exchange(last_full_goal_bytes_, marked_bytes + headroom);
     const std::size_t goal =
         std::max(std::clamp(lasting_goal, marked_bytes + headroom / 2, marked_bytes + headroom),

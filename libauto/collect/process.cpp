@@ -28,8 +28,9 @@ bool started;
 bool has_arena;
 std::uint32_t zone_count;
 
-// In the order in which they may be taken. A data monitor's holder must be in a Busy section, but
-// a forking thread need not be: it holds the pause gate.
+// Visits the monitors that fork() takes, in the order in which they may be taken. The forking
+// thread takes the data monitors outside a Busy section. That is safe because it holds the pause
+// gate, so no pause can park it.
 void for_each_own_monitor(FunctionRef<void(Monitor&)> visit) {
   for_each_zone([&](Zone& zone) { visit(zone.scheduler.monitor); });
   visit(pause_gate);
@@ -61,11 +62,12 @@ void after_fork() {
   zones_monitor.leave();
 }
 
-// The others may have been anywhere outside a monitor: half way through an allocation, an escape or
-// a local collection. Making all of their blocks global mends each of those.
+// A fork may catch another thread anywhere outside a monitor: half way through an allocation, an
+// escape or a local collection. Making all of that thread's blocks global mends each of those.
 void forget_thread_in_child(Thread& thread) {
-  // The C library uses its stack again or unmaps it, static storage included. The main thread's,
-  // which is apart from its descriptor, stays.
+  // In the child, the C library reuses or unmaps the thread's stack and static storage, so we drop
+  // the roots and weak slots there. The main thread's stack stays. We know that thread because its
+  // storage is not at the top of its stack.
   const Range storage =
       static_thread_storage(thread.pthread, published.thread_storage.static_bytes);
   const bool is_main = thread.stack_end != storage.begin;

@@ -38,7 +38,7 @@ void settle_resurrection(Zone& zone, const Cell& block, bool was_stored) {
   if (zone.has_barriers()) end_exemption(block.range());
   // A destructor must not run twice.
   const std::uint8_t type = finalizer_of_type(block) != nullptr ? 0 : format::kObject;
-  // Old, so that whoever holds it needs no card.
+  // The zombie becomes old, so that the block that holds it needs no dirty card.
   zone.space.change_state(block, format::kLifeMask | format::kTypeMask,
                           zone.marked_life | format::kUnscanned | type);
 }

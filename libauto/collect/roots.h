@@ -17,7 +17,8 @@ bool prepare_roots(Zone& zone, const WorldStopped& world);
 void for_each_thread_root(Zone& zone, const WorldStopped& world, FunctionRef<void(Range)> visit);
 
 enum class Retained { kNone, kYoung, kAll };
-// All the others: ranges to scan, and values, each with its slot if it has one.
+// Visits all other roots. Some are ranges to scan. The rest are single values, each with the slot
+// that holds it, or 0 if there is none.
 void for_each_shared_root(Zone& zone, const WorldStopped& world, Retained retained,
                           FunctionRef<void(Range)> visit_range,
                           FunctionRef<void(Address value, Address slot)> visit_value);

@@ -1,5 +1,6 @@
-// The words of several blocks, gathered so that their cache misses overlap, with a mask of those
-// that may be pointers. No branch here depends on a word, and no store's address does.
+// A copy of the words of several blocks, with a mask of those that may be pointers. No branch and
+// no store's address depends on a word that is read, so the processor can wait for all of the
+// blocks' cache misses at once.
 #pragma once
 
 #include <bit>
@@ -11,7 +12,7 @@ namespace libauto {
 
 class ScanBatch {
  public:
-  // As many as a mask has bits. A longer block must be cut into pieces.
+  // A batch has a word for each bit of its mask. A longer block must be cut into pieces.
   static constexpr std::size_t kWords = 64;
   static constexpr std::size_t kBytes = kWords * kWordBytes;
 
@@ -28,7 +29,9 @@ class ScanBatch {
       do {
         const WordPair pair = read_word_pair(granule);
         room -= format::kGranuleBytes;
-        asm("" : "+r"(room));  // Or it would be worked out from the block's size, which is loaded.
+        // This stops the compiler from deriving `room` from the block's size, which would make the
+        // address of the store below wait for a load.
+        asm("" : "+r"(room));
         write_word_pair(address_of(words_) + room, pair);
         candidates = candidates * 4 + near_arena.test(pair);
       } while ((granule += format::kGranuleBytes) != end);
@@ -36,7 +39,8 @@ class ScanBatch {
     candidates_ = candidates << (room / kWordBytes % kWords);
   }
 
-  // Last block first, so that what the top of the stack leads to ends up on top again.
+  // Visits the block that was on top of the stack last, so that the blocks that it points at end up
+  // on top. The trace then stays depth-first.
   template <typename Visit>
   [[gnu::always_inline]] void for_each_candidate(const Visit& visit) const {
     for (std::uint64_t left = candidates_; left != 0; left &= left - 1) {

@@ -97,8 +97,9 @@ void Scheduler::finish_handed_over_cycle() {
   end_turn();
 }
 
-// A frozen thread holds off the program's signals. A wait can be long, so it lets them in from time
-// to time, at a point where it holds nothing that a handler's longjmp or exit() would leave behind.
+// A frozen thread holds off the program's signals, but a wait can be long. So we let them in from
+// time to time, with the monitor released, where a handler that calls longjmp or exit() leaves
+// nothing locked.
 void Scheduler::wait(Nanoseconds timeout) {
   if (!is_frozen()) return monitor.wait(timeout);
   monitor.wait(std::min(timeout, kLongestSignalDelay));
@@ -149,7 +150,8 @@ void Scheduler::end_turn() {
   monitor.notify_all();
 }
 
-// With the turn, which it ends or hands over.
+// The caller has the turn. This ends the turn, or hands it to the collector thread to run the
+// finalizers.
 Scheduler::Outcome Scheduler::run_cycle(Collection collection, bool was_requested) {
   LIBAUTO_ASSERT(monitor.is_held_by_caller() && has_turn());
   bool marked = false;
@@ -171,7 +173,8 @@ Scheduler::Outcome Scheduler::run_cycle(Collection collection, bool was_requeste
     {
       const Unlock unlock(monitor);
       zone_.cycle.finish();
-      // Or the next cycle would begin with this, perhaps on a thread of the program's.
+      // We finish the sweep now. Otherwise the next cycle would have to begin with it, perhaps on
+      // one of the program's threads.
       if (collection == Collection::kConcurrentFull) zone_.statistics.record_sweep();
     }
     end_turn();
@@ -218,7 +221,8 @@ bool Scheduler::run_request(Request request, Nanoseconds patience) {
     const Unlock unlock(monitor);
     const SweepTotals totals = zone_.statistics.record_sweep();
     trim_arena(zone_.number, zone_.policy.wanted_spare_bytes());
-    // Finalizers may have let go of more. Other threads' garbage must not keep this going.
+    // We go round again if finalizers ran, since they may have released more blocks, or if the heap
+    // is still shrinking. Freeing alone is no reason: other threads may make garbage for ever.
     const bool is_falling = totals.kept_bytes < std::exchange(fewest_bytes, totals.kept_bytes);
     if (totals.freed_blocks == 0 || (!is_falling && outcome != Outcome::kFinalizes)) break;
   }
@@ -244,7 +248,8 @@ bool Scheduler::is_due() const {
 
 void Scheduler::catch_up() {
   const Lock lock(monitor);
-  // The collector thread gets here in a callback, and cannot leave the work to itself.
+  // The collector thread comes here when a callback allocates. It cannot queue the work for itself,
+  // so it does the work now.
   const bool is_collector = this_thread == thread_;
   if (is_collector && is_handed_over_) finish_handed_over_cycle();
   if (turn_ == nullptr) {
@@ -260,7 +265,7 @@ void Scheduler::catch_up() {
   }
   const Nanoseconds delay = zone_.policy.delay();
   if (delay == 0) return;
-  // The processor that this thread gives up can mark.
+  // This thread is about to wait, so a marker thread can use its processor.
   if (zone_.is_marking()) invite_helpers(zone_.mark_pool, 1);
   wait_for_turn_to_end(turns_ended_, delay);
 }

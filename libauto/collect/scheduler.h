@@ -24,15 +24,16 @@ class Scheduler {
  public:
   explicit Scheduler(Zone& zone);
 
-  // For a thread that is about to take more memory. If it is due, that thread collects, has the
-  // collector thread do so, or waits a little for the collection under way. Not in a Busy section.
+  // A thread asks is_due() before it takes more memory, and calls catch_up() if so. That collects,
+  // or has the collector thread collect, or waits a little for the collection under way. Neither
+  // may be called in a Busy section.
   bool is_due() const;
   void catch_up();
   // Returns when the finalizers have run and the garbage is swept. A finalizer could be waiting for
   // the caller, so it returns false once it has waited `patience` for any one cycle to end.
   bool collect_and_wait(Request request, Nanoseconds patience = kForever);
   void enqueue(Request request, bool coalesce);
-  // What the heuristics and the resource trackers call for.
+  // Returns the collection that the heuristics or a resource tracker ask for, or kNone.
   Request poll();
   // Runs on the collector thread, after the requests that are queued.
   void enqueue_callback(auto_zone_callback_t callback, void* context);
@@ -82,7 +83,7 @@ class Scheduler {
   // All under the monitor.
   const Thread* turn_ = nullptr;
   std::uint64_t turns_ended_ = 0;
-  bool is_handed_over_ = false;  // The collector thread has the turn, and does not know yet.
+  bool is_handed_over_ = false;  // The turn is the collector thread's, but it has not woken yet.
   bool is_finalizing_ = false;   // The present turn has come to running the program's code.
   bool thread_is_started_ = false;
   const Thread* thread_ = nullptr;

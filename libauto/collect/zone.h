@@ -1,5 +1,5 @@
-// A zone is its parts, and a thread's share of one is a Mutator. Neither holds any logic. A zone is
-// never destroyed.
+// A Zone holds the parts of one heap, and a Mutator holds one thread's state in one zone. Neither
+// has logic of its own. A zone is never destroyed.
 #pragma once
 
 #include "auto_zone.h"
@@ -70,7 +70,8 @@ struct Zone : format::ZoneRecord {
   bool has_local_blocks = false;
   bool has_retained_blocks = false;
   bool defers_finalizers = false;
-  std::size_t finalizer_calls = 0;  // Roughly: it only shows a waiter that there is progress.
+  // Not exact. A waiter reads it to see that finalizers make progress.
+  std::size_t finalizer_calls = 0;
   const int* no_module_data = nullptr;
   void (*on_finalizer_cycle)(void* block) = nullptr;
   Settings settings;
@@ -104,7 +105,7 @@ void for_each_zone(const Visit& visit) {
   }
 }
 
-// Its thread uses it in Busy sections, and a pause of its zone does.
+// A Mutator is used only by its own thread in a Busy section, or by a pause of its zone.
 struct Mutator {
   Mutator(Zone& its_zone, Thread& its_thread)
       : cache(its_zone.space, its_thread, its_zone.has(format::kStress)),
@@ -115,7 +116,9 @@ struct Mutator {
   Zone& zone;
   Thread& thread;
 
-  std::int64_t unreported_bytes = 0;  // Made global, less those freed, since the policy last heard.
+  // The bytes that the thread has made global since its last report to the policy, less those it
+  // has freed.
+  std::int64_t unreported_bytes = 0;
   std::size_t unreported_cards = 0;
   Nursery nursery;
   std::size_t stress_count = 0;

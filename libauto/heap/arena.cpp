@@ -21,7 +21,8 @@ namespace {
 constexpr std::size_t kLargestArenaBytes = 256 * kKiB * kMiB;
 constexpr std::size_t kSmallestArenaBytes = 4 * kMiB;
 constexpr std::size_t kCommitPages = kHugePageBytes / kPageBytes;
-// Below this a program is better off with small pages: it pays only for what it touches.
+// The first part of the heap does not get huge pages, so that a small program pays only for the
+// memory that it touches.
 constexpr std::size_t kSmallPageBytes = 4 * kMiB;
 constexpr std::size_t kHintedRunPages = 16;
 
@@ -62,7 +63,8 @@ class PageSet {
   }
 };
 
-// Memory that grows in step with the heap.
+// The heap, or one of the tables beside it. Each has a fixed number of bits for a page of the heap,
+// and all are committed together.
 struct Column {
   Address* start;
   std::size_t bits_per_page;
@@ -125,7 +127,8 @@ bool reserve(std::size_t heap_bytes) {
     prefer_huge_pages({arena.states + kSmallPageBytes, kStates.slice(0, pages).end});
   }
   set_up_metadata({next, next + metadata_bytes});
-  // Or LeakSanitizer would report all the malloc memory that only blocks point at.
+  // Without this, LeakSanitizer would report as leaked all the malloc memory that only blocks point
+  // at.
   if (__lsan_register_root_region != nullptr) {
     __lsan_register_root_region(pointer_to(heap_start), heap_bytes);
   }
@@ -149,7 +152,8 @@ bool commit_up_to(std::size_t needed_pages) {
   return true;
 }
 
-// The run may reach past what is committed.
+// Returns the first page of the lowest `count` free pages in a row. They may reach past what is
+// committed.
 std::size_t find_run(std::size_t count) {
   std::size_t first = std::max<std::size_t>(search_hints[std::min(count, kHintedRunPages)], 1);
   while ((first = free_pages.find(true, first, committed_pages)) < committed_pages) {
@@ -164,7 +168,8 @@ std::size_t find_run(std::size_t count) {
 }  // namespace
 
 bool set_up_arena() {
-  // With its tables the heap takes two thirds as much again. Leave the program half of its limit.
+  // The tables add two thirds to the heap's size. So a heap of three tenths of the limit on address
+  // space leaves the program half of that limit.
   std::size_t bytes = std::min(kLargestArenaBytes, address_space_limit() / 10 * 3);
   for (; bytes >= kSmallestArenaBytes; bytes /= 2) {
     if (reserve(round_down(bytes, kHugePageBytes))) return true;
@@ -206,7 +211,7 @@ void trim_arena(std::uint32_t zone_number, std::size_t bytes_to_keep) {
       std::accumulate(std::begin(wanted_bytes), std::end(wanted_bytes), std::size_t{0}) /
       kPageBytes;
   if (spare_page_count <= keep) return;
-  // The lowest pages are the next to be used.
+  // We keep the lowest spare pages, because those are the next to be used.
   spare_pages.for_each_run(1, committed_pages, [&](std::size_t first, std::size_t end) {
     const std::size_t kept = std::min(keep, end - first);
     keep -= kept;

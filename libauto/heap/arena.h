@@ -16,11 +16,13 @@ struct PageRun {
   bool is_zeroed = false;
 };
 
-// The lowest run that fits. Its states are zero and its cards clean, and must be so when released.
+// Takes the lowest `count` free pages in a row. Their states are zero and their cards clean, and
+// the caller must leave them so when it releases them.
 PageRun take_pages(std::size_t count);
 void release_pages(PageNumber first, std::size_t count);
 
-// Says how many free bytes a zone expects to want soon, and gives the system what no zone does.
+// Records how many free bytes this zone expects to need soon. Free pages beyond what all zones need
+// together go back to the system.
 void trim_arena(std::uint32_t zone_number, std::size_t bytes_to_keep);
 // Free pages that the system still backs.
 std::size_t spare_bytes();

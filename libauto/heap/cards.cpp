@@ -62,7 +62,7 @@ void reopen_barrier_window() {
 
 void widen_barrier_window(std::size_t bytes) {
   window_bytes = bytes;
-  // Only once, since auto_store() reads these two without a lock.
+  // We write these two only once, because auto_store() reads them without a lock.
   if (auto_barrier_window.cards == nullptr) {
     auto_barrier_window.base = published.arena.base;
     auto_barrier_window.cards = pointer_to<unsigned char>(published.arena.cards);

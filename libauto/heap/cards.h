@@ -10,7 +10,7 @@ namespace libauto {
 // Sets the cards that lie wholly in the range.
 void fill_cards(Range range, format::Card value);
 
-// Before a block in the range becomes global.
+// Makes stores into the range take the barrier again. Call it before a block there becomes global.
 inline void end_exemption(Range range) {
   for (std::uint8_t *card = &card_of(range.begin), *last = &card_of(range.end - 1); card <= last;
        ++card) {
@@ -21,7 +21,8 @@ inline void end_exemption(Range range) {
 // In a pause. Cleans each dirty card of the zone, and visits the memory that it covers.
 void clean_dirty_cards(std::uint32_t zone_number, FunctionRef<void(Range)> visit);
 
-// auto_store() trusts exempt cards only while nobody has closed its window. These nest.
+// The barrier window is the part of the arena whose cards auto_store() reads inline. While it is
+// closed, every store takes the slow path, even on an exempt card. These calls nest.
 void close_barrier_window();
 void reopen_barrier_window();
 // With the arena's monitor held: the cards of this much of the arena can now be read.

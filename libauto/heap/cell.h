@@ -1,9 +1,12 @@
 // From an address to its page, span, cell and card. Nothing here takes a lock.
 //
-// A cell's state has several writers. Its span's owner writes those of free and local cells. A
-// global cell's is written by markers in a pause, and otherwise by compare-and-swap; outside
-// marking also under the zone's span monitor, which lets the sweeper rewrite sixteen states at a
-// time.
+// Who may write a cell's state depends on the cell:
+//  - A free or local cell: only the thread that owns its span.
+//  - A global block, in a pause: markers, with plain stores.
+//  - A global block, at other times: any thread, by compare-and-swap. Unless it is marking the
+//  block,
+//    it also holds the zone's span monitor. Nothing is swept during marking, so a sweeper that
+//    holds that monitor can rewrite sixteen states at a time.
 #pragma once
 
 #include "libauto/os/memory.h"
@@ -24,7 +27,7 @@ enum SpanFlag : std::uint8_t {
   kHasHoles = 4,  // Cells were freed since `free_cells` was counted.
   kHasRetained = 8,
   kHasAttachments = 16,  // A table may name one of its blocks.
-  kGuarded = 32,         // The page after it is its own, and faults.
+  kGuarded = 32,         // It is followed by a guard page, which is released with it.
 };
 
 inline format::PageRecord& page_record(PageNumber page) {
@@ -94,7 +97,8 @@ inline Cell cell_in_span(PageNumber first_page, std::size_t index) {
 struct SpanCells {
   static inline std::uint8_t no_cell_state = 0;
 
-  // False of some addresses in a long span too.
+  // A quick test, which looks only at the first kSmallestSpanBytes of the span. For the rest of a
+  // longer span it says no, and the caller looks the span up again.
   bool covers(Address address) const { return address - begin < kSmallestSpanBytes; }
   [[gnu::always_inline]] Cell at(Address address) const {
     const std::uint64_t index = format::cell_index({.reciprocal = reciprocal}, address - begin);
@@ -103,7 +107,8 @@ struct SpanCells {
     return {begin + index * cell_bytes, cell_bytes, state, first_page};
   }
 
-  // As made, it is one free cell at an address that no arena has.
+  // A new SpanCells describes a single free cell at an address outside any arena. So a tracer need
+  // not test whether it has one yet.
   Address begin = Address{1} << 63;
   std::size_t cell_bytes = 0;
   std::uint8_t* states = &no_cell_state;
@@ -175,7 +180,8 @@ inline bool is_dead(const format::ZoneRecord& zone, const Cell& cell) {
          load(cell.span().swept_epoch) == swept_epoch;
 }
 
-// A block that is found, and yet is garbage, is one whose collection is running finalizers.
+// Whether a block that find_block() returned is garbage. It finds garbage only while the finalizers
+// of that garbage's collection are running.
 inline bool is_garbage(const format::ZoneRecord& zone, const Cell& block) {
   return block.life() == format::kCondemned || is_dead(zone, block);
 }

@@ -18,7 +18,8 @@ constexpr std::size_t kCommitBytes = 256 * kKiB;
 Range region;
 Address unused_begin;
 Address committed_end;
-// By the logarithm of their size, and linked through their first words. The rest of each is zero.
+// Lists of free chunks, indexed by the logarithm of their size. A chunk's first word links it to
+// the next, and the rest of it is zero.
 Address free_chunks[64];
 
 unsigned order_of(std::size_t bytes) {

@@ -19,7 +19,8 @@ extern Monitor metadata_monitor;
 void set_up_metadata(Range reserved);
 // Zeroed. Running out is fatal: a root or a weak slot that is not recorded would lose a block.
 void* allocate_metadata(std::size_t bytes);
-// For what can do without: null rather than use the half that is kept for tables.
+// For a caller that can manage without the memory. It returns null rather than use the second half
+// of the region, which is kept for tables.
 void* try_allocate_metadata(std::size_t bytes);
 void free_metadata(void* memory, std::size_t bytes);
 // A lasting copy of a string; 0 for null.

@@ -37,16 +37,18 @@ inline constexpr auto kSizeClasses = [] {
     while (bytes % entry.cell_bytes > bytes / 16) bytes += format::kPageBytes;
     entry.page_count = bytes / format::kPageBytes;
     entry.cell_count = bytes / entry.cell_bytes;
-    // Dividing by the reciprocal is exact only below this.
+    // cell_index() multiplies by a reciprocal, which is exact only while this product fits in 32
+    // bits.
     if (bytes * entry.cell_bytes >= std::size_t{1} << 32) __builtin_trap();
   }
   return classes;
 }();
 
-// Spans are sorted into bins by size class, and by whether their cells may be objects: the search
-// for blocks to finalize then skips all other spans. The smallest classes also have several lanes.
-// Types of one size take different lanes, so that the long-lived do not riddle the spans of the
-// short-lived with survivors.
+// A bin is a set of spans from which a thread allocates. Spans are sorted into bins by size class,
+// and by whether their cells may be objects, so that the search for blocks to finalize can skip all
+// other spans. The smallest classes have several such pairs of bins, called lanes. Types of one
+// size take different lanes, so that a long-lived type does not leave survivors scattered through
+// the spans of a short-lived one.
 inline constexpr unsigned kLaneCount = 4;
 inline constexpr unsigned kLanedClassCount = format::kFastPathLimit / format::kGranuleBytes;
 inline constexpr unsigned kBinsPerLane = 2 * kLanedClassCount;

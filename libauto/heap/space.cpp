@@ -57,7 +57,8 @@ void Space::give_back(PageNumber span, bool is_full) {
 
 PageRun Space::open_large_span(std::size_t bytes, bool is_object) {
   LIBAUTO_ASSERT(monitor.is_held_by_caller());
-  // Freed pages are scattered, so only a whole sweep can say that the heap must grow.
+  // We finish the sweep first. Any unswept span may free the pages that would make room, and
+  // without them the heap would have to grow.
   sweep_until([] { return false; });
   const unsigned bin = is_object ? kLargeObjectBin : kLargeBin;
   for (PageNumber* link = &emptied_large_; *link != 0; link = &span_record(*link).next_available) {
@@ -83,7 +84,8 @@ void Space::free(const Cell& block) {
   // A release store, since the span's owner may find the cell free in next_free_cell() and zero it.
   publish(*block.state, 0);
   set_flags(span, kTouched | kHasHoles);
-  // An owner, or the sweeper, will find the hole.
+  // If the span has an owner or is still to be swept, the free cell is counted when it is given
+  // back or swept.
   if (span.owner != 0 || span.swept_epoch != zone_.epoch) return;
   if (span.bin >= kLargeBin) {
     if (may_close_spans()) return close_span(block.first_page);
@@ -124,7 +126,8 @@ void Space::allow_sweeping() {
 }
 
 SweepTotals Space::finish_sweeping() {
-  // In slices, so that allocating threads, and pauses, get their turn.
+  // We sweep in slices, and leave the monitor between them, so that allocations and pauses can go
+  // on.
   for (;;) {
     {
       const DataLock lock(monitor);
@@ -197,7 +200,8 @@ void Space::close_span(PageNumber span) {
   release_pages(span, page_count + (is_guarded ? 1 : 0));
 }
 
-// Markers and finalization walk spans without the monitor: a page must not change hands under them.
+// Markers and finalization walk the spans without the monitor. While they do, no span may close, or
+// its pages could become part of another span under them.
 bool Space::may_close_spans() const {
   const format::Phase phase = peek(zone_.phase);
   return phase == format::Phase::kIdle || phase == format::Phase::kPaused;
@@ -211,7 +215,7 @@ void Space::place(PageNumber span, std::size_t used_cells) {
   if (used_cells == 0 && may_close_spans()) {
     close_span(span);
   } else if (record.bin < kLargeBin && record.free_cells * 32U >= record.cell_count) {
-    list(span);  // Fewer free cells than that are not worth a refill.
+    list(span);  // A span with under 1/32 of its cells free is not worth a refill.
   }
 }
 

@@ -27,7 +27,7 @@ class Space {
 
   // A swept span with free cells, now the caller's.
   PageRun take_span(unsigned bin, const Thread& owner);
-  // `is_full` spares a count, if the owner has used up every cell that it found free.
+  // Pass `is_full` if the owner has used every cell that it found free. That saves counting them.
   void give_back(PageNumber span, bool is_full = false);
   // A span for one block. The caller holds the monitor until it has given the block its state.
   PageRun open_large_span(std::size_t bytes, bool is_object);
@@ -70,8 +70,9 @@ class Space {
 
   format::ZoneRecord& zone_;
   PageNumber available_[kBinCount] = {};
-  PageNumber emptied_large_ = 0;  // Freed while no span may close.
-  PageNumber sweep_cursor_ = 0;   // 0 when there is nothing that may be swept.
+  // A list of the spans of large blocks that were freed while no span could close.
+  PageNumber emptied_large_ = 0;
+  PageNumber sweep_cursor_ = 0;  // 0 when there is nothing that may be swept.
   bool sweeps_untouched_ = false;
   bool has_object_spans_ = false;
   std::size_t peak_span_bytes_ = 0;

@@ -19,7 +19,7 @@ struct Relabelling {
 
 struct Tally {
   std::size_t first = 0;   // Cells that matched the first relabelling.
-  std::size_t second = 0;  // And the second.
+  std::size_t second = 0;  // Cells that matched the second.
   std::size_t used = 0;    // Cells that are not free afterwards.
 };
 

@@ -1,4 +1,5 @@
-// A published table, kept readable at every instruction. Its user supplies the lock.
+// A table of the published format, which an inspector can read at every instruction. It has no lock
+// of its own.
 #pragma once
 
 #include <algorithm>
@@ -126,7 +127,8 @@ class IndexedTable {
       visit(table_[at->second]);
     }
   }
-  // An entry that has the key already stays as it is. Adding may move the others.
+  // If an entry has that key already, returns it unchanged. Adding an entry may move all the
+  // others.
   Entry& find_or_add(const Entry& entry) {
     LIBAUTO_ASSERT(guard_.admits_caller());
     const auto [at, is_new] = index_.try_emplace(KeyOf(entry));

@@ -1,5 +1,5 @@
-// The spans that one thread owns in one zone, and its place in each. Only that thread uses it, in a
-// Busy section, or else a pause does.
+// The spans that one thread owns in one zone, and where it allocates next in each. They are used
+// only by that thread in a Busy section, or by a pause.
 #pragma once
 
 #include <cstring>
@@ -13,18 +13,18 @@ namespace libauto {
 // behind the program's own work. Larger ones are zeroed a run at a time.
 inline constexpr std::size_t kLargestLateZeroedBytes = 2 * format::kGranuleBytes;
 
-// A run of free cells.
+// A run is a row of free cells in one span, through which a thread allocates by moving a cursor.
 struct Run {
   Address cursor = 0;
   Address limit = 0;
-  std::uint8_t* state = nullptr;  // The cursor's.
+  std::uint8_t* state = nullptr;  // The state of the cell at the cursor.
   std::uint32_t cell_bytes = 0;
-  std::uint16_t common_type = 0;  // Its span's.
+  std::uint16_t common_type = 0;  // A copy of its span's common type.
   Life birth = format::kFree;
 
   bool empty() const { return cursor == limit; }
-  // Moves on from the cursor's cell, now zeroed. It becomes a block when the caller writes its
-  // state.
+  // Zeroes the cell at the cursor, and moves past it. The cell becomes a block when the caller
+  // writes its state. Only its two ends need zeroing here: see kLargestLateZeroedBytes.
   void step() {
     const Address begin = cursor;
     const Address end = begin + cell_bytes;
@@ -40,14 +40,15 @@ class ThreadCache {
   ThreadCache(Space& space, const Thread& owner, bool one_cell_at_a_time)
       : space_(space), owner_(owner), one_cell_at_a_time_(one_cell_at_a_time) {}
 
-  // The life of new blocks. If local, a used-up span stays until a local collection or a pause.
+  // The life that new blocks get. If they are local, the thread keeps each span that it has filled
+  // until a local collection or a pause.
   Life birth() const { return birth_; }
   // Only while it owns no span.
   void set_birth(Life birth) {
     LIBAUTO_ASSERT(used_ == 0);
     birth_ = birth;
   }
-  // What refill() has counted and is not allocated yet, roughly.
+  // Roughly how many of the bytes that refill() has reported are not allocated yet.
   std::size_t bytes_left_in_runs() const {
     std::size_t bytes = 0;
     for (const Run& run : runs_) bytes += run.limit - run.cursor;
@@ -78,8 +79,9 @@ class ThreadCache {
     std::size_t used_cells;
     bool has_local_blocks;
   };
-  // After a local collection. `sweep` is called for each used span; those with room are kept for
-  // the next allocations, and those that were kept last time and never needed are given back.
+  // Call this after a local trace. It calls `sweep` for each used span, and keeps those that then
+  // have room for the next allocations. Spans that it kept last time, and that were never needed,
+  // go back.
   void recycle(FunctionRef<Swept(PageNumber)> sweep);
   // `globalize` is first called for each span that may hold local blocks.
   void give_all_back(FunctionRef<void(PageNumber)> globalize);
@@ -91,7 +93,7 @@ class ThreadCache {
   bool keeps_local_blocks() const { return birth_ == format::kLocal; }
 
   Run runs_[kBinCount];
-  PageNumber spans_[kBinCount] = {};  // The runs'.
+  PageNumber spans_[kBinCount] = {};  // The span that each run is in.
   Space& space_;
   const Thread& owner_;
   Life birth_ = format::kYoung;

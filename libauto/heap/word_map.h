@@ -6,8 +6,8 @@
 
 namespace libauto {
 
-// An entry is never changed or removed, and outgrown buckets are kept for the lookups that are
-// still in them. The user supplies the lock for add().
+// An entry is never changed or removed. Outgrown arrays of buckets are never freed, because a
+// lookup may still be reading them. The caller of add() holds a lock of its own.
 template <typename Value>
 class WordMap {
  public:

@@ -5,7 +5,7 @@
 
 namespace libauto {
 
-// Empty, yes, true, on or 1; or no, false, off or 0.
+// True for an empty value, yes, true, on or 1. False for no, false, off or 0.
 bool flag_from_environment(const char* name, bool otherwise = false);
 // A whole number, which may end in K, M or G.
 std::uint64_t number_from_environment(const char* name, std::uint64_t otherwise);

@@ -1,10 +1,11 @@
-// The exported functions that exist to be breakpoints, and the two that report.
+// The empty functions on which a user can put a breakpoint, and auto_error and auto_fatal.
 #include <cstdlib>
 
 #include "auto_zone.h"
 #include "libauto/os/log.h"
 
-// Each gets a body of its own, which the compiler may neither merge with another nor leave out.
+// Each hook gets a different body, so that the compiler can neither merge two of them nor drop a
+// call.
 #define LIBAUTO_HOOK(name, ...) \
   [[gnu::noinline, gnu::weak]] void name(__VA_ARGS__) { asm volatile("# " #name ::: "memory"); }
 

@@ -67,7 +67,7 @@ struct Reader {
   Address at;
 };
 
-// 0 for an encoding whose size varies.
+// The size of a pointer in this encoding, or 0 if its size varies.
 std::size_t pointer_bytes(std::uint8_t encoding) {
   constexpr std::size_t kBytes[] = {8, 0, 2, 4, 8, 0, 0, 0};
   return kBytes[encoding & 7];

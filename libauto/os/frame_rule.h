@@ -18,7 +18,7 @@ struct FrameRule {
     kUnusual,    // Only libgcc can step from it: a signal's frame, or a realigned stack.
   };
 
-  // For the first two kinds.
+  // Only for kFromStackPointer and kFromFramePointer.
   Frame caller_of(const Frame& frame) const {
     const Address top =
         (kind == kFromFramePointer ? frame.frame_pointer : frame.stack_pointer) + offset;

@@ -19,8 +19,8 @@ constexpr SignalSet signal_bit(unsigned signal) { return SignalSet{1} << (signal
 inline constexpr unsigned kCancelSignal = 32;
 inline constexpr unsigned kSetIdSignal = 33;
 
-// Every signal that can run the program's code, by a handler or by cancellation, and that can wait.
-// Those of faults cannot: the kernel kills a process that faults with the signal blocked.
+// The signals that we can put off while the collector works: all that could run a handler or cancel
+// the thread, except for faults. The kernel kills a process that faults with that signal blocked.
 inline constexpr SignalSet kDeferrableSignals =
     ~(signal_bit(SIGSEGV) | signal_bit(SIGBUS) | signal_bit(SIGILL) | signal_bit(SIGFPE) |
       signal_bit(SIGTRAP) | signal_bit(SIGSYS) | signal_bit(SIGKILL) | signal_bit(SIGSTOP) |

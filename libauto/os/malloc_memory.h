@@ -8,8 +8,8 @@ namespace libauto {
 // How many bytes malloc gave at this address, or 0 if it gave none there.
 //
 // A sanitizer's malloc answers exactly. For glibc's we check the chunk's header and the next one,
-// which never faults, but which data that imitates both headers can pass. Any other malloc can only
-// be trusted with an address that is readable.
+// which never faults, though data that imitates both headers can pass. Any other malloc is simply
+// asked, once we know that the address can be read.
 std::size_t malloc_bytes_at(Address address);
 
 }  // namespace libauto

@@ -86,8 +86,8 @@ void keep_visible(T& value) {
   asm volatile("" : "+r"(value) : : "memory");
 }
 
-// Reads a word of the program's, whatever its type and whoever is writing it. Volatile, since TSan
-// checks an atomic load even here.
+// Reads a word of the program's memory, whatever its type, even while another thread writes it. The
+// read is volatile and not atomic, because TSan checks atomic loads even where it is turned off.
 __attribute__((no_sanitize("address", "thread"))) inline Address read_word(Address slot) {
   using AnyWord [[gnu::may_alias]] = Address;
   return *reinterpret_cast<const volatile AnyWord*>(slot);

@@ -31,7 +31,8 @@ struct Module {
   std::size_t storage_id;  // Its index in a thread's vector of storage blocks.
 };
 
-// In a static program, and in one with gaps between its segments, glibc finds only the code.
+// The program's writable segments. We keep them ourselves, because _dl_find_object() knows only the
+// code of a static program, or of one with gaps between its segments.
 Range program_data;
 // The list of namespaces that the loader keeps for debuggers.
 const r_debug_extended* first_namespace;
@@ -61,7 +62,8 @@ Segments segments_of(const link_map& module) {
   return {pointer_to<const Elf64_Phdr>(address_of(&header) + header.e_phoff), header.e_phnum};
 }
 
-// dl_iterate_phdr lists only its caller's namespace, whose first module has `own_first_name`.
+// Visits the modules that dl_iterate_phdr leaves out, since it lists only its caller's namespace.
+// We recognise that namespace by the name of its first module, `own_first_name`.
 void visit_other_namespaces(const char* own_first_name, FunctionRef<void(const Module&)> visit) {
   // These loads pair with the release stores by which the loader links in a new namespace.
   if (load(first_namespace->base.r_version) < 2) return;  // There is only one.
@@ -94,7 +96,8 @@ bool is_writable(const Elf64_Phdr& segment) {
   return segment.p_type == PT_LOAD && (segment.p_flags & PF_W) != 0;
 }
 
-// A program that names _r_debug has a copy of it, which the loader does not keep up to date.
+// We prefer the address in the program's DT_DEBUG entry to the symbol `_r_debug`. A program that
+// names that symbol gets a copy of the struct, which the loader does not keep up to date.
 const r_debug_extended* find_first_namespace() {
   const Elf64_Dyn* entry = _r_debug.r_map != nullptr ? _r_debug.r_map->l_ld : nullptr;
   for (; entry != nullptr && entry->d_tag != DT_NULL; ++entry) {
@@ -120,14 +123,15 @@ std::size_t static_storage_bytes() {
     get_info(&bytes, &alignment);
     return bytes - *descriptor_bytes;
   }
-  // A static program, whose one block ends at the thread pointer.
+  // The program is static, so its storage is one block that ends at the thread pointer.
   for_each_segment([&](const Module&, const Elf64_Phdr& segment) {
     if (segment.p_type == PT_TLS) bytes += round_up(segment.p_memsz, segment.p_align);
   });
   return round_up(bytes, kWordBytes);
 }
 
-// The table's first pointer is to a block that lies directly before the table.
+// Finds the table of pthread_setspecific values in glibc's descriptor of a thread. We know it by
+// its first entry, which points at a block of values that lies directly before the table.
 std::size_t find_specific_offset() {
   constexpr std::size_t kLeastDescriptorBytes = 2048;
   const Address self = pthread_self();
@@ -138,7 +142,8 @@ std::size_t find_specific_offset() {
   return 0;
 }
 
-// The thread may be stopped while it frees or replaces any of these, so each is probed first.
+// The thread may have been stopped while it was freeing or replacing a block of storage, so we
+// check that each block is mapped before we visit it.
 void for_each_dynamic_storage(Address thread_pointer, FunctionRef<void(Range)> visit) {
   const Address vector = thread_storage_vector(thread_pointer);
   for_each_segment([&](const Module& module, const Elf64_Phdr& segment) {

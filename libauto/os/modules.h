@@ -16,9 +16,10 @@ void with_modules_fixed(FunctionRef<void()> action);
 // Differs from its last value whenever a module has been loaded or unloaded since.
 using LoaderCounts = std::pair<std::uint64_t, std::uint64_t>;
 LoaderCounts loader_counts();
-// Once, before any of those below.
+// Call this once, before any of the functions below.
 void find_program_and_loader();
-// These two take no lock. The second is true of the program and the libraries that it names.
+// These two take no lock. The program, and the libraries that it was linked with, are never
+// unloaded.
 bool is_in_module(Address address);
 bool is_never_unloaded(Address address);
 // The writable segments, less the part that the loader makes read-only once it has relocated it.

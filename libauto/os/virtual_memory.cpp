@@ -28,7 +28,8 @@ Address reserve_memory(std::size_t bytes) {
   void* mapping = mmap(nullptr, bytes + kHugePageBytes, PROT_NONE,
                        MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
   if (mapping == MAP_FAILED) return 0;
-  // gcore would write all of it out, inaccessible or not.
+  // Without this, gcore would write the whole reservation to a core file, though it is
+  // inaccessible.
   madvise(mapping, bytes + kHugePageBytes, MADV_DONTDUMP);
   return round_up(address_of(mapping), kHugePageBytes);
 }
@@ -71,7 +72,7 @@ Address map_memory(std::size_t bytes) {
 
 bool is_mapped(Range range) {
   const Range pages = covering_pages(range);
-  // Not the libc wrapper, which is a cancellation point.
+  // This is a raw system call, because the C library's msync is a cancellation point.
   return syscall(SYS_msync, pages.begin, pages.size(), MS_ASYNC) == 0;
 }
 

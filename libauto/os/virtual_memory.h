@@ -18,14 +18,14 @@ void prefer_huge_pages(Range range);
 bool discard_memory(Range range);
 // What RLIMIT_AS allows in all.
 std::size_t address_space_limit();
-// Of the whole process; 0 without /proc.
+// The resident memory of the whole process, or 0 if /proc is not mounted.
 std::size_t resident_bytes();
 
-// Zeroed, and apart from any reservation. 0 if refused.
+// Maps zeroed memory that is no part of a reservation. Returns 0 if the system refuses.
 Address map_memory(std::size_t bytes);
 
 bool is_mapped(Range range);
-// For any range at all, even one that wraps around. It asks the kernel once for each page.
+// Accepts any range, even one that wraps around. It makes a system call for each page.
 bool is_readable(Range range);
 // The part of a stack that exists, which for the main thread is less than it may grow to.
 Range mapped_part_of_stack(Range stack);

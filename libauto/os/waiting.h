@@ -16,7 +16,7 @@ inline constexpr Nanoseconds kSecond = 1000 * kMillisecond;
 inline constexpr Nanoseconds kForever = ~Nanoseconds{0};
 
 Nanoseconds now();
-// Each gives kForever for kForever.
+// Both return kForever if they are given kForever.
 Nanoseconds deadline_after(Nanoseconds time);
 Nanoseconds time_until(Nanoseconds deadline);
 // How long a thread of this process has run on a processor.

@@ -29,7 +29,7 @@ std::uint64_t pages_handed_on;
 Page* unused_page;  // The last to drop out of the history.
 int file = -1;
 
-// Not close(), which is a cancellation point: this runs in a Busy section.
+// This runs in a Busy section, so it avoids close(), which is a cancellation point.
 void close_file() {
   if (file >= 0) syscall(SYS_close, file);
   poke(file, -1);

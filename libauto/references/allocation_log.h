@@ -25,7 +25,7 @@ inline std::uint32_t current_site(Address return_address) {
   return number_site(return_address, depth);
 }
 
-// Hands on the thread's page, if it has one, and gives it an empty one.
+// Gives the thread an empty page. If it had one, that moves to the history.
 format::LogPage* begin_log_page(Thread& thread);
 
 // In a Busy section.
@@ -40,7 +40,7 @@ inline void log_allocation(Thread& thread, const format::LogEntry& entry) {
   publish(page->count, page->count + 1);
 }
 
-// For a thread that ends, or is no more.
+// Moves the thread's page to the history, when it is full or the thread has ended.
 void hand_on_log_page(Thread& thread);
 // Writes what threads have logged so far to the file.
 void flush_log_file();

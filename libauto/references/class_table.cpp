@@ -7,7 +7,8 @@
 namespace libauto {
 namespace {
 
-// A program whose first words are not classes would otherwise add an entry for each object.
+// Without a limit, a program whose objects do not begin with a class word would add an entry for
+// each.
 constexpr std::size_t kMostRememberedAnswers = 16384;
 
 bool is_same_layout(Address remembered, Layout layout) {
@@ -42,8 +43,8 @@ void ClassTable::register_class(Address class_word, const char* name, Layout lay
   publish(known->from_callback, 0);
 }
 
-// The callback is asked about every object, since its answer need not follow from the first word.
-// The copy is only for the inspector, which cannot call it.
+// We ask the callback about every object, since its answer need not depend on the first word alone.
+// We remember the answer only for the inspector, which cannot call the callback.
 Layout ClassTable::layout_of(Address object) noexcept {
   const Address class_word = read_word(object);
   const format::ClassEntry* known = find(class_word);

@@ -27,7 +27,8 @@ void for_each_scanned_range(Range block, Layout layout, const Visit& visit) {
   if (next < block.end) visit(Range{next, block.end});
 }
 
-// Lookups take no lock: entries and the index only ever grow, and what they outgrow is kept.
+// Lookups take no lock. That is safe because no entry is ever removed, and outgrown arrays are not
+// freed.
 class ClassTable {
  public:
   ClassTable(format::ZoneRecord& zone, const auto_collection_control_t& control)

@@ -28,7 +28,8 @@ constexpr unsigned kMostOwnFrames = 8;
 // All are changed under sites_monitor, and read without it.
 SiteTable* sites;
 constinit WordMap<std::uint32_t> numbers_by_hash;
-// A library that dlopen loaded has no rule here, since another may later take its addresses.
+// The rule for each return address. It is empty for code that dlopen loaded, since another library
+// may later be loaded at the same address.
 constinit WordMap<std::optional<FrameRule>> rules;
 
 [[gnu::noinline]] FrameRule learn_rule(Address return_address, bool is_new) {
@@ -88,8 +89,8 @@ Address hash_of(const SiteEntry& site) {
   return hash | 1;
 }
 
-// For a new site, returns 0 and sets `key` to the unused key at which to add it. Sites with the
-// same hash take the odd keys that follow it.
+// Returns the site's number, given its hash in `key`. For a new site it returns 0, and sets `key`
+// to the unused key at which to add it. Sites whose hashes collide take the following odd keys.
 std::uint32_t find_number(const SiteEntry& site, Address& key) {
   for (; const std::uint32_t* number = numbers_by_hash.find(key); key += 2) {
     Address difference = 0;

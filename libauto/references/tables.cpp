@@ -44,7 +44,8 @@ void ReferenceTables::make_due(const format::FinalizerEntry& finalizer) {
   due.due = 1;
   finalizers.find_or_add(due);
   poke(due_finalizers, due_finalizers + 1);
-  // Only now, so that an inspector finds at every instruction what holds the finalizer's data.
+  // We remove the old entry last, so that at every instruction an inspector finds an entry that
+  // holds the finalizer's data.
   if (const auto* waiting = finalizers.find({0, due.block})) finalizers.remove(*waiting);
 }
 

@@ -25,7 +25,8 @@ inline AddressPair due_key(const format::FinalizerEntry& entry) { return {entry.
 
 using RangeTable = IndexedTable<format::RangeEntry, AddressPair, range_key>;
 
-// Says that a table is about to name this block, so that freeing it must look there.
+// Call this before a table gets an entry about the block. Freeing the block then looks in the
+// tables.
 inline void attach_to(const Cell& block) { set_flags(block.span(), kHasAttachments); }
 
 struct ReferenceTables {
@@ -59,7 +60,7 @@ struct ReferenceTables {
   IndexedTable<format::BlockNote, Address, block_key> notes;
   IndexedTable<format::FinalizerEntry, AddressPair, due_key> finalizers;
   std::size_t due_finalizers = 0;  // May be read without the monitor.
-  unsigned tracking_depth = 0;     // How often collection checking is enabled.
+  unsigned tracking_depth = 0;     // How many times collection checking is enabled.
 
  private:
   LoaderCounts seen_loader_counts_;

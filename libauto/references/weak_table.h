@@ -13,8 +13,8 @@ class WeakCallbacks {
  public:
   void add(Address callback) { callbacks_.push_back(callback); }
   bool empty() const { return callbacks_.empty(); }
-  // Calls each once, until `should_stop`, and forgets them. This is the program's code: hold no
-  // lock.
+  // Calls each callback once, unless `should_stop` says to stop, and forgets them all. They are the
+  // program's code, so the caller must hold no lock.
   void run(FunctionRef<bool()> should_stop = [] { return false; });
 
  private:

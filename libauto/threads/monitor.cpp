@@ -51,7 +51,8 @@ bool Monitor::enter_contended(std::uint32_t self, Nanoseconds timeout) {
   if (!entered) {
     const Waiting waiting(*this, false);
     add(waiters, 1);
-    // Having slept, we cannot know that nobody else still does, so we enter with the bit set.
+    // Other threads may still be asleep when we get the monitor, and we cannot tell. So we take it
+    // with kHasSleepers set, which makes our leave() wake the next one.
     while (!(entered = compare_and_swap(owner, 0, self | kHasSleepers))) {
       const std::uint32_t holder = peek(owner);
       if (holder == 0 || !compare_and_swap(owner, holder, holder | kHasSleepers)) continue;
@@ -75,7 +76,8 @@ void Monitor::leave() {
 }
 
 void Monitor::let_others_in() const {
-  // One who spins is not counted, but needs only a moment. One who sleeps has to wake first.
+  // A thread that is spinning is not in `waiters`, but takes the monitor within a few rounds of
+  // this loop. A sleeping one must wake first, so we go on for as long as there are any.
   int moments = 8;
   spin_until([&] { return peek(owner) != 0 || (--moments < 0 && peek(waiters) == 0); });
 }
@@ -83,7 +85,8 @@ void Monitor::let_others_in() const {
 void Monitor::wait(Nanoseconds timeout) {
   LIBAUTO_ASSERT(is_held_by_caller() && !is_busy());
   const std::uint32_t depth = count;
-  // An odd number says that somebody waits, so that a notification of nobody makes no system call.
+  // We make the count odd to say that a thread is waiting. While it is even, notify_all() can skip
+  // its system call.
   const std::uint32_t seen = notifications | 1;
   poke(notifications, seen);
   count = 1;

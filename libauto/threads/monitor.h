@@ -34,7 +34,8 @@ class Monitor : public format::MonitorRecord {
   void enter() { try_enter_for(kForever); }
   bool try_enter_for(Nanoseconds timeout);
   void leave();  // Not "exit", or `break exit` would stop here.
-  // Between leaving and entering again in a loop, which would otherwise starve those who wait.
+  // Gives waiting threads a chance to enter. A loop that leaves and enters again at once would
+  // otherwise starve them.
   void let_others_in() const;
   bool is_held_by_caller() const { return (peek(owner) & format::kOwnerMask) == current_os_id(); }
 
@@ -47,11 +48,14 @@ class Monitor : public format::MonitorRecord {
 };
 
 void for_each_monitor(FunctionRef<void(Monitor&)> visit);
-// Whether the caller, a signal handler or a debugger perhaps, has interrupted the collector's work.
+// Whether the calling thread is in the middle of the collector's work. It can be if this call comes
+// from a signal handler, a callback or a debugger.
 bool is_inside_collector();
-// In a forked child, whose one thread has a new id and no rivals.
+// Call this in a forked child. Its one thread has a new id, and nobody waits for a monitor any
+// more.
 void pass_monitors_to_child(std::uint32_t parent_os_id, std::uint32_t child_os_id);
 
+// Locks a monitor whose holder may be parked.
 class Lock {
  public:
   explicit Lock(Monitor& monitor) : monitor_(monitor) {
@@ -66,7 +70,8 @@ class Lock {
   Monitor& monitor_;
 };
 
-// For what a pause needs too: its holder cannot be parked.
+// Locks a monitor that a pause may need too. The holder is in a Busy section, so it cannot be
+// parked with the monitor held.
 class DataLock {
  public:
   explicit DataLock(Monitor& monitor)

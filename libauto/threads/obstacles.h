@@ -5,8 +5,9 @@
 
 namespace libauto {
 
-// For a thread that was sent the stop signal and has not parked. Null if it seems only to be slow.
-// One answer may be a passing state.
+// Says why a thread that was sent the stop signal has not parked, or returns null if it seems only
+// to be slow. The reason may be momentary, so believe it only if it is given several times in a
+// row.
 const char* find_obstacle_in_thread(const Thread& thread);
 void report_unstopped(const Thread& thread, const char* obstacle);
 

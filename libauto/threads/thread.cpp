@@ -89,7 +89,8 @@ void unlink_record(Thread& thread) {
 
 void on_thread_exit(void* record) {
   Thread& thread = *static_cast<Thread*>(record);
-  // Its blocks may be half made and its locks held, and the next pause would wait for it for ever.
+  // A thread that ends in a Busy section may leave a block half made or a monitor held, and the
+  // next pause would wait for it for ever.
   if (thread.activity != format::kIdle) {
     auto_fatal(
         "thread %lu ended inside an allocation or a barrier: it was cancelled asynchronously, or a "
@@ -97,7 +98,8 @@ void on_thread_exit(void* record) {
         thread.os_id);
   }
   if (!thread.exit_was_put_off) {
-    // Stay for one more round, so that the other keys' destructors can still use the heap.
+    // glibc calls the keys' destructors in rounds. We set our key again to be called in the next
+    // round, so that the other keys' destructors can still use the heap.
     thread.exit_was_put_off = true;
     pthread_setspecific(exit_key, record);
     return;
@@ -141,7 +143,8 @@ void* run_own_thread(void* argument) {
   publish(static_cast<Start*>(argument)->taken, 1);
   futex_wake_one(static_cast<Start*>(argument)->taken);
   pthread_setname_np(pthread_self(), start.name);
-  // Not find_own_stack(): it calls malloc, which would add a 64 MiB arena to every core file.
+  // We avoid find_own_stack() here. It calls malloc, which would give this thread a malloc arena,
+  // and add 64 MiB to every core file.
   const Address top = address_of(__builtin_frame_address(0));
   link_record(start.role, {top - start.stack_bytes, top});
   const AtScopeExit never_ends([&] {
@@ -165,7 +168,8 @@ void freeze(Thread& thread, Address registers) {
   compiler_fence();
 }
 
-// The signals come last, so that a handler that jumps away leaves nothing undone.
+// We unblock the signals last. A handler may then run at once and jump away, and nothing is left
+// undone.
 void thaw(Thread& thread) {
   publish(thread.saved_registers, 0);
   pthread_setcancelstate(thread.cancel_state_when_thawed, nullptr);

@@ -22,9 +22,9 @@ struct Thread : format::ThreadRecord {
   SignalSet held_signals;      // Those that it blocks only because it is frozen.
   int cancel_state_when_thawed;
   std::uint64_t audited_registrations;  // Its calls of auto_zone_register_thread under an audit.
-  unsigned program_code_depth;  // How many calls from the collector to the program it is in.
+  unsigned program_code_depth;          // How many ProgramCode scopes it is inside.
   bool exit_was_put_off;
-  // These three belong to whoever holds the registry.
+  // These three are guarded by `thread_registry`.
   bool is_gone;  // It ended without running its exit handler.
   bool is_signalled;
   bool failed_to_stop;
@@ -37,7 +37,8 @@ constexpr std::uint32_t thread_mask_of(std::uint32_t zone_number) {
   return 1U << (zone_number - 1);
 }
 
-// Stands for a thread without a record, so that fast paths need not test for null. Never written.
+// `this_thread` points at this until the thread has a record, so that fast paths need not test for
+// null. It is never written.
 extern Thread no_thread;
 [[gnu::tls_model("initial-exec")]] extern constinit thread_local Thread* this_thread;
 
@@ -67,7 +68,8 @@ bool start_thread(format::Role role, const char* name, std::size_t stack_bytes,
 // Guards the list of records and their zone masks. A pause holds it from start to end.
 extern Monitor thread_registry;
 void for_each_thread(FunctionRef<void(Thread&)> visit);
-// In a forked child, where `forget` is first called for each thread that is no more.
+// Drops the records of the threads that did not survive a fork, calling `forget` for each one
+// first.
 void keep_only_this_thread(FunctionRef<void(Thread&)> forget);
 
 // A scope in which the thread works for the collector, and runs none of the program's code.
@@ -105,7 +107,7 @@ void run_frozen(FunctionRef<void()> action);
 // For a frozen thread: whether a signal is waiting for it to thaw.
 bool has_held_signal();
 
-// Parks the caller for a stop that it put off.
+// Parks the caller for a pause that was requested while it was in a Busy section.
 void park_after_busy();
 
 inline void begin_busy(Thread& thread, format::Activity activity) {
@@ -127,7 +129,8 @@ inline bool end_busy(Thread& thread) {
   return peek(thread.stop_state) == format::kStopRequested;
 }
 
-// No pause begins while this exists. Inside, never wait for anything that a parked thread may hold.
+// A Busy section: a scope in which the thread cannot be parked, so no pause of its zones begins.
+// Inside one, never wait for anything that a parked thread may hold.
 class Busy {
  public:
   Busy(Thread& thread, format::Activity activity)

@@ -91,14 +91,16 @@ void for_each_root_range(Thread& thread, bool is_on_fiber, FunctionRef<void(Rang
   }
 
   const Address lowest = lowest_live_address(thread);
-  // Either other stack may be an array on the thread's own, with live frames below it.
+  // An alternate stack or a fiber's stack may be an array on the thread's own stack. The stack
+  // pointer is then within the thread's own stack, and yet there are live frames below it.
   const bool on_alternate = alternate_stack(thread).contains(stack_pointer(thread));
   if (on_alternate) visit({lowest, thread.alternate_stack_end});
   if (!on_alternate && !is_on_fiber && thread.stack().contains(stack_pointer(thread))) {
     thread.deepest_scanned = std::min(thread.deepest_scanned, lowest);
     visit({lowest, thread.stack_end});
   } else {
-    visit(mapped_part_of_stack(thread.stack()));  // We cannot know where it left off.
+    // The thread is on another stack, so we cannot tell how much of its own is live.
+    visit(mapped_part_of_stack(thread.stack()));
   }
 }
 

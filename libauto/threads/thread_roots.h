@@ -16,14 +16,16 @@ Address stack_pointer(const Thread& thread);
 Address lowest_live_address(const Thread& thread);
 // Whether it runs on its own stack or its alternate signal stack.
 bool is_on_known_stack(const Thread& thread);
-// For the calling thread, outside a pause.
+// Whether the calling thread, which is frozen, runs on its own stack and not on any other.
 bool is_on_own_stack(Thread& thread);
 // Whether the address is a variable that AddressSanitizer has moved off the thread's stack.
 bool is_in_fake_frame(const Thread& thread, Address address);
-// Makes AddressSanitizer leave variables on the real stack from now on. A fiber's moved ones could
-// not be found: they are on the fake stack of any thread that ran it, or on one of its own.
+// Makes AddressSanitizer leave variables on the real stack from now on. We could not find the ones
+// that it moved for a fiber: they may be on the fake stack of any thread that ran the fiber, or on
+// a fake stack of the fiber's own.
 void prevent_new_fake_frames();
-// Its registers and the live parts of those two stacks. A fiber's stack is the caller's to add.
+// Visits the thread's registers, and the live parts of its own stack and of its alternate signal
+// stack. If it is on a fiber's stack, the caller must visit that.
 void for_each_root_range(Thread& thread, bool is_on_fiber, FunctionRef<void(Range)> visit);
 
 }  // namespace libauto

@@ -31,14 +31,16 @@ constinit Monitor pause_gate("pause gate");
 namespace {
 
 constexpr Nanoseconds kProbeInterval = 50 * kMillisecond;
-// Counted in probes and not by the clock, which runs on while a debugger holds the process.
+// How long a thread may keep the signal blocked. We count probes and not time, because the clock
+// runs on while a debugger holds the process.
 constexpr int kProbesForBlockedSignal = 60;
 // No Busy section needs this much of a processor's time.
 constexpr Nanoseconds kLongestBusySection = 3 * kSecond;
 
-// In our own TSan build, a signal is held back until its thread next calls TSan. So a wait must
-// return for the handler to run, one that began after the signal came needs another, and by then
-// the interrupted context is out of date.
+// In our own TSan build, a signal's handler runs only when its thread next calls into TSan. That
+// has three consequences. A system call must not restart, or the handler would never run. A thread
+// that began to wait after the signal came needs another signal. And the context that the handler
+// is given is out of date, so the thread must save its registers afresh.
 #ifdef LIBAUTO_UNDER_TSAN
 constexpr bool kSignalsComeLate = true;
 #else
@@ -74,8 +76,10 @@ void on_stop_signal(int, siginfo_t*, void* context) {
   const ucontext_t& interrupted = *static_cast<ucontext_t*>(context);
   note_alternate_stack(thread, interrupted.uc_stack);
   publish(thread.signal_context, address_of(context));
-  // A frozen thread can still run the program's handler of a fault, whose pointers lie below the
-  // frozen roots. The handler shows in the signals that it blocks.
+  // A frozen thread can still run the program's handler of a fault. That handler's frames lie below
+  // the saved stack pointer, and would not be scanned. We can tell that a handler is running
+  // because the set of blocked signals has changed, and then we use the interrupted registers
+  // instead.
   const Address frozen = thread.saved_registers;
   if (read_word(address_of(&interrupted.uc_sigmask)) != thread.mask_when_frozen) {
     publish(thread.saved_registers, 0);
@@ -85,7 +89,8 @@ void on_stop_signal(int, siginfo_t*, void* context) {
   publish(thread.signal_context, 0);
 }
 
-// Sends the signal unless it is on its way, and notes whether the thread still exists.
+// Sends the stop signal, or only checks on the thread if it was sent already. Notes whether the
+// thread still exists.
 void signal_or_probe(Thread& thread) {
   const int signal = thread.is_signalled && !kSignalsComeLate ? 0 : stop_signal();
   const bool sent = tgkill(getpid(), static_cast<pid_t>(thread.os_id), signal) == 0;
@@ -110,7 +115,7 @@ bool wait_until_parked(Thread& thread, Nanoseconds deadline) {
     if (!std::exchange(thread.failed_to_stop, true)) report_unstopped(thread, obstacle);
     return false;
   };
-  // A thread that has held up one pause is not waited for again.
+  // If this thread made an earlier pause give up, we wait for it only briefly.
   const bool is_suspect = thread.failed_to_stop;
   int obstructed_probes = 0;
   Nanoseconds time_at_first_probe = kForever;
@@ -199,9 +204,10 @@ void install_stop_signal() {
   struct sigaction action {};
   action.sa_sigaction = on_stop_signal;
   action.sa_flags = SA_SIGINFO | (kSignalsComeLate ? 0 : SA_RESTART);
-  // A parked thread must run no handler, and no cleanup of a cancellation. From glibc 2.41 the
-  // signal that cancels would even be lost: it acts only if it interrupts the cancellable call
-  // itself.
+  // A parked thread must run no handler and no cleanup of a cancellation, so we block every signal
+  // that could. There is a second reason to block the signal that cancels. From glibc 2.41 it acts
+  // only if it interrupts the cancellable call itself, so it would be lost if it interrupted our
+  // handler.
   const SignalSet while_parked = ~signal_bit(kSetIdSignal);
   std::memcpy(&action.sa_mask, &while_parked, sizeof while_parked);
   struct sigaction previous {};

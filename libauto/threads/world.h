@@ -22,10 +22,12 @@ class WorldStopped {
 
 inline constexpr std::uint32_t kAllZones = ~0U;
 
-// Held by a pause before it takes the loader's lock, which a forked child could never get back.
+// A pause takes this before it takes the loader's lock, and fork() waits for it. Otherwise a child
+// could inherit the loader's lock from a pause on another thread, and never get it back.
 extern Monitor pause_gate;
 
-// Before it is installed. False for a signal that cannot be caught, or that faults raise.
+// Call this before install_stop_signal(). It refuses a signal that cannot be caught, or that faults
+// raise.
 bool choose_stop_signal(std::uint64_t signal);
 void install_stop_signal();
 void unblock_stop_signal();
