@@ -5,6 +5,7 @@ import re
 from end_to_end.harness import SOURCE_DIR
 
 COLLECTOR = SOURCE_DIR / "libauto"
+PRIVATE_CALL = r"\b(auto_private_\w+)\("
 
 
 def files_with(pattern):
@@ -28,3 +29,15 @@ def test_only_the_cycle_writes_the_phase():
 
 def test_the_plain_flag_is_read_only_where_a_zone_is_made():
     assert files_with(r"format::kPlain\b") == {"api/zones.cpp", "collect/process.cpp"}
+
+
+def test_every_private_export_has_a_caller():
+    """The linker cannot tell that an exported function is dead."""
+
+    def names_in(*folders):
+        paths = (path for folder in folders for path in folder.rglob("*.cpp"))
+        return {name for path in paths for name in re.findall(PRIVATE_CALL, path.read_text())}
+
+    defined = names_in(COLLECTOR / "api")
+    assert defined
+    assert defined == names_in(COLLECTOR / "boehm", SOURCE_DIR / "debugger/in_process")
