@@ -1,0 +1,1 @@
+add_unit_tests(front_end_tests SOURCES server_images_test.cpp LIBRARIES inspector_front_end)
