@@ -33,6 +33,18 @@ if(CCACHE_PROGRAM AND PROJECT_IS_TOP_LEVEL AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
   set(CMAKE_CXX_COMPILER_LAUNCHER ${CCACHE_PROGRAM})
 endif()
 
+# For a program that is run in a debugger. `./dev` lets checkouts share compiled objects, and such
+# an object's debug info leads to the sources of whichever checkout compiled it first.
+function(keep_own_source_paths target)
+  foreach(language C CXX)
+    set(launcher ${CMAKE_${language}_COMPILER_LAUNCHER})
+    if(launcher)
+      set_property(TARGET ${target} PROPERTY ${language}_COMPILER_LAUNCHER
+                   env -u CCACHE_NOHASHDIR ${launcher})
+    endif()
+  endforeach()
+endfunction()
+
 # Parsing the standard headers is most of what a small source file costs.
 function(precompile_common_headers target)
   target_precompile_headers(${target} PRIVATE <algorithm> <array> <functional> <map> <memory>

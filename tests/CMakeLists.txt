@@ -35,6 +35,7 @@ function(add_test_program name)
   add_executable(${name} ${ARG_SOURCES})
   target_link_libraries(${name} PRIVATE ${ARG_LIBRARIES} Threads::Threads)
   target_compile_options(${name} PRIVATE -O2 -g ${ARG_OPTIONS})
+  keep_own_source_paths(${name})
 endfunction()
 
 # Every test_*.py of the calling folder, one CTest test a file.

@@ -3,6 +3,7 @@
 add_executable(demo_editor editor.cpp)
 target_link_libraries(demo_editor PRIVATE auto)
 target_compile_options(demo_editor PRIVATE -O0 -g)
+keep_own_source_paths(demo_editor)
 set_target_properties(demo_editor PROPERTIES OUTPUT_NAME editor
                       RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/demo)
 
