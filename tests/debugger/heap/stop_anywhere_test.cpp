@@ -12,12 +12,14 @@
 #include <set>
 #include <unordered_map>
 
+#include "debugger/analysis/symbol_cache.h"
 #include "debugger/analysis/verify.h"
+#include "debugger/analysis/view.h"
 #include "debugger/heap/libauto/format_versions.h"
 #include "debugger/heap/libauto/published.h"
-#include "debugger/heap/open_heap.h"
-#include "debugger/naming/debug_info_names.h"
 #include "debugger/render/explained_path.h"
+#include "debugger/render/faults.h"
+#include "debugger/target/forwarding_target.h"
 #include "tests/debugger/heap/model_shadow.h"
 #include "tests/debugger/heap/traced_program.h"
 
@@ -29,18 +31,9 @@ unsigned from_environment(const char* name, unsigned otherwise) {
   return text != nullptr ? std::strtoul(text, nullptr, 10) : otherwise;
 }
 
-// What a command builds at a stop. The symbols last from stop to stop, which a Session's do not.
-struct Stop {
-  Stop(const Target& target, const Symbols& symbols, Progress& progress)
-      : heap(open_heap(target, symbols, progress)),
-        names(name_from_debug_info(target, symbols, *heap, progress)),
-        graph(*heap, progress),
-        reachability(graph, progress) {}
-
-  std::unique_ptr<Heap> heap;
-  std::unique_ptr<Names> names;
-  Graph graph;
-  Reachability reachability;
+// A session owns its target, but the program outlives each stop's session.
+struct LentTarget : ForwardingTarget {
+  explicit LentTarget(Target& lent) { forward_to(lent); }
 };
 
 class StopAnywhere : public testing::TestWithParam<std::string> {
@@ -71,22 +64,24 @@ class StopAnywhere : public testing::TestWithParam<std::string> {
   Scene scene() const { return program_->read_value<Scene>(scene_at_).value(); }
 
   void inspect_subject() {
-    const Stop stop = open_stop();
+    const auto session = open_stop();
+    View& stop = session->view();
     check_live(stop, ~scene().hidden_live);
     if (!HasFailure()) explain(stop, ~scene().hidden_live);
     // Once it is freed, its address may be in a block of another size.
-    const BlockId dead = stop.heap->find(~scene().hidden_dead);
-    if (dead != kNoBlock && stop.heap->block(dead).size / 1000 == kDeadBytes / 1000) {
+    const BlockId dead = stop.heap().find(~scene().hidden_dead);
+    if (dead != kNoBlock && stop.heap().block(dead).size / 1000 == kDeadBytes / 1000) {
       check_dead(stop, dead);
     }
   }
 
   void inspect_model_test() {
-    const Stop stop = open_stop();
+    const auto session = open_stop();
+    View& stop = session->view();
     for (const Address live : blocks_known_to_be_live(*program_, *symbols_)) {
       if (!HasFailure()) check_live(stop, live);
     }
-    for (const BlockId dead : blocks_known_to_be_dead(*program_, *stop.heap)) {
+    for (const BlockId dead : blocks_known_to_be_dead(*program_, stop.heap())) {
       if (!HasFailure()) check_dead(stop, dead);
     }
   }
@@ -110,52 +105,58 @@ class StopAnywhere : public testing::TestWithParam<std::string> {
 
  private:
   // Counts the stop, and expects no alarm from verify.
-  Stop open_stop() {
-    Stop stop(*program_, *symbols_, progress_);
+  std::unique_ptr<Session> open_stop() {
+    auto session = std::make_unique<Session>(std::make_unique<LentTarget>(*program_), &cache_);
     ++stops_;
-    unknown_ += !stop.heap->blind_spots().empty();
-    phases_.insert(stop.heap->zones().at(0).phase);
-    const auto reachability = [&]() -> const Reachability& { return stop.reachability; };
-    const VerifyReport report =
-        verify_heap({*stop.heap, *symbols_, *stop.names, reachability, {}, 3}, progress_);
+    unknown_ += !session->view().certainty().blind_spots.empty();
+    phases_.insert(session->heap().zones().at(0).phase);
+    const VerifyReport report = verify_heap(session->view(), {.most_listed = 3});
     for (const Fault& problem : report.problems) {
-      ADD_FAILURE() << problem.title() << ": " << problem.message.plain() << "\n" << whereabouts();
+      ADD_FAILURE() << title_of(problem) << ": " << text_of(problem).plain() << "\n"
+                    << whereabouts();
     }
-    return stop;
+    return session;
   }
 
-  void check_live(const Stop& stop, Address address) {
-    const BlockId block = stop.heap->find(address);
-    ASSERT_TRUE(block != kNoBlock && !stop.heap->block(block).condemned)
+  void check_live(View& stop, Address address) {
+    const BlockId block = stop.heap().find(address);
+    ASSERT_TRUE(block != kNoBlock && !stop.heap().block(block).condemned)
         << hex(address) << " is gone " << whereabouts();
-    const bool is_reachable = stop.reachability.reachable(block);
+    const bool is_reachable = stop.reachability().reachable(block);
     live_and_reachable_ += is_reachable;
-    EXPECT_TRUE(is_reachable || !stop.heap->blind_spots().empty())
+    EXPECT_TRUE(is_reachable || !stop.heap().blind_spots().empty())
         << hex(address) << " is unreachable " << whereabouts();
   }
 
   // The rest of what `roots` does. Naming a stack slot unwinds a thread from wherever it stands.
-  void explain(const Stop& stop, Address address) {
-    const BlockId block = stop.heap->find(address);
-    const RootSearch search(stop.graph, block, progress_);
-    EXPECT_EQ(search.root_count() != 0, stop.reachability.reachable(block)) << whereabouts();
+  void explain(View& stop, Address address) {
+    const BlockId block = stop.heap().find(address);
+    const RootSearch search = stop.search_roots(block);
+    EXPECT_EQ(search.root_count() != 0, stop.reachability().reachable(block)) << whereabouts();
     for (std::size_t number = 0; number < search.root_count(); ++number) {
-      const auto path = explain_path(stop.graph, *stop.names, search.path(number), progress_);
+      const auto path = explain_path(stop, search.path(number));
       EXPECT_EQ(path.target().address, address) << whereabouts();
     }
   }
 
   // A stale word in a register or a stack may hold it, and would in a collection too.
-  void check_dead(const Stop& stop, BlockId block) {
-    if (!stop.reachability.reachable(block)) {
+  void check_dead(View& stop, BlockId block) {
+    if (!stop.reachability().reachable(block)) {
       ++dead_and_unreachable_;
       return;
     }
     ++dead_but_held_;
-    const Root* root = stop.reachability.root_of(block);
+    const Root* root = stop.reachability().root_of(block);
     EXPECT_TRUE(root != nullptr &&
                 (root->kind == RootKind::kStack || root->kind == RootKind::kRegister))
-        << hex(stop.heap->block(block).address) << " is reachable " << whereabouts();
+        << hex(stop.heap().block(block).address) << " is reachable " << whereabouts() << "\n"
+        << path_to(stop, block);
+  }
+
+  static std::string path_to(View& stop, BlockId block) {
+    TextWriter text;
+    write_path(text, explain_path(stop, stop.reachability().path(block)));
+    return text.str();
   }
 
   std::string whereabouts() const {
@@ -171,7 +172,7 @@ class StopAnywhere : public testing::TestWithParam<std::string> {
   }
 
   std::optional<Symbols> symbols_;
-  Progress progress_;
+  SymbolCache cache_;
   Address scene_at_ = 0;
   std::uint64_t unknown_ = 0;
   std::uint64_t live_and_reachable_ = 0, dead_and_unreachable_ = 0, dead_but_held_ = 0;
