@@ -6,9 +6,10 @@
 #include "debugger/front_end/indirect_target.h"
 #include "debugger/front_end/true_registers.h"
 #include "debugger/target/core_file.h"
+#include "debugger/target/forwarding_target.h"
 #include "debugger/target/local_process.h"
-#include "debugger/target/processor_maker.h"
-#include "debugger/target/registers.h"
+#include "debugger/target/x86_64/processor_maker.h"
+#include "debugger/target/x86_64/registers.h"
 
 namespace inspector {
 namespace {
@@ -27,27 +28,7 @@ std::unique_ptr<Target> open_directly(const Origin& origin, pid_t some_thread) {
   return nullptr;
 }
 
-// Of a program that runs elsewhere, any class may exist but APX, which hardly any processor has.
-std::vector<std::string> missing_register_classes(const std::vector<Thread>& threads,
-                                                  bool runs_here) {
-  const auto one_lacks = [&](std::initializer_list<const char*> widths) {
-    return std::any_of(threads.begin(), threads.end(), [&](const Thread& thread) {
-      return std::none_of(widths.begin(), widths.end(),
-                          [&](const char* name) { return thread.find_register(name).has_value(); });
-    });
-  };
-  const XsaveLayout here = XsaveLayout::of_this_machine();
-  std::vector<std::string> missing;
-  if (one_lacks({"rsp"})) missing.emplace_back("general");
-  if (one_lacks({"xmm0", "ymm0", "zmm0"})) missing.emplace_back("SSE");
-  if (one_lacks({"ymm0", "zmm0"}) && (!runs_here || here.ymm_high != 0))
-    missing.emplace_back("AVX");
-  if (one_lacks({"zmm0"}) && (!runs_here || here.zmm_high != 0)) missing.emplace_back("AVX-512");
-  if (one_lacks({"r16"}) && runs_here && here.r16_to_r31 != 0) missing.emplace_back("APX");
-  return missing;
-}
-
-class DebuggedTarget final : public Target {
+class DebuggedTarget final : public ForwardingTarget {
  public:
   DebuggedTarget(std::shared_ptr<Debuggee> debuggee, std::vector<Thread> threads,
                  Evaluator evaluator)
@@ -60,6 +41,7 @@ class DebuggedTarget final : public Target {
     memory_ = open_directly(origin_, static_cast<pid_t>(threads_[0].os_id));
     const bool is_direct = memory_ != nullptr;
     if (!is_direct) memory_ = read_through_debugger(debuggee_, origin_);
+    forward_to(*memory_);
 
     if (is_direct && !origin_.is_live) {
       adopt_threads_of_core();
@@ -71,25 +53,14 @@ class DebuggedTarget final : public Target {
     if (is_direct || !debuggee_->shows_all_registers()) {
       unreadable_registers_ = missing_register_classes(threads_, is_direct);
     }
-    if (unreadable_registers_.empty() && threads_[0].find_register("zmm0") &&
-        debuggee_->may_assume_intel() && find_processor_maker(*memory_) != ProcessorMaker::kIntel) {
+    if (unreadable_registers_.empty() && has_avx512(threads_[0]) && debuggee_->may_assume_intel() &&
+        find_processor_maker(*memory_) != ProcessorMaker::kIntel) {
       unreadable_registers_.emplace_back("AVX-512");
     }
   }
 
-  std::string description() const override { return memory_->description(); }
-  std::size_t read(Address address, std::span<std::byte> into) const override {
-    return memory_->read(address, into);
-  }
-  const std::byte* view(AddressRange range) const override { return memory_->view(range); }
-  bool reads_in_parallel() const override { return memory_->reads_in_parallel(); }
-  const std::vector<Region>& regions() const override { return memory_->regions(); }
-  const std::vector<Module>& modules() const override { return memory_->modules(); }
   const std::vector<Thread>& threads() const override { return threads_; }
   std::vector<std::string> unreadable_registers() const override { return unreadable_registers_; }
-  std::vector<std::string> warnings() const override { return memory_->warnings(); }
-  bool has_died() const override { return memory_->has_died(); }
-  std::string sysroot() const override { return memory_->sysroot(); }
   DebugFileHints debug_file_hints() const override { return hints_; }
   std::optional<Address> evaluate(const std::string& expression) const override {
     return evaluator_(expression);

@@ -14,8 +14,6 @@ constexpr std::size_t kMostObjectBytes = 4096;
 // A thread's object starts with its vtable, its process and its id.
 constexpr std::size_t kThreadIdOffset = 2 * kWordBytes;
 
-bool is_vector(const Register& one) { return one.name.find("mm") == 1; }
-
 // Whether `image` has each vector register that the debugger shows, with that value.
 bool bears_out(const std::vector<Register>& image, const std::vector<Register>& shown) {
   std::size_t compared = 0;
@@ -39,14 +37,6 @@ bool has_word(std::span<const std::byte> object, Address wanted) {
 }
 
 }  // namespace
-
-const Register* find_same_register(const std::vector<Register>& registers, const Register& wanted) {
-  const auto found = std::find_if(registers.begin(), registers.end(), [&](const Register& one) {
-    return is_vector(one) && is_vector(wanted) ? one.name.substr(1) == wanted.name.substr(1)
-                                               : one.name == wanted.name;
-  });
-  return found == registers.end() ? nullptr : &*found;
-}
 
 ServerImages::ServerImages(Address base, std::vector<std::byte> heap) : heap_(std::move(heap)) {
   // Before each chunk's contents is its size, which counts that word too and has flags in its low

@@ -16,8 +16,8 @@
 #include <span>
 #include <vector>
 
-#include "debugger/target/registers.h"
 #include "debugger/target/target.h"
+#include "debugger/target/x86_64/registers.h"
 
 namespace inspector {
 
@@ -39,8 +39,5 @@ class ServerImages {
   std::map<Address, Bytes> chunks_;  // By the address that malloc returned.
   std::multimap<std::uint64_t, Bytes> by_thread_;
 };
-
-// The one in `registers` that is `wanted`, or null. "xmm3" and "zmm3" are one register.
-const Register* find_same_register(const std::vector<Register>& registers, const Register& wanted);
 
 }  // namespace inspector

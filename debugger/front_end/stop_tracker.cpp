@@ -5,7 +5,7 @@
 #include "debugger/analysis/session.h"
 #include "debugger/front_end/debugged_target.h"
 #include "debugger/front_end/true_registers.h"
-#include "debugger/target/registers.h"
+#include "debugger/target/x86_64/registers.h"
 
 namespace inspector {
 namespace {

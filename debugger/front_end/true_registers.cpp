@@ -6,9 +6,8 @@
 #include <cstdlib>
 
 #include "debugger/front_end/server_images.h"
-#include "debugger/target/attached_process.h"
 #include "debugger/target/local_process.h"
-#include "debugger/target/registers.h"
+#include "debugger/target/x86_64/registers.h"
 
 namespace inspector {
 namespace {

@@ -16,7 +16,7 @@
 #include <thread>
 
 #include "debugger/target/local_process.h"
-#include "debugger/target/registers.h"
+#include "debugger/target/x86_64/registers.h"
 
 namespace inspector {
 namespace {
@@ -128,21 +128,6 @@ class AttachedProcess final : public LocalProcess {
 };
 
 }  // namespace
-
-std::vector<Register> read_traced_registers(pid_t id) {
-  user_regs_struct general{};
-  if (ptrace(PTRACE_GETREGS, id, nullptr, &general) != 0) return {};
-  std::vector<Register> registers = general_registers(general);
-  std::vector<std::byte> image(16 << 10);
-  for (const long kind : {NT_X86_XSTATE, NT_PRFPREG}) {
-    iovec buffer{image.data(), image.size()};
-    if (ptrace(PTRACE_GETREGSET, id, kind, &buffer) != 0) continue;
-    append_vector_registers({image.data(), buffer.iov_len}, XsaveLayout::of_this_machine(),
-                            registers);
-    break;
-  }
-  return registers;
-}
 
 std::unique_ptr<Target> attach_to_process(pid_t pid, Progress* progress) {
   // The user may give the id of any thread of the process.

@@ -14,7 +14,4 @@ namespace inspector {
 // when this throws, and when the inspector is killed. No signal is sent to it, and none is lost.
 std::unique_ptr<Target> attach_to_process(pid_t pid, Progress* progress = nullptr);
 
-// Of a stopped thread that the calling thread traces; empty for any other.
-std::vector<Register> read_traced_registers(pid_t id);
-
 }  // namespace inspector

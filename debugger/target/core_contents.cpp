@@ -7,13 +7,10 @@
 #include <climits>
 
 #include "debugger/target/range_lists.h"
-#include "debugger/target/registers.h"
 #include "debugger/target/x86_64/processor.h"
 
 namespace inspector {
 namespace {
-
-constexpr std::uint32_t kXsaveLayoutNote = 0x205;  // NT_X86_XSAVE_LAYOUT, since Linux 6.12.
 
 std::string what_it_is_instead(std::span<const std::byte> image) {
   if (image.empty()) return ": it is empty (was `ulimit -c` 0?)";
@@ -74,16 +71,11 @@ class CoreParser {
     if (!sort_without_overlap(core_.segments)) damaged("its segments, which overlap");
     if (!sort_without_overlap(core_.files)) damaged("its mapped files, which overlap");
     if (core_.threads.empty()) damaged("its list of threads, which is empty");
-    finish_threads();
+    name_main_thread();
     return std::move(core_);
   }
 
  private:
-  struct VectorState {
-    std::span<const std::byte> legacy;
-    std::span<const std::byte> extended;
-  };
-
   [[noreturn]] void damaged(const char* part) const {
     throw Error(fmt::format("core file {} is damaged in {}", name_, part));
   }
@@ -129,17 +121,13 @@ class CoreParser {
   void read_notes(std::span<const std::byte> notes) {
     check_limit(core_.threads.size() + count_threads(notes), kMaxCoreThreads, "threads");
     while (const auto note = take_note(notes)) {
-      is_from_gdb_ |= note->owner == "GDB";
+      core_.registers.add_note(*note);
       if (!is_from_linux(*note)) continue;
       const auto contents = note->contents;
       if (note->type == NT_PRSTATUS) add_thread(contents);
       if (note->type == NT_PRPSINFO) process_ = value_at<elf_prpsinfo>(contents, 0);
       if (note->type == NT_AUXV) read_auxiliary_vector(contents);
       if (note->type == NT_FILE) read_files(contents);
-      if (note->type == kXsaveLayoutNote) read_xsave_layout(contents);
-      if (vectors_.empty()) continue;
-      if (note->type == NT_FPREGSET) vectors_.back().legacy = contents;
-      if (note->type == NT_X86_XSTATE) vectors_.back().extended = contents;
     }
     // Some notes could not be parsed. Ignoring them would lose threads, and with them roots.
     if (!notes.empty()) damaged("its notes");
@@ -148,30 +136,15 @@ class CoreParser {
   void add_thread(std::span<const std::byte> contents) {
     const auto status = value_at<elf_prstatus>(contents, 0);
     if (!status) damaged("a thread's registers");
-    user_regs_struct general{};
-    static_assert(sizeof general == sizeof status->pr_reg);
-    std::memcpy(&general, &status->pr_reg, sizeof general);
     core_.threads.push_back({.number = static_cast<std::uint32_t>(core_.threads.size() + 1),
                              .os_id = static_cast<std::uint32_t>(status->pr_pid),
-                             .registers = general_registers(general)});
-    vectors_.emplace_back();
+                             .registers = core_.registers.add_thread(*status)});
   }
 
   void read_auxiliary_vector(std::span<const std::byte> contents) {
     for (std::size_t at = 0; const auto entry = value_at<Elf64_auxv_t>(contents, at);
          at += sizeof(Elf64_auxv_t)) {
       if (entry->a_type == AT_ENTRY) core_.entry_point = entry->a_un.a_val;
-    }
-  }
-
-  void read_xsave_layout(std::span<const std::byte> contents) {
-    struct Component {
-      std::uint32_t number, size, offset, flags;
-    };
-    layout_.emplace();
-    for (std::size_t at = 0; const auto entry = value_at<Component>(contents, at);
-         at += sizeof(Component)) {
-      layout_->place(entry->number, entry->offset);
     }
   }
 
@@ -201,20 +174,8 @@ class CoreParser {
     }
   }
 
-  void finish_threads() {
-    bool lacks_legacy = false;
-    bool lacks_extended = false;
-    for (std::size_t i = 0; i < core_.threads.size(); ++i) {
-      Thread& thread = core_.threads[i];
-      const auto image = vectors_[i].extended.empty() ? vectors_[i].legacy : vectors_[i].extended;
-      if (is_from_gdb_ && !layout_ && has_avx512_in_intels_size(image)) {
-        core_.doubtful_images.push_back({i, image});
-      } else {
-        append_vector_registers(image, layout_.value_or(XsaveLayout::guess(image)),
-                                thread.registers);
-      }
-      lacks_legacy |= image.empty();
-      lacks_extended |= vectors_[i].extended.empty();
+  void name_main_thread() {
+    for (Thread& thread : core_.threads) {
       // A core has a name and a priority for the main thread only.
       if (process_ && thread.os_id == static_cast<std::uint32_t>(process_->pr_pid)) {
         thread.name.assign(process_->pr_fname,
@@ -222,19 +183,11 @@ class CoreParser {
         thread.priority = static_cast<signed char>(process_->pr_nice);
       }
     }
-    if (lacks_legacy) core_.unreadable_registers.emplace_back("SSE");
-    if (lacks_extended) {
-      core_.unreadable_registers.emplace_back("AVX");
-      core_.unreadable_registers.emplace_back("AVX-512");
-    }
   }
 
   std::span<const std::byte> image_;
   const std::string& name_;
   CoreContents core_;
-  std::vector<VectorState> vectors_;  // One for each thread.
-  std::optional<XsaveLayout> layout_;
-  bool is_from_gdb_ = false;
   std::optional<elf_prpsinfo> process_;
 };
 

@@ -8,6 +8,7 @@
 
 #include "debugger/target/loaded_images.h"
 #include "debugger/target/target.h"
+#include "debugger/target/x86_64/core_registers.h"
 
 namespace inspector {
 
@@ -21,19 +22,11 @@ struct CoreSegment {
   std::span<const std::byte> bytes;  // Fewer than dumped_bytes where the file is cut off.
 };
 
-// A thread whose vector registers are not in `threads` yet, because the core alone does not tell
-// whether they are in the right places.
-struct DoubtfulXsaveImage {
-  std::size_t thread_index = 0;
-  std::span<const std::byte> bytes;
-};
-
 struct CoreContents {
   std::vector<CoreSegment> segments;  // Sorted, and they do not overlap.
   std::vector<FileMapping> files;     // Likewise.
   std::vector<Thread> threads;
-  std::vector<DoubtfulXsaveImage> doubtful_images;
-  std::vector<std::string> unreadable_registers;
+  CoreRegisters registers;  // Until it has completed them, the threads lack vector registers.
   Address entry_point = 0;
   std::uint64_t expected_bytes = 0;  // The size of the file according to its headers.
 };

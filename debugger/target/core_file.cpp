@@ -12,9 +12,7 @@
 #include "debugger/target/compressed_core.h"
 #include "debugger/target/core_contents.h"
 #include "debugger/target/file.h"
-#include "debugger/target/processor_maker.h"
 #include "debugger/target/range_lists.h"
-#include "debugger/target/registers.h"
 #include "debugger/target/x86_64/processor.h"
 
 namespace inspector {
@@ -31,7 +29,7 @@ class CoreFile final : public Target {
     find_modules();
     list_regions();
     fill_in_what_was_left_out();
-    settle_doubtful_registers();
+    unreadable_registers_ = core_.registers.complete(core_.threads, *this);
     if (core_.expected_bytes > image.size()) report_cut(image.size());
   }
 
@@ -42,9 +40,7 @@ class CoreFile final : public Target {
   const std::vector<Thread>& threads() const override { return core_.threads; }
   std::vector<std::string> warnings() const override { return warnings_; }
   std::string sysroot() const override { return options_.sysroot; }
-  std::vector<std::string> unreadable_registers() const override {
-    return core_.unreadable_registers;
-  }
+  std::vector<std::string> unreadable_registers() const override { return unreadable_registers_; }
 
   std::size_t read(Address address, std::span<std::byte> into) const override {
     std::size_t done = 0;
@@ -115,21 +111,6 @@ class CoreFile final : public Target {
         "from "
         "glibc 2.42 on; take a core with `kill -ABRT`, or ask the running process with --pid",
         zeroed.size() == 1 ? "" : "s", zeroed.size(), zeroed.size() == 1 ? "" : "s"));
-  }
-
-  // gcore writes an image of Intel's size on an Intel processor, and GDB 13 on AMD's as well.
-  void settle_doubtful_registers() {
-    if (core_.doubtful_images.empty()) return;
-    const ProcessorMaker maker = find_processor_maker(*this);
-    for (const DoubtfulXsaveImage& doubtful : core_.doubtful_images) {
-      std::span<const std::byte> image = doubtful.bytes;
-      std::vector<std::byte> salvaged;
-      if (maker == ProcessorMaker::kAmd) image = salvaged = salvage_amd_image(image);
-      append_vector_registers(image, XsaveLayout::guess(image),
-                              core_.threads[doubtful.thread_index].registers);
-    }
-    std::vector<std::string>& unreadable = core_.unreadable_registers;
-    if (maker != ProcessorMaker::kIntel && unreadable.empty()) unreadable.emplace_back("AVX-512");
   }
 
   // Empty if it cannot be read.
@@ -296,6 +277,7 @@ class CoreFile final : public Target {
   std::map<std::string, MappedFile> files_;
   std::vector<LoadedImage> images_;
   std::vector<Module> modules_;  // One for each image.
+  std::vector<std::string> unreadable_registers_;
   std::vector<Region> regions_;
   std::vector<Piece> pieces_;
   std::vector<std::string> warnings_;

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cstddef>
 
-#include "debugger/target/registers.h"
+#include "debugger/target/x86_64/registers.h"
 
 namespace inspector {
 namespace {

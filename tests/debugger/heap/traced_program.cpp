@@ -11,6 +11,7 @@
 #include "debugger/symbols/symbols.h"
 #include "debugger/target/attached_process.h"
 #include "tests/debugger/target/child_process.h"
+#include "debugger/target/x86_64/registers.h"
 
 namespace inspector {
 

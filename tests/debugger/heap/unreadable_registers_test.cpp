@@ -5,7 +5,7 @@
 #include <thread>
 
 #include "debugger/front_end/stop_tracker.h"
-#include "debugger/target/processor_maker.h"
+#include "debugger/target/x86_64/processor_maker.h"
 #include "tests/debugger/heap/traced_program.h"
 
 namespace inspector {

@@ -5,7 +5,7 @@
 #include <array>
 
 #include "debugger/target/core_file.h"
-#include "debugger/target/registers.h"
+#include "debugger/target/x86_64/registers.h"
 #include "tests/debugger/target/core_writer.h"
 
 namespace inspector {

@@ -1,7 +1,10 @@
-#include "debugger/target/registers.h"
+#include "debugger/target/x86_64/registers.h"
 
 #include <cpuid.h>
+#include <elf.h>
+#include <sys/ptrace.h>
 #include <sys/ucontext.h>
+#include <sys/uio.h>
 
 #include <algorithm>
 #include <array>
@@ -133,6 +136,16 @@ XsaveLayout XsaveLayout::guess(std::span<const std::byte> image) {
   return layout;
 }
 
+bool is_vector(const Register& one) { return one.name.find("mm") == 1; }
+
+const Register* find_same_register(const std::vector<Register>& registers, const Register& wanted) {
+  const auto found = std::find_if(registers.begin(), registers.end(), [&](const Register& one) {
+    return is_vector(one) && is_vector(wanted) ? one.name.substr(1) == wanted.name.substr(1)
+                                               : one.name == wanted.name;
+  });
+  return found == registers.end() ? nullptr : &*found;
+}
+
 bool have_same_values(const std::vector<Register>& some, const std::vector<Register>& others) {
   return std::equal(some.begin(), some.end(), others.begin(), others.end(),
                     [](const Register& a, const Register& b) { return a.words == b.words; });
@@ -190,6 +203,43 @@ void append_vector_registers(std::span<const std::byte> bytes, const XsaveLayout
     if (registers.back().words[0] == 0) registers.pop_back();
   }
 }
+
+std::vector<Register> read_traced_registers(pid_t id) {
+  user_regs_struct general{};
+  if (ptrace(PTRACE_GETREGS, id, nullptr, &general) != 0) return {};
+  std::vector<Register> registers = general_registers(general);
+  std::vector<std::byte> image(16 << 10);
+  for (const long kind : {NT_X86_XSTATE, NT_PRFPREG}) {
+    iovec buffer{image.data(), image.size()};
+    if (ptrace(PTRACE_GETREGSET, id, kind, &buffer) != 0) continue;
+    append_vector_registers({image.data(), buffer.iov_len}, XsaveLayout::of_this_machine(),
+                            registers);
+    break;
+  }
+  return registers;
+}
+
+// A program that runs elsewhere may have any class but APX, which hardly any processor has.
+std::vector<std::string> missing_register_classes(const std::vector<Thread>& threads,
+                                                  bool runs_here) {
+  const auto one_lacks = [&](std::initializer_list<const char*> widths) {
+    return std::any_of(threads.begin(), threads.end(), [&](const Thread& thread) {
+      return std::none_of(widths.begin(), widths.end(),
+                          [&](const char* name) { return thread.find_register(name).has_value(); });
+    });
+  };
+  const XsaveLayout here = XsaveLayout::of_this_machine();
+  std::vector<std::string> missing;
+  if (one_lacks({"rsp"})) missing.emplace_back("general");
+  if (one_lacks({"xmm0", "ymm0", "zmm0"})) missing.emplace_back("SSE");
+  if (one_lacks({"ymm0", "zmm0"}) && (!runs_here || here.ymm_high != 0))
+    missing.emplace_back("AVX");
+  if (one_lacks({"zmm0"}) && (!runs_here || here.zmm_high != 0)) missing.emplace_back("AVX-512");
+  if (one_lacks({"r16"}) && runs_here && here.r16_to_r31 != 0) missing.emplace_back("APX");
+  return missing;
+}
+
+bool has_avx512(const Thread& thread) { return thread.find_register("zmm0").has_value(); }
 
 bool has_avx512_in_intels_size(std::span<const std::byte> image) {
   return image.size() >= kIntelAvx512End && ((enabled_components(image) >> kZmmHigh) & 1) != 0;

@@ -1,4 +1,4 @@
-#include "debugger/target/processor_maker.h"
+#include "debugger/target/x86_64/processor_maker.h"
 
 #include <algorithm>
 

@@ -2,11 +2,13 @@
 // named registers.
 #pragma once
 
+#include <sys/types.h>
 #include <sys/user.h>
 
 #include <cstddef>
 #include <cstdint>
 #include <span>
+#include <string>
 #include <vector>
 
 #include "debugger/target/target.h"
@@ -30,6 +32,10 @@ struct XsaveLayout {
   static XsaveLayout guess(std::span<const std::byte> image);
 };
 
+bool is_vector(const Register& one);
+// The one in `registers` that is `wanted`, or null. "xmm3" and "zmm3" are one register.
+const Register* find_same_register(const std::vector<Register>& registers, const Register& wanted);
+
 bool have_same_values(const std::vector<Register>& some, const std::vector<Register>& others);
 
 // From ptrace or NT_PRSTATUS; with fs_base and gs_base.
@@ -41,6 +47,14 @@ std::vector<Register> general_registers(std::span<const std::uint64_t> gregs);
 // image or a 512-byte FXSAVE one; components that lie past its end are left out.
 void append_vector_registers(std::span<const std::byte> image, const XsaveLayout& layout,
                              std::vector<Register>& registers);
+
+// Of a stopped thread that the calling thread traces; empty for any other.
+std::vector<Register> read_traced_registers(pid_t id);
+
+// The classes of registers, such as "AVX-512", that the program may use and a thread does not show.
+std::vector<std::string> missing_register_classes(const std::vector<Thread>& threads,
+                                                  bool runs_here);
+bool has_avx512(const Thread& thread);
 
 // Whether an XSAVE image has AVX-512 registers, and the size that it has on an Intel processor.
 bool has_avx512_in_intels_size(std::span<const std::byte> image);
