@@ -126,6 +126,13 @@ TEST_F(Audits, DoNotPassOnOneMeaningOfAnAmbiguousName) {
   EXPECT_THAT(run({"block", "recent"}).error, HasSubstr(candidates));
 }
 
+TEST_F(Audits, ListTheCandidatesForAnAmbiguousAllowance) {
+  heap->add_global("g_first", heap->add("a::Font"));
+  heap->add_global("g_second", heap->add("b::Font"));
+  expect(audit("max_count=5\n[[allow]]\nreason='cached'\ntype='Font'"), 2,
+         "'Font' could be a::Font or b::Font");
+}
+
 TEST_F(Audits, DoNotPassOnANameThatGoesThroughAPointer) {
   expect(audit("type='Document'\nmax_count=0\nheld_through='g_editor.undo'"), 2,
          "'g_editor.undo' goes on through a pointer");

@@ -10,8 +10,8 @@
 
 #include "debugger/symbols/symbols.h"
 #include "debugger/target/attached_process.h"
-#include "tests/debugger/target/child_process.h"
 #include "debugger/target/x86_64/registers.h"
+#include "tests/debugger/target/child_process.h"
 
 namespace inspector {
 
