@@ -48,10 +48,6 @@ std::string Symbols::describe(Address address) const {
   return module != nullptr ? module->name_with_offset(address) : hex(address);
 }
 
-SourceLocation Symbols::call_site(Address return_address) const {
-  return inlined_call_sites(return_address).front();
-}
-
 std::vector<SourceLocation> Symbols::inlined_call_sites(Address return_address) const {
   return modules_->source_locations(return_address, /*is_return_address=*/true);
 }

@@ -56,9 +56,8 @@ class Symbols {
   // "g_editor", "g_table+0x18", "libfoo.so+0x4010", or the bare address outside every module.
   std::string describe(Address address) const;
 
-  // Where the call that returns to `return_address` stands in the source.
-  SourceLocation call_site(Address return_address) const;
-  // The same, followed by each call that it was inlined through. Never empty.
+  // Where the call that returns to `return_address` stands in the source, followed by each call
+  // that it was inlined through. Never empty.
   std::vector<SourceLocation> inlined_call_sites(Address return_address) const;
 
   const ModuleLayout* module_at(Address address) const;  // Null outside every module.

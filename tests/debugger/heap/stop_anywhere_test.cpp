@@ -164,7 +164,7 @@ class StopAnywhere : public testing::TestWithParam<std::string> {
     if (scene_at_ != 0) text += fmt::format(", in {}", scene().name);
     for (const Thread& thread : program_->threads()) {
       const Address next = thread.find_register("rip").value_or(0);
-      const SourceLocation place = symbols_->call_site(next + 1);
+      const SourceLocation place = symbols_->inlined_call_sites(next + 1).front();
       text += fmt::format("\n  thread {} at {} {}:{}", thread.number, symbols_->describe(next),
                           place.file, place.line);
     }
