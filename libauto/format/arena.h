@@ -24,15 +24,16 @@ struct PageRecord {
   std::uint32_t first_page;  // Of its span.
   std::uint32_t reciprocal;  // reciprocal_of(cell_bytes); 0 in a large block.
   std::uint32_t cell_bytes;  // 0 in a large block, whose size is that of its span.
-  // 0 for a free page, whose other fields are stale; else the zone's number. Written last when a
-  // span opens, its first page last of all, and cleared on the first page first.
+  // The zone's number, or 0 for a free page, whose other fields are stale. When a span opens, this
+  // is written after the other fields, and on the span's first page last. When it closes, the first
+  // page is cleared first. So a span whose first page has a zone is complete.
   std::uint32_t zone;
 };
 static_assert(sizeof(PageRecord) == 16);
 
 constexpr std::uint32_t reciprocal_of(std::uint32_t cell_bytes) { return ~0U / cell_bytes + 1; }
 
-// May be cell_count, for the waste at a span's end: that entry's state is always 0.
+// For the unused bytes at a span's end this returns cell_count, where the state is always 0.
 constexpr std::uint64_t cell_index(const PageRecord& page, std::uint64_t offset_in_span) {
   return offset_in_span * page.reciprocal >> 32;
 }
@@ -42,12 +43,12 @@ constexpr std::uint64_t cell_entry(std::uint32_t first_page, std::uint64_t index
   return first_page * kGranulesPerPage + index;
 }
 
-// One for each page, of which only the entry of a span's first page means anything.
+// The table has an entry for each page, but only that of a span's first page is in use.
 struct SpanRecord {
   Address owner;  // The ThreadRecord that allocates from it and owns its local blocks, or 0.
   std::uint32_t page_count;
   std::uint16_t cell_count;
-  std::uint16_t common_type;  // Stands for the annotation of each cell that has none.
+  std::uint16_t common_type;  // The annotation of each cell whose state lacks kAnnotated.
   std::uint32_t swept_epoch;  // See ZoneRecord::epoch.
   // The rest is the allocator's own.
   std::uint32_t next_available;
@@ -61,7 +62,7 @@ static_assert(sizeof(SpanRecord) == 32);
 // A cell's state is a byte: 0 when free, else a Life, an auto_memory_type_t and two flags.
 enum Life : std::uint8_t {
   kFree = 0,
-  kLocal = 1,        // To its span's owner.
+  kLocal = 1,        // Only the thread that owns its span can reach it.
   kLocalTraced = 2,  // The same, and reached by the local collection that is under way.
   kYoung = 3,        // Global, and never marked.
   kMarkedEven = 4,   // Old. A full collection swaps which of the two means "marked".
@@ -74,10 +75,12 @@ inline constexpr std::uint8_t kUnscanned = 1 << kTypeShift;
 inline constexpr std::uint8_t kObject = 2 << kTypeShift;
 inline constexpr std::uint8_t kPointersOnly = 4 << kTypeShift;
 inline constexpr std::uint8_t kTypeMask = 7 << kTypeShift;
-inline constexpr std::uint8_t kRetained = 64;    // The count is 1 + BlockNote::extra_retains.
-inline constexpr std::uint8_t kAnnotated = 128;  // Else see SpanRecord::common_type.
+inline constexpr std::uint8_t kRetained = 64;  // The count is 1 + BlockNote::extra_retains.
+// It has its own annotation, and does not use its span's common_type.
+inline constexpr std::uint8_t kAnnotated = 128;
 
-// Whether the last collection left this life unmarked. That means dead in an unswept span.
+// Whether a block with this life was left unmarked by the last collection. In a span that is not
+// yet swept, such a block is dead.
 constexpr bool is_unmarked(std::uint8_t life, std::uint8_t marked_life) {
   return life == kYoung || life == (marked_life ^ 1);
 }
@@ -102,8 +105,9 @@ struct ArenaRecord {
   Address states;            // A byte for each granule, indexed by cell_entry().
   Address annotations;       // Two bytes, likewise.
   Address cards;             // A Card for each kCardBytes. Clean on free pages.
-  // 0 until something is logged. Then 32 bits for each granule: the number in PublishedHeap::sites
-  // of the last logged block that started there. It is a live block's own only with kHasSite.
+  // This is 0 until something is logged. Then it has 32 bits for each granule: the number in
+  // PublishedHeap::sites of the last logged block that started there. That may be an earlier block,
+  // so the number counts only if the present block's annotation has kHasSite.
   Address block_sites;
 };
 

@@ -15,19 +15,21 @@ inline constexpr std::uint32_t kVersion = 1;
 inline constexpr std::uint32_t kDefaultStopSignal = 41;  // SIGRTMIN + 7
 
 enum ZoneFlag : std::uint32_t {
-  kPlain = 1,  // Modules' writable segments, and thread storage, are roots too...
+  // Stores have no barrier. Modules' writable segments, and thread storage, are roots too.
+  kPlain = 1,
   kChecking = 2,
   kStress = 4,
-  kNoModuleData = 8,        // ...but with this the segments are not.
-  kHasLayoutCallback = 16,  // As of the last collection: some layouts may not be in `classes`.
-  kCheckFailed = 32,        // Checking mode has found that a collection missed a block, and aborts.
+  kNoModuleData = 8,  // In a plain zone: the segments are not roots after all.
+  // The zone had a layout callback at its last collection, so `classes` may lack some layouts.
+  kHasLayoutCallback = 16,
+  kCheckFailed = 32,  // Checking mode has found that a collection missed a block, and aborts.
 };
 
 enum class Phase : std::uint32_t {
   kIdle,
   kPaused,      // The world is stopped for marking; lives and cards are in flux.
   kMarking,     // Concurrently. Stores enliven, and dirty no cards.
-  kFinalizing,  // The dead cells of unswept spans are still blocks: condemned ones.
+  kFinalizing,  // Finalizers are running, so the dead cells of unswept spans still count as blocks.
 };
 
 struct ZoneRecord {
@@ -86,7 +88,8 @@ struct PublishedHeap {
   ThreadStorageLayout thread_storage;
   Table types;  // TypeEntry
   Table sites;  // SiteEntry
-  // LogPages handed on by their threads, or 0. One may briefly be here and with its thread.
+  // The LogPages that threads have finished with, or 0. For a moment a page may be both here and in
+  // its thread's record.
   Address log_history[kLogHistoryPages];
   std::uint64_t log_pages_dropped;
 };

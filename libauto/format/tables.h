@@ -44,15 +44,16 @@ struct AssociationEntry {
   std::uint64_t in_module;
 };
 
-// What few blocks have.
+// Facts that only a few blocks need, kept in a table by address so that the rest pay nothing.
 struct BlockNote {
-  Address block;  // Or global data, for a hash.
+  Address block;  // A block's start. A note that has only a hash may be about global data.
   std::uint64_t hash;
   std::uint32_t extra_retains;
   std::uint32_t tracked;  // 0, or 1 + the collections that it has survived while tracked.
 };
 
-// For scanned objects that are not all pointers, by their first word.
+// The name and layouts of the objects whose first word is `class_word`. A layout applies only to an
+// object that is scanned, and that is not marked as all pointers.
 struct ClassEntry {
   Address class_word;
   Address name;  // Strings that end in 0, or 0 for none.
@@ -69,8 +70,8 @@ enum class FinalizerOrder : std::uint32_t {
   kOrderedIgnoringSelf,
 };
 
-// `data` is a root. So is `block` once it is due. Until then, all that `block` reaches outlives the
-// collection that finds it dead.
+// `data` is a root, and so is `block` once its finalizer is due. A collection that finds `block`
+// dead keeps it, and all that it reaches, for the finalizer.
 struct FinalizerEntry {
   Address block;
   Address function;  // 0 for an object whose finalization is deferred.

@@ -13,7 +13,8 @@ struct SavedRegisters {
   std::uint64_t rbx, rbp, r12, r13, r14, r15, rsp, rip;
 };
 
-// While not kIdle, a thread puts off being stopped, and what it is changing may be half done.
+// What a thread is doing in a Busy section. Unless it is kIdle, the thread puts off being stopped,
+// and what it is changing may be half done.
 enum Activity : std::uint8_t {
   kIdle = 0,
   kAllocating = 1,
@@ -40,7 +41,8 @@ struct ThreadRecord {
   std::uint32_t zone_mask;  // Bit n - 1 is set if zone n scans it.
   std::uint32_t stop_state;
   std::uint8_t activity;
-  std::uint8_t waits_for_notification;  // In `waiting_for`, rather than to enter it.
+  // 1 if it waits for a notification from `waiting_for`, and 0 if it waits to enter that monitor.
+  std::uint8_t waits_for_notification;
   std::uint16_t unused;
   Address waiting_for;      // A MonitorRecord, or 0.
   Address saved_registers;  // SavedRegisters, or 0.

@@ -192,7 +192,8 @@ class Array : private detail::ArrayFields<T> {
     return index;
   }
 
-  // The zone for our elements; failing that, the zone of `relative`.
+  // The zone that holds the array, or else its elements, or else `relative`. Failing all three, the
+  // default zone.
   auto_zone_t* zone_or(const void* relative) const {
     for (const void* clue : {static_cast<const void*>(this), static_cast<const void*>(data()),  //
                              relative}) {

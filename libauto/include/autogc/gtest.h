@@ -9,10 +9,10 @@
 //   open_and_close(editor);
 //   EXPECT_THAT(scope, autogc::LeavesNoGrowth());
 //
-// Both collect every zone first, until nothing more is freed. Where a compiler leaves copies of a
-// pointer is not the test's doing, so stack words and registers do not count if they point straight
-// at the block in question, or at one made within the scope. Those that lead there through other
-// blocks do.
+// Both collect every zone first, until nothing more is freed. A test cannot control where the
+// compiler leaves copies of a pointer. So stack words and registers do not count if they point
+// straight at the block in question, or at one made within the scope. They do count if they lead
+// there through other blocks.
 #pragma once
 
 #include <gmock/gmock.h>
@@ -48,7 +48,7 @@ namespace detail {
   explicit_bzero(dead, sizeof dead);
 }
 
-// No answer fails the test whichever way the matcher is used, Not() included.
+// If the check cannot tell, the test fails whichever way the matcher is used, even under Not().
 inline bool report_check(int answer, char* why, std::ostream* explanation) {
   const std::unique_ptr<char, void (*)(void*)> owner(why, std::free);
   const char* text = why != nullptr ? why : "";

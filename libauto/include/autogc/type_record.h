@@ -20,7 +20,8 @@ namespace detail {
 
 inline constexpr std::size_t kLargestAlignment = 8192;
 
-// Both compilers end this with "T = the type]". Unlike typeid, it is a constant and needs no RTTI.
+// GCC and Clang both end this function's signature with "T = the type]". Unlike typeid, the
+// signature is a constant and needs no RTTI.
 template <class T>
 constexpr const char* signature_naming() {
   return __PRETTY_FUNCTION__;

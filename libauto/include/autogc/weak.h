@@ -60,6 +60,7 @@ class Weak {
   }
 
   // Once true it stays true until the next assignment. Asking does not hold the object.
+  // The load pairs with the store by which a collection clears the slot.
   bool expired() const noexcept { return __atomic_load_n(&hidden_, __ATOMIC_ACQUIRE) == 0; }
 
   void reset(T* pointer = nullptr) noexcept {

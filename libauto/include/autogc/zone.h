@@ -8,7 +8,8 @@
 
 #include "auto_zone.h"
 
-// For the allocating functions: the call that the allocation log sees is then on the user's line.
+// The allocating functions are always inlined, so that the allocation log sees a call on the user's
+// line.
 #define AUTOGC_INLINE __attribute__((always_inline, artificial)) inline
 
 namespace autogc {
@@ -36,6 +37,7 @@ inline std::atomic<auto_zone_t*> known_default_zone{nullptr};
 __attribute__((noinline, cold)) inline auto_zone_t* find_default_zone() {
   auto_zone_t* zone = auto_default_zone();
   if (zone == nullptr) fail<std::runtime_error>("autogc: the default zone could not be created");
+  // Pairs with the load in default_zone().
   known_default_zone.store(zone, std::memory_order_release);
   return zone;
 }
