@@ -178,7 +178,10 @@ extern struct auto_barrier_window {
 
 /* Stores `value` in `slot`, wherever that is, with whatever barrier its zone needs. */
 static inline void auto_store(void* slot, const void* value) {
-  const uintptr_t offset = (uintptr_t)slot - auto_barrier_window.base;
+  uintptr_t offset = (uintptr_t)slot - auto_barrier_window.base;
+  /* A collection may come between the test and the store. That is safe only if it finds `value`, so
+     this stops the compiler from fetching `value` after it has read the card. It emits no code. */
+  __asm__("" : "+r"(offset), "+r"(value));
   if (__builtin_expect(
           offset < __atomic_load_n(&auto_barrier_window.bytes, __ATOMIC_RELAXED) &&
               __atomic_load_n(auto_barrier_window.cards + (offset >> 9), __ATOMIC_RELAXED) == 2,
