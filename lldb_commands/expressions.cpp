@@ -18,7 +18,8 @@ namespace {
 
 bool succeeded(lldb::SBValue& value) { return value.IsValid() && value.GetError().Success(); }
 
-// `*a.b->c[3]`, and nothing that LLDB's paths read otherwise than C does, such as `a[3-1]`.
+// Whether the text is a plain path such as `*a.b->c[3]`. We refuse whatever LLDB's path parser
+// reads differently from C, such as `a[3-1]`.
 bool is_variable_path(std::string_view text) {
   if (text.starts_with('*') || text.starts_with('&')) text.remove_prefix(1);
   if (text.empty() || std::isdigit(static_cast<unsigned char>(text[0]))) return false;
@@ -42,7 +43,8 @@ std::string first_complaint(const char* report) {
   return std::string(text.substr(0, text.find('\n')));
 }
 
-// A path is tried first, since the compiler is slow and allocates memory inside the process.
+// We try the text as a variable's path first, because LLDB's expression compiler is slow and
+// allocates memory inside the process.
 lldb::SBValue find_value(lldb::SBFrame& frame, const std::string& expression) {
   lldb::SBValue value;
   if (is_variable_path(expression)) {
@@ -79,7 +81,8 @@ Address evaluate_address(lldb::SBFrame frame, const std::string& expression) {
   if (is_class && (name.starts_with("autogc::Member<") || name.starts_with("autogc::Root<"))) {
     address = value.GetData().GetUnsignedInt64(error, 0);
   } else if (is_class && name.starts_with("autogc::Weak<")) {
-    address = -value.GetData().GetUnsignedInt64(error, 0);  // It hides its pointer so.
+    // A Weak hides its pointer from the collector by negating it.
+    address = -value.GetData().GetUnsignedInt64(error, 0);
   } else if (type.IsPointerType() || name.ends_with("nullptr_t") ||
              (type.GetTypeFlags() & (lldb::eTypeIsInteger | lldb::eTypeIsEnumeration)) != 0) {
     address = value.GetValueAsUnsigned(error);

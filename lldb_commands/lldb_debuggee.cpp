@@ -50,7 +50,8 @@ std::vector<std::string> items_of(std::string_view list) {
   return items;
 }
 
-// SBProcess::GetCoreFile is newer than LLDB 14, where a reference to it would not load.
+// LLDB 14 lacks SBProcess::GetCoreFile, and could not load a plugin that refers to it. So we look
+// the function up at run time.
 std::string core_file_of(lldb::SBProcess& process) {
   using GetCoreFile = lldb::SBFileSpec (*)(lldb::SBProcess*);
   static const auto get_core_file =
@@ -74,8 +75,8 @@ void add_numbered_registers(lldb::SBFrame& frame, const std::string& prefix, int
   for (int number = first; add_register(frame, prefix + std::to_string(number), to);) ++number;
 }
 
-// In a minidump, which has no such register, LLDB 19 shows other bytes under its name. A true
-// thread pointer points at itself.
+// A minidump has no fs_base, but LLDB 19 shows other bytes under that name. We can tell, because a
+// true thread pointer points at itself.
 bool has_true_thread_pointer(lldb::SBFrame& frame) {
   lldb::SBError error;
   const Address pointer = frame.FindRegister("fs_base").GetValueAsUnsigned();
@@ -113,8 +114,9 @@ void heed_ctrl_c(lldb::SBProcess& process) {
   }
 }
 
-// LLDB keeps every large read, and after a write drops only one of those that overlap there. Both
-// we and the user would go on seeing the old bytes. It would also double the memory for a heap.
+// Turns LLDB's memory cache off for our reads. LLDB caches every large read, and after a write it
+// drops only one of the cached reads that overlap the write. Both we and the user would go on
+// seeing the old bytes. The cache would also double the memory that a heap takes.
 class MemoryCacheBypass {
  public:
   explicit MemoryCacheBypass(lldb::SBDebugger debugger) : debugger_(debugger.GetInstanceName()) {
@@ -141,7 +143,8 @@ lldb::SBProcess LldbDebuggee::stopped_process() const {
     case lldb::eStateStopped:
     case lldb::eStateCrashed:
     case lldb::eStateSuspended:
-      // The state lags behind a resume, until LLDB has handled the event. Frames do not.
+      // After a resume, the state still says "stopped" until LLDB has handled the event. The frames
+      // are invalid at once, so we check those.
       if (process.GetThreadAtIndex(0).GetFrameAtIndex(0).IsValid()) return process;
       [[fallthrough]];
     case lldb::eStateRunning:
@@ -189,8 +192,8 @@ std::optional<Address> LldbDebuggee::evaluate(const std::string& expression) {
   lldb::SBThread thread = process.GetThreadByIndexID(thread_number_);
   if (!thread.IsValid()) thread = process.GetSelectedThread();
   const Address address = evaluate_address(thread.GetSelectedFrame(), expression);
-  // LLDB keeps an expression's operands in scratch memory inside the process, which is no reason
-  // to index the heap again. A call shows in the stop id.
+  // LLDB writes an expression's operands to scratch memory inside the process, which is no reason
+  // to index the heap again. If the expression made a call, the stop id shows that.
   if (!may_assign(expression)) writes_.overlook_writes_since_count();
   return address;
 }

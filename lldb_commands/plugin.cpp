@@ -32,8 +32,9 @@ DebuggerState& state_of(int debugger_id) {
   return states->try_emplace(debugger_id, debugger_id).first->second;
 }
 
-// A breakpoint's commands are about the thread that hit it, which is not yet the selected one. Only
-// other commands are told which that is. Gives 0 if there is none.
+// A breakpoint's commands are about the thread that hit it, but that thread is not selected yet,
+// and LLDB does not tell a plugin's command which it is. Its own commands do know, so we ask
+// `thread info`. Returns 0 if there is no thread.
 std::uint32_t thread_of_command(lldb::SBDebugger& debugger) {
   lldb::SBCommandReturnObject result;
   debugger.GetCommandInterpreter().HandleCommand("thread info", result);

@@ -1,5 +1,6 @@
-// LLDB tells a plugin neither when a process starts nor when a library loads, and a breakpoint
-// would show in the user's list. So this looks just before each command that runs the program.
+// LLDB tells a plugin neither when a process starts nor when a library loads, and a breakpoint of
+// ours would show in the user's list. So we look for the stop signal just before each command that
+// runs the program.
 #include "lldb_commands/stop_signals.h"
 
 #include <lldb/API/SBAddress.h>
@@ -35,7 +36,7 @@ void pass_in_new_processes(const std::string& name) {
   pass(lldb::SBPlatform::GetHostPlatform().GetUnixSignals(), name);
 }
 
-// Only once, so that the user's own `process handle` stands.
+// We set each signal only once in a process, so as not to undo the user's own `process handle`.
 void pass_in(lldb::SBProcess& process, const std::string& name) {
   static std::mutex lock;
   static std::set<std::pair<std::uint32_t, std::string>> done;

@@ -1,8 +1,8 @@
 // Notices writes to a stopped process: `memory write`, or `expr p->next = 0`.
 //
-// The stop id does not change on those, and the SB API does not show the id that does. But LLDB
-// formats a value again exactly when that id has changed, so this keeps a value whose summary is a
-// callback that numbers its calls.
+// Such a write does not change the stop id. It changes another of LLDB's ids, which the SB API does
+// not show. But LLDB formats a value again exactly when that id has changed. So we keep a value
+// whose summary comes from a callback that numbers its calls: a new summary means a write.
 #pragma once
 
 #include <lldb/API/SBProcess.h>

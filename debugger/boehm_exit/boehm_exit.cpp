@@ -1,6 +1,7 @@
-// Preloaded into a program on stock Boehm GC, this makes the exit checkpoint that libauto would
-// make. It cannot park the threads and save their registers, so it says that they run, and the
-// auditor attaches for as long as it reads. In any other process it does nothing.
+// The auditor preloads this library into a program on stock Boehm GC, to make the exit checkpoint
+// that libauto would make. The library cannot park the threads and save their registers. So it
+// tells the auditor that they are still running, and the auditor attaches for as long as it reads.
+// In any other process the library does nothing.
 #include <dlfcn.h>
 #include <sys/socket.h>
 #include <sys/un.h>
@@ -28,7 +29,8 @@ bool has_stock_heap() {
          is_started() != 0;
 }
 
-// A finalizer may let go of more, and ordered ones run one to a collection.
+// One collection is not enough: a finalizer may drop the last pointer to more blocks, and each
+// collection runs only one of a chain of ordered finalizers.
 void collect_exhaustively() {
   constexpr int kMostRounds = 100;
   auto* is_registered = find<int()>("GC_thread_is_registered");
@@ -38,7 +40,7 @@ void collect_exhaustively() {
   auto* set_on_demand = find<void(int)>("GC_set_finalize_on_demand");
   if (!collect || !finalize || !is_on_demand || !set_on_demand) return;
   if (is_registered != nullptr && is_registered() == 0) return;
-  // A program that runs its own finalizers has chosen when.
+  // A program that finalizes on demand chooses when its finalizers run, so we run none.
   if (is_on_demand() != 0) return collect();
   set_on_demand(1);
   for (int round = 0; round < kMostRounds; ++round) {
@@ -48,7 +50,8 @@ void collect_exhaustively() {
   set_on_demand(0);
 }
 
-// The collector's frames leave pointers to all that it freed where our next calls will stand.
+// The collector's frames leave stale pointers to the blocks that it freed. Our next calls would
+// reuse that part of the stack, and the auditor would take those words for roots.
 __attribute__((noinline)) void wipe_dead_stack() {
   char dead[32 << 10];
   explicit_bzero(dead, sizeof dead);

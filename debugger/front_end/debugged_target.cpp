@@ -23,7 +23,8 @@ std::unique_ptr<Target> open_directly(const Origin& origin, pid_t some_thread) {
       return std::make_unique<LocalProcess>(origin.pid);
     }
   } catch (const Error&) {
-    // Refused, or a dump that is no ELF core: the debugger can still read it.
+    // The kernel refused direct reads, or the dump is not an ELF core. The debugger can still read
+    // it.
   }
   return nullptr;
 }
@@ -49,7 +50,8 @@ class DebuggedTarget final : public ForwardingTarget {
     }
     add_names_and_priorities();
     if (origin_.is_live && take_true_registers(threads_)) return;
-    // A debugger that is older than this processor does not know what it leaves out.
+    // A debugger that is older than this processor leaves registers out without knowing it, so for
+    // a program that we read directly we always check.
     if (is_direct || !debuggee_->shows_all_registers()) {
       unreadable_registers_ = missing_register_classes(threads_, is_direct);
     }
@@ -70,7 +72,7 @@ class DebuggedTarget final : public ForwardingTarget {
     return debuggee_->frame_number(os_id, frame_address);
   }
 
-  // Through the debugger, or its cache of the program's memory would go stale.
+  // We always write through the debugger, or its cache of the program's memory would go stale.
   void write(Address address, std::span<const std::byte> bytes) override {
     if (!origin_.is_live) return Target::write(address, bytes);
     debuggee_->write(address, bytes);

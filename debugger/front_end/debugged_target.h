@@ -11,7 +11,7 @@ namespace inspector {
 
 using Evaluator = std::function<std::optional<Address>(const std::string& expression)>;
 
-// `threads` are the debugger's, whose numbers the target keeps.
+// `threads` come from the debugger, and the target keeps the debugger's numbers for them.
 std::unique_ptr<Target> open_debugged_target(std::shared_ptr<Debuggee> debuggee,
                                              std::vector<Thread> threads, Evaluator evaluator);
 

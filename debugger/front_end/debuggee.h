@@ -26,20 +26,22 @@ class Debuggee {
  public:
   virtual ~Debuggee() = default;
 
-  // Differs from the last one once the program has run, its memory was written, or another program
-  // was selected. Cheap. Throws if no program is stopped.
+  // Returns a string that changes once the program has run, its memory was written, or another
+  // program was selected. It is cheap. It throws if no program is stopped.
   virtual std::string stop_token() = 0;
   virtual Origin origin() = 0;
   // Asked before each command, because the user may add a symbol file at any time.
   virtual DebugFileHints debug_file_hints() { return {}; }
-  // With their registers. Neither debugger reports every write to one, so these are compared too.
-  // The registers may be left out for a core, and for a process that the calling thread traces.
+  // Returns the threads with their registers. Neither debugger reports every write to a register,
+  // so StopTracker compares these as well as the stop token. The registers may be left out for a
+  // core, and for a process that the calling thread traces.
   virtual std::vector<Thread> threads() = 0;
   // Whether the debugger shows every register that the processor has.
   virtual bool shows_all_registers() const = 0;
   // Whether it may read AVX-512 registers from where Intel keeps them, whatever the processor.
   virtual bool may_assume_intel() const { return false; }
-  // Nothing leaves it to the inspector: a global without debug info.
+  // An empty result asks the inspector to look the name up itself, as it must for a global without
+  // debug info.
   virtual std::optional<Address> evaluate(const std::string& expression) = 0;
   // As Target::frame_number().
   virtual std::optional<std::uint32_t> frame_number(std::uint64_t /*os_id*/,

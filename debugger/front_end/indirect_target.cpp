@@ -13,7 +13,7 @@
 namespace inspector {
 namespace {
 
-// Small enough that a slow link leaves room for Ctrl-C between requests.
+// We keep requests small, so that Ctrl-C is noticed soon even on a slow link.
 constexpr std::size_t kLargestRequestBytes = 1 << 20;
 
 class IndirectTarget final : public Target {
@@ -66,7 +66,8 @@ class IndirectTarget final : public Target {
   std::string sysroot() const override { return origin_.sysroot; }
 
  private:
-  // A remote machine's library and this one's often share a path and nothing else.
+  // A remote machine's library may have the same path as a different one on this machine, so we
+  // check that the local file is the same build.
   void check_file(Module& module) {
     module.file_matches = access(module.path.c_str(), R_OK) == 0;
     std::vector<std::byte> page(kTargetPageBytes);

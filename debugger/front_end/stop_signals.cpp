@@ -11,7 +11,7 @@ namespace {
 
 std::string name_of(std::uint32_t number) {
   if (number == 0 || number >= NSIG) return {};
-  // A crash must stop the debugger, whatever a damaged heap says.
+  // We never pass these on, even if a damaged heap names one: a crash must stop the debugger.
   for (const std::uint32_t fault : {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGABRT, SIGTRAP}) {
     if (number == fault) return {};
   }

@@ -1,5 +1,6 @@
-// The signals with which collectors stop threads. A debugger must hand them on without a word.
-// They go by name, since a debugger may number a remote target's signals its own way.
+// The signals with which collectors stop threads. A debugger must pass them on to the program
+// without stopping or printing. We identify them by name, since a debugger may number a remote
+// target's signals its own way.
 #pragma once
 
 #include <cstddef>

@@ -33,7 +33,9 @@ CommandOutput StopTracker::run(std::span<const std::string> words, bool colour,
   const FrontEnd front_end{"gc", colour, progress, [this] { return session(); }};
   CommandOutput output;
   is_running_command_ = true;
-  do {  // Each further round knows one more expression's value, so this ends.
+  // The command starts again if one of its expressions has changed the program. Each round keeps
+  // one more expression's value, so the loop ends.
+  do {
     expression_moved_program_ = false;
     output = run_command(front_end, words);
   } while (expression_moved_program_);
@@ -44,7 +46,7 @@ CommandOutput StopTracker::run(std::span<const std::string> words, bool colour,
 }
 
 std::shared_ptr<Session> StopTracker::session() {
-  // Taken out, so that no failure below leaves an old session behind.
+  // We move the session out of the member, so that a failure below cannot leave an old one there.
   std::shared_ptr<Session> kept = std::move(session_);
   std::string token = debuggee_->stop_token();
   std::vector<Thread> threads = debuggee_->threads();
@@ -69,7 +71,7 @@ bool StopTracker::memory_is_unchanged(const Session& session) {
   } catch (const Interrupted&) {
     throw;
   } catch (const Error&) {
-    return false;  // It runs, or has ended.
+    return false;  // The program is running, or has ended.
   }
 }
 

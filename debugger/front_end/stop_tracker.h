@@ -35,8 +35,9 @@ class StopTracker {
   std::string token_;
   std::vector<Thread> threads_;
 
-  // An expression such as `open()` changes the program under the command that asked for its value.
-  // run() then starts the command again with these values, so that each is evaluated only once.
+  // An expression such as `open()` changes the program while a command is asking for its value.
+  // run() then starts the command again, and takes the values from here, so that each expression is
+  // evaluated only once.
   std::map<std::string, std::optional<Address>> values_;
   bool is_running_command_ = false;
   bool expression_moved_program_ = false;

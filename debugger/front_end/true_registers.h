@@ -11,11 +11,13 @@
 
 namespace inspector {
 
-// The thread that traces this one, if that is in this process or in a child of it; else 0. A remote
-// program's id may belong to some other process here, and this tells them apart.
+// Returns the tracer of thread `id` if that tracer is in this process or in a child of it, and else
+// 0. A remote program's id may also belong to an unrelated process on this machine, and this tells
+// the two apart.
 pid_t tracer_from_here(pid_t id);
 
-// Changes nothing, and returns false, unless the calling thread is this one's tracer.
+// Replaces the thread's registers with the kernel's. That works only if the caller is the thread's
+// tracer; otherwise this changes nothing and returns false.
 bool take_registers_from_kernel(Thread& thread);
 
 // `threads` are stopped, and have the registers that the debugger has just shown. Returns whether

@@ -9,7 +9,7 @@ namespace inspector {
 
 bool any_contains(const std::vector<AddressRange>& ranges, Address address);
 
-// The same addresses: sorted, and with none twice.
+// Covers the same addresses with sorted ranges that do not overlap.
 std::vector<AddressRange> merge_ranges(std::vector<AddressRange> ranges);
 
 // The parts of `ranges` outside every hole, merged.

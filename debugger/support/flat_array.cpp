@@ -14,7 +14,8 @@ void* map(std::size_t bytes) {
 
 void* remap(void* data, std::size_t old_bytes, std::size_t bytes) {
 #ifdef LIBAUTO_UNDER_TSAN
-  // TSan does not follow mremap, and would take two arrays that had one address in turn for one.
+  // TSan does not follow mremap. If a second array later got the address that the first had moved
+  // away from, TSan would take the two for one and report false races.
   void* copy = map(bytes);
   if (copy == MAP_FAILED) return copy;
   std::memcpy(copy, data, old_bytes);

@@ -71,7 +71,7 @@ class FlatArray {
   bool empty() const { return size_ == 0; }
   T* data() { return static_cast<T*>(mapping_.data()); }
   const T* data() const { return static_cast<const T*>(mapping_.data()); }
-  // Through a span, which checks the index in a sanitized build: ASan cannot see into a mapping.
+  // We index through a span, whose bounds a sanitized build checks. ASan cannot check a mapping.
   T& operator[](std::size_t index) { return std::span(data(), size_)[index]; }
   const T& operator[](std::size_t index) const { return std::span(data(), size_)[index]; }
   T& back() { return (*this)[size_ - 1]; }

@@ -1,4 +1,4 @@
-// A Progress that a long-lived object can keep, while those that it reports to come and go.
+// A Progress for a long-lived object to keep. It reports to whichever command is now running.
 #pragma once
 
 #include <string_view>

@@ -29,7 +29,8 @@ OutputFile::OutputFile(std::string path) : path_(std::move(path)), destination_(
   if (char resolved[PATH_MAX]; realpath(path_.c_str(), resolved) != nullptr) {
     destination_ = resolved;
   }
-  // With no name, nothing is left even if the process is killed. Naming it later needs /proc.
+  // We prefer a file with no name, which leaves nothing behind even if the process is killed.
+  // Giving it a name later needs /proc.
   const std::string folder = destination_.substr(0, destination_.rfind('/') + 1) + ".";
   if (access("/proc/self/fd", X_OK) == 0) {
     descriptor_ = open(folder.c_str(), O_WRONLY | O_TMPFILE | O_CLOEXEC, 0666);

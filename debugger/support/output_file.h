@@ -8,8 +8,8 @@
 
 namespace inspector {
 
-// Every call throws Error, naming the file. A pipe or device cannot be replaced, so it is written
-// to.
+// On failure every call throws an Error that names the file. A pipe or a device cannot be replaced,
+// so we write to it directly.
 class OutputFile {
  public:
   explicit OutputFile(std::string path);
@@ -22,7 +22,7 @@ class OutputFile {
   std::uint64_t commit();
 
  private:
-  // `create` returns false with errno set, and gets another name if that is EEXIST.
+  // `create` returns false and sets errno if it fails. On EEXIST we try it with another name.
   void take_temporary_name(const std::function<bool(const char*)>& create);
   void flush();
   [[noreturn]] void fail() const;

@@ -1,4 +1,4 @@
-// How long work shows that it is alive, and how it is stopped. Front ends override both hooks.
+// Long work reports its progress and checks for Ctrl-C through this. Front ends override the hooks.
 #pragma once
 
 #include <string_view>

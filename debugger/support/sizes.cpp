@@ -30,7 +30,7 @@ std::optional<std::uint64_t> parse_size(std::string_view text) {
   }
   const std::optional<double> bytes = bytes_in(unit);
   if (!bytes || !(amount >= 0 && amount * *bytes < 0x1p63)) return std::nullopt;
-  // "1.000" may mean a thousand.
+  // A plain count of bytes may have no fraction, since some people write a thousand as "1.000".
   if (*bytes == 1 && text.find('.') != std::string_view::npos) return std::nullopt;
   return static_cast<std::uint64_t>(std::llround(amount * *bytes));
 }

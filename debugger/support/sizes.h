@@ -7,8 +7,8 @@
 
 namespace inspector {
 
-// "4096", "64K", "64 KiB", "1.5 MB", in either case. K and KiB are 1024, as are M and MiB of them,
-// and so on to T; kB, MB, GB and TB go by 1000.
+// Accepts "4096", "64K", "64 KiB" or "1.5 MB", in upper or lower case. K, M, G, T and KiB, MiB,
+// GiB, TiB are powers of 1024. kB, MB, GB and TB are powers of 1000.
 std::optional<std::uint64_t> parse_size(std::string_view text);
 
 }  // namespace inspector

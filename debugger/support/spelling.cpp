@@ -27,7 +27,8 @@ std::size_t edit_distance(std::string_view a, std::string_view b) {
 }  // namespace
 
 std::string did_you_mean(std::string_view word, std::span<const std::string> candidates) {
-  constexpr std::size_t kLongestWord = 1000;  // A comparison takes the square of this.
+  // The time to compare two words grows with the square of their length.
+  constexpr std::size_t kLongestWord = 1000;
   if (word.size() > kLongestWord) return "";
   const std::string as_member = "::" + std::string(word);
   const std::size_t reach = std::min<std::size_t>(3, word.size() / 3);

@@ -1,5 +1,6 @@
 /* bench_measure REPORT PROGRAM [ARGS]: runs a program and writes its wall time, CPU time and peak
-   memory to the file REPORT as JSON. Python cannot: a child's peak starts at its parent's. */
+   memory to the file REPORT as JSON. Python cannot measure this itself, because a child's peak
+   memory starts at its parent's size. */
 #include <stdio.h>
 #include <sys/resource.h>
 #include <sys/wait.h>

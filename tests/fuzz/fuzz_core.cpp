@@ -9,7 +9,8 @@
 using namespace inspector;
 
 int try_input(const std::uint8_t* data, std::size_t size) {
-  // No path can lead through a file, so the names in a core open nothing on this machine.
+  // /dev/null is not a folder, so no path below it exists. The file names in a core therefore open
+  // nothing on this machine.
   const CoreOptions options{.path = "/dev/null/core", .sysroot = "/dev/null/"};
   std::unique_ptr<Target> target;
   try {
@@ -29,7 +30,7 @@ int try_input(const std::uint8_t* data, std::size_t size) {
     }
   }
   require(!target->threads().empty(), "a core has a thread");
-  // It has no heap, but the search for one goes through its modules' headers and data.
+  // The core holds no heap, but the search for one reads its modules' headers and data.
   run_and_check(std::make_shared<Session>(std::move(target)), {"stats"});
   return 0;
 }

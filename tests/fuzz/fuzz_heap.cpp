@@ -131,7 +131,8 @@ class Subject {
     });
   }
 
-  // The words that a reader fetched, less the middle of every run of equal ones.
+  // Finds the words that are worth damaging: those that a reader fetches. Of a run of equal words,
+  // the middle is left out.
   void find_words_of_interest() {
     std::vector<AddressRange> reads;
     auto recorder = std::make_unique<DamagedTarget>(*target_);

@@ -23,7 +23,7 @@ inline void require(bool condition, const std::string& promise) {
   std::abort();
 }
 
-// The byte's top bit asks for JSON.
+// The byte chooses one of the commands, and its top bit asks for JSON.
 inline std::vector<std::string> choose_command(
     const std::vector<std::vector<std::string>>& commands, std::uint8_t choice) {
   std::vector<std::string> words = commands[choice % 128 % commands.size()];
@@ -34,7 +34,8 @@ inline std::vector<std::string> choose_command(
 inline void run_and_check(const std::shared_ptr<Session>& session, std::vector<std::string> words) {
   const FrontEnd front_end{.prefix = "gc", .session = [&] { return session; }};
   const CommandOutput output = run_command(front_end, words);
-  // Small inputs exhaust no memory, and the other two would make the run test nothing.
+  // The first two errors are bugs, since a small input must not exhaust memory. The other two mean
+  // that our own command line is wrong, so that the run would test nothing.
   for (const char* sign : {"the inspector failed", "ran out of memory", "no command", "--help`"}) {
     require(output.error.find(sign) == std::string::npos, words[0] + ": " + output.error);
   }

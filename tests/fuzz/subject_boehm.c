@@ -30,7 +30,7 @@ int main(void) {
     if (i % 6 == 0) GC_register_finalizer(node, finalize, GC_malloc(8), NULL, NULL);
     g_list = node;
   }
-  /* Too wide for a descriptor of one word, and an array of such. */
+  /* An object that is too wide for a one-word descriptor, and an array of such objects. */
   const GC_word wide_words[2] = {5, 9};
   const GC_descr wide = GC_make_descriptor(wide_words, 70);
   g_wide[0] = GC_malloc_explicitly_typed(70 * sizeof(void*), wide);

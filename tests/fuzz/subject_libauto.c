@@ -1,5 +1,6 @@
 /* A small libauto heap with every kind of block and table, for fuzz_heap to damage. It prints one
-   block's address in the middle of a pause, when each thread's registers are somewhere else. */
+   block's address in the middle of a pause, when the threads' registers are those that the
+   collector has saved. */
 #include <auto_zone.h>
 #include <signal.h>
 #include <stdio.h>

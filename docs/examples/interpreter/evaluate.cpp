@@ -25,7 +25,7 @@ Value* define(Value* operands, Binding* scope) {
   return name;
 }
 
-// Each ((name value)...) sees those before it and, so that a function can recurse, itself.
+// Binds ((name value)...). A value sees the earlier names, and its own so that it can recurse.
 Binding* bind_let(Value* clauses, Binding* scope) {
   for (; clauses != nullptr; clauses = cdr(clauses)) {
     scope = make<Binding>(as<Symbol>(car(car(clauses))), nullptr, scope);

@@ -40,7 +40,7 @@ struct Number : ValueOf<Kind::kNumber> {
 
 enum class Form { kNone, kQuote, kIf, kDefine, kSet, kLambda, kLet, kBegin };
 
-// Its std::string gives it a destructor, which the collector would run.
+// The std::string gives a Symbol a destructor, which the collector runs if the symbol dies.
 struct Symbol : ValueOf<Kind::kSymbol> {
   static constexpr char kName[] = "a symbol";
   explicit Symbol(std::string_view text) : name(text) {}

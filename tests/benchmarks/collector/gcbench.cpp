@@ -18,7 +18,7 @@ constexpr Sizes kQuick = {12, 10, 1};
 
 struct Doubles {
   static constexpr int kCount = 500'000;
-  Doubles() {}  // Leaves them as the collector gave them.
+  Doubles() {}  // The empty constructor keeps the array from being zeroed.
   double values[kCount];
 };
 

@@ -240,10 +240,11 @@ TEST_F(Audits, FailWhereALimitIsCertainlyExceededWhateverElseIsInDoubt) {
   expect(failed, 1, "2 Document blocks reachable; max_count is 1");
   EXPECT_THAT(failed, HasSubstr("the heap is incomplete: the core ends early"));
   expect(audit("max_count=0\n[[rule]]\ntype='Nothing'\nmax_count=0"), 1, "1 failed, 1 undecided");
-  // A missed reference may hold the text too, so only the documents themselves are certain.
+  // A reference that we could not read may hold the text too, so only the documents' own bytes are
+  // certainly retained.
   expect(audit("type='Document'\nmax_retained_bytes=223"), 1);
   expect(audit("type='Document'\nmax_retained_bytes=224"), 2);
-  // The text may have lost the type that it is allowed by.
+  // In an incomplete heap the text may be a Dialog whose type was lost, and so be allowed.
   const std::string allowed = "\n[[allow]]\nreason='x'\ntype='ui::Dialog'";
   expect(audit("max_count=4" + allowed), 1);
   expect(audit("max_count=5" + allowed), 2);
@@ -258,7 +259,7 @@ TEST_F(Audits, FailWhereALimitIsCertainlyExceededWhateverElseIsInDoubt) {
 TEST_F(Audits, CannotTellGrowthThatMayOnlyBeABlockGainingItsType) {
   type("Edit").evidence = Evidence::kInferred;
   heap->vocabulary.types = heap->types;
-  run({"snapshot", "base"});  // The text may be an Edit there.
+  run({"snapshot", "base"});  // In this baseline the untyped text may be an Edit.
   heap->entries[5].type = heap->entries[edit].type;
   expect(audit("baseline='base'\ntype='Edit'\nmax_count_growth=0"), 2,
          "where growth is measured from, the type is known only by inference");

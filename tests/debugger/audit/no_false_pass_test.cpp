@@ -75,7 +75,7 @@ class NoFalsePass : public InScratchFolder,
     whole_ = trace_;
   }
 
-  // Spread over a whole audit, and different for each seed.
+  // Picks a sample of reads, spread over a whole audit and different for each seed.
   std::vector<std::uint64_t> some_reads() const {
     constexpr std::uint64_t kSamples = 12;
     std::vector<std::uint64_t> reads = {whole_.reads - 1};
@@ -155,7 +155,8 @@ TEST_P(NoFalsePass, AndALaterStopReadsNoSymbolsAgain) {
     Session session(std::make_unique<HarmedTarget>(program_, harm, trace_), &cache);
     trace_ = {};
     EXPECT_TRUE(session.symbols().find("g_list"));
-    return trace_.reads;  // Of the modules' headers, which come with opening their files.
+    // These are the reads of the modules' headers, made when their files are opened.
+    return trace_.reads;
   };
   EXPECT_GT(symbols_at_new_stop({.failing_read = 0}), 0U);
   EXPECT_GT(symbols_at_new_stop({}), 0U) << "what was read beside a failure must not be kept";
@@ -163,7 +164,7 @@ TEST_P(NoFalsePass, AndALaterStopReadsNoSymbolsAgain) {
   EXPECT_GT(symbols_at_new_stop({.module_without_file = program_.modules().size() - 1}), 0U);
 }
 
-// The real thing, where the test above only pretends.
+// WheneverTheProcessDies only simulates a death. Here the process is really killed.
 TEST_P(NoFalsePass, AndAProcessThatIsKilledIsSaidToHaveDied) {
   const auto pid = static_cast<pid_t>(program_.threads()[0].os_id);
   const auto session = std::make_shared<Session>(std::make_unique<LocalProcess>(pid));

@@ -182,7 +182,7 @@ TEST_F(Snapshots, WithAGoodChecksumAreStillDistrusted) {
   EXPECT_GT(refused, 100);
 }
 
-// Why a payload of these numbers, and then that many zeroes, is refused.
+// Returns the error for a payload that holds `numbers` and then `zeroes` zero bytes.
 std::string why_numbers_are_refused(bool after_tables, const std::vector<std::uint64_t>& numbers,
                                     std::size_t zeroes = 0) {
   snapshot::Encoder out;

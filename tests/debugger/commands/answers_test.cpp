@@ -352,7 +352,8 @@ TEST_F(Answers, RootsOfATypeMergeIntoOneCountedTree) {
   heap->add_global("g_about", heap->add("AboutBox"));
   heap->types.back().bases = {"Dialog"};
   heap->add("Dialog");
-  heap->add_root(RootKind::kRegister, last);  // A short cut, which must not take the global's part.
+  // This register gives a shorter path to the last block, but the global must still be named.
+  heap->add_root(RootKind::kRegister, last);
   EXPECT_EQ(text("roots --type Dialog"),
             R"(32 blocks of type Dialog, 1.0 KiB: 31 reachable, 1 unreachable
 

@@ -34,13 +34,13 @@ class FakeHeap : public Heap {
   // Uses the block's next word. The result is the slot's name, for the test to change.
   SlotName& link(BlockId from, BlockId to, const std::string& field = {},
                  ReferenceKind kind = ReferenceKind::kConservative);
-  // The results are the root's name, valid until the next root is added.
+  // These return the root's name, which is valid until the next root is added.
   RootName& add_root(RootKind kind, BlockId block, const std::string& name = {});
   RootName& add_global(const std::string& name, BlockId block) {
     return add_root(RootKind::kGlobal, block, name);
   }
   void set_site(BlockId block, const SourceLocation& location);
-  // They read this heap, which must outlive them.
+  // The names read this heap, so it must outlive them.
   std::shared_ptr<Names> names() const;
   virtual const Entry& entry(BlockId id) const { return entries.at(id); }
 

@@ -23,7 +23,7 @@ static void* allocate(size_t bytes) {
   return block;
 }
 
-/* Each link is followed in memory by so many dead blocks. */
+/* Each link is followed in memory by `dead_between` dead blocks. */
 __attribute__((noinline)) static void build_ring(long links, int dead_between) {
   struct Link* last = g_first = allocate(sizeof *last);
   for (long i = 1; i < links; ++i) {
@@ -42,7 +42,8 @@ __attribute__((noinline)) static void build_array(long slots) {
 
 __attribute__((noinline)) static void drop_a_block(void) { g_hidden_dead = hide(allocate(32)); }
 
-/* A collection that was asked for would sweep at once, and so would the need for a new span. */
+/* We want unswept spans, so we let allocation start the collection. One that we asked for would
+   sweep at once, and so would an allocation that needs a new span. */
 __attribute__((noinline)) static void allocate_until_collected(void) {
   static uintptr_t weak;
   auto_assign_hidden_weak_reference(unhide(g_hidden_dead), &weak);

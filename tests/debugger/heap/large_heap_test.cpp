@@ -102,7 +102,8 @@ TEST_F(LargeHeap, ARingOfTenMillionBlocksIsExplainedAndExportedOnASmallStack) {
   });
 }
 
-// A core on a slow disk, or a remote target, is as slow to answer Ctrl-C as this is large.
+// On a slow disk or a remote target, the delay after Ctrl-C grows with the bytes that a command
+// reads between two checks.
 TEST_F(LargeHeap, EveryCommandReadsLittleBetweenChecksForCtrlC) {
   constexpr int kBlocks = 250'000;
   start("ring", kBlocks);
@@ -115,7 +116,9 @@ TEST_F(LargeHeap, EveryCommandReadsLittleBetweenChecksForCtrlC) {
 TEST_F(LargeHeap, CtrlCIsHeededWithinOneHugeArray) {
   constexpr int kSlots = 500'000;
   start("array", kSlots);
-  answer({"types"});  // What remains to do has only two blocks to go through.
+  // This builds the index, so that the steps that we count below come only from going through the
+  // array.
+  answer({"types"});
   for (const std::vector<std::string>& words :
        {std::vector<std::string>{"export", "/dev/null", "--format", "heapsnapshot"},
         {"cut", dead_, "--ignore", "doubtful"}}) {
@@ -124,7 +127,7 @@ TEST_F(LargeHeap, CtrlCIsHeededWithinOneHugeArray) {
   }
 }
 
-// The heap reader, the debug info and the inference of types are each left half built.
+// The interruptions leave the heap reader, the debug info and type inference each half built.
 TEST_F(LargeHeap, AnInterruptionAtAnyStepLeavesTheNextAnswerRight) {
   start("ring", 300);
   for (const std::vector<std::string>& words :

@@ -9,7 +9,8 @@
 namespace inspector {
 namespace {
 
-// A worker holds the mutex from before it changes the heap until the shadow says the same.
+// A worker locks a record's mutex before it changes the heap, and unlocks it once the shadow graph
+// agrees. So a record whose mutex is free can be trusted.
 template <typename Guarded>
 bool copy_if_settled(MemoryCache& memory, Address address, Guarded& copy) {
   if (!memory.read(address, std::as_writable_bytes(std::span(&copy, 1)))) {

@@ -84,7 +84,7 @@ static void renew_token(void) {
   void* token = allocate(kLiveBytes, AUTO_MEMORY_ALL_POINTERS);
   scene.hidden_live = hide(token);
   (void)old;
-  /* It is local for a while, behind another local block. */
+  /* For a while, the only pointer to the new token is in a thread-local block. */
   Pair* holder = new_pair(token);
   new_list(3);
   return_token(holder->first);
@@ -206,7 +206,8 @@ static void local_collection(void) {
   return_token(holder->first);
 }
 
-/* Two local blocks in two spans. A pause makes one global before the other. */
+/* Builds a ring of two local blocks in different spans. A pause makes them global one span at a
+   time, so for a moment a global block points to a local one. */
 static void* local_ring(void) {
   void** other = allocate(2 * sizeof(Pair), AUTO_MEMORY_ALL_POINTERS);
   store(other, new_pair((Pair*)other));
@@ -249,7 +250,8 @@ static void* register_stack(void* stack) {
   return NULL;
 }
 
-/* The first one makes every thread's local blocks global, in a pause that is no collection's. */
+/* Registering the first fiber stack makes every thread's local blocks global. That takes a pause
+   which is not part of any collection. */
 static void fiber_stack(void) {
   void** stack = calloc(kFiberWords, sizeof(void*));
   void* volatile ring = local_ring();
@@ -288,7 +290,7 @@ static const struct {
               SCENE(fiber_stack)};
 enum {
   kSceneCount = sizeof scenes / sizeof scenes[0],
-  kRepeatableSceneCount = kSceneCount - 2, /* On several threads at once. */
+  kRepeatableSceneCount = kSceneCount - 2, /* These can be played on several threads at once. */
   kCheapSceneCount = kSceneCount - 5,
 };
 

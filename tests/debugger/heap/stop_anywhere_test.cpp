@@ -68,7 +68,7 @@ class StopAnywhere : public testing::TestWithParam<std::string> {
     View& stop = session->view();
     check_live(stop, ~scene().hidden_live);
     if (!HasFailure()) explain(stop, ~scene().hidden_live);
-    // Once it is freed, its address may be in a block of another size.
+    // Once the dead block is freed, its address may be reused. The size tells whether it has been.
     const BlockId dead = stop.heap().find(~scene().hidden_dead);
     if (dead != kNoBlock && stop.heap().block(dead).size / 1000 == kDeadBytes / 1000) {
       check_dead(stop, dead);
@@ -139,7 +139,8 @@ class StopAnywhere : public testing::TestWithParam<std::string> {
     }
   }
 
-  // A stale word in a register or a stack may hold it, and would in a collection too.
+  // A dead block may still be reachable, but only from a stale word in a register or a stack, which
+  // a collection would heed too.
   void check_dead(View& stop, BlockId block) {
     if (!stop.reachability().reachable(block)) {
       ++dead_and_unreachable_;
@@ -182,15 +183,17 @@ TEST_P(StopAnywhere, WhileSingleStepping) {
   start_subject("steps");
   const unsigned one_in = is_long_run_ ? 1 : 50;
   for (; scene().name != std::string("end") && !HasFailure(); program_->run_to_marker()) {
-    // Loops would take nearly all of a plain random sample, so first visits are what count. The
-    // long run adds the second: only then is a loop's work half done.
+    // A plain random sample would fall almost wholly inside loops, so we favour the first visit to
+    // each instruction. The long run favours the second visit too, since only then is a loop's work
+    // half done.
     std::unordered_map<Address, unsigned> visits;
     std::uint64_t steps = 0;
     const std::string name = scene().name;
     const auto wants_stop = [&](Address instruction) {
       ++steps;
       const bool is_early = ++visits[instruction] <= (is_long_run_ ? 2 : 1);
-      // This scene's pause is short enough to see between any two turns of its loop over spans.
+      // This scene's pause is short, so we can afford to stop between any two turns of its loop
+      // over spans.
       if (name == "fiber_stack" && steps % 64 == 0) return true;
       return random_() % (is_early ? one_in : one_in * 200) == 0;
     };

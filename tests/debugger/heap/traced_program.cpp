@@ -25,7 +25,8 @@ TracedProgram::TracedProgram(std::vector<std::string> words) {
   if (pid_ == 0) {
     // In a group of its own, so that waiting for its threads finds no other child.
     setpgid(0, 0);
-    // Symbol binding and `rep` instructions, a byte a step, would be most of the steps.
+    // Lazy symbol binding would take most of the steps, and so would `rep` instructions, which
+    // single-step one byte at a time. We turn both off.
     setenv("LD_BIND_NOW", "1", 1);
     setenv("GLIBC_TUNABLES",
            "glibc.cpu.x86_rep_stosb_threshold=1000000:glibc.cpu.x86_rep_movsb_threshold=1000000",
@@ -67,7 +68,7 @@ pid_t TracedProgram::wait_for_event(int options) {
   if (event == PTRACE_EVENT_CLONE) {
     unsigned long child = 0;
     ptrace(PTRACE_GETEVENTMSG, id, nullptr, &child);
-    // It may have reported already, and even have ended.
+    // The new thread may have reported its first stop already, and may even have ended.
     if (syscall(SYS_tgkill, pid_, child, 0) == 0) tracees_.try_emplace(static_cast<pid_t>(child));
   } else if (event == 0 && signal == SIGUSR1) {
     has_marker_ = true;

@@ -16,7 +16,7 @@ namespace inspector {
 
 class TracedProgram : public Target {
  public:
-  // The program is beside this one. It has yet to run.
+  // Prepares a program from this test's own folder. It does not run until one of the calls below.
   explicit TracedProgram(std::vector<std::string> words);
   ~TracedProgram() override;
 
@@ -24,8 +24,8 @@ class TracedProgram : public Target {
   // Until a thread raises SIGUSR1, which it does not receive.
   void run_to_marker();
   void run_for(unsigned microseconds);
-  // Single-steps all threads. Returns true at a marker, and false once `wants_stop` does for the
-  // instruction that some thread has come to.
+  // Single-steps all threads. Returns true at a marker. Returns false as soon as `wants_stop`
+  // returns true for the instruction that some thread has come to.
   bool step_until(const std::function<bool(Address instruction)>& wants_stop);
 
   // What the program has put in a global with hide().
@@ -59,7 +59,7 @@ class TracedProgram : public Target {
   std::vector<Thread> threads_;
 };
 
-// For a Session, which owns its target. It is read from one thread only.
+// A Session takes ownership of its target, so we give it this wrapper. Only one thread may read it.
 class BorrowedTarget : public Target {
  public:
   explicit BorrowedTarget(const Target& lent) : lent_(lent) {}

@@ -26,7 +26,8 @@ using testing::UnorderedElementsAre;
 
 // Tests keep addresses hidden, so that their own frames are not roots.
 using Hidden = std::uintptr_t;
-using Entry = std::tuple<unsigned, Hidden, std::intptr_t, unsigned>;  // Kind first, count last.
+// A reference's kind, address, offset and retain count.
+using Entry = std::tuple<unsigned, Hidden, std::intptr_t, unsigned>;
 using Entries = std::vector<Entry>;
 
 constexpr unsigned kGlobal = 0, kStack = 1, kObject = 2, kBytes = 3, kAssociation = 4,

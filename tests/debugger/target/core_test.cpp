@@ -119,7 +119,8 @@ constexpr std::array<std::uint32_t, 6> kZen5{2, 0x10, 0x1a, 0x02, 1, 0xb00f21};
 constexpr std::array<std::uint32_t, 6> kIceLake{1, 0x1b, 6, 0x6a, 6, 0x606a6};
 
 TEST(CoreRegisters, WhatGdb13WritesOnAmdIsSalvagedAndDistrusted) {
-  // It leaves out the gap in Intel's layout, and here has found only Intel's zmm0 to zmm15 in use.
+  // GDB 13 assumes Intel's layout, so it writes zeros where that layout has a gap. In this image it
+  // has marked only Intel's zmm0 to zmm15 as in use.
   std::string xsave = xsave_image(2440, 0x2e7, 0x47).replace(832, 256, 256, '\0');
   xsave.resize(2696);
   const std::string image = gcore_with(xsave, kZen5);

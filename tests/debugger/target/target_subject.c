@@ -15,7 +15,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-/* Among the code, which no core keeps. */
+/* This constant is in the code section, which no core keeps, so it must be read from the file. */
 __asm__(".pushsection .text\ng_constant: .ascii \"in the file only\"\n.popsection");
 extern const char g_constant[] __attribute__((visibility("hidden")));
 static volatile uint64_t g_changed = 1;
@@ -82,7 +82,7 @@ int main(int argc, char** argv) {
   char* pages = mmap(NULL, 3 << 12, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   char* untouched = pages + 4096;
   mprotect(untouched, 4096, PROT_READ | PROT_WRITE);
-  /* As a symbolizer would. This is not a second copy of the program. */
+  /* Maps the program's own file, as a symbolizer would. That must not count as a second module. */
   (void)mmap(NULL, 1 << 20, PROT_READ, MAP_PRIVATE, open("/proc/self/exe", O_RDONLY), 0);
 
   dprintf(1, "ready %p %p %p %p\n", (const void*)g_constant, (void*)&g_changed,

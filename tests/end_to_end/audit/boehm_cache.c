@@ -12,7 +12,7 @@ struct entry {
 struct entry* g_cache;
 void* g_anything;
 
-/* It would hide the leak if the audit came after it. */
+/* This exit handler would hide the leak if it ran before the audit. */
 static void tidy_up(void) { g_cache = NULL; }
 
 __attribute__((noinline)) static void remember(long key) {

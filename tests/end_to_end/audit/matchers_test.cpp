@@ -28,7 +28,8 @@ struct Pin {
   autogc::Root<Document> document;
 };
 
-// What its callback has captured lies in malloc memory, until its destructor has run.
+// The callback's captures are in malloc memory, so a Root among them holds its block until the
+// listener's destructor has run.
 struct Listener {
   std::function<void()> callback;
 };
@@ -102,7 +103,8 @@ TEST_F(Matchers, FinalizersRunFirst) {
   EXPECT_THAT(document, IsCollectable());
 }
 
-// One collection lets go of one listener, and a chain of 40 outlasts an exhaustive one.
+// Each collection frees only one listener of a chain. A chain of 40 needs more rounds than one
+// exhaustive collection makes.
 TEST_F(Matchers, RootsThatDestructorsReleaseAreNoLeak) {
   for (const int listeners : {1, 40}) {
     autogc::Weak<Document> document;

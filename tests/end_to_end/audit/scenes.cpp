@@ -33,7 +33,7 @@ struct Editor {
   autogc::Member<Edit> undo_stack;
   autogc::Member<Document> current;
 };
-// What it holds can go only after its destructor has run.
+// A Pin's document can be freed only after the Pin's destructor has released the Root.
 struct Pin {
   autogc::Root<Document> document;
 };

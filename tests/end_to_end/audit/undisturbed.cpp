@@ -25,7 +25,8 @@ struct Connection {
   ~Connection() { const std::lock_guard lock(g_lock); }
 };
 
-// Its initialiser makes the zone, so the next global's destructor is registered after that.
+// This initialiser creates the zone. So g_connection's destructor is registered after the zone's
+// exit hook, and must still not run before the exit checkpoint.
 autogc::Root<Settings> g_settings = autogc::make<Settings>();
 autogc::Root<Connection> g_connection;
 

@@ -104,7 +104,7 @@ static void allocate_one(void) {
   objects[object_count++] = (struct Object){hide(object), words, first_word, 0};
 }
 
-/* To a base, a registered displacement, or anywhere inside. */
+/* Returns a pointer to an object's base, to a registered displacement, or anywhere inside it. */
 static void* some_pointer(void) {
   const struct Object* object = &objects[pick(object_count)];
   const size_t bytes = object->words * 8;
@@ -170,7 +170,7 @@ static NOINLINE void fill(void* volatile* slots) {
   for (int i = 0; i < 4; ++i) slots[i] = some_pointer();
 }
 
-/* What this frame holds is not scanned. */
+/* This runs inside GC_do_blocking, so its frame is not scanned. */
 static void* blocked(void* unused) {
   void* volatile slots[4];
   fill(slots);
@@ -266,7 +266,7 @@ int main(int argc, char** argv) {
   GC_disable();
   forget_the_dead();
 
-  /* Few enough that many pages stay unswept. */
+  /* We allocate so few objects that many pages stay unswept. */
   grow(500);
   start_threads();
   set_roots();

@@ -130,7 +130,8 @@ static NOINLINE void written_after_free(void) {
 
 static void wrong_heap_size(void) { *(GC_word*)dlsym(RTLD_DEFAULT, "GC_arrays") += 4096; }
 
-/* The count is the one number in libgc's state that adding a root raises by one. */
+/* Corrupts libgc's count of root ranges. To find the count, we add a root and look for the number
+   in libgc's state that has gone up by one. */
 static void too_many_roots(void) {
   unsigned* numbers = dlsym(RTLD_DEFAULT, "GC_arrays");
   Dl_info module;
@@ -167,7 +168,7 @@ static void* churn(void* unused) {
   return unused;
 }
 
-/* Never ends. Any process may attach. */
+/* Runs for ever, and lets any process attach. */
 static void busy(void) {
   prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY);
   pthread_t thread;

@@ -41,7 +41,8 @@ int main(int argc, char** argv) {
   zone = auto_zone_create_with_flags("app", AUTO_ZONE_PLAIN_STORES);
 
   tell("oldest", make_oldest());
-  tell("neighbour", auto_zone_malloc(zone, 5000)); /* Keeps its span from being used again. */
+  /* This block keeps the freed block's span from being used again. */
+  tell("neighbour", auto_zone_malloc(zone, 5000));
   void* forgotten = make_forgotten();
   churn();
   auto_zone_free(zone, forgotten);

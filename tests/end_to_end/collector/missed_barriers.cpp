@@ -27,8 +27,9 @@ autogc::Root<Car> g_car;
       autogc::make<Tyre>();
 }
 
-// The marker asks for an object's layout when it comes to scan it. That is after the car, which
-// leads to it, and before it has found the tyre, which the object holds.
+// The car points to an object, which holds the tyre. The marker asks for the object's layout after
+// it has scanned the car and before it has found the tyre. So the layout callback can move the tyre
+// into the car, where the marker will not look again.
 [[gnu::noinline]] void move_tyre_behind_the_marker() {
   auto_zone_t* zone = autogc::default_zone();
   auto** object =

@@ -62,7 +62,7 @@ Block& add_block(int zone, bool retained) {
   return blocks[block_count++];
 }
 
-// A third are interior.
+// Returns a pointer to the block. A third of these point into its middle.
 void* pointer_into(const Block& block) {
   return block.address() + (below(3) == 0 ? below(block.size) : 0);
 }
@@ -86,7 +86,7 @@ void link(const Block& from, const Block& to) {
   printf("store %p %d %p\n", from.address(), 8 * word, value);
 }
 
-// `zone_bits` are the zones whose collections look there.
+// `zone_bits` has a bit for each zone whose collections scan the slot.
 void report_root(const char* kind, const volatile void* slot, const void* value, int zone_bits) {
   printf("root %s %p %p %d\n", kind, const_cast<void*>(slot), value, zone_bits);
 }
@@ -133,14 +133,15 @@ void collect_all(auto_collection_mode_t mode) {
 void* build(void*) {
   for (auto_zone_t* zone : zones) {
     auto_zone_register_thread(zone);
-    // Words 1, 2 and 5, and all from 6 on. That is longer than some blocks.
+    // This layout scans words 1, 2 and 5, and all from 6 on. It is longer than some blocks.
     auto_zone_register_class(zone, &class_word, "Laid", (const unsigned char*)"\x12\x21", nullptr);
   }
   for (int i = 0; i < kSharedBlocks; ++i) {
     const Block& block = add_block(i % kZones, true);
     if (i < kSharedBlocks / 2)
       auto_zone_allocate_object(zones[block.zone], block.size, AUTO_MEMORY_SCANNED, false, true);
-    // Half are old, with holes between them; the others fill some of the holes.
+    // This collection makes the first half of the blocks old, with holes between them. The second
+    // half fills some of the holes.
     if (i == kSharedBlocks / 2) collect_all(AUTO_COLLECT_FULL_COLLECTION);
   }
   for (auto_zone_t* zone : zones) auto_collector_disable(zone);
@@ -241,7 +242,8 @@ void* hold(void* argument) {
   settle();
 }
 
-// Each on a stack of its own, since glibc would hand a finished thread's stack on.
+// We give each thread a stack of its own. glibc would reuse a finished thread's stack, with its
+// stale pointers.
 pthread_t start(void* (*run)(void*), uintptr_t argument) {
   pthread_attr_t attributes;
   pthread_attr_init(&attributes);

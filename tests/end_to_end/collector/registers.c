@@ -128,7 +128,7 @@ __attribute__((noinline)) static void hand_out_blocks(void) {
   }
   scrub_stack();
   int started = 0;
-  /* Backwards, so that those which spin come last. */
+  /* We start the threads in reverse order, so that the three that spin start last. */
   for (int index = 127; index >= 0; --index) {
     if (hidden_blocks[index] == 0) continue;
     pthread_t thread;

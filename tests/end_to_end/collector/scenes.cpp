@@ -212,7 +212,7 @@ void make_mistakes() {
   auto_zone_free(zone, freed);
   tell("freed", freed);
 
-  // These may be mistakes, but nothing says that they are.
+  // These stores may be mistakes, but no layout says that their slots hold pointers.
   g_list->number = reinterpret_cast<long>(new_shared_node("in_number"));
   static_cast<void**>(g_table[2])[5] = new_shared_node("in_untyped");
   *static_cast<void**>(g_table[3]) = new_shared_node("in_garbage");
@@ -250,7 +250,8 @@ void make_finalizable_garbage() {
   auto_zone_share(zone, closing);
   tell("closing", closing);
   tell("closing_child", *closing);
-  // The marker must ask about an object that is two steps from a root.
+  // The test stops in the layout callback, so the marker needs an object to ask about. This one is
+  // two steps from a root.
   store(&g_table[4], allocate(48, AUTO_OBJECT_SCANNED));
   store(g_table[4], &g_key);
 }
@@ -258,7 +259,8 @@ void make_finalizable_garbage() {
 }  // namespace
 
 int main() {
-  // Naming the symbol gives this program a stale copy of it, which the inspector must pass over.
+  // Using the symbol makes the linker give this program its own copy of the struct. That copy goes
+  // stale, and the inspector must not read it.
   if (auto_published_heap.magic != libauto::format::kMagic) abort();
   published =
       static_cast<libauto::format::PublishedHeap*>(dlsym(RTLD_NEXT, libauto::format::kSymbol));

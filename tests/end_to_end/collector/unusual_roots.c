@@ -116,8 +116,8 @@ static void take_and_stop(int signal_number) {
   taken_by_handler = block;
 }
 
-/* A fault's signal is not held off, so it arrives while this thread's roots are those of its call.
- */
+/* Raises a fault inside a collection. A fault's signal is not held off, so the handler runs while
+   the thread's roots are still those that it had when it called the collector. */
 static const unsigned char* interrupt(auto_zone_t* zone, void* object) {
   (void)zone, (void)object;
   raise(SIGFPE);

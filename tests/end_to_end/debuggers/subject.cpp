@@ -41,7 +41,9 @@ Node* cut_off_last() {
 
 // For breakpoints' conditions and commands.
 void received(Node* gift) {
-  g_calls += gift != nullptr;  // On its own line, or a breakpoint comes before the prologue.
+  // The body has a line of its own. Otherwise a breakpoint would stop before the prologue, where
+  // the argument cannot be read yet.
+  g_calls += gift != nullptr;
 }
 void visit(int round) {
   g_calls = round;  // Likewise.

@@ -18,7 +18,8 @@
 
 namespace app {
 
-// Tells the collector nothing, and unlike autogc::Allocator neither pads nor wipes.
+// An allocator that records no type. Unlike autogc::Allocator, it neither pads a buffer nor wipes
+// it.
 template <class T>
 struct Untyped {
   using value_type = T;

@@ -1,4 +1,5 @@
-/* What the naming tests' programs share. Each scene tells the test the last block of one path. */
+/* What the naming tests' programs share. Each scene builds one path, and prints the address of its
+   last block for the test. */
 #pragma once
 
 #include "auto_zone.h"

@@ -14,7 +14,8 @@ static void ignore_root(const void** slot, void* context) {
 int main(void) {
   g_leaf = told_leaf("leaf");
   gdb_roots(g_leaf);
-  /* This call reads inside the frozen copy, and the one above from outside it. */
+  /* auto_zone_visit runs the inspector inside the clone of this process, while gdb_roots reads the
+     clone from outside. The test needs both ways. */
   auto_zone_visitor_t visitor = {.version = sizeof visitor, .visit_root = ignore_root};
   auto_zone_visit(auto_default_zone(), &visitor);
   stop_here();

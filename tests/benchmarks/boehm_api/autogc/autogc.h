@@ -33,7 +33,8 @@ __attribute__((always_inline)) inline T* make(Arguments&&... arguments) {
   }
 }
 
-// It may be in malloc memory, so it keeps its pointer where the collector always looks.
+// A Root may be in malloc memory, which Boehm GC does not scan. So it keeps its pointer in an
+// uncollectable block.
 template <class T>
 class Root {
  public:
@@ -51,7 +52,7 @@ class Root {
   T** slot_ = nullptr;
 };
 
-// For one thread, and inside a block.
+// This Weak works only on one thread, and only as a field of a block.
 template <class T>
 class Weak {
  public:
@@ -67,7 +68,7 @@ class Weak {
 };
 
 inline void collect() { GC_gcollect(); }
-inline void register_thread() {}  // gc.h redirects pthread_create, which does it.
+inline void register_thread() {}  // gc.h redirects pthread_create, which registers the thread.
 
 template <class T>
 T* share(T* object) {

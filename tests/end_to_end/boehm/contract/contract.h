@@ -19,16 +19,16 @@ typedef struct {
 #define CASE(name) \
   { #name, name }
 
-/* Each ends with a case that has no name. */
+/* Each list ends with a case that has no name. */
 extern const Case allocation_cases[], finalizer_cases[], setting_cases[], thread_cases[];
 
 extern void* volatile g_slots[4];
 
 void collect(void);
-/* Allocates garbage, over whatever has been freed. */
+/* Allocates garbage, which overwrites whatever has been freed. */
 void churn(size_t bytes);
 
-/* An object is watched under one of 16 numbers. */
+/* Watches an object under an index below 16, so that a test can ask later whether it is alive. */
 void* watch(int index, void* object);
 int is_alive(int index);
 /* Stores a pointer into a new watched object. */

@@ -91,7 +91,7 @@ static NOINLINE void replace_and_remove(void) {
 
 static void revive(void* object, void* unused) {
   (void)unused;
-  CHECK(!is_alive(0)); /* Links go before revival. */
+  CHECK(!is_alive(0)); /* A link is cleared before a finalizer can revive its object. */
   g_slots[0] = object;
 }
 
@@ -113,7 +113,7 @@ static void unordered_finalizers(void) {
   make_ring(GC_register_finalizer_no_order, 1);
   scrub_stack();
   for (int i = 0; i < 256 && finalized[0] == 0; ++i) churn(1 << 20);
-  CHECK(strcmp(finalized, "r") == 0); /* From an allocation. */
+  CHECK(strcmp(finalized, "r") == 0); /* An allocation has run the finalizer. */
 }
 
 static int notices;
@@ -155,7 +155,8 @@ static void links(void) {
   CHECK(slots[0] == NULL && slots[1] != NULL && slots[2] != NULL);
   CHECK(GC_call_with_alloc_lock(read_link, &slots[2]) == g_slots[2]);
 
-  /* A dead holder's link must not clear whatever is put in its place. */
+  /* Once the block that holds a link has died, the link must not clear a word of a new block at the
+     same address. */
   long** fresh = GC_malloc(4000 * sizeof *fresh);
   for (int i = 0; i < 4000; ++i) *(fresh[i] = GC_malloc_atomic(8)) = 1;
   g_slots[1] = NULL;
