@@ -36,8 +36,8 @@ bool is_in_union(const std::string& field, std::string_view member) {
 }  // namespace
 
 HolderPattern::HolderPattern(const Heap& heap, Names& names, std::string written,
-                             Progress& progress)
-    : heap_(heap), names_(names), written_(std::move(written)) {
+                             Progress& progress, Match namesakes)
+    : heap_(heap), names_(names), written_(std::move(written)), namesakes_(namesakes) {
   for (FieldSpelling& spelling : read_as_field(written_)) {
     reads_as_field_ = true;
     add_field(std::move(spelling), progress);
@@ -113,7 +113,7 @@ Match HolderPattern::match(const RootName& root) {
   // In C, "session.user" may mean the struct's field although a variable is called "session" too.
   if (found == Match::kMaybe) found = names_a_type_ ? Match::kNo : doubt_depth();
   if (found == Match::kYes && !is_local(root) && variables_.chosen() != variable_of(root)) {
-    found = doubt_namesake(variables_, written_);
+    found = match_namesake(variables_, written_);
   }
   for (const Field& field : fields_) {
     if (!field.owner && match_field_name(root.member.field, field.spelling.member) == Match::kYes) {
@@ -145,7 +145,7 @@ Match HolderPattern::match_field(Field& field, const Reference& reference) {
   }
   const Match found = match_member(member, reference);
   if (found == Match::kYes && namesake != nullptr && field.in_use.chosen() != *namesake) {
-    return doubt_namesake(field.in_use, field.spelling.owner);
+    return match_namesake(field.in_use, field.spelling.owner);
   }
   return found;
 }
@@ -170,8 +170,12 @@ Match HolderPattern::doubt_depth() {
                "name the last field by its own type, as Type.field");
 }
 
-Match HolderPattern::doubt_namesake(const Candidates& candidates, const std::string& name) {
-  return doubt(candidates.describe(name), "write the name in full, starting with ::");
+Match HolderPattern::match_namesake(const Candidates& candidates, const std::string& name) {
+  if (namesakes_ != Match::kYes) {
+    return doubt(candidates.describe(name), "write the name in full, starting with ::");
+  }
+  if (!ambiguity_) ambiguity_ = candidates.describe(name);
+  return Match::kYes;
 }
 
 Match HolderPattern::doubt(std::string why, std::string cure) {

@@ -20,10 +20,13 @@ namespace inspector {
 
 class HolderPattern {
  public:
-  HolderPattern(const Heap& heap, Names& names, std::string written, Progress& progress);
+  // `namesakes` is what match() says of a slot of a candidate that was not chosen.
+  HolderPattern(const Heap& heap, Names& names, std::string written, Progress& progress,
+                Match namesakes = Match::kMaybe);
 
   const std::string& written() const { return written_; }
-  // "'cache' could be a::cache or b::cache". No slot then matches for certain.
+  // "'cache' could be a::cache or b::cache": no candidate was chosen, or match() has said kYes to
+  // a namesake.
   const std::optional<std::string>& ambiguity() const { return ambiguity_; }
   // Whether it is spelt like a field, whether or not any block has that field.
   bool reads_as_field() const { return reads_as_field_; }
@@ -56,12 +59,13 @@ class HolderPattern {
   Match match_field(Field& field, const Reference& reference);
   Match match_member(const std::string& member, const Reference& reference);
   Match doubt_depth();
-  Match doubt_namesake(const Candidates& candidates, const std::string& name);
+  Match match_namesake(const Candidates& candidates, const std::string& name);
   Match doubt(std::string why, std::string cure);
 
   const Heap& heap_;
   Names& names_;
   std::string written_;
+  Match namesakes_;
   bool reads_as_field_ = false;
   bool names_a_type_ = false;
   std::vector<Field> fields_;

@@ -1,7 +1,6 @@
 #include "debugger/analysis/ignore_filter.h"
 
 #include <algorithm>
-#include <optional>
 
 #include "debugger/analysis/holder_pattern.h"
 
@@ -54,7 +53,7 @@ struct IgnoreFilter::State {
 };
 
 IgnoreFilter::IgnoreFilter(const Heap& heap, Names& names, std::span<const std::string> words,
-                           Progress& progress)
+                           Progress& progress, Match namesakes)
     : state_(std::make_shared<State>(State{names})) {
   for (const std::string& word : words) {
     if (word == "doubtful") {
@@ -62,7 +61,7 @@ IgnoreFilter::IgnoreFilter(const Heap& heap, Names& names, std::span<const std::
     } else if (const unsigned kinds = kinds_called(word); kinds != 0) {
       state_->kinds |= kinds;
     } else {
-      state_->patterns.emplace_back(heap, names, word, progress);
+      state_->patterns.emplace_back(heap, names, word, progress, namesakes);
     }
   }
 }
@@ -96,11 +95,12 @@ Filter IgnoreFilter::unsure_filter() const {
 
 const std::vector<HolderPattern>& IgnoreFilter::patterns() const { return state_->patterns; }
 
-std::optional<std::string> IgnoreFilter::ambiguity() const {
+std::vector<std::string> IgnoreFilter::ambiguities() const {
+  std::vector<std::string> warnings;
   for (const HolderPattern& pattern : state_->patterns) {
-    if (pattern.ambiguity()) return pattern.ambiguity();
+    if (pattern.ambiguity()) warnings.push_back(*pattern.ambiguity() + ": each of them is ignored");
   }
-  return std::nullopt;
+  return warnings;
 }
 
 bool IgnoreFilter::needs_names() const { return state_->doubtful || !state_->patterns.empty(); }

@@ -2,11 +2,11 @@
 #pragma once
 
 #include <memory>
-#include <optional>
 #include <span>
 #include <string>
 #include <vector>
 
+#include "debugger/analysis/name_patterns.h"
 #include "debugger/graph/graph.h"
 #include "debugger/naming/names.h"
 
@@ -22,7 +22,7 @@ class HolderPattern;
 class IgnoreFilter {
  public:
   IgnoreFilter(const Heap& heap, Names& names, std::span<const std::string> words,
-               Progress& progress);
+               Progress& progress, Match namesakes = Match::kMaybe);
 
   // For Graph::without(). It may outlive this object, but not the heap or `names`.
   Filter filter() const;
@@ -30,8 +30,8 @@ class IgnoreFilter {
   Filter unsure_filter() const;
   // One for each word that is a variable or a field.
   const std::vector<HolderPattern>& patterns() const;
-  // Says what the first ambiguous word could mean. filter() takes such a word for none of them.
-  std::optional<std::string> ambiguity() const;
+  // A warning for each word that stood for several variables or fields.
+  std::vector<std::string> ambiguities() const;
   // The variables and fields that have matched nothing so far: a misspelling, or an empty slot.
   std::vector<std::string> unmatched() const;
   // Whether it goes by names, and not only by the kinds of roots.

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <deque>
+#include <iterator>
 
 #include "debugger/analysis/holder_pattern.h"
 #include "debugger/analysis/type_matcher.h"
@@ -26,6 +27,15 @@ bool has_component(std::string_view name, std::string_view field) {
     }
   }
   return false;
+}
+
+void describe_type(const TypeMatcher& type, Chosen& chosen) {
+  chosen.site_in_type = type.site();
+  // Only a block that comes from a site proves that the program has it.
+  chosen.knows_type = chosen.site_in_type.empty() ? type.is_known() : !chosen.blocks.empty();
+  chosen.ambiguous_type = type.ambiguity();
+  if (type.is_abbreviated()) chosen.abbreviated_type = type.meaning();
+  std::ranges::copy(type.namesake_warnings(), std::back_inserter(chosen.warnings));
 }
 
 }  // namespace
@@ -182,6 +192,7 @@ class Selector::Matcher {
         site_(selection.site),
         allow_untyped_(allow_untyped) {
     if (!selection.type.empty()) type_.emplace(heap_, names_, selection.type, owner.progress_);
+    type_has_site_ = type_ && !type_->site().empty();
   }
 
   Match match(BlockId id) {
@@ -198,8 +209,9 @@ class Selector::Matcher {
 
   // Says why match() is not sure of a block; false if it is.
   bool explain(BlockId block, Chosen& chosen) {
-    if (match_site(block) == Match::kMaybe) {
-      chosen.why_unsure = "some allocations were not recorded";
+    if (match_site(block) == Match::kMaybe ||
+        (type_has_site_ && match_type(block) == Match::kMaybe)) {
+      chosen.why_unsure = kSitesNotRecorded;
       chosen.cure = "start the program with AUTO_ALLOC_LOG=1";
     } else if (match_type(block) == Match::kMaybe) {
       chosen.why_unsure = type_->doubt();
@@ -213,7 +225,7 @@ class Selector::Matcher {
  private:
   Match match_type(BlockId block) {
     if (!type_) return Match::kYes;
-    if (!allow_untyped_) return type_->match(block);
+    if (!allow_untyped_ || type_has_site_) return type_->match(block);
     return type_->matches(block) ? Match::kYes : Match::kNo;
   }
 
@@ -232,6 +244,7 @@ class Selector::Matcher {
   SitePattern site_;
   bool allow_untyped_;
   std::optional<TypeMatcher> type_;
+  bool type_has_site_ = false;
   std::vector<std::optional<bool>> by_site_;
 };
 
@@ -254,8 +267,9 @@ Chosen Selector::choose(const Selection& selection, const std::vector<std::strin
     excuses.push_back({*allowance, Matcher(*this, allowance->selection, true),
                        ignore.back().empty() ? nullptr : &view(ignore)});
     const std::optional<TypeMatcher>& type = excuses.back().matcher.type();
-    if (const auto ambiguity = type ? type->ambiguity() : std::nullopt) {
-      throw Error("cannot tell what to allow: " + *ambiguity);
+    // Going by which candidate has blocks would excuse the leak of a namesake.
+    if (const auto ambiguity = type ? type->ambiguity_in_program() : std::nullopt) {
+      throw Error(fmt::format("cannot tell what line {} allows: {}", allowance->line, *ambiguity));
     }
   }
 
@@ -304,8 +318,12 @@ Chosen Selector::choose(const Selection& selection, const std::vector<std::strin
     }
   }
   const std::optional<TypeMatcher>& type = matcher.type();
-  chosen.knows_type = type && type->is_known();
-  if (type) chosen.ambiguous_type = type->ambiguity();
+  chosen.warnings = chosen.view->ambiguities();
+  for (const Excuse& excuse : excuses) {
+    if (excuse.without_holder == nullptr) continue;
+    std::ranges::copy(excuse.without_holder->ambiguities(), std::back_inserter(chosen.warnings));
+  }
+  if (type) describe_type(*type, chosen);
 
   // Asked last, since any of the reads above may have failed.
   chosen.blind_spots = heap_.blind_spots();

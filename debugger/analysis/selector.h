@@ -32,6 +32,9 @@ struct Chosen {
   std::optional<Path> path_through;
   bool knows_type = false;
   std::optional<std::string> ambiguous_type;
+  std::string abbreviated_type;  // What the type's name meant here, if it leaves out scopes.
+  std::string site_in_type;      // As in "<from cache.c:20>".
+  std::vector<std::string> warnings;
   // Whether something in the heap bears each name, which proves that the program has it.
   bool saw_site = false;
   bool saw_holder = false;

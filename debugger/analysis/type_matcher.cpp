@@ -56,7 +56,10 @@ bool TypeMatcher::read_untyped(std::string_view written) {
   const std::string inside = " " + std::string(written.substr(1, written.size() - 2));
   const std::size_t from = inside.find(kFrom);
   Untyped untyped;
-  if (from != std::string::npos) untyped.site.emplace(inside.substr(from + kFrom.size()));
+  if (from != std::string::npos) {
+    untyped.written_site = inside.substr(from + kFrom.size());
+    untyped.site.emplace(untyped.written_site);
+  }
   if (from != 0) {
     std::string digits = untyped.size = inside.substr(1, from - 1);
     std::erase(digits, ',');
@@ -107,6 +110,7 @@ void TypeMatcher::resolve(Progress& progress) {
   };
   const bool some_have_blocks = std::ranges::any_of(candidates, has_blocks);
   for (const auto& candidate : candidates) {
+    candidates_in_program_.add(candidate.second);
     if (!some_have_blocks || has_blocks(candidate)) candidates_.add(candidate.second);
   }
   if (const std::optional<std::string> chosen = candidates_.chosen()) {
@@ -118,6 +122,11 @@ void TypeMatcher::resolve(Progress& progress) {
 std::optional<std::string> TypeMatcher::ambiguity() const {
   if (!candidates_.is_ambiguous()) return std::nullopt;
   return candidates_.describe(spelling_.name());
+}
+
+std::optional<std::string> TypeMatcher::ambiguity_in_program() const {
+  if (!candidates_in_program_.is_ambiguous()) return std::nullopt;
+  return candidates_in_program_.describe(spelling_.name());
 }
 
 std::map<TypeId, std::string> TypeMatcher::find_other_meanings(Progress& progress) {
@@ -132,6 +141,16 @@ std::map<TypeId, std::string> TypeMatcher::find_other_meanings(Progress& progres
     if (name && has_wanted_length(type)) others.emplace(id, *name);
   }
   return others;
+}
+
+std::vector<std::string> TypeMatcher::namesake_warnings() const {
+  std::vector<std::string> warnings;
+  warnings.reserve(namesakes_.size());
+  for (const std::string& other : namesakes_) {
+    warnings.push_back(fmt::format("blocks of {} are left out: that is another type than {}", other,
+                                   spelling_.name()));
+  }
+  return warnings;
 }
 
 bool TypeMatcher::is_registered() const {
@@ -205,20 +224,24 @@ const TypeMatcher::Kinship& TypeMatcher::kinship(TypeId id) {
   return by_type_[id].emplace(found);
 }
 
-bool TypeMatcher::matches_untyped(BlockId block) {
+Match TypeMatcher::match_untyped(BlockId block) {
+  if (names_.type_of(block) != kNoType) return Match::kNo;
   const std::uint64_t size = heap_.extent(block).size();
   if (!untyped_->size.empty() && size != untyped_->bytes && format_bytes(size) != untyped_->size) {
-    return false;
+    return Match::kNo;
   }
-  if (!untyped_->site) return true;
+  if (!untyped_->site) return Match::kYes;
   const SiteId site = names_.site_of(block);
-  return site != kNoSite && !names_.site(site).empty() &&
-         untyped_->site->matches({names_.site(site).front()});
+  if (site == kNoSite || names_.site(site).empty()) {
+    doubt_ = kSitesNotRecorded;
+    return Match::kMaybe;
+  }
+  return untyped_->site->matches({names_.site(site).front()}) ? Match::kYes : Match::kNo;
 }
 
 bool TypeMatcher::matches(BlockId block) {
+  if (untyped_) return match_untyped(block) == Match::kYes;
   const TypeId type = names_.type_of(block);
-  if (untyped_) return type == kNoType && matches_untyped(block);
   return type != kNoType && is_known() && kinship(type).matches;
 }
 
@@ -245,6 +268,7 @@ bool TypeMatcher::may_hide_in(BlockId block, TypeId type) {
 }
 
 Match TypeMatcher::match(BlockId block) {
+  if (untyped_) return match_untyped(block);
   if (matches(block)) return Match::kYes;
   if (types_.empty()) return Match::kNo;
   const TypeId type = names_.type_of(block);

@@ -21,6 +21,8 @@
 
 namespace inspector {
 
+inline constexpr std::string_view kSitesNotRecorded = "some allocations were not recorded";
+
 class TypeMatcher {
  public:
   // An unqualified name means the type with exactly that name; else the only one that ends in it;
@@ -33,6 +35,12 @@ class TypeMatcher {
   bool is_known() const { return untyped_ || !accepted_.empty(); }
   // "'Node' could be a::Node or b::Node"; nothing unless the name is ambiguous.
   std::optional<std::string> ambiguity() const;
+  // The same, and also if the type was chosen only because it alone has blocks at this stop.
+  std::optional<std::string> ambiguity_in_program() const;
+  // Whether the name leaves out scopes, so that it may mean another type at another stop.
+  bool is_abbreviated() const { return candidates_.chosen().has_value(); }
+  // "cache.c:20" for "<from cache.c:20>"; empty for a name without a site.
+  std::string site() const { return untyped_ ? untyped_->written_site : ""; }
   // The qualified name of the type that was chosen.
   const std::string& meaning() const { return meaning_; }
   // The types of blocks that do not match although the name could mean them, or a base of them.
@@ -45,13 +53,14 @@ class TypeMatcher {
   Match match(BlockId block);
   // Why match() has said kMaybe: "the type is known only by inference".
   std::string_view doubt() const { return doubt_; }
-  // Of the types that matches() has refused, those that answers print under the same name.
-  const std::set<std::string>& namesakes() const { return namesakes_; }
+  // One for each type that matches() has refused, though answers print it under the same name.
+  std::vector<std::string> namesake_warnings() const;
 
  private:
   struct Untyped {
     std::string size;  // As it was written; empty for any.
     std::uint64_t bytes = 0;
+    std::string written_site;
     std::optional<SitePattern> site;
   };
   // All that match() needs to know of the blocks of one type.
@@ -65,7 +74,7 @@ class TypeMatcher {
   bool read_untyped(std::string_view written);
   void resolve(Progress& progress);
   void accept(const std::string& name, const std::optional<TypeName>& type);
-  bool matches_untyped(BlockId block);
+  Match match_untyped(BlockId block);
   const Kinship& kinship(TypeId id);
   bool has_wanted_length(const TypeName& type) const;
   bool is_accepted(const TypeName& type);
@@ -79,7 +88,8 @@ class TypeMatcher {
   std::set<std::string> accepted_;  // Qualified names: a type's, and its typedef's.
   std::string meaning_;
   Candidates candidates_;
-  std::vector<TypeName> types_;  // Every type that the name could mean.
+  Candidates candidates_in_program_;  // Also those without blocks.
+  std::vector<TypeName> types_;       // Every type that the name could mean.
   std::vector<std::optional<Kinship>> by_type_;
   std::set<std::string> namesakes_;
   std::optional<bool> lacks_debug_info_;

@@ -7,9 +7,7 @@ namespace inspector {
 View::View(Session& session, std::vector<std::string> ignored, const Filter& also)
     : session_(session),
       ignored_(std::move(ignored)),
-      ignore_(heap(), names(), ignored_, progress()) {
-  if (const auto ambiguity = ignore_.ambiguity())
-    throw Error("cannot tell what to ignore: " + *ambiguity);
+      ignore_(heap(), names(), ignored_, progress(), /*namesakes=*/Match::kYes) {
   for (const Filter& filter : {also, ignore_.filter()}) {
     if (!filter.empty()) graph_ = graph().without(filter, progress());
   }

@@ -42,6 +42,7 @@ class View {
   const std::vector<std::string>& ignored() const { return ignored_; }
   // The variables and fields to ignore that hold no block here.
   std::vector<std::string> unmatched() const { return ignore_.unmatched(); }
+  std::vector<std::string> ambiguities() const { return ignore_.ambiguities(); }
   bool ignores_by_name() const { return ignore_.needs_names(); }
 
   const Graph& graph() { return graph_ ? *graph_ : session_.graph(); }

@@ -92,7 +92,9 @@ void Auditor::read_baseline(const Rule& rule, RuleState& state) {
   session.report_progress_to(&progress_);
   Lexicon lexicon;
   Selector selector(session, lexicon);
-  state.starts[0] = take_start(choose(rule, selector));
+  const Chosen chosen = choose(rule, selector);
+  state.starts[0] = take_start(chosen);
+  if (!chosen.abbreviated_type.empty()) state.type_meanings.add(chosen.abbreviated_type);
   if (options_.wants_overview && !first_census_) {
     first_census_ = take_census(session.view());
     first_name_ = rule.baseline;
@@ -191,9 +193,15 @@ void Auditor::check_names(const Rule& rule, RuleState& state, const Chosen& chos
     if (!seen) name.doubt = (lexicon.*why_not)(session.names(), written);
     name.confirmed = !name.doubt;
   };
-  // A name that is ambiguous at one stop counts nothing there, whatever it meant at another.
+  if (!chosen.abbreviated_type.empty()) state.type_meanings.add(chosen.abbreviated_type);
+  // A name that is ambiguous at one stop counts nothing there, whatever it meant at another. One
+  // that changes its meaning between stops would compare two different types.
   if (chosen.ambiguous_type) {
     state.type = {.confirmed = true, .doubt = chosen.ambiguous_type};
+  } else if (state.type_meanings.is_ambiguous()) {
+    state.type = {.confirmed = true, .doubt = state.type_meanings.describe(rule.selection.type)};
+  } else if (!chosen.site_in_type.empty()) {
+    settle(state.type, chosen.site_in_type, chosen.knows_type, &Lexicon::why_no_site);
   } else {
     settle(state.type, rule.selection.type, chosen.knows_type, &Lexicon::why_no_type);
   }
@@ -204,6 +212,9 @@ void Auditor::check_names(const Rule& rule, RuleState& state, const Chosen& chos
     settle(state.ignored[word], word, !contains(unmatched, word), &Lexicon::why_no_holder);
   }
   state.saw_site |= chosen.saw_site;
+  for (const std::string& warning : chosen.warnings) {
+    warn(fmt::format("{}:{}: {}", file_.path, rule.line, warning));
+  }
 }
 
 void Auditor::update_overview(const Stop& stop) {

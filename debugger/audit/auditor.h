@@ -55,6 +55,7 @@ class Auditor {
     std::map<std::string, Verdict> verdicts;  // By checkpoint.
     std::map<std::uint64_t, Start> starts;    // By process. Key 0 has the latest from any process.
     NameCheck type, site, holder;
+    Candidates type_meanings;  // At every stop so far, and in the baseline.
     std::map<std::string, NameCheck> ignored;
     bool saw_site = false;
     bool has_compared = false;  // Growth was measured at least once.

@@ -86,6 +86,7 @@ std::unique_ptr<Result> run(Request& request) {
     result->example = explain_path(now, now.holders().path(paths[0].example));
   }
 
+  for (std::string& warning : now.ambiguities()) result->warnings.push_back(std::move(warning));
   for (const std::string& word : now.unmatched()) {
     if (std::count(unmatched_then.begin(), unmatched_then.end(), word) == 0) continue;
     result->warnings.push_back(changes_nothing(word));

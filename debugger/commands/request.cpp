@@ -130,6 +130,7 @@ std::vector<std::string> Request::warnings() const {
   if (!filtered_view_) return {};
   std::vector<std::string> words = filtered_view_->unmatched();
   for (std::string& word : words) word = changes_nothing(word);
+  for (std::string& warning : filtered_view_->ambiguities()) words.push_back(std::move(warning));
   return words;
 }
 

@@ -6,7 +6,6 @@ namespace inspector {
 
 TypeOption::TypeOption(Request& request, const std::string& written)
     : session_(request.session()),
-      written_(written),
       matcher_(session_.heap(), session_.names(), written, session_.progress()) {
   if (const auto ambiguity = matcher_.ambiguity()) throw Error(*ambiguity);
   if (matcher_.is_known()) return;
@@ -31,9 +30,8 @@ std::string TypeOption::why_some_may_be_missed() {
 }
 
 void TypeOption::add_warnings(Result& result) const {
-  for (const std::string& other : matcher_.namesakes()) {
-    result.warnings.push_back(
-        fmt::format("blocks of {} are left out: that is another type than {}", other, written_));
+  for (std::string& warning : matcher_.namesake_warnings()) {
+    result.warnings.push_back(std::move(warning));
   }
 }
 

@@ -26,7 +26,6 @@ class TypeOption {
 
  private:
   Session& session_;
-  std::string written_;
   TypeMatcher matcher_;
   std::uint64_t unsure_count_ = 0;
 };

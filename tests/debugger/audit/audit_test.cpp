@@ -121,9 +121,58 @@ TEST_F(Audits, DoNotPassOnOneMeaningOfAnAmbiguousName) {
   expect(audit("type='PdfDocument'\nmax_count=0\nheld_through='a::recent'"), 0);
   expect(audit("type='PdfDocument'\nmax_count=0\nheld_through='b::recent'"), 1);
   expect(audit("type='Editor'\nmax_count=0\nheld_through='recent'"), 0);
-  expect(audit("type='PdfDocument'\nmax_count=0\nignore=['g_cache', 'recent']"), 2, candidates);
-  EXPECT_THAT(run({"top", "--ignore", "recent"}).error, HasSubstr(candidates));
   EXPECT_THAT(run({"block", "recent"}).error, HasSubstr(candidates));
+}
+
+TEST_F(Audits, IgnoreEveryMeaningOfANameAndListThem) {
+  heap->add_global("a::recent", heap->add("Page"));
+  heap->add_global("b::recent", heap->add("Page"));
+  const std::string warning = "could be a::recent or b::recent: each of them is ignored";
+  expect(audit("type='Page'\nmax_count=0\nignore='recent'"), 0, warning);
+  expect(audit("type='Page'\nmax_count=0\n[[allow]]\nreason='x'\nheld_through='recent'"), 0,
+         warning);
+  expect(audit("type='Page'\nmax_count=0\nignore='a::recent'"), 1);
+  EXPECT_THAT(run({"top", "--ignore", "recent"}).text, HasSubstr(warning));
+  heap->add_global("recent", heap->add("Page"));
+  expect(audit("type='Page'\nmax_count=0\nignore='recent'"), 0, "each of them is ignored");
+  expect(audit("type='Page'\nmax_count=1\nignore='::recent'"), 1, "2 Page blocks");
+}
+
+TEST_F(Audits, CheckASiteThatIsPartOfATypesName) {
+  const BlockId text = heap->references_from(document).front().to;
+  const std::string none_from = "max_count=0\nallow_untyped=true\ntype='<from ";
+  expect(audit(none_from + "editor.cpp:20>'"), 2, "some allocations were not recorded");
+  heap->set_site(text, {"open_document", "src/editor.cpp", 20});
+  expect(audit(none_from + "editor.cpp:20>'"), 1);
+  expect(audit(none_from + "editor.cpp:21>'"), 0);
+  expect(audit(none_from + "editr.cpp:20>'"), 2, "no function or source file 'editr.cpp:20'");
+}
+
+TEST_F(Audits, DoNotCompareTwoTypesOfOneName) {
+  const BlockId first = heap->add("a::Font");
+  const BlockId second = heap->add("b::Font");
+  heap->add_global("g_first", first);
+  heap->add_global("g_second", second);
+  const TypeId b_font = heap->entries[second].type;
+  heap->entries[second].type = heap->entries[first].type;
+  run({"snapshot", "before"});
+  const std::string rule = "type='Font'\nbaseline='before'\nmax_count_growth=0";
+  expect(audit(rule), 0);
+  heap->entries[first].type = heap->entries[second].type = b_font;
+  expect(audit(rule), 2, "'Font' could be a::Font or b::Font");
+}
+
+TEST_F(Audits, WarnOfANamesakeThatIsNotCounted) {
+  heap->add_global("g_other", heap->add("other"));
+  type("other") = {"Edit", "app::Edit", {}, 32, Evidence::kRegistered};
+  expect(audit("type='Edit'\nmax_count=1"), 0, "r.toml:1: blocks of app::Edit are left out");
+}
+
+TEST_F(Audits, DoNotAllowWhicheverNamesakeHasBlocks) {
+  heap->types.push_back({"Font", "a::Font", {}, 48, Evidence::kRegistered});
+  heap->add_global("g_leaked", heap->add("b::Font"));
+  expect(audit("max_count=6\n[[allow]]\nreason='cached'\ntype='Font'"), 2,
+         "'Font' could be a::Font or b::Font");
 }
 
 TEST_F(Audits, ListTheCandidatesForAnAmbiguousAllowance) {
