@@ -21,10 +21,15 @@ struct Amount {
 struct Retained {
   std::uint64_t bytes = 0;
   std::uint64_t blocks = 0;
+  std::uint64_t malloc_bytes = 0;   // Beside `bytes`: malloc memory that only blocks own.
+  bool knows_malloc_bytes = false;  // False for a snapshot that has no malloc memory.
 
+  std::uint64_t all_bytes() const { return bytes + malloc_bytes; }
   Retained& operator+=(const Retained& more) {
     bytes += more.bytes;
     blocks += more.blocks;
+    malloc_bytes += more.malloc_bytes;
+    knows_malloc_bytes |= more.knows_malloc_bytes;
     return *this;
   }
 };

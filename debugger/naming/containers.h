@@ -11,6 +11,18 @@
 
 namespace inspector {
 
+// How firmly a slot holds the malloc memory that it points to, the firmest first.
+enum class Hold : std::uint8_t {
+  kOwner,     // It alone frees it: a unique_ptr, or a container's or a std::function's own pointer.
+  kShared,    // A shared_ptr.
+  kPointer,   // A plain pointer, which may own it or only look at it.
+  kUnknown,   // A word of no known type.
+  kDoubtful,  // A word that is declared as a number.
+  // It holds nothing, whatever is in it: spare capacity, a popped element, an inactive member of a
+  // variant, a weak_ptr, a pointer past the end.
+  kNone,
+};
+
 // What a slot's type says about the memory that starts where the slot points.
 struct Link {
   enum class Kind : std::uint8_t {
@@ -25,6 +37,7 @@ struct Link {
   };
   Kind kind = Kind::kNone;
   const Type* target = nullptr;
+  Hold hold = Hold::kUnknown;  // It may be set although `kind` is kNone, as for a void pointer.
 
   bool is_vector() const { return kind >= Kind::kVectorBegin; }
   // How far this slot is from its vector's first.

@@ -74,8 +74,8 @@ class DebugInfoNames final : public Names {
       const Address slot = heap_.extent(reference.from).begin + reference.offset;
       Link link;
       if (reference.kind != ReferenceKind::kAssociation) {
-        link = shapes_.link(shape, reference.offset);
-        hop.slot = shapes_.slot(shape, reference.offset);
+        link = shapes_.link(shape, slot - reference.offset, reference.offset);
+        hop.slot = shapes_.slot(shape, slot - reference.offset, reference.offset);
         if (reference.kind != ReferenceKind::kConservative) trust(hop.slot);
         shapes_.check_vector_end(link, slot, heap_.extent(reference.to).begin, hop.slot);
       }
@@ -95,11 +95,12 @@ class DebugInfoNames final : public Names {
                      double(offset) / double(heap_.extent(block).size()));
     }
     const ShapeId shape = shape_of(block);
-    SlotName name = shapes_.slot(shape, offset);
+    const Address start = heap_.extent(block).begin;
+    SlotName name = shapes_.slot(shape, start, offset);
     if (name.pointerness == Pointerness::kNotPointer) {
       const Scanning scanning = heap_.block(block).scanning;
       if (scanning == Scanning::kLayout || scanning == Scanning::kAllPointers) trust(name);
-    } else if (const Link link = shapes_.link(shape, offset); link.is_vector()) {
+    } else if (const Link link = shapes_.link(shape, start, offset); link.is_vector()) {
       const Address slot = heap_.extent(block).begin + offset;
       const Address value = symbols_.modules().target().read_value<Address>(slot).value_or(0);
       if (const BlockId held = heap_.find(value); held != kNoBlock) {

@@ -49,7 +49,7 @@ Holders::RootLink Holders::link(const Root& root) {
   const OutsideMemory::Object* object =
       outside_.find(root.slot, OutsideMemory::Reach::kFromVariables);
   if (object == nullptr) return {};
-  return {shapes_.link(object->shape, root.slot - object->range.begin)};
+  return {shapes_.link(object->shape, object->range.begin, root.slot - object->range.begin)};
 }
 
 std::optional<RootName> Holders::name_variable(const Root& root) {
@@ -75,7 +75,7 @@ std::optional<RootName> Holders::name_in_block(Address slot, const ShapeOf& shap
   if (shapes_.type_id(shape) == kNoType) return std::nullopt;
   const Address start = heap_.extent(owner).begin;
   return RootName{fmt::format("({} {})", shapes_.type(shapes_.type_id(shape)).name, hex(start)),
-                  shapes_.slot(shape, slot - start)};
+                  shapes_.slot(shape, start, slot - start)};
 }
 
 // What the program would write after a pointer to `object` to reach `slot`: "->next", "[3]".
@@ -83,7 +83,7 @@ std::string Holders::step_through(const OutsideMemory::Object& object, Address s
   const Shape& shape = shapes_[object.shape];
   const std::uint64_t offset = slot - object.range.begin;
   if (shape.element == nullptr) return fmt::format("->+{}", offset);
-  const SlotName name = shapes_.slot(object.shape, offset);
+  const SlotName name = shapes_.slot(object.shape, object.range.begin, offset);
   if (name.container_detail) return {};
   if (shapes_.slots().is_node(*shape.element)) {
     constexpr std::string_view kValue = "value";
@@ -103,7 +103,8 @@ std::optional<RootName> Holders::name(const Root& root, OutsideMemory::Reach rea
   outside_.walk_from_variables();
   const OutsideMemory::Object* object = outside_.find(root.slot, reach);
   if (object == nullptr) return std::nullopt;
-  SlotName member = shapes_.slot(object->shape, root.slot - object->range.begin);
+  SlotName member =
+      shapes_.slot(object->shape, object->range.begin, root.slot - object->range.begin);
 
   // We follow each object's holder back to a variable. Objects whose ranges overlap can make that
   // go in a circle, so the number of steps is limited.

@@ -84,7 +84,7 @@ void Inference::spread_from(BlockId id) {
   const AddressRange range{block.address, block.address + block.size};
   memory_.for_each_word(range, [&](Address slot, Address value) {
     if (value == 0 || range.contains(value)) return;
-    const Link link = shapes_.link(shape, slot - range.begin);
+    const Link link = shapes_.link(shape, range.begin, slot - range.begin);
     if (link.kind != Link::Kind::kNone) claims_.push_back({{link, slot, value}});
     if (claims_.size() < kClaimsPerBatch) return;
     settle_claims();

@@ -16,6 +16,8 @@
 
 namespace inspector {
 
+struct Overlay;
+
 using TypeId = std::uint32_t;
 using SiteId = std::uint32_t;
 inline constexpr TypeId kNoType = 0;
@@ -38,6 +40,11 @@ struct SlotName {
   Pointerness pointerness = Pointerness::kUnknown;
   std::string doubt;  // Why the program may not mean this reference: "is a long, not a pointer".
   bool container_detail = false;  // A link inside a standard container, which text may fold away.
+  // The slot is in an element of a standard container, in memory that the container allocated.
+  bool in_container = false;
+  // The key of a map's element, as a program would write it: 42, or "main" with its quotes. Only
+  // Names::path() gives one. A key is the program's data, so a snapshot never has any.
+  std::string key;
 };
 
 // A field as it is written after its owner: ".next", "[3]".
@@ -112,6 +119,13 @@ class Names {
 
   virtual SiteId site_of(BlockId block) = 0;
   virtual const std::vector<SourceLocation>& site(SiteId site) = 0;  // Innermost first.
+
+  // The program's malloc memory; null for a snapshot that has none. The first call reads all of it.
+  // From then on, a chunk's node may stand for a block in the calls above, and an anchor for a
+  // root.
+  virtual const Overlay* overlay() { return nullptr; }
+  // Whether a root's slot may be in a block or a chunk. It is quick: it does not need the overlay.
+  virtual bool may_have_owner(const Root& /*root*/) { return false; }
 
   // Names a slot outside the heap as a root there would be named; nothing if it is in no global,
   // stack or thread storage.

@@ -73,7 +73,8 @@ void OutsideMemory::follow(Link link, const Root& holder) {
     // object from another allocator. Behind a container's link it is the container's own end node.
     const auto size = malloc_size(value);
     if (!size && link.kind != Link::Kind::kPointer) return;
-    range = {value, value + size.value_or(shapes_.size_of_one(link))};
+    range = {value,
+             value + size.value_or(shapes_.extent_by_type({link, holder.slot, value}).size())};
   }
   if (range.empty() || range.end > region->range.end) return;
   const ShapeId shape = shapes_.implied(link, holder.slot, value, range);
@@ -102,14 +103,14 @@ void OutsideMemory::walk_untyped() {
 }
 
 void OutsideMemory::scan(Root place, std::uint64_t size, ShapeId shape, std::uint64_t offset) {
-  if (place.kind == RootKind::kRegister) return follow(shapes_.link(shape, offset), place);
+  if (place.kind == RootKind::kRegister) return follow(shapes_.link(shape, 0, offset), place);
   const Address start = place.slot;
   const std::uint64_t words = std::min({size / kWordBytes, kMostWordsOfOneObject, words_left_});
   for (std::uint64_t word = 0; word < words; ++word) {
     place.slot = start + word * kWordBytes;
     place.value = memory_.word(place.slot).value_or(0);
     if (place.value >= kTargetPageBytes)
-      follow(shapes_.link(shape, offset + word * kWordBytes), place);
+      follow(shapes_.link(shape, start - offset, offset + word * kWordBytes), place);
   }
   words_left_ -= words;
 }

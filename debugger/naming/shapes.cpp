@@ -233,7 +233,17 @@ ShapeId Shapes::merge(ShapeId held_id, ShapeId claimed_id) {
   return result = add(*merged);
 }
 
-Link Shapes::link(ShapeId id, std::uint64_t offset) {
+AddressRange Shapes::extent_by_type(const TypedPointer& pointer) {
+  const Link link = pointer.link;
+  if (link.kind == Link::Kind::kVectorBegin) return vector_buffer(link, pointer.slot);
+  if (link.kind != Link::Kind::kPointer) return {};
+  const std::uint64_t size = types_.defined(*link.target).size;
+  return size > 1 ? AddressRange{pointer.value, pointer.value + size} : AddressRange();
+}
+
+std::string Shapes::key_of(ShapeId /*id*/, Address /*start*/) { return {}; }
+
+Link Shapes::link(ShapeId id, Address /*start*/, std::uint64_t offset) {
   const Shape& shape = (*this)[id];
   if (shape.element == nullptr || offset < shape.header_bytes) return {};
   offset -= shape.header_bytes;
@@ -252,7 +262,7 @@ SlotName Shapes::slot_of_single(Entry& entry, std::uint64_t offset) {
   return name;
 }
 
-SlotName Shapes::slot(ShapeId id, std::uint64_t offset) {
+SlotName Shapes::slot(ShapeId id, Address /*start*/, std::uint64_t offset) {
   const Shape& shape = (*this)[id];
   if (shape.element == nullptr || offset < shape.header_bytes) return {};
   offset -= shape.header_bytes;
@@ -262,6 +272,7 @@ SlotName Shapes::slot(ShapeId id, std::uint64_t offset) {
   SlotName name;
   if (!is_byte(*shape.element)) name = slots_.name(*shape.element, offset % shape.element->size);
   const bool needs_dot = !name.field.empty() && name.field.front() != '[';
+  name.in_container = shape.in_use != Shape::kAllInUse;
   name.field = fmt::format("[{}]{}{}", index, needs_dot ? "." : "", name.field);
   if (index >= shape.in_use) {
     name.doubt = fmt::format("is unused capacity of a vector of size {}", shape.in_use);

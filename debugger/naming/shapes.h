@@ -46,15 +46,20 @@ class Shapes {
   ShapeId implied(Link link, Address slot, Address value, AddressRange memory);
   // A vector's buffer up to its capacity, from any of its three slots; empty if they make no sense.
   AddressRange vector_buffer(Link link, Address slot);
-  std::uint64_t size_of_one(Link link) { return types_.defined(*link.target).size; }
+  // The memory that a pointer leads to, going by its type alone; empty if that does not tell.
+  AddressRange extent_by_type(const TypedPointer& pointer);
   // `id` with the other shape's element, if the two elements are the same type; else `id`.
   ShapeId with_layout_of(ShapeId id, ShapeId other);
   // Weighs a new claim about a block against what was held so far. Returns the one that says more,
   // or kDisputedShape if they contradict each other and neither has better evidence.
   ShapeId merge(ShapeId held, ShapeId claimed);
 
-  Link link(ShapeId id, std::uint64_t offset);
-  SlotName slot(ShapeId id, std::uint64_t offset);
+  // `start` is the address of the memory that has this shape. It is 0 for a variable that does not
+  // lie in memory as a whole.
+  Link link(ShapeId id, Address start, std::uint64_t offset);
+  SlotName slot(ShapeId id, Address start, std::uint64_t offset);
+  // SlotName::key for a map's node; empty for any other shape, and for other kinds of key.
+  std::string key_of(ShapeId id, Address start);
   // A full vector's end pointer points just past its buffer, and so at the next block. Adds a doubt
   // to `name` if that is how this slot comes to hold `block`.
   void check_vector_end(Link link, Address slot, Address block, SlotName& name);

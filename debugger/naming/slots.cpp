@@ -83,11 +83,13 @@ void Slots::reach_pointer(const Type& pointer, Descent& descent) {
   descent.name.pointerness = Pointerness::kPointer;
   if (const auto inner = containers_.inner_link(pointer)) {
     descent.link = *inner;
+    descent.link.hold = Hold::kOwner;
     descent.name.container_detail = true;
   } else if (descent.core != nullptr) {
     descent.link = containers_.link(*descent.container, *descent.core, descent.member);
+    descent.link.hold = Hold::kOwner;
   } else if (pointer.target->kind != TypeKind::kOpaque && !is_private_to_library(*pointer.target)) {
-    descent.link = {Link::Kind::kPointer, pointer.target};
+    descent.link = {Link::Kind::kPointer, pointer.target, Hold::kPointer};
   }
 }
 

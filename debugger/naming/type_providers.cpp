@@ -63,6 +63,10 @@ ShapeId TypeProviders::with_pointer(ShapeId believed, BlockId block, const Typed
   return believed;
 }
 
+ShapeId TypeProviders::of_chunk(AddressRange chunk, const TypedPointer& pointer) {
+  return shapes_.implied(pointer.link, pointer.slot, pointer.value, chunk);
+}
+
 TypeName TypeProviders::describe(const Type& type) {
   for (const auto& provider : providers_) {
     if (provider->recognises(type.qualified_name, &type)) {

@@ -26,6 +26,9 @@ class TypeProviders {
   // whether that adds to what was `believed`, or disputes it.
   ShapeId with_pointer(ShapeId believed, BlockId block, const TypedPointer& pointer);
 
+  // The shape of malloc memory, by what it holds and by a pointer into it, which may have no type.
+  ShapeId of_chunk(AddressRange chunk, const TypedPointer& pointer);
+
   // These two give a type with the best evidence that a block of it would have.
   TypeName describe(const Type& type);
   std::optional<TypeName> find(std::string_view qualified_name);
