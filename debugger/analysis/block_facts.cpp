@@ -10,6 +10,7 @@ BlockFacts gather_facts(Session& session, BlockLabel label) {
   const Heap& heap = session.heap();
   BlockFacts facts{.block = heap.block(label.id)};
   facts.label = std::move(label);
+  if (facts.label.in_malloc) return facts;
   if (facts.block.zone < heap.zones().size()) facts.zone = heap.zones()[facts.block.zone].name;
   facts.among_zones = heap.zones().size() > 1;
   facts.has_age = heap.capabilities().tells_ages;

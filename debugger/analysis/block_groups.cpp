@@ -28,6 +28,7 @@ GroupId BlockGroups::of_block(BlockId block) {
     if (by_type_[type] == 0) by_type_[type] = named(without_indexes(names_.type(type).name));
     return by_type_[type];
   }
+  if (block >= heap_.first_chunk()) return named("(malloc memory)");
   const std::uint64_t size = heap_.extent(block).size();
   const SiteId site = names_.site_of(block);
   GroupId& group = by_size_and_site_[{size, site}];
@@ -43,6 +44,10 @@ GroupId BlockGroups::of_root(const Root& root) {
   if (root.kind == RootKind::kRetained) return named("(retained)");
   if (root.kind == RootKind::kFinalizer) return named("(kept for a finalizer)");
   const RootLabel label = label_root(session_, root);
+  if (label.why_unowned && label.why_unowned != OwnerKind::kVariable) {
+    return named(fmt::format("({}: {})", owner_kind_name(*label.why_unowned),
+                             without_indexes(label.variable())));
+  }
   if (root.kind == RootKind::kStack || root.kind == RootKind::kRegister) {
     const std::string& function = label.name.function;
     return named(function.empty() ? "(stacks)" : fmt::format("(stack of {})", function));

@@ -21,7 +21,6 @@ struct Ranked {
 FoundBlocks find_blocks(View& view, const std::function<bool(BlockId, const Block&)>& is_wanted,
                         BlockOrder order, std::uint64_t limit) {
   const Heap& heap = view.heap();
-  const Dominators* dominators = order == BlockOrder::kRetainedBytes ? &view.dominators() : nullptr;
   FoundBlocks found;
   std::vector<Ranked> best;  // A heap with the last of them on top.
   for (BlockId id = 0, count = heap.block_count(); id < count; ++id) {
@@ -29,7 +28,7 @@ FoundBlocks find_blocks(View& view, const std::function<bool(BlockId, const Bloc
     const Block block = heap.block(id);
     if (!is_wanted(id, block)) continue;
     found.amount += {1, block.size};
-    const Ranked ranked{dominators != nullptr               ? dominators->retained(id).bytes
+    const Ranked ranked{order == BlockOrder::kRetainedBytes ? view.retained(id).bytes
                         : order == BlockOrder::kSize        ? block.size
                         : order == BlockOrder::kRetainCount ? block.retain_count
                                                             : 0,

@@ -67,7 +67,8 @@ std::vector<CensusRow> rows_of(const Counter& counter, Label label) {
 
 }  // namespace
 
-Census take_census(View& view, std::span<const BlockId> blocks) {
+Census take_census(View& asked, std::span<const BlockId> blocks) {
+  View& view = asked.for_holders();
   Names& names = view.names();
   BlockGroups groups(view.session());
   GroupTree tree(kMaxDepth);

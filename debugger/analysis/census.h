@@ -28,7 +28,7 @@ struct Census {
 };
 
 // The blocks must be reachable.
-Census take_census(View& view, std::span<const BlockId> blocks);
+Census take_census(View& asked, std::span<const BlockId> blocks);
 // Of all the reachable blocks, or those of one zone. A zone goes by its name here, since its number
 // may differ between runs.
 Census take_census(View& view, const std::optional<std::string>& zone = {});

@@ -2,8 +2,10 @@
 
 #include <algorithm>
 
+#include "debugger/analysis/owners.h"
 #include "debugger/analysis/view.h"
 #include "debugger/graph/list_checker.h"
+#include "debugger/graph/overlay_heap.h"
 
 namespace inspector {
 namespace {
@@ -32,8 +34,9 @@ bool type_crosses_gap(const NamedPath& head, const Path& path, ListChecker& list
                        head.references[head.gap_after], progress);
 }
 
-NamedPath name_path(const Graph& graph, Names& names, const Path& path, std::size_t max_hops,
-                    ListChecker& lists, Progress& progress) {
+// `last_slot`, if there is one, is the slot to take in the last step, which may have several.
+NamedPath name_path(const Graph& graph, Names& names, const Path& path, const Reference* last_slot,
+                    std::size_t max_hops, ListChecker& lists, Progress& progress) {
   const Root* root = path.root ? &*path.root : nullptr;
   const std::span<const BlockId> blocks = path.blocks;
   const std::size_t each_end = std::max(kNamedAtEachEnd, max_hops / 2 + 1);
@@ -46,6 +49,7 @@ NamedPath name_path(const Graph& graph, Names& names, const Path& path, std::siz
       named.references.insert(named.references.end(), links.begin(), links.end());
       rest = rest.subspan(links.size());
     }
+    if (last_slot != nullptr) named.references.back() = *last_slot;
     named.names = names.path(root, blocks.front(), named.references);
     return named;
   }
@@ -56,7 +60,8 @@ NamedPath name_path(const Graph& graph, Names& names, const Path& path, std::siz
                   .gap_after = each_end - 1,
                   .gap = blocks.size() - 2 * each_end};
   named.names = names.path(root, blocks.front(), named.references);
-  const std::vector<Reference> tail_links = graph.links_along(tail);
+  std::vector<Reference> tail_links = graph.links_along(tail);
+  if (last_slot != nullptr) tail_links.back() = *last_slot;
   named.blocks.insert(named.blocks.end(), tail.begin(), tail.end());
   named.references.insert(named.references.end(), tail_links.begin(), tail_links.end());
   if (type_crosses_gap(named, path, lists, progress)) {
@@ -81,23 +86,31 @@ struct Step {
   std::uint64_t repeats = 1;
   std::uint32_t period = 1;
   std::uint64_t omitted_after = 0;
+  std::string subscript;  // The element of a container in malloc memory that its slot leads to.
 };
 
 class Folder {
  public:
   Folder(const Heap& heap, const NamedPath& path) : heap_(heap), path_(path) {}
 
-  // With `hide_containers`, the links inside a container become part of the step that owns it.
-  std::vector<Step> steps(bool hide_containers) const {
+  // With `hide_containers`, the links inside a container become part of the step that owns it, and
+  // so does its element if that is in malloc memory. With `root_subscript`, the root may own it.
+  std::vector<Step> steps(bool hide_containers, std::string* root_subscript = nullptr) const {
     std::vector<Step> steps;
     for (std::size_t hop = 0; hop < path_.blocks.size(); ++hop) {
       const SlotName& slot = path_.names[hop].slot;
-      const bool is_inner = hide_containers && slot.container_detail && slot.doubt.empty() &&
-                            !steps.empty() && steps.back().omitted_after == 0 &&
-                            hop + 1 < path_.blocks.size();
-      if (is_inner) {
+      const bool is_chunk = path_.blocks[hop] >= heap_.first_chunk();
+      const bool is_element = is_element_in_malloc(heap_, path_.blocks[hop], slot);
+      const bool is_inner = hide_containers && hop + 1 < path_.blocks.size() &&
+                            (is_element || (slot.container_detail && slot.doubt.empty()));
+      const std::string subscript = is_inner && is_element ? subscript_of(slot) : "";
+      if (is_inner && !steps.empty() && steps.back().omitted_after == 0) {
         ++steps.back().covered;
-        ++steps.back().inner_blocks;
+        steps.back().inner_blocks += is_chunk ? 0 : 1;
+        steps.back().subscript += subscript;
+      } else if (is_inner && steps.empty() && is_chunk && root_subscript != nullptr) {
+        *root_subscript += subscript;
+        continue;
       } else {
         steps.push_back({.hop = hop});
       }
@@ -144,7 +157,8 @@ class Folder {
     const Reference& from_a = path_.references[earlier.hop];
     const Reference& from_b = path_.references[later.hop];
     return a.type == b.type && from_a.offset == from_b.offset && from_a.kind == from_b.kind &&
-           a.slot.field == b.slot.field && a.slot.doubt == b.slot.doubt &&
+           earlier.subscript == later.subscript && a.slot.field == b.slot.field &&
+           a.slot.doubt == b.slot.doubt &&
            (a.type != kNoType || heap_.block(from_a.from).size == heap_.block(from_b.from).size);
   }
 
@@ -171,22 +185,16 @@ void shorten(std::vector<Step>& steps, std::size_t most) {
   steps.erase(steps.begin() + std::ptrdiff_t(head), steps.begin() + std::ptrdiff_t(tail));
 }
 
-}  // namespace
-
-ExplainedPath explain_path(View& view, const Path& path, const PathLimits& limits) {
-  ListChecker lists(view.heap());
-  return explain_path(view, path, limits, lists);
-}
-
-ExplainedPath explain_path(View& view, const Path& path, const PathLimits& limits,
-                           ListChecker& lists) {
+ExplainedPath explain_hops(View& view, const Path& path, const Reference* last_slot,
+                           const PathLimits& limits, ListChecker& lists) {
   const Heap& heap = view.heap();
-  const NamedPath named =
-      name_path(view.graph(), view.names(), path, limits.max_hops, lists, view.progress());
+  const NamedPath named = name_path(view.graph(), view.names(), path, last_slot, limits.max_hops,
+                                    lists, view.progress());
   const auto label = [&](const Step& step) {
     Hop hop{label_block(view.session(), named.blocks[step.hop], named.names[step.hop].type)};
     if (step.hop < named.references.size()) {
       hop.slot = label_slot(heap, named.references[step.hop], named.names[step.hop].slot);
+      if (!step.subscript.empty()) hop.slot->name.field += step.subscript;
     }
     hop.omitted_after = step.omitted_after;
     return hop;
@@ -203,13 +211,55 @@ ExplainedPath explain_path(View& view, const Path& path, const PathLimits& limit
   shorten(steps, limits.max_hops);
   for (const Step& step : steps) explained.hops.push_back(label(step));
 
-  steps = folder.steps(limits.fold);
+  const bool has_variable = explained.root && !explained.root->variable().empty();
+  steps = folder.steps(limits.fold, has_variable ? &explained.root_subscript : nullptr);
   if (limits.fold) steps = folder.fold_runs(steps);
   shorten(steps, limits.max_lines);
   for (const Step& step : steps) {
     explained.lines.push_back({label(step), step.repeats, step.period, step.inner_blocks});
   }
   return explained;
+}
+
+std::shared_ptr<const Owner> explain_way(View& overlay, std::optional<WayToSlot> way,
+                                         const PathLimits& limits) {
+  if (!way) return nullptr;
+  // We go on to the root's block, so that the slot is named, and then take that block off again.
+  way->path.blocks.push_back(way->slot.to);
+  ListChecker lists(overlay.heap());
+  Owner owner{way->kind, explain_hops(overlay, way->path, &way->slot, limits, lists),
+              way->is_on_cycle, overlay.heap().block(way->path.blocks.front()).finalized};
+  --owner.way.length;
+  owner.way.hops.pop_back();
+  owner.way.lines.pop_back();
+  return std::make_shared<Owner>(std::move(owner));
+}
+
+}  // namespace
+
+ExplainedPath explain_path(View& view, const Path& path, const PathLimits& limits) {
+  View& own = path.is_in_overlay ? view.overlay() : view;
+  ListChecker lists(own.heap());
+  return explain_path(own, path, limits, lists);
+}
+
+ExplainedPath explain_path(View& view, const Path& path, const PathLimits& limits,
+                           ListChecker& lists) {
+  if (!path.root) return explain_hops(view, path, nullptr, limits, lists);
+  const bool is_overlay = as_overlay(view.heap()) != nullptr;
+  Path from_root = is_overlay ? path : Path();
+  std::optional<WayToSlot> way =
+      is_overlay ? split_at_last_root(view, from_root) : find_way_to_slot(view, *path.root);
+  ExplainedPath explained =
+      explain_hops(view, is_overlay ? from_root : path, nullptr, limits, lists);
+  explained.root->why_unowned.reset();  // The owner says that.
+  if (way) explained.owner = explain_way(view.overlay(), std::move(way), limits);
+  return explained;
+}
+
+std::shared_ptr<const Owner> explain_owner(View& view, const Root& root) {
+  std::optional<WayToSlot> way = find_way_to_slot(view, root);
+  return way ? explain_way(view.overlay(), std::move(way), {}) : nullptr;
 }
 
 }  // namespace inspector

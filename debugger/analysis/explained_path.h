@@ -2,6 +2,7 @@
 // strings and numbers, so it outlives the heap, and it stays small however long the path is.
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <vector>
 
@@ -10,6 +11,7 @@
 namespace inspector {
 
 class ListChecker;
+struct Owner;
 struct Path;
 class View;
 
@@ -38,9 +40,21 @@ struct ExplainedPath {
   std::vector<Hop> hops;        // At most max_hops; never empty.
   std::vector<PathLine> lines;  // At most max_lines.
   std::optional<Hop> first_doubtful_hop;
+  // What text writes after the root's name in place of the first hops: "[3]" for a vector's buffer.
+  std::string root_subscript;
+  std::shared_ptr<const Owner> owner;  // Set if the root's slot is in a block or in malloc memory.
 
   bool is_doubtful() const { return first_doubtful_hop || (root && !root->doubt().empty()); }
   const BlockLabel& target() const { return hops.back().block; }
+};
+
+// What owns a root slot.
+struct Owner {
+  OwnerKind kind = OwnerKind::kVariable;
+  // Its last hop has the root slot, and it may have no lines. Only a variable's way has a root.
+  ExplainedPath way;
+  bool is_on_cycle = false;    // Also if a variable leads to it: it would outlive that variable.
+  bool has_finalizer = false;  // Of garbage: whether the dead block has one, to remove the root.
 };
 
 struct PathLimits {
@@ -50,8 +64,11 @@ struct PathLimits {
 };
 
 ExplainedPath explain_path(View& view, const Path& path, const PathLimits& limits = {});
-// Paths to one block may share millions of hops, so give all of them the same `lists`.
+// Paths to one block may share millions of hops, so give all of them the same `lists`. They must be
+// paths of this very view.
 ExplainedPath explain_path(View& view, const Path& path, const PathLimits& limits,
                            ListChecker& lists);
+// Null if the root is a variable itself, or if it is not known what memory it lies in.
+std::shared_ptr<const Owner> explain_owner(View& view, const Root& root);
 
 }  // namespace inspector

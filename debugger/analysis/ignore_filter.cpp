@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "debugger/analysis/holder_pattern.h"
+#include "debugger/graph/overlay_heap.h"
 
 namespace inspector {
 namespace {
@@ -21,40 +22,84 @@ unsigned kinds_called(const std::string& word) {
 
 struct IgnoreFilter::State {
   Names& names;
+  const OverlayHeap* overlay = nullptr;
+  BlockId first_chunk = 0;
   unsigned kinds = 0;
   bool doubtful = false;
   std::vector<HolderPattern> patterns;
 
   // Every pattern is asked, because each notes for itself whether it has matched.
-  template <typename Slot>
-  Match match(const Slot& slot) {
+  template <typename MatchOne>
+  Match match_each(MatchOne match_one) {
     Match found = Match::kNo;
-    for (HolderPattern& pattern : patterns) found = std::max(found, pattern.match(slot));
+    for (HolderPattern& pattern : patterns) found = std::max(found, match_one(pattern));
     return found;
   }
 
-  bool ignores(const Root& root) {
-    const bool is_of_kind = (kinds & bit(root.kind)) != 0;
-    if (patterns.empty() && (is_of_kind || !doubtful)) return is_of_kind;
-    const RootName name = names.root(root);
-    return match(name) == Match::kYes || is_of_kind ||
-           (doubtful && !(name.doubt.empty() && name.member.doubt.empty()));
+  // An inner root goes by its field, and by its name as a root: "g_plugin->settings". That name
+  // has only one of its holders. So if the pattern means that holder as a whole, the name is not
+  // used: the graph will tell whether the root has another.
+  Match match(const InnerRoot& inner) {
+    const RootName name = names.root(inner.root);
+    RootName holder = name;
+    std::string& field = holder.member.field;
+    field.resize(std::min({field.size(), field.find("->"), field.find('[')}));
+    return match_each([&](HolderPattern& pattern) {
+      const bool is_left_to_graph = inner.is_owned && pattern.match(holder) == Match::kYes;
+      return std::max(pattern.match(overlay->as_reference(inner)),
+                      is_left_to_graph ? Match::kNo : pattern.match(name));
+    });
   }
 
-  bool ignores(const Reference& reference) {
-    if (reference.kind == ReferenceKind::kAssociation) return false;
-    return match(reference) == Match::kYes ||
-           (doubtful && !names.slot(reference.from, reference.offset).doubt.empty());
+  Match match(const Root& root) {
+    if (patterns.empty()) return Match::kNo;
+    if (const InnerRoot* inner = overlay != nullptr ? overlay->inner_root(root) : nullptr) {
+      return match(*inner);
+    }
+    const RootName name = names.root(root);
+    return match_each([&](HolderPattern& pattern) {
+      const Match found = pattern.match(name);
+      // The pattern goes on from this variable into its chunk, and has found an inner root there.
+      const bool is_settled = found == Match::kMaybe && root.block >= first_chunk &&
+                              pattern.has_matched() && pattern.written().starts_with(name.name);
+      return is_settled ? Match::kNo : found;
+    });
+  }
+
+  Match match(const Reference& reference) {
+    if (patterns.empty()) return Match::kNo;
+    if (const InnerRoot* inner = overlay != nullptr ? overlay->inner_root(reference) : nullptr) {
+      return match(*inner);
+    }
+    return match_each([&](HolderPattern& pattern) { return pattern.match(reference); });
+  }
+
+  bool has_kind_or_doubt(const Root& root) {
+    if (root.block >= first_chunk) return false;
+    if ((kinds & bit(root.kind)) != 0) return true;
+    if (!doubtful) return false;
+    const RootName name = names.root(root);
+    return !(name.doubt.empty() && name.member.doubt.empty());
+  }
+
+  bool has_kind_or_doubt(const Reference& reference) {
+    if (const InnerRoot* inner = overlay != nullptr ? overlay->inner_root(reference) : nullptr) {
+      return has_kind_or_doubt(inner->root);
+    }
+    return doubtful && reference.kind != ReferenceKind::kAssociation &&
+           reference.to < first_chunk &&
+           !names.slot(reference.from, reference.offset).doubt.empty();
   }
 
   bool names_fields() const {
-    return std::ranges::any_of(patterns, &HolderPattern::may_match_references);
+    return (overlay != nullptr && !patterns.empty()) ||
+           std::ranges::any_of(patterns, &HolderPattern::may_match_references);
   }
 };
 
 IgnoreFilter::IgnoreFilter(const Heap& heap, Names& names, std::span<const std::string> words,
                            Progress& progress, Match namesakes)
-    : state_(std::make_shared<State>(State{names})) {
+    : state_(std::make_shared<State>(State{names, as_overlay(heap), heap.first_chunk()})) {
   for (const std::string& word : words) {
     if (word == "doubtful") {
       state_->doubtful = true;
@@ -66,17 +111,25 @@ IgnoreFilter::IgnoreFilter(const Heap& heap, Names& names, std::span<const std::
   }
 }
 
-Filter IgnoreFilter::filter() const {
-  const auto& patterns = state_->patterns;
+Filter IgnoreFilter::filter_without_patterns() const {
+  const auto ignores = [state = state_](const auto& slot) {
+    return state->has_kind_or_doubt(slot);
+  };
   Filter filter;
-  if (state_->kinds != 0 || state_->doubtful || !patterns.empty()) {
-    filter.ignores_root = [state = state_](const Root& root) { return state->ignores(root); };
-  }
-  if (state_->doubtful || state_->names_fields()) {
-    filter.ignores_reference = [state = state_](const Reference& reference) {
-      return state->ignores(reference);
-    };
-  }
+  if (state_->kinds != 0 || state_->doubtful) filter.ignores_root = ignores;
+  const bool has_inner_roots =
+      state_->overlay != nullptr && (state_->kinds & bit(RootKind::kGlobal)) != 0;
+  if (state_->doubtful || has_inner_roots) filter.ignores_reference = ignores;
+  return filter;
+}
+
+Filter IgnoreFilter::filter() const {
+  const auto ignores = [state = state_](const auto& slot) {
+    return state->match(slot) == Match::kYes || state->has_kind_or_doubt(slot);
+  };
+  Filter filter = filter_without_patterns();
+  if (!state_->patterns.empty()) filter.ignores_root = ignores;
+  if (state_->names_fields()) filter.ignores_reference = ignores;
   return filter;
 }
 
@@ -84,7 +137,7 @@ Filter IgnoreFilter::unsure_filter() const {
   Filter filter;
   if (state_->patterns.empty()) return filter;
   filter.ignores_root = [state = state_](const Root& root) {
-    return state->match(state->names.root(root)) == Match::kMaybe;
+    return state->match(root) == Match::kMaybe;
   };
   if (!state_->names_fields()) return filter;
   filter.ignores_reference = [state = state_](const Reference& reference) {

@@ -19,6 +19,9 @@ class HolderPattern;
 //   registers, globals, thread-storage, retained     every root of that kind
 //   doubtful        roots and references that the program may not mean
 //   a variable or a field, as HolderPattern takes them
+//
+// Over malloc memory, only variables and fields cut off what a chunk holds. A root that is in a
+// chunk is a registered one, whatever kind of word leads to that chunk.
 class IgnoreFilter {
  public:
   IgnoreFilter(const Heap& heap, Names& names, std::span<const std::string> words,
@@ -26,6 +29,8 @@ class IgnoreFilter {
 
   // For Graph::without(). It may outlive this object, but not the heap or `names`.
   Filter filter() const;
+  // The same for the words that name no variable or field.
+  Filter filter_without_patterns() const;
   // The slots that the words may have been meant to name as well, such as those of namesakes.
   Filter unsure_filter() const;
   // One for each word that is a variable or a field.

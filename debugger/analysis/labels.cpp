@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "debugger/analysis/session.h"
+#include "debugger/graph/overlay_heap.h"
 #include "debugger/support/format.h"
 
 namespace inspector {
@@ -39,6 +40,7 @@ BlockLabel label_block(Session& session, BlockId block, TypeId type) {
   Names& names = session.names();
   const Block facts = session.heap().block(block);
   BlockLabel label{.id = block, .address = facts.address, .size = facts.size};
+  label.in_malloc = block >= session.heap().first_chunk();
   if (type != kNoType) {
     const TypeName& name = names.type(type);
     label.type = name.name;
@@ -66,6 +68,20 @@ std::string SlotLabel::merged_title() const {
   return is_element ? "+..." : without_indexes(title());
 }
 
+bool is_element_in_malloc(const Heap& heap, BlockId holder, const SlotName& slot) {
+  return holder >= heap.first_chunk() && slot.in_container && !slot.container_detail &&
+         slot.doubt.empty();
+}
+
+std::string subscript_of(const SlotName& slot) {
+  if (slot.field.starts_with('[')) return slot.field;
+  // A node calls its element "value", and a map's node "second".
+  const std::string first = slot.field.substr(0, slot.field.find_first_of(".["));
+  const std::string rest = first == "value" || first == "second" ? slot.field.substr(first.size())
+                                                                 : as_member(slot.field);
+  return fmt::format("[{}]{}", slot.key.empty() ? "..." : slot.key, rest);
+}
+
 SlotLabel label_slot(const Heap& heap, const Reference& reference, SlotName name) {
   const Address start = heap.extent(reference.to).begin;
   if (reference.kind == ReferenceKind::kAssociation) name = {};
@@ -87,12 +103,15 @@ std::string RootLabel::variable() const {
 std::string RootLabel::doubt() const { return name.doubt.empty() ? name.member.doubt : name.doubt; }
 
 RootLabel label_root(Session& session, const Root& root) {
+  const OverlayHeap* overlay = as_overlay(session.heap());
+  const InnerRoot* inner = overlay != nullptr ? overlay->inner_root(root) : nullptr;
   return {root.kind,
           root.slot,
           root.thread,
           root.kind == RootKind::kRetained ? session.heap().block(root.block).retain_count : 0,
           std::string(root.detail),
-          session.names().root(root)};
+          session.names().root(root),
+          inner != nullptr ? std::optional(inner->kind_as_root) : std::nullopt};
 }
 
 }  // namespace inspector

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "debugger/graph/owner_kind.h"
 #include "debugger/heap/heap.h"
 #include "debugger/naming/names.h"
 
@@ -28,7 +29,8 @@ struct BlockLabel {
   std::uint64_t size = 0;
   std::string type;  // Empty if unknown.
   bool inferred = false;
-  std::string site;  // "editor.cpp:88"; looked up only for a block without a type.
+  std::string site;        // "editor.cpp:88"; looked up only for a block without a type.
+  bool in_malloc = false;  // It is a chunk of malloc memory, and its id is the overlay's.
 
   // The type, with "?" after an inferred one; else "<96 B from editor.cpp:88>" or "<96 B>".
   std::string title() const;
@@ -52,6 +54,12 @@ struct SlotLabel {
   std::string merged_title() const;
 };
 
+// Whether a slot is in an element of a standard container in malloc memory. Text leaves such memory
+// out, and writes the element after the container's own name, as a program would.
+bool is_element_in_malloc(const Heap& heap, BlockId holder, const SlotName& slot);
+// What is then written: "[3].name", "[\"main\"]", "[...]".
+std::string subscript_of(const SlotName& slot);
+
 SlotLabel label_slot(const Heap& heap, const Reference& reference, SlotName name);
 SlotLabel label_slot(Session& session, const Reference& reference);
 
@@ -62,6 +70,8 @@ struct RootLabel {
   std::uint32_t retain_count = 0;
   std::string detail;
   RootName name;
+  // Set for an inner root of an overlay, where it is a root only for want of a sure owner.
+  std::optional<OwnerKind> why_unowned;
 
   // "g_editor.documents[2]"; empty if it has no name.
   std::string variable() const;

@@ -16,7 +16,9 @@ constexpr GroupId kFirstRootGroup = GroupId{1} << 31;
 class Merger {
  public:
   explicit Merger(View& view)
-      : view_(view), wanted_(view.heap().block_count()), rows_(view.names()) {}
+      : view_(view),
+        wanted_(view.heap().block_count()),
+        rows_(view.names(), view.heap().first_chunk()) {}
 
   std::vector<Branch> merge(std::span<const BlockId> wanted) {
     for (const BlockId block : wanted) wanted_.insert(block);
@@ -50,7 +52,7 @@ class Merger {
     const RootLabel& variable = variables_.find(view_.session(), root);
     const NodeId top = tree_.child(GroupTree::kTop, 0, kFirstRootGroup + number(variables_.key()));
     if (top == branches_.size()) branches_.push_back({variable});
-    const SlotName member = view_.names().root(root).member;
+    const SlotName member = variable.why_unowned ? SlotName() : view_.names().root(root).member;
     return place(root.block, top, member.field.empty() ? "" : SlotLabel{.name = member}.title(),
                  member.doubt);
   }
@@ -61,6 +63,10 @@ class Merger {
         !wanted_.contains(reference.from)) {
       // What is in a container hangs from the field that owns the container.
       return place(reference.to, tree_.nodes()[above].parent, branches_[above].field, "");
+    }
+    if (is_element_in_malloc(view_.heap(), reference.from, slot.name)) {
+      return place(reference.to, tree_.nodes()[above].parent,
+                   branches_[above].field + subscript_of(slot.name), "");
     }
     return place(reference.to, above, slot.merged_title(), slot.name.doubt);
   }
@@ -90,7 +96,7 @@ class Merger {
 }  // namespace
 
 std::vector<Branch> merge_paths(View& view, std::span<const BlockId> wanted) {
-  return Merger(view).merge(wanted);
+  return Merger(view.for_holders()).merge(wanted);
 }
 
 // A parent has at least as many blocks as its child and comes first, so it is never left out before

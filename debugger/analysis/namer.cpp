@@ -11,8 +11,8 @@ constexpr std::size_t kLongestPath = 10'000;
 }  // namespace
 
 std::optional<NamedHop> Namer::along_path(BlockId id, const Reference* onward) {
-  if (session_.heap().block_count() <= kSmallHeapBlocks || !session_.has_target())
-    return std::nullopt;
+  const BlockId blocks = session_.heap().first_chunk();
+  if (blocks <= kSmallHeapBlocks || id >= blocks || !session_.has_target()) return std::nullopt;
   // A registered type is known without inference, so it needs no path.
   const std::optional<RegisteredType> registered = session_.heap().registered_type(id);
   if ((registered && !registered->is_array) || paths_taken_++ >= kMostPaths) return std::nullopt;
@@ -22,7 +22,9 @@ std::optional<NamedHop> Namer::along_path(BlockId id, const Reference* onward) {
   // A word that may be stale has no type to pass on. The ranked search costs more, so it comes
   // second.
   View& view = session_.view();
-  if (path.root && view.rank_of(*path.root) > RootRank::kVariable) path = view.holders().path(id);
+  if (path.root && !path.root->exact && view.rank_of(*path.root) > RootRank::kVariable) {
+    path = view.holders().path(id);
+  }
   if (path.blocks.size() > kLongestPath) {
     paths_taken_ = kMostPaths;
     return std::nullopt;

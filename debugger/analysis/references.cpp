@@ -34,6 +34,13 @@ ListedSlot list_slot(Session& session, Namer& namer, const Reference& reference)
   return listed;
 }
 
+template <typename Slot>
+ListedSlot list_with_owner(View& view, Namer& namer, const Slot& slot) {
+  ListedSlot listed = list_slot(view.session(), namer, slot);
+  if constexpr (std::is_same_v<Slot, Root>) listed.owner = explain_owner(view, slot);
+  return listed;
+}
+
 }  // namespace
 
 ListedSlot list_slot(Session& session, Namer& namer, const WeakSlot& slot) {
@@ -71,11 +78,11 @@ References find_references(View& view, Namer& namer, BlockId block,
     if (found.count++ % 1024 == 0) view.progress().step("listing references", 0);
     found.weak_count += is_weak ? 1 : 0;
     const bool has_room = found.slots.size() < options.limit;
-    if (has_room) found.slots.push_back(list_slot(session, namer, slot));
+    if (has_room) found.slots.push_back(list_with_owner(view, namer, slot));
     if (!has_room && options.wants_remarks) ++found.rest[kind()];
     return has_room;
   };
-  TypeRows rows(view.names());
+  TypeRows rows(view.names(), heap.first_chunk());
   const auto title = [&](BlockId id) { return rows[rows.of(id, heap.extent(id).size())].title(); };
 
   if (options.outwards) {
@@ -111,7 +118,7 @@ References find_slots_to_clear(View& view, Namer& namer, BlockId block, std::uin
   const Cut cut = minimal_cut(graph, block, view.progress());
   References found{.count = cut.size()};
   const auto add = [&](const auto& slot) {
-    if (found.slots.size() < limit) found.slots.push_back(list_slot(view.session(), namer, slot));
+    if (found.slots.size() < limit) found.slots.push_back(list_with_owner(view, namer, slot));
   };
   for (const Root& root : cut.roots) add(root);
   for (const Reference& slot : cut.references) add(slot);

@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "debugger/analysis/labels.h"
+#include "debugger/analysis/explained_path.h"
 
 namespace inspector {
 
@@ -25,7 +25,8 @@ struct ListedSlot {
   std::optional<RootLabel> root;
   std::optional<BlockLabel> holder;
   std::string place;
-  SlotLabel label;  // Within `holder`.
+  SlotLabel label;                     // Within `holder`.
+  std::shared_ptr<const Owner> owner;  // Of `root`, if its slot is in a block or in malloc memory.
 };
 
 ListedSlot list_slot(Session& session, Namer& namer, const WeakSlot& slot);

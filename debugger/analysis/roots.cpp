@@ -4,8 +4,10 @@
 #include <numeric>
 
 #include "debugger/analysis/namer.h"
+#include "debugger/analysis/owners.h"
 #include "debugger/analysis/variable_finder.h"
 #include "debugger/graph/list_checker.h"
+#include "debugger/heap/overlay.h"
 
 namespace inspector {
 namespace {
@@ -46,6 +48,7 @@ bool is_held_only_doubtfully(View& view, BlockId target, const RootSearch& searc
   if (is_sure(explain_path(view, search.path(number)))) {
     return false;
   }
+  if (target >= view.heap().first_chunk()) return false;
   const std::string doubtful[] = {"doubtful"};
   const Graph sure = view.graph().without(
       IgnoreFilter(view.heap(), view.names(), doubtful, view.progress()).filter(), view.progress());
@@ -108,7 +111,17 @@ void explain_fate(View& view, const RootSearch& search, const RootsOptions& opti
   const BlockId target = search.visited().front();
   const Heap& heap = view.heap();
   found.facts = gather_facts(view.session(), Namer(view.session()).block(target));
-  if (options.wants_retained_size) found.facts.retained.emplace();
+  if (options.wants_retained_size) {
+    found.facts.retained = {.knows_malloc_bytes = view.names().blocks_may_own_chunks().has_value()};
+  }
+  if (found.facts.label.in_malloc) {
+    if (const auto path = find_way_from_garbage(view, search)) {
+      found.from_garbage = explain_path(view, *path, options.path_limits);
+    } else if (const std::string& why = view.session().malloc_memory()->shortfall; !why.empty()) {
+      found.certainty.blind_spots.push_back(why);
+    }
+    return;
+  }
   if (found.certainty.blind_spots.empty()) found.freed_by = heap.freed_by(target);
   found.garbage_leading_here = search.visited().size() - 1;
   for (const WeakSlot& slot : heap.weak_slots()) {

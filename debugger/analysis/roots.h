@@ -39,6 +39,7 @@ struct RootsOfBlock {
   std::uint64_t garbage_leading_here = 0;
   std::uint64_t weak_slots = 0;
   UnscannedHolders holders;
+  std::optional<ExplainedPath> from_garbage;  // To a chunk of malloc memory.
 };
 
 RootsOfBlock find_roots_of(View& view, BlockId block, const RootsOptions& options);

@@ -8,6 +8,7 @@
 
 #include "debugger/analysis/holder_pattern.h"
 #include "debugger/analysis/type_matcher.h"
+#include "debugger/graph/overlay_heap.h"
 #include "debugger/graph/spread.h"
 
 namespace inspector {
@@ -66,6 +67,7 @@ class Selector::Through {
 
     if (slots.patterns().empty()) return;
     const std::size_t first_unsure = queue_.size();
+    enter_from_unknown_owners(owner);
     if (slots.patterns().front().reads_as_field()) {
       if (!allow_untyped) enter_from_hidden_owners(owner, holder);
       enter_from_embedded_owners(owner, holder);
@@ -93,6 +95,7 @@ class Selector::Through {
     Path path =
         holder == kNoBlock ? Path{*roots_.at(tail.back()), {}} : view_.holders().path(holder);
     path.blocks.insert(path.blocks.end(), tail.rbegin(), tail.rend());
+    path.is_in_overlay = as_overlay(view_.heap()) != nullptr;
     return path;
   }
 
@@ -126,6 +129,20 @@ class Selector::Through {
     if (queue_.size() == before) return;
     why_unsure_ = pattern.doubt();
     cure_ = pattern.cure();
+  }
+
+  // If malloc memory was not read in full, any root in the rest of it may belong to the holder.
+  void enter_from_unknown_owners(Selector& owner) {
+    const OverlayHeap* overlay = as_overlay(view_.heap());
+    if (overlay == nullptr || owner.session_.malloc_memory()->shortfall.empty()) return;
+    const std::size_t before = queue_.size();
+    for (const Root& root : view_.graph().roots()) {
+      if (root.block >= overlay->first_chunk() || !owner.names_.may_have_owner(root)) continue;
+      if (overlay->inner_root(root) == nullptr) enter(root.block, kNoBlock);
+    }
+    if (queue_.size() == before) return;
+    why_unsure_ = "the owner of a root is not known: " + owner.session_.malloc_memory()->shortfall;
+    cure_ = "run the program on glibc's malloc";
   }
 
   // A block whose type is not known may be of the class that has the field.
@@ -299,7 +316,7 @@ Chosen Selector::choose(const Selection& selection, const std::vector<std::strin
   Matcher matcher(*this, selection, allow_untyped);
   std::optional<Through> through;
   if (!selection.held_through.empty()) {
-    through.emplace(*this, *chosen.view, selection.held_through, allow_untyped);
+    through.emplace(*this, chosen.view->for_holders(), selection.held_through, allow_untyped);
     chosen.saw_holder = through->saw_holder();
   }
   const std::span<const BlockId> order = chosen.view->reachability().order();

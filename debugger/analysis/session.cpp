@@ -12,6 +12,7 @@
 #include "debugger/analysis/type_matcher.h"
 #include "debugger/analysis/view.h"
 #include "debugger/heap/open_heap.h"
+#include "debugger/heap/overlay.h"
 #include "debugger/naming/debug_info_names.h"
 #include "debugger/support/word_lists.h"
 
@@ -32,6 +33,7 @@ std::optional<Address> parse_number(std::string_view text) {
 
 // Each member may refer to those above it.
 struct Session::State {
+  Session* below = nullptr;    // For an overlay, whose own target, names and progress are not used.
   ForwardedProgress progress;  // The parts keep this; it forwards to each command's own.
   std::unique_ptr<Target> target;
   // Failed reads of the heap are recorded apart from those of names, which can hide no reference.
@@ -41,6 +43,7 @@ struct Session::State {
   std::shared_ptr<Heap> heap;
   std::optional<Graph> graph;
   std::shared_ptr<Names> names;
+  const Overlay* malloc_memory = nullptr;
   std::optional<View> view;
   std::string matched_type;
   std::optional<TypeMatcher> type_matcher;
@@ -63,6 +66,16 @@ Session::Session(std::shared_ptr<Heap> heap, std::shared_ptr<Names> names)
   state_->names = std::move(names);
 }
 
+Session::Session(Session& below, std::shared_ptr<Heap> overlay)
+    : state_(std::make_unique<State>()) {
+  state_->below = &below;
+  state_->heap = std::move(overlay);
+}
+
+Session::State& Session::shared() const {
+  return state_->below != nullptr ? *state_->below->state_ : *state_;
+}
+
 Session::~Session() {
   if (state_->cache != nullptr && state_->watched->target.has_gap_in_a_file()) {
     state_->cache->forget(*state_->watched);
@@ -75,23 +88,23 @@ void Session::report_progress_to(Progress* progress) {
   if (state_->names) state_->names->begin_command();
 }
 
-Progress& Session::progress() { return state_->progress; }
+Progress& Session::progress() { return shared().progress; }
 
-bool Session::has_target() const { return state_->target != nullptr; }
+bool Session::has_target() const { return shared().target != nullptr; }
 
 const Target& Session::unwatched_target() {
   if (!has_target()) throw Error("a snapshot has only the graph: this needs a process or a core");
-  return *state_->target;
+  return *shared().target;
 }
 
 Target& Session::target() {
   unwatched_target();  // Throws for a snapshot.
-  return state_->watched->target;
+  return shared().watched->target;
 }
 
 Symbols& Session::symbols() {
   unwatched_target();  // Throws for a snapshot.
-  WatchedSymbols& watched = *state_->watched;
+  WatchedSymbols& watched = *shared().watched;
   if (!watched.symbols) watched.symbols.emplace(watched.target, &watched.progress);
   return *watched.symbols;
 }
@@ -106,9 +119,12 @@ const Heap& Session::heap() {
 }
 
 Names& Session::names() {
+  if (state_->below != nullptr) return state_->below->names();
   if (!state_->names) state_->names = name_from_debug_info(target(), symbols(), heap(), progress());
   return *state_->names;
 }
+
+const Overlay* Session::malloc_memory() { return shared().malloc_memory = names().overlay(); }
 
 const Graph& Session::graph() {
   if (!state_->graph) state_->graph.emplace(heap(), progress());
@@ -140,6 +156,9 @@ std::vector<std::string> Session::warnings() const {
     if (state_->watched->symbols) add(state_->watched->symbols->warnings());
   }
   if (state_->heap) add(state_->heap->warnings());
+  if (state_->malloc_memory != nullptr && !state_->malloc_memory->shortfall.empty()) {
+    add({state_->malloc_memory->shortfall});
+  }
   if (has_target()) {
     add(state_->heap_target->blind_spots());
     for (const std::string& spot : state_->watched->target.blind_spots()) {

@@ -26,6 +26,8 @@ class Session {
   explicit Session(std::unique_ptr<Target> target, SymbolCache* cache = nullptr);
   // A snapshot: there is no program, so target() and symbols() throw Error.
   Session(std::shared_ptr<Heap> heap, std::shared_ptr<Names> names);
+  // The same stop, with `overlay` for its heap. It shares the target and the names of `below`.
+  Session(Session& below, std::shared_ptr<Heap> overlay);
   ~Session();
 
   // Where long work reports from now on; null for nowhere.
@@ -41,6 +43,8 @@ class Session {
   Symbols& symbols();
   const Heap& heap();
   Names& names();
+  // The program's malloc memory, or null. Once it has been read, warnings() says what it lacks.
+  const Overlay* malloc_memory();
   const Graph& graph();
   // The heap with nothing ignored. All questions at this stop share its searches.
   View& view();
@@ -62,6 +66,8 @@ class Session {
 
  private:
   struct State;
+  State& shared() const;  // What an overlay has in common with the session below it.
+
   std::unique_ptr<State> state_;
 };
 

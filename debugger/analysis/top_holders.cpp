@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include "debugger/analysis/totals.h"
 #include "debugger/analysis/variable_finder.h"
 #include "debugger/graph/holdings.h"
 
@@ -14,7 +15,9 @@ constexpr std::size_t kLongestDescent = 32;
 constexpr std::uint32_t kNotListed = ~std::uint32_t{0};
 
 // A part that has 70% of the bytes is shown in place of the whole.
-bool has_most_of(std::uint64_t part, std::uint64_t whole) { return part * 10 >= whole * 7; }
+bool has_most_of(const Retained& part, const Retained& whole) {
+  return part.all_bytes() * 10 >= whole.all_bytes() * 7;
+}
 
 struct Candidate {
   OwnerId owner = kSeveralOwners;
@@ -30,7 +33,7 @@ class Finder {
       : view_(view),
         heap_(view.heap()),
         graph_(view.graph()),
-        rows_(view.names()),
+        rows_(view.names(), heap_.first_chunk()),
         dominators_(
             view.ranked_dominators([this] { row_of_ = rows_.of_all(heap_, view_.progress()); })) {}
 
@@ -49,7 +52,7 @@ class Finder {
     }
     top.count = ranked.size();
     std::stable_sort(ranked.begin(), ranked.end(), [](const Candidate* a, const Candidate* b) {
-      return a->retained.bytes > b->retained.bytes;
+      return a->retained.all_bytes() > b->retained.all_bytes();
     });
     ranked.resize(std::min(limit, top.count));
     for (std::uint32_t rank = 0; rank < ranked.size(); ++rank) ranked[rank]->rank = rank;
@@ -81,7 +84,9 @@ class Finder {
       if (candidate_of_.size() % 4096 == 0) {
         view_.progress().step("adding up", double(candidate_of_.size()) / holdings_.all.size());
       }
-      if (zone && heap_.block(holding.block).zone != *zone) {
+      // Malloc memory that no block owns, and that leads to none, is no part of the heap.
+      const Retained retained = dominators_.retained(holding.block);
+      if (retained.all_bytes() == 0 || (zone && heap_.block(holding.block).zone != *zone)) {
         candidate_of_.push_back(kNotListed);
         continue;
       }
@@ -91,12 +96,12 @@ class Finder {
       if (index >= candidates_.size()) candidates_.resize(index + 1);
       candidate_of_.push_back(static_cast<std::uint32_t>(index));
       Candidate& candidate = candidates_[index];
-      const std::uint64_t bytes = dominators_.retained(holding.block).bytes;
-      if (candidate.top_blocks++ == 0 || bytes > dominators_.retained(candidate.largest).bytes) {
+      if (candidate.top_blocks++ == 0 ||
+          retained.all_bytes() > dominators_.retained(candidate.largest).all_bytes()) {
         candidate.largest = holding.block;
       }
       candidate.owner = holding.owner;
-      candidate.retained += dominators_.retained(holding.block);
+      candidate.retained += retained;
     }
   }
 
@@ -105,8 +110,8 @@ class Finder {
     dominant_child_.resize(count);
     for (std::uint32_t position = 0; position < count; ++position) {
       const std::uint32_t above = dominators_.dominator_position(position);
-      if (above != Dominators::kNoPosition && has_most_of(dominators_.retained_bytes_at(position),
-                                                          dominators_.retained_bytes_at(above))) {
+      if (above != Dominators::kNoPosition &&
+          has_most_of(dominators_.retained_at(position), dominators_.retained_at(above))) {
         dominant_child_[above] = position;
       }
     }
@@ -133,8 +138,7 @@ class Finder {
     TopHolder holder{.top_blocks = candidate.top_blocks,
                      .largest = label_block(view_.session(), candidate.largest),
                      .retained = candidate.retained};
-    holder.is_spread =
-        !has_most_of(dominators_.retained(candidate.largest).bytes, candidate.retained.bytes);
+    holder.is_spread = !has_most_of(dominators_.retained(candidate.largest), candidate.retained);
     const BlockId point =
         holder.is_spread ? candidate.largest : accumulation_point(candidate.largest);
     holder.accumulated = dominators_.retained(point);
@@ -160,7 +164,7 @@ class Finder {
   }
 
   void count_contents(std::vector<TopHolder>& holders) {
-    std::vector<std::map<GroupId, Amount>> sums(holders.size());
+    std::vector<Counter> counters(holders.size());
     // These look-ups miss the cache. A loop of their own lets the processor overlap the misses.
     FlatArray<std::uint32_t> holding_of(heap_.block_count());
     for (BlockId block = 0; block < holding_of.size(); ++block) {
@@ -168,16 +172,18 @@ class Finder {
       holding_of[block] =
           position == Dominators::kNoPosition ? kNotListed : holdings_.at_position[position];
     }
+    const BlockId first_chunk = heap_.first_chunk();
     for_each_size(heap_, view_.progress(), [&](BlockId block, std::uint64_t size) {
-      if (holding_of[block] == kNotListed) return;
+      if (block >= first_chunk || holding_of[block] == kNotListed) return;
       const std::uint32_t candidate = candidate_of_[holding_of[block]];
       if (candidate == kNotListed || candidates_[candidate].rank == kNotListed) return;
-      sums[candidates_[candidate].rank][row_of_[block]] += {1, size};
+      counters[candidates_[candidate].rank].add(row_of_[block], block, size);
     });
     for (std::size_t rank = 0; rank < holders.size(); ++rank) {
       std::vector<TypeShare>& contents = holders[rank].contents;
-      for (const auto& [row, sum] : sums[rank])
-        contents.push_back({rows_[row], sum.count, sum.bytes});
+      for (const Totals& row : counters[rank].groups()) {
+        contents.push_back({rows_[row.group], row.live.count, row.live.bytes});
+      }
       std::stable_sort(contents.begin(), contents.end(),
                        [](const TypeShare& a, const TypeShare& b) { return a.bytes > b.bytes; });
       contents.resize(std::min(contents.size(), kMostTypesShown));
@@ -202,7 +208,17 @@ class Finder {
 
 TopHolders find_top_holders(View& view, std::optional<std::uint32_t> zone, std::uint64_t limit,
                             const PathLimits& path_limits) {
-  return Finder(view).find(zone, limit, path_limits);
+  // A root in malloc memory may lead from one zone into another, so one zone's blocks are shared
+  // out as the collector sees them.
+  const bool is_one_of_several = zone && view.heap().zones().size() > 1;
+  TopHolders top =
+      Finder(is_one_of_several ? view : view.for_sizes()).find(zone, limit, path_limits);
+  const bool knows = !is_one_of_several && view.names().blocks_may_own_chunks().has_value();
+  top.reachable.knows_malloc_bytes = knows;
+  for (TopHolder& holder : top.largest) {
+    holder.retained.knows_malloc_bytes = holder.accumulated.knows_malloc_bytes = knows;
+  }
+  return top;
 }
 
 }  // namespace inspector

@@ -12,19 +12,27 @@ constexpr GroupId kNoGroup = ~GroupId{0};
 }  // namespace
 
 std::string TypeRow::title() const {
+  if (type.empty() && in_malloc) return "<malloc memory>";
   if (type.empty() && !site.empty()) return fmt::format("<from {}>", site);
   return BlockLabel{.size = size, .type = type, .inferred = inferred}.title();
 }
 
 GroupId TypeRows::of(BlockId block, std::uint64_t size) {
-  if (const TypeId type = names_.type_of(block); type != kNoType) {
-    if (type >= by_type_.size()) by_type_.resize(std::size_t{type} + 1, kNoGroup);
-    if (by_type_[type] == kNoGroup) {
-      const TypeName& name = names_.type(type);
-      by_type_[type] = intern(
-          {without_indexes(name.name), name.qualified_name, name.evidence == Evidence::kInferred});
+  const bool in_malloc = block >= first_chunk_;
+  if (const TypeId type = names_.type_of(block); type != kNoType || in_malloc) {
+    const std::size_t index = std::size_t{type} * 2 + (in_malloc ? 1 : 0);
+    if (index >= by_type_.size()) by_type_.resize(index + 1, kNoGroup);
+    if (by_type_[index] == kNoGroup) {
+      TypeRow row{.in_malloc = in_malloc};
+      if (type != kNoType) {
+        const TypeName& name = names_.type(type);
+        row.type = without_indexes(name.name);
+        row.qualified_name = name.qualified_name;
+        row.inferred = name.evidence == Evidence::kInferred;
+      }
+      by_type_[index] = intern(row);
     }
-    return by_type_[type];
+    return by_type_[index];
   }
   if (const SiteId site = names_.site_of(block); site != kNoSite && !names_.site(site).empty()) {
     const auto [entry, is_new] = by_site_.try_emplace(site);
@@ -44,8 +52,8 @@ FlatArray<GroupId> TypeRows::of_all(const Heap& heap, Progress& progress) {
 }
 
 GroupId TypeRows::intern(const TypeRow& group) {
-  const std::string name =
-      fmt::format("{}\n{}\n{}\n{}", group.type, group.qualified_name, group.site, group.size);
+  const std::string name = fmt::format("{}\n{}\n{}\n{}\n{}", group.type, group.qualified_name,
+                                       group.site, group.size, group.in_malloc);
   const auto [entry, is_new] = by_name_.try_emplace(name, static_cast<GroupId>(groups_.size()));
   if (is_new) groups_.push_back(group);
   groups_[entry->second].inferred |= group.inferred;

@@ -19,6 +19,7 @@ struct TypeRow {
   bool inferred = false;   // True if any of its blocks' types was inferred.
   std::string site;        // Only without a type.
   std::uint64_t size = 0;  // Only without a type or a site.
+  bool in_malloc = false;
 
   std::string title() const;
 };
@@ -26,7 +27,9 @@ struct TypeRow {
 // Ids are dense, and handed out as groups are first met.
 class TypeRows {
  public:
-  explicit TypeRows(Names& names) : names_(names) {}
+  // Ids from `first_chunk` on are an overlay's chunks. Those without a type make one row.
+  explicit TypeRows(Names& names, BlockId first_chunk = kNoBlock)
+      : names_(names), first_chunk_(first_chunk) {}
 
   GroupId of(BlockId block, std::uint64_t size);
   // The group of every block.
@@ -39,9 +42,10 @@ class TypeRows {
   GroupId intern(const TypeRow& group);
 
   Names& names_;
+  BlockId first_chunk_;
   std::vector<TypeRow> groups_;
   std::map<std::string, GroupId> by_name_;
-  std::vector<GroupId> by_type_;
+  std::vector<GroupId> by_type_;  // Two for each type: for its blocks, and for its chunks.
   std::unordered_map<SiteId, GroupId> by_site_;
   std::unordered_map<std::uint64_t, GroupId> by_size_;
 };

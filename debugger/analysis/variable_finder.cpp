@@ -2,13 +2,16 @@
 
 #include <fmt/core.h>
 
+#include "debugger/support/format.h"
+
 namespace inspector {
 
 const RootLabel& VariableFinder::find(Session& session, const Root& root) {
   if (root.kind == RootKind::kGlobal && extent_.contains(root.slot)) return label_;
   extent_ = {};
   label_ = label_root(session, root);
-  label_.name.member = {};
+  // A root that has no owner is known only by the field that it is in.
+  label_.name.member = {label_.why_unowned ? without_indexes(label_.name.member.field) : ""};
   label_.retain_count = 0;
   if (root.kind == RootKind::kGlobal && session.has_target()) {
     if (const auto symbol = session.symbols().containing(root.slot)) {
@@ -21,6 +24,9 @@ const RootLabel& VariableFinder::find(Session& session, const Root& root) {
   key_ = fmt::format("{}\n{}\n{}\n{}\n{}\n{}:{}\n{}\n{}", static_cast<int>(root.kind), root.thread,
                      root.detail, name.name, name.frame ? std::to_string(*name.frame) : "",
                      name.file, name.line, name.function, name.doubt);
+  if (label_.why_unowned) {
+    key_ += fmt::format("\n{}\n{}", static_cast<int>(*label_.why_unowned), name.member.field);
+  }
   return label_;
 }
 
@@ -29,6 +35,7 @@ std::string VariableFinder::kind_of(Session& session, const Root& root) {
                                     "in thread storage", "retain counts", "associations",
                                     "for finalizers"};
   const std::string name = root.kind == RootKind::kGlobal ? find(session, root).name.name : "";
+  if (name.starts_with('(')) return "in roots of " + name;
   return name.empty() ? kKinds[static_cast<std::size_t>(root.kind)] : "in global " + name;
 }
 

@@ -1,16 +1,96 @@
 #include "debugger/analysis/view.h"
 
+#include <algorithm>
 #include <utility>
 
+#include "debugger/graph/overlay_heap.h"
+
 namespace inspector {
+
+struct View::Above {
+  Above(Session& below, std::shared_ptr<OverlayHeap> heap, const std::vector<std::string>& ignored)
+      : session(below, std::move(heap)), view(session, ignored) {}
+
+  Session session;
+  View view;
+};
 
 View::View(Session& session, std::vector<std::string> ignored, const Filter& also)
     : session_(session),
       ignored_(std::move(ignored)),
       ignore_(heap(), names(), ignored_, progress(), /*namesakes=*/Match::kYes) {
-  for (const Filter& filter : {also, ignore_.filter()}) {
+  for (const Filter& filter : {also, ignore_.filter_without_patterns()}) {
     if (!filter.empty()) graph_ = graph().without(filter, progress());
   }
+  graph_without_kinds_ = graph_;
+  if (ignore_.patterns().empty()) return;
+  const Filter filter =
+      &for_holders() != this ? filter_by_owners(ignore_.filter()) : ignore_.filter();
+  graph_ = graph().without(filter, progress());
+}
+
+View::~View() = default;
+
+// An inner root goes when its owner does, and only the overlay knows that.
+Filter View::filter_by_owners(Filter by_names) {
+  View& above = overlay();
+  by_names.ignores_root = [&above, is_ignored_above =
+                                       above.ignore_.filter().ignores_root](const Root& root) {
+    const InnerRoot* inner = as_overlay(above.heap())->inner_root(root);
+    return is_ignored_above(root) ||
+           (inner != nullptr && inner->is_owned && !above.reachability().reachable(inner->node));
+  };
+  // The same patterns must judge both graphs, since a name may mean a chunk's type.
+  if (by_names.ignores_reference)
+    by_names.ignores_reference = above.ignore_.filter().ignores_reference;
+  return by_names;
+}
+
+const IgnoreFilter& View::words() const {
+  return above_ && has_inner_roots_ == true ? above_->view.ignore_ : ignore_;
+}
+
+View& View::overlay() {
+  if (above_) return above_->view;
+  const Overlay* memory = as_overlay(heap()) == nullptr ? session_.malloc_memory() : nullptr;
+  if (memory == nullptr) return *this;
+  // Whether a root's owner is garbage does not depend on the variables that a question ignores.
+  const Graph& counted = graph_without_kinds_ ? *graph_without_kinds_ : session_.graph();
+  std::optional<Reachability> live;
+  auto heap = std::make_shared<OverlayHeap>(
+      session_.graph(), *memory, counted.roots(),
+      [&](const Root& root) { return names().may_have_owner(root); },
+      [&](BlockId block) {
+        if (!live) live.emplace(counted, progress());
+        return live->reachable(block);
+      },
+      progress());
+  above_ = std::make_unique<Above>(session_, std::move(heap), ignored_);
+  return above_->view;
+}
+
+View& View::for_holders() {
+  if (as_overlay(heap()) != nullptr) return *this;
+  if (!has_inner_roots_) {
+    has_inner_roots_ = std::ranges::any_of(
+        heap().roots(), [&](const Root& root) { return names().may_have_owner(root); });
+  }
+  return *has_inner_roots_ ? overlay() : *this;
+}
+
+View& View::for_sizes() {
+  return &for_holders() != this || names().blocks_may_own_chunks() == true ? overlay() : *this;
+}
+
+std::optional<Path> View::path_between(BlockId from, BlockId to) {
+  const auto search = [&](View& view) {
+    std::optional<Path> path = shortest_path(view.graph(), from, to, progress());
+    if (path) path->is_in_overlay = &view != this;
+    return path;
+  };
+  View& nearest = having(std::max(from, to));
+  std::optional<Path> path = search(nearest);
+  return path || &nearest != this || &for_holders() == this ? path : search(overlay());
 }
 
 Certainty View::certainty() {
@@ -31,12 +111,59 @@ const Dominators& View::dominators() {
   return *dominators_;
 }
 
+Retained View::retained(BlockId block) {
+  Retained retained = having(block).for_sizes().dominators().retained(block);
+  retained.knows_malloc_bytes = names().blocks_may_own_chunks().has_value();
+  return retained;
+}
+
+BlockId View::dominator(BlockId block) {
+  const Dominators& tree = for_sizes().dominators();
+  do {
+    block = tree.dominator(block);
+  } while (block != kNoBlock && block >= heap().first_chunk());
+  return block;
+}
+
 std::vector<Retained> View::retained(std::span<const std::uint32_t> group_of,
                                      std::span<const std::uint32_t> groups) {
-  return retained_by_group(graph(), group_of, groups, progress());
+  std::vector<Retained> all = retained_by_group(for_sizes().graph(), group_of, groups, progress());
+  for (Retained& one : all) one.knows_malloc_bytes = names().blocks_may_own_chunks().has_value();
+  return all;
+}
+
+bool View::is_on_cycle(const Root& inner_root) {
+  return as_overlay(heap())->inner_root(inner_root)->is_owned &&
+         std::ranges::any_of(graph().roots(), [&](const Root& root) {
+           return root.slot == inner_root.slot && root.block == inner_root.block;
+         });
+}
+
+// The rank of the root at the start of a block's best path.
+RootRank View::rank_of_holder(BlockId block) {
+  if (rank_of_holders_.empty()) {
+    const Reachability& paths = holders();
+    rank_of_holders_.resize(heap().block_count());
+    for (const BlockId reached : paths.order()) {
+      const Root* root = paths.root_of(reached);
+      rank_of_holders_[reached] = root != nullptr ? ranks()[root - graph().roots().data()]
+                                                  : rank_of_holders_[paths.parent(reached)];
+    }
+  }
+  return rank_of_holders_[block];
 }
 
 RootRank View::rank_of(const Root& root) {
+  if (root.block < heap().first_chunk() && names().may_have_owner(root)) {
+    View& above = overlay();
+    const OverlayHeap* chunks = as_overlay(above.heap());
+    if (const InnerRoot* inner = chunks != nullptr ? chunks->inner_root(root) : nullptr) {
+      if (&above != this && inner->is_owned) return above.rank_of_holder(inner->node);
+      const bool is_for_ever =
+          inner->kind_as_root == OwnerKind::kCycle || inner->kind_as_root == OwnerKind::kLost;
+      return is_for_ever ? RootRank::kOwnerless : RootRank::kUnnamed;
+    }
+  }
   const RootRank if_sure = is_transient(root) ? RootRank::kVariable : RootRank::kLasting;
   if (root.exact) return if_sure;
   const RootName name = names().root(root);
@@ -58,6 +185,13 @@ const std::vector<RootRank>& View::ranks() {
 const Reachability& View::holders() {
   if (!holders_) holders_.emplace(graph(), progress(), ranks());
   return *holders_;
+}
+
+Path View::best_path(BlockId block) {
+  View& view = for_holders();
+  Path path = view.holders().path(block);
+  path.is_in_overlay = &view != this;
+  return path;
 }
 
 const Dominators& View::ranked_dominators(const std::function<void()>& meanwhile) {

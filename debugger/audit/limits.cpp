@@ -164,7 +164,6 @@ void check_limits(Verdict& verdict, const Rule& rule, const Chosen& chosen, cons
 
 void explain_failure(Verdict& verdict, const Rule& rule, const Chosen& chosen,
                      const Census* start) {
-  const Reachability& holders = chosen.view->holders();
   Names& names = chosen.view->names();
   const auto add = [&](std::string caption, const Path& path) {
     const SiteId site = names.site_of(path.blocks.back());
@@ -199,7 +198,7 @@ void explain_failure(Verdict& verdict, const Rule& rule, const Chosen& chosen,
                           way.count() == 1 ? "block" : "blocks", format_bytes_change(way.bytes()))
             : fmt::format("{}, {}, held like this", counted(way.after.count, "block"),
                           format_bytes(way.after.bytes)),
-        holders.path(way.example));
+        chosen.view->best_path(way.example));
   }
 }
 

@@ -37,9 +37,9 @@ struct CutResult : Result {
 
 std::unique_ptr<Result> run(Request& request) {
   const std::uint64_t limit = read_limit(request);
-  const BlockId target = request.block_at(request.address());
+  const BlockId target = request.block_or_chunk_at(request.address());
   auto result = std::make_unique<CutResult>();
-  View& view = request.view();
+  View& view = request.view().having(target);
   Namer namer(view.session());
   result->facts = gather_facts(view.session(), namer.block(target));
   result->ignored = view.ignored();

@@ -83,7 +83,7 @@ std::unique_ptr<Result> run(Request& request) {
   result->growth = compare(before, after);
   const std::vector<Change>& paths = result->growth.paths;
   if (!paths.empty() && paths[0].bytes() > 0) {
-    result->example = explain_path(now, now.holders().path(paths[0].example));
+    result->example = explain_path(now, now.best_path(paths[0].example));
   }
 
   for (std::string& warning : now.ambiguities()) result->warnings.push_back(std::move(warning));

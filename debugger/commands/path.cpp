@@ -63,13 +63,13 @@ std::unique_ptr<Result> run(Request& request) {
   const auto [from_expression, to_expression] = two_expressions(request);
   const PathLimits limits = read_path_limits(request);
   Session& session = request.session();
-  const BlockId from = request.block_at(session.evaluate(from_expression));
-  const BlockId to = request.block_at(session.evaluate(to_expression));
+  const BlockId from = request.block_or_chunk_at(session.evaluate(from_expression));
+  const BlockId to = request.block_or_chunk_at(session.evaluate(to_expression));
 
   auto result = std::make_unique<PathResult>();
   View& view = request.view();
   result->ignored = view.ignored();
-  Namer namer(session);
+  Namer namer(view.having(std::max(from, to)).session());
   result->from = namer.block(from);
   result->to = namer.block(to);
   if (const auto path = view.path_between(from, to)) {

@@ -54,10 +54,10 @@ struct RefsResult : Result {
 };
 
 std::unique_ptr<Result> run(Request& request) {
-  const BlockId block = request.block_at(request.address());
+  const BlockId block = request.block_or_chunk_at(request.address());
   auto result = std::make_unique<RefsResult>();
   result->outwards = request.has("--out");
-  View& view = request.view();
+  View& view = request.view().having(block);
   Namer namer(view.session());
   result->facts = gather_facts(view.session(), namer.block(block));
   result->found = find_references(view, namer, block,

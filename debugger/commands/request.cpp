@@ -8,6 +8,7 @@
 #include "debugger/analysis/describe_address.h"
 #include "debugger/analysis/view.h"
 #include "debugger/commands/common/options.h"
+#include "debugger/heap/overlay.h"
 #include "debugger/support/sizes.h"
 
 namespace inspector {
@@ -85,6 +86,15 @@ BlockId Request::block_at(Address address) {
                             heap.zones().at(home).name, heap.zones()[*wanted].name));
   }
   return block;
+}
+
+BlockId Request::block_or_chunk_at(Address address) {
+  const Heap& heap = session().heap();
+  const bool may_be_chunk =
+      address != 0 && heap.find(address) == kNoBlock && !heap.describe_non_block(address);
+  const Overlay* memory = may_be_chunk ? session().names().overlay() : nullptr;
+  const ChunkId chunk = memory != nullptr ? memory->chunks.find(address) : kNoChunk;
+  return chunk != kNoChunk ? heap.block_count() + chunk : block_at(address);
 }
 
 std::optional<std::uint32_t> Request::zone() {

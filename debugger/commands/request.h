@@ -44,6 +44,8 @@ class Request {
   Address address();
   // The block that an address is in. Else throws Error, saying what the address is.
   BlockId block_at(Address address);
+  // The same, but it may also be a chunk of malloc memory: see View::having().
+  BlockId block_or_chunk_at(Address address);
 
   // The index that --zone names. Throws Error if there is no such zone.
   std::optional<std::uint32_t> zone();

@@ -44,6 +44,15 @@ struct RootsResult : DrawableResult {
   }
 
   void write_fate(TextWriter& text) const {
+    if (found.from_garbage) {
+      text.line(Text("garbage", Style::kBold) + ignoring_clause(ignored) +
+                ": only a dead block leads to it");
+      return write_hops(text, *found.from_garbage, 2);
+    }
+    if (found.facts.label.in_malloc) {
+      return text.line(Text("lost", Style::kBold) + ignoring_clause(ignored) +
+                       ": no variable or block leads to it");
+    }
     text.line(Text("unreachable", Style::kBold) + ignoring_clause(ignored) +
               ": no root leads to it");
     text.line(
@@ -67,6 +76,7 @@ struct RootsResult : DrawableResult {
     std::stable_sort(paths.begin(), paths.end(),
                      [](const auto& a, const auto& b) { return a.length < b.length; });
     json.field("paths", paths);
+    if (found.facts.label.in_malloc) json.field("from_garbage", found.from_garbage);
     write_fields_of(json, found.holders);
     json.field("ignored", ignored).field("only_doubtful", found.only_doubtful);
     json.field("held_only_from_outside_its_thread", found.freed_by_its_thread);
@@ -115,7 +125,7 @@ std::unique_ptr<Result> run(Request& request) {
     if (!request.operands().empty()) throw UsageError("give an address or --type, not both");
     return draw_if_asked(request, merge_paths_to_type(request, *type));
   }
-  const BlockId target = request.block_at(request.address());
+  const BlockId target = request.block_or_chunk_at(request.address());
   auto result = std::make_unique<RootsResult>();
   if (request.has("--max-paths")) result->max_lines = kNoLimit;
   RootsOptions options{.max_paths = request.number("--max-paths", kDefaultMaxPaths),
@@ -127,7 +137,7 @@ std::unique_ptr<Result> run(Request& request) {
     };
   }
   result->ignored = request.view().ignored();
-  result->found = find_roots_of(request.view(), target, options);
+  result->found = find_roots_of(request.view().having(target), target, options);
   add_warnings(request, *result);
   return draw_if_asked(request, std::move(result));
 }

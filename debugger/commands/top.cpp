@@ -31,14 +31,18 @@ struct TopResult : DrawableResult {
   std::vector<std::string> ignored;
 
   std::string weight(const TopHolder& holder) const {
-    return fmt::format("{} ({})", format_bytes(holder.retained.bytes),
-                       format_share(holder.retained.bytes, top.reachable.bytes));
+    return fmt::format("{} ({})", format_retained(holder.retained),
+                       format_share(holder.retained.all_bytes(), top.reachable.all_bytes()));
   }
 
   void write_text(TextWriter& text) const override {
     text.line(Text(fmt::format("{} reachable in {}", format_bytes(top.reachable.bytes),
                                counted(top.reachable.blocks, "block")),
                    Style::kBold) +
+              (top.reachable.malloc_bytes == 0
+                   ? ""
+                   : fmt::format(", which own {} of malloc memory",
+                                 format_bytes(top.reachable.malloc_bytes))) +
               ignoring_clause(ignored));
     if (top.count != 0) text.gap();
     std::size_t number = 0;
@@ -48,19 +52,21 @@ struct TopResult : DrawableResult {
       ExplainedPath path = holder.path;
       if (holder.is_spread) {
         path.lines.back().note = fmt::format("the largest of {}", format_count(holder.top_blocks));
-      } else if (holder.retained.blocks > 1) {
-        path.lines.back().note = format_bytes(holder.accumulated.bytes) + " accumulates here";
+      } else if (holder.retained.blocks > 1 || path.target().in_malloc) {
+        path.lines.back().note = format_bytes(holder.accumulated.all_bytes()) + " accumulates here";
       }
       // The heading has the variable, but not the part of it that leads on, nor a doubt about that.
-      const SlotName& part = path.root->name.member;
+      const std::optional<RootLabel> root = first_root(path);
       if (!holder.variable) {
-        text.line("from " + text_of(*path.root), lead.size());
-      } else if (!part.field.empty() || !part.doubt.empty()) {
-        const Text doubt = part.doubt.empty() ? "" : ": " + Text(part.doubt, Style::kWarning);
-        text.line("from " + Text(path.root->variable(), Style::kName) + doubt, lead.size());
+        text.line("from " + heading_of(path), lead.size());
+      } else if (root && (!root->name.member.field.empty() || !root->name.member.doubt.empty())) {
+        const std::string& doubt = root->name.member.doubt;
+        text.line("from " + Text(root->variable(), Style::kName) +
+                      (doubt.empty() ? "" : ": " + Text(doubt, Style::kWarning)),
+                  lead.size());
       }
       write_hops(text, path, lead.size() + 2);
-      if (holder.retained.blocks == 1) continue;
+      if (holder.retained.blocks <= 1) continue;
       std::string contents;
       for (const TypeShare& share : holder.contents) {
         contents += (contents.empty() ? "holds " : ", ") + describe_share(share);
@@ -73,6 +79,9 @@ struct TopResult : DrawableResult {
   void write_json(JsonWriter& json) const override {
     json.field("reachable_bytes", top.reachable.bytes)
         .field("reachable_blocks", top.reachable.blocks);
+    json.field("reachable_malloc_bytes", top.reachable.knows_malloc_bytes
+                                             ? std::optional(top.reachable.malloc_bytes)
+                                             : std::nullopt);
     json.field("ignored", ignored).field("count", top.count);
     json.objects("holders", top.largest, [&](const TopHolder& holder) {
       json.field("root", holder.variable);
@@ -99,8 +108,8 @@ struct TopResult : DrawableResult {
     std::size_t number = 0;
     for (const TopHolder& holder : top.largest) {
       const std::string end = diagram.add_path(
-          holder.path, fmt::format("keeps {} alive", format_bytes(holder.accumulated.bytes)));
-      if (holder.retained.blocks == 1) continue;
+          holder.path, fmt::format("keeps {} alive", format_retained(holder.accumulated)));
+      if (holder.retained.blocks <= 1) continue;
       std::vector<std::string> lines = {weight(holder)};
       for (const TypeShare& share : holder.contents) lines.push_back(describe_share(share));
       const std::string key = fmt::format("contents {}", ++number);

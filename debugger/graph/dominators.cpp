@@ -87,7 +87,7 @@ class Walk {
     block_at.push_back(kNoBlock);
     parent.push_back(0);
     for (const RootRank rank : kRootRanks) {
-      if (rank >= RootRank::kUnnamed) mark_redundant_roots(graph, seen, rank, ranks, progress);
+      if (rank >= RootRank::kOwnerless) mark_redundant_roots(graph, seen, rank, ranks, progress);
       for (std::size_t index = 0; index < graph.roots().size(); ++index) {
         if (ranks[index] != rank) continue;
         const BlockId block = graph.roots()[index].block;
@@ -326,12 +326,18 @@ void Dominators::find(const Graph& graph, Progress& progress) {
 
   bytes_.resize(places);
   blocks_.resize(places);
-  for_each_size(graph.heap(), progress,
-                [&](BlockId block, std::uint64_t size) { bytes_[place_[block]] = size; });
-  bytes_[0] = 0;  // The unreachable blocks wrote theirs here.
+  const BlockId first_chunk = graph.heap().first_chunk();
+  if (first_chunk != graph.block_count()) malloc_bytes_.resize(places);
+  for_each_size(graph.heap(), progress, [&](BlockId block, std::uint64_t size) {
+    const Place place = place_[block];
+    if (place == 0) return;
+    (block < first_chunk ? bytes_ : malloc_bytes_)[place] = size;
+    blocks_[place] = block < first_chunk ? 1 : 0;
+  });
   for (std::size_t place = places - 1; place > 0; --place) {
     bytes_[dominator_[place]] += bytes_[place];
-    blocks_[dominator_[place]] += ++blocks_[place];
+    blocks_[dominator_[place]] += blocks_[place];
+    if (!malloc_bytes_.empty()) malloc_bytes_[dominator_[place]] += malloc_bytes_[place];
   }
 }
 

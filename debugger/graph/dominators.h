@@ -35,7 +35,7 @@ class Dominators {
 
   // It counts the block itself, and is nothing for an unreachable one.
   Retained retained(BlockId block) const {
-    return reachable(block) ? Retained{bytes_[place_[block]], blocks_[place_[block]]} : Retained{};
+    return reachable(block) ? retained_at(position(block)) : Retained{};
   }
 
   // The same facts by position in order(), for a pass over all of them that stays in cache.
@@ -44,7 +44,10 @@ class Dominators {
   std::uint32_t dominator_position(std::uint32_t position) const {
     return dominator_[position + 1] - 1;
   }
-  std::uint64_t retained_bytes_at(std::uint32_t position) const { return bytes_[position + 1]; }
+  Retained retained_at(std::uint32_t position) const {
+    return {bytes_[position + 1], blocks_[position + 1],
+            malloc_bytes_.empty() ? 0 : malloc_bytes_[position + 1]};
+  }
 
  private:
   void find(const Graph& graph, Progress& progress);
@@ -56,6 +59,7 @@ class Dominators {
   FlatArray<std::uint32_t> dominator_;
   FlatArray<std::uint64_t> bytes_;
   FlatArray<std::uint32_t> blocks_;
+  FlatArray<std::uint64_t> malloc_bytes_;  // Empty if the graph has no chunks.
 };
 
 }  // namespace inspector

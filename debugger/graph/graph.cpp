@@ -6,6 +6,7 @@
 #include <iterator>
 
 #include "debugger/graph/finalization_cycles.h"
+#include "debugger/graph/overlay_heap.h"
 #include "debugger/graph/parallel.h"
 
 namespace inspector {
@@ -23,9 +24,17 @@ Graph::Graph(const Heap& heap, Progress& progress)
 
 // Which cycles need a root depends on the other roots and the edges, so each graph finds its own.
 void Graph::find_cycles(bool also_held_ones, Progress& progress) {
-  if (heap_->ordered_finalizers().empty()) return;
+  const OverlayHeap* overlay = as_overlay(*heap_);
+  if (overlay == nullptr && heap_->ordered_finalizers().empty()) return;
   auto all = std::make_shared<std::vector<Root>>();
-  std::ranges::remove_copy_if(roots(), std::back_inserter(*all), is_finalization_cycle);
+  std::ranges::remove_copy_if(roots(), std::back_inserter(*all), [&](const Root& root) {
+    const InnerRoot* inner = overlay != nullptr ? overlay->inner_root(root) : nullptr;
+    return is_finalization_cycle(root) || (inner != nullptr && inner->is_owned);
+  });
+  if (overlay != nullptr) {
+    std::ranges::copy(overlay->find_cycles(forward(), edges_->ignores, progress),
+                      std::back_inserter(*all));
+  }
   const std::span<const Root> others = also_held_ones ? std::span<const Root>() : *all;
   const std::vector<Root> cycles = find_finalization_cycles(*heap_, forward(), others, progress);
   all->insert(all->end(), cycles.begin(), cycles.end());

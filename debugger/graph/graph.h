@@ -36,7 +36,8 @@ class Graph {
 
   const Heap& heap() const { return *heap_; }
   BlockId block_count() const { return forward().block_count(); }
-  // The heap's, and one for each finalization cycle that none of those leads to.
+  // The heap's, and one for each finalization cycle that none of those leads to. Over malloc
+  // memory, there is also each inner root that is on a cycle.
   std::span<const Root> roots() const;
 
   const Adjacency& forward() const { return edges_->forward; }

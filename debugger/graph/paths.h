@@ -15,6 +15,7 @@ namespace inspector {
 struct Path {
   std::optional<Root> root;     // Not set for a path between blocks.
   std::vector<BlockId> blocks;  // From the root's block to the target, both included.
+  bool is_in_overlay = false;   // Its ids and its root are those of the view's overlay.
 };
 
 // Why one block is alive: every root that reaches it, with a shortest path from each.

@@ -48,18 +48,20 @@ FlatArray<Mask> find_avoidable_groups(const Graph& graph, BitOf bit_of, Progress
 std::vector<Retained> retained_by_group(const Graph& graph, std::span<const std::uint32_t> group_of,
                                         std::span<const std::uint32_t> groups, Progress& progress) {
   std::vector<Retained> retained(groups.size());
+  const BlockId first_chunk = graph.heap().first_chunk();
   for (std::size_t first = 0; first < groups.size(); first += kGroupsInSearch) {
     const auto batch = groups.subspan(first, std::min(kGroupsInSearch, groups.size() - first));
     std::vector<Mask> bits(std::size_t{std::ranges::max(batch)} + 1);
     for (std::size_t i = 0; i < batch.size(); ++i) bits[batch[i]] = Mask{1} << i;
     const auto bit_of = [&](BlockId block) {
-      return group_of[block] < bits.size() ? bits[group_of[block]] : 0;
+      return block < first_chunk && group_of[block] < bits.size() ? bits[group_of[block]] : 0;
     };
     const FlatArray<Mask> avoidable = find_avoidable_groups(graph, bit_of, progress);
     for_each_size(graph.heap(), progress, [&](BlockId block, std::uint64_t size) {
       if ((avoidable[block] & kReached) == 0) return;
       for (Mask keepers = ~avoidable[block]; keepers != 0; keepers &= keepers - 1) {
-        retained[first + std::countr_zero(keepers)] += {size, 1};
+        retained[first + std::countr_zero(keepers)] +=
+            block < first_chunk ? Retained{size, 1} : Retained{.malloc_bytes = size};
       }
     });
   }

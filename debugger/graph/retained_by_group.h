@@ -14,7 +14,7 @@ namespace inspector {
 inline constexpr std::uint32_t kInNoGroup = ~std::uint32_t{0};
 
 // What each of `groups` retains. `group_of` has a small number or kInNoGroup for every
-// block. It searches the graph once for every 63 groups.
+// block, but not for chunks. It searches the graph once for every 63 groups.
 std::vector<Retained> retained_by_group(const Graph& graph, std::span<const std::uint32_t> group_of,
                                         std::span<const std::uint32_t> groups, Progress& progress);
 

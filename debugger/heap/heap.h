@@ -188,7 +188,7 @@ class Heap {
   virtual const std::vector<Zone>& zones() const = 0;
 
   virtual BlockId block_count() const = 0;
-  // Ids from this one on stand for chunks of malloc memory. Only an OverlayGraph's heap has any.
+  // Ids from this one on stand for chunks of malloc memory. Only an OverlayHeap has any.
   virtual BlockId first_chunk() const { return block_count(); }
   virtual Block block(BlockId id) const = 0;
   // A block's address and size, which a reader may find much faster than the rest of block().

@@ -1,5 +1,5 @@
 // The program's malloc memory, as a second graph laid over the heap. It holds only what was read:
-// who owns what is worked out by OverlayGraph.
+// who owns what is worked out by OverlayHeap.
 //
 // Its nodes are the heap's blocks and then the chunks, so a chunk's node is its id plus the number
 // of blocks.
@@ -17,11 +17,14 @@ namespace inspector {
 
 // A word of a block or a chunk that points into a chunk.
 struct MallocPointer {
-  static constexpr std::uint64_t kMostWords = 1 << 29;
+  static constexpr std::uint64_t kMostWords = 1 << 28;
 
   BlockId to;                     // A node.
-  std::uint32_t word : 29;        // The slot's offset, in words.
+  std::uint32_t word : 28;        // The slot's offset, in words.
   std::uint32_t is_doubtful : 1;  // The program may not mean it as a pointer.
+  // Its type says that it owns the chunk, or else the chunk was first found through it. Any other
+  // pointer may only look at the chunk, as a pointer back to a parent does.
+  std::uint32_t owns : 1;
 };
 
 // A global, a local variable or a register that points into a chunk.

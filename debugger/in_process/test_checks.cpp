@@ -71,7 +71,7 @@ struct Moment {
     if (!spots.empty()) throw Error("the heap is incomplete: " + spots[0]);
   }
   Census census() { return take_census(view); }
-  ExplainedPath explain(BlockId block) { return explain_path(view, view.holders().path(block)); }
+  ExplainedPath explain(BlockId block) { return explain_path(view, view.best_path(block)); }
 
   std::shared_ptr<Session> session;
   View view;

@@ -28,9 +28,9 @@ class DebugInfoNames final : public Names {
         shapes_(target, heap, types_),
         providers_(target, symbols, heap, types_, shapes_),
         variables_(target, symbols, heap, types_),
-        outside_(target, symbols, heap, shapes_, variables_, progress),
-        holders_(heap, shapes_, variables_, outside_),
-        inference_(target, heap, shapes_, providers_, holders_, outside_, progress),
+        malloc_({target, symbols, heap, shapes_, providers_, variables_, progress}),
+        holders_(heap, shapes_, variables_, malloc_),
+        inference_(target, heap, shapes_, providers_, holders_, malloc_, progress),
         sites_(symbols) {}
 
   void begin_command() override { command_needed_inference_ = false; }
@@ -38,7 +38,7 @@ class DebugInfoNames final : public Names {
   RootName root(const Root& root) override {
     RootName name;
     if (root.kind != RootKind::kRetained && root.kind != RootKind::kFinalizer) {
-      name = name_holder(root, /*may_search_heap=*/root.exact).value_or(RootName());
+      name = name_holder(root).value_or(RootName());
     }
     if (root.exact || root.kind == RootKind::kAssociation) {
       name.doubt.clear();
@@ -47,6 +47,9 @@ class DebugInfoNames final : public Names {
                name.member.pointerness == Pointerness::kUnknown &&
                is_in_jump_buffer(symbols_.modules().target(), root.slot)) {
       name.member.doubt = "saved by setjmp: may be stale";
+    } else if (root.kind == RootKind::kGlobal && name.name.empty() && root.block != kNoBlock &&
+               is_chunk(root.block)) {
+      name.doubt = "is in no variable: may be stale";
     }
     if (root.thread != 0) variables_.name_thread(root.thread, name);
     return name;
@@ -58,6 +61,7 @@ class DebugInfoNames final : public Names {
     // But a command that chose blocks by their inferred types must show those same types.
     const bool knows_all = command_needed_inference_ || heap_.block_count() <= kSmallHeapBlocks;
     const auto shape_given = [&](BlockId block, const TypedPointer& pointer) {
+      if (is_chunk(block)) return shape_of(block);
       if (knows_all) return inferred_shape_of(block);
       return providers_.with_pointer(providers_.from_block(block), block, pointer);
     };
@@ -71,13 +75,15 @@ class DebugInfoNames final : public Names {
         progress_.step("naming the path", double(hops.size()) / double(references.size()));
       }
       NamedHop& hop = hops.emplace_back(NamedHop{shapes_.type_id(shape)});
-      const Address slot = heap_.extent(reference.from).begin + reference.offset;
+      const Address start = extent(reference.from).begin;
+      const Address slot = start + reference.offset;
       Link link;
       if (reference.kind != ReferenceKind::kAssociation) {
-        link = shapes_.link(shape, slot - reference.offset, reference.offset);
-        hop.slot = shapes_.slot(shape, slot - reference.offset, reference.offset);
+        link = shapes_.link(shape, start, reference.offset);
+        hop.slot = shapes_.slot(shape, start, reference.offset);
         if (reference.kind != ReferenceKind::kConservative) trust(hop.slot);
-        shapes_.check_vector_end(link, slot, heap_.extent(reference.to).begin, hop.slot);
+        if (hop.slot.in_container) hop.slot.key = shapes_.key_of(shape, start);
+        shapes_.check_vector_end(link, slot, extent(reference.to).begin, hop.slot);
       }
       shape = shape_given(reference.to, {link, slot, reference.value});
     }
@@ -91,17 +97,17 @@ class DebugInfoNames final : public Names {
     // Callers check for Ctrl-C between blocks, and one array may have millions of slots.
     constexpr std::uint64_t kLargeArrayBytes = 64 << 10;
     if (offset >= kLargeArrayBytes && ++far_slots_named_ % 4096 == 0) {
-      progress_.step("naming an array's slots",
-                     double(offset) / double(heap_.extent(block).size()));
+      progress_.step("naming an array's slots", double(offset) / double(extent(block).size()));
     }
     const ShapeId shape = shape_of(block);
-    const Address start = heap_.extent(block).begin;
+    const Address start = extent(block).begin;
     SlotName name = shapes_.slot(shape, start, offset);
+    if (is_chunk(block)) return name;
     if (name.pointerness == Pointerness::kNotPointer) {
       const Scanning scanning = heap_.block(block).scanning;
       if (scanning == Scanning::kLayout || scanning == Scanning::kAllPointers) trust(name);
     } else if (const Link link = shapes_.link(shape, start, offset); link.is_vector()) {
-      const Address slot = heap_.extent(block).begin + offset;
+      const Address slot = start + offset;
       const Address value = symbols_.modules().target().read_value<Address>(slot).value_or(0);
       if (const BlockId held = heap_.find(value); held != kNoBlock) {
         shapes_.check_vector_end(link, slot, heap_.extent(held).begin, name);
@@ -159,11 +165,20 @@ class DebugInfoNames final : public Names {
     return words;
   }
 
-  SiteId site_of(BlockId block) override { return sites_.find(heap_.allocation_stack(block)); }
+  SiteId site_of(BlockId block) override {
+    return is_chunk(block) ? kNoSite : sites_.find(heap_.allocation_stack(block));
+  }
   const std::vector<SourceLocation>& site(SiteId site) override { return sites_[site]; }
 
+  const Overlay* overlay() override {
+    malloc_walk();
+    return &malloc_.overlay();
+  }
+  bool may_have_owner(const Root& root) override { return malloc_.may_have_owner(root); }
+  std::optional<bool> blocks_may_own_chunks() override { return malloc_.blocks_may_own_chunks(); }
+
   std::optional<RootName> outside_slot(Address slot) override {
-    return name_holder({.slot = slot}, /*may_search_heap=*/true);
+    return name_holder({.slot = slot});
   }
 
   std::vector<std::string> blind_spots() const override {
@@ -171,43 +186,44 @@ class DebugInfoNames final : public Names {
   }
 
  private:
+  bool is_chunk(BlockId node) const { return node >= heap_.block_count(); }
+  AddressRange extent(BlockId node) const {
+    return is_chunk(node) ? malloc_.overlay().chunks.extent(node - heap_.block_count())
+                          : heap_.extent(node);
+  }
+
+  // The walk is made once and kept, so it must not note that this command needed inference.
+  ShapeOf shape_of_owner() {
+    return [this](BlockId block) {
+      const ShapeId declared = providers_.from_block(block);
+      return is_final(declared) ? declared : inference_.shape_of(block);
+    };
+  }
+  const MallocWalk& malloc_walk() { return malloc_.from_everything(shape_of_block_); }
+
   ShapeId inferred_shape_of(BlockId block) {
     command_needed_inference_ = true;
     return inference_.shape_of(block);
   }
 
   // No other evidence overrules a recorded struct, so such a block needs no inference.
+  bool is_final(ShapeId declared) const {
+    const Shape& shape = shapes_[declared];
+    return shape.evidence == Evidence::kRegistered && shape.label == nullptr && shape.count == 0 &&
+           shape.element->is_aggregate();
+  }
+
   ShapeId shape_of(BlockId block) {
+    if (is_chunk(block)) return malloc_walk().shape_of(block - heap_.block_count());
     if (!command_needed_inference_) {
-      const ShapeId declared = providers_.from_block(block);
-      const Shape& shape = shapes_[declared];
-      if (shape.evidence == Evidence::kRegistered && shape.label == nullptr && shape.count == 0 &&
-          shape.element->is_aggregate()) {
+      if (const ShapeId declared = providers_.from_block(block); is_final(declared))
         return declared;
-      }
     }
     return inferred_shape_of(block);
   }
 
-  std::optional<RootName> name_holder(const Root& root, bool may_search_heap) {
-    const auto shape = [&](BlockId block) { return shape_of(block); };
-    auto name = holders_.name(root, OutsideMemory::Reach::kFromVariables, shape);
-    if (name || !may_search_heap || root.slot == 0 || heap_.find(root.slot) != kNoBlock)
-      return name;
-    // No variable leads to this slot. It may be in malloc memory that a block owns, such as the
-    // buffer of a plain std::vector, so we walk on from one block after another until it is found.
-    for (; next_owner_ < heap_.block_count() && !outside_.is_exhausted(); ++next_owner_) {
-      if (outside_.find(root.slot) != nullptr) break;
-      if (next_owner_ % 4096 == 0) {
-        progress_.step("looking for an owner", double(next_owner_) / heap_.block_count());
-      }
-      const ShapeId owner = shape_of(next_owner_);
-      const Type* element = shapes_[owner].element;
-      if (element == nullptr || element->kind == TypeKind::kScalar) continue;
-      outside_.walk_from_block(heap_.extent(next_owner_), owner);
-    }
-    if (outside_.find(root.slot) == nullptr) outside_.walk_untyped();
-    return holders_.name(root, OutsideMemory::Reach::kAny, shape);
+  std::optional<RootName> name_holder(const Root& root) {
+    return holders_.name(root, shape_of_block_);
   }
 
   void add_typedef(DebugInfo& source, Die die, const Type& type, std::set<std::string>& seen,
@@ -254,13 +270,13 @@ class DebugInfoNames final : public Names {
   Shapes shapes_;
   TypeProviders providers_;
   Variables variables_;
-  OutsideMemory outside_;
+  MallocMemory malloc_;
   Holders holders_;
   Inference inference_;
   Sites sites_;
+  const ShapeOf shape_of_block_ = shape_of_owner();
   // What an earlier command inferred is kept to save time, but must not change an answer.
   bool command_needed_inference_ = false;
-  BlockId next_owner_ = 0;  // The first block from which outside memory has not been walked.
   std::uint64_t far_slots_named_ = 0;
 };
 

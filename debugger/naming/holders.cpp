@@ -2,41 +2,42 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
+#include <utility>
 
 namespace inspector {
 namespace {
 
 constexpr std::size_t kMostSteps = 8;
+constexpr std::size_t kStepsBetweenKnownWays = 32;
+constexpr std::string_view kLost = "malloc memory";
 
 bool has_slot(const Root& root) {
   return root.kind == RootKind::kGlobal || root.kind == RootKind::kStack ||
          root.kind == RootKind::kThreadStorage;
 }
 
-// Joins `steps`, which are in reverse order. A repeated step is written once with a count, as in
-// "->next(x4)". If there are still too many, "->..." replaces those in the middle.
-std::string join_steps(const std::vector<std::string>& steps) {
-  std::vector<std::string> runs;
-  for (auto step = steps.rbegin(); step != steps.rend();) {
-    const auto end = std::find_if(step, steps.rend(), [&](auto& other) { return other != *step; });
-    if (end - step > 2) {
-      runs.push_back(fmt::format("{}(x{})", *step, end - step));
-    } else {
-      runs.insert(runs.end(), step, end);
-    }
-    step = end;
+}  // namespace
+
+// Once there are too many steps, "->..." stands for those in the middle.
+void Holders::Way::add(const std::string& step) {
+  if (step.empty()) return;
+  if (!steps.empty() && steps.back().first == step) {
+    ++steps.back().second;
+    return;
   }
-  if (runs.size() > kMostSteps) {
-    runs.erase(runs.begin() + kMostSteps / 2, runs.end() - kMostSteps / 2);
-    runs.insert(runs.begin() + kMostSteps / 2, "->...");
-  }
-  std::string way;
-  for (const std::string& run : runs) way += run;
-  return way;
+  steps.emplace_back(step, 1);
+  if (steps.size() <= kMostSteps) return;
+  steps[kMostSteps / 2] = {"->...", 1};
+  if (steps.size() > kMostSteps + 1) steps.erase(steps.begin() + kMostSteps / 2 + 1);
 }
 
-}  // namespace
+std::string Holders::Way::text() const {
+  std::string text = origin.member.field;
+  for (const auto& [step, count] : steps) {
+    text += count > 2 ? fmt::format("{}(x{})", step, count) : count == 2 ? step + step : step;
+  }
+  return text;
+}
 
 Holders::RootLink Holders::link(const Root& root) {
   if (!has_slot(root) && root.kind != RootKind::kRegister) return {};
@@ -44,12 +45,12 @@ Holders::RootLink Holders::link(const Root& root) {
     if (variable->type == nullptr || variable->may_be_unset) return {};
     return {shapes_.slots().link(*variable->type, variable->offset), variable->is_local};
   }
-  if (root.slot == 0) return {};
-  outside_.walk_from_variables();
-  const OutsideMemory::Object* object =
-      outside_.find(root.slot, OutsideMemory::Reach::kFromVariables);
-  if (object == nullptr) return {};
-  return {shapes_.link(object->shape, object->range.begin, root.slot - object->range.begin)};
+  if (root.slot == 0 || heap_.find(root.slot) != kNoBlock) return {};
+  const MallocWalk& walk = malloc_.from_variables();
+  const ChunkId chunk = malloc_.overlay().chunks.find(root.slot);
+  if (chunk == kNoChunk) return {};
+  const Address start = malloc_.overlay().chunks.extent(chunk).begin;
+  return {shapes_.link(walk.shape_of(chunk), start, root.slot - start)};
 }
 
 std::optional<RootName> Holders::name_variable(const Root& root) {
@@ -57,11 +58,12 @@ std::optional<RootName> Holders::name_variable(const Root& root) {
   if (!variable) return std::nullopt;
   if (variable->type != nullptr) {
     SlotName& member = variable->name.member;
-    member = shapes_.slots().name(*variable->type, variable->offset);
+    member = shapes_.slot(shapes_.add({.element = variable->type}),
+                          root.slot != 0 ? root.slot - variable->offset : 0, variable->offset);
     if (variable->may_be_unset && member.pointerness == Pointerness::kPointer) {
       member.pointerness = Pointerness::kUnknown;
     }
-    if (root.block != kNoBlock) {
+    if (root.block < heap_.block_count()) {
       shapes_.check_vector_end(shapes_.slots().link(*variable->type, variable->offset), root.slot,
                                heap_.extent(root.block).begin, member);
     }
@@ -69,23 +71,24 @@ std::optional<RootName> Holders::name_variable(const Root& root) {
   return std::move(variable->name);
 }
 
-std::optional<RootName> Holders::name_in_block(Address slot, const ShapeOf& shape_of) {
-  const BlockId owner = heap_.find(slot);
-  const ShapeId shape = owner != kNoBlock ? shape_of(owner) : kNoShape;
-  if (shapes_.type_id(shape) == kNoType) return std::nullopt;
-  const Address start = heap_.extent(owner).begin;
-  return RootName{fmt::format("({} {})", shapes_.type(shapes_.type_id(shape)).name, hex(start)),
-                  shapes_.slot(shape, start, slot - start)};
+// The name has no address in it, so that the slots of like objects get like names.
+RootName Holders::name_in(ShapeId shape, Address start, std::uint64_t offset,
+                          std::string_view untyped) {
+  const TypeId type = shapes_.type_id(shape);
+  RootName name{fmt::format("({})", type != kNoType ? shapes_.type(type).name : untyped),
+                shapes_.slot(shape, start, offset)};
+  if (name.member.field.empty()) name.member.field = fmt::format("+{}", offset);
+  return name;
 }
 
-// What the program would write after a pointer to `object` to reach `slot`: "->next", "[3]".
-std::string Holders::step_through(const OutsideMemory::Object& object, Address slot) {
-  const Shape& shape = shapes_[object.shape];
-  const std::uint64_t offset = slot - object.range.begin;
-  if (shape.element == nullptr) return fmt::format("->+{}", offset);
-  const SlotName name = shapes_.slot(object.shape, object.range.begin, offset);
+// What the program would write after a pointer to the chunk to reach a slot: "->next", "[3]".
+std::string Holders::step_through(ChunkId chunk, std::uint64_t offset, const MallocWalk& walk) {
+  const Type* element = shapes_[walk.shape_of(chunk)].element;
+  if (element == nullptr) return fmt::format("->+{}", offset);
+  const SlotName name =
+      shapes_.slot(walk.shape_of(chunk), malloc_.overlay().chunks.extent(chunk).begin, offset);
   if (name.container_detail) return {};
-  if (shapes_.slots().is_node(*shape.element)) {
+  if (shapes_.slots().is_node(*element)) {
     constexpr std::string_view kValue = "value";
     return "[...]" +
            (name.field.starts_with(kValue) ? name.field.substr(kValue.size()) : '.' + name.field);
@@ -95,36 +98,69 @@ std::string Holders::step_through(const OutsideMemory::Object& object, Address s
   return offset == 0 ? "[0]" : fmt::format("+{}", offset);
 }
 
-std::optional<RootName> Holders::name(const Root& root, OutsideMemory::Reach reach,
-                                      const ShapeOf& shape_of) {
+// A chunk is always entered after its holder, so going back cannot go in a circle. The way's origin
+// has no name if nothing leads to the chunk.
+Holders::Way Holders::way_to(ChunkId chunk, const MallocWalk& walk, const ShapeOf& shape_of) {
+  const Chunks& chunks = malloc_.overlay().chunks;
+  std::vector<ChunkId> passed;
+  Way way;
+  while (true) {
+    if (const auto known = known_ways_.find(chunk); known != known_ways_.end()) {
+      way = known->second;
+      break;
+    }
+    const std::optional<MallocWalk::Entry> entry = walk.entry_of(chunk);
+    if (!entry) break;
+    const std::uint64_t offset = std::uint64_t{entry->word} * kWordBytes;
+    if (entry->from == kNoBlock) {
+      way.origin = name_variable(walk.variable_at(*entry)).value_or(RootName());
+      break;
+    }
+    if (entry->from < heap_.block_count()) {
+      way.origin = name_in(shape_of(entry->from), heap_.extent(entry->from).begin, offset, "block");
+      break;
+    }
+    const ChunkId holder = entry->from - heap_.block_count();
+    if (!walk.entry_of(holder)) {
+      way.origin = name_in(walk.shape_of(holder), chunks.extent(holder).begin, offset, kLost);
+      break;
+    }
+    passed.push_back(std::exchange(chunk, holder));
+  }
+  for (; !passed.empty(); passed.pop_back()) {
+    way.add(
+        step_through(chunk, std::uint64_t{walk.entry_of(passed.back())->word} * kWordBytes, walk));
+    chunk = passed.back();
+    if (passed.size() % kStepsBetweenKnownWays == 0) known_ways_.emplace(chunk, way);
+  }
+  return way;
+}
+
+std::optional<RootName> Holders::name(const Root& root, const ShapeOf& shape_of) {
   if (auto name = name_variable(root)) return name;
   if (root.slot == 0) return std::nullopt;
-  if (heap_.find(root.slot) != kNoBlock) return name_in_block(root.slot, shape_of);
-  outside_.walk_from_variables();
-  const OutsideMemory::Object* object = outside_.find(root.slot, reach);
-  if (object == nullptr) return std::nullopt;
-  SlotName member =
-      shapes_.slot(object->shape, object->range.begin, root.slot - object->range.begin);
-
-  // We follow each object's holder back to a variable. Objects whose ranges overlap can make that
-  // go in a circle, so the number of steps is limited.
-  constexpr std::size_t kLongestWay = 1 << 20;
-  std::vector<std::string> steps;
-  Root holder = root;
-  std::optional<RootName> origin;
-  while (object != nullptr && !origin && steps.size() < kLongestWay) {
-    steps.push_back(step_through(*object, holder.slot));
-    holder = object->holder;
-    origin = name_variable(holder);
-    object = outside_.find(holder.slot);
+  if (const BlockId block = heap_.find(root.slot); block != kNoBlock) {
+    const Address start = heap_.extent(block).begin;
+    return name_in(shape_of(block), start, root.slot - start, "block");
   }
-  if (!origin) origin = name_in_block(holder.slot, shape_of);
-  if (!origin) return std::nullopt;
-  std::erase(steps, "");
-  member.field = origin->member.field + join_steps(steps);
-  member.container_detail = false;
-  origin->member = std::move(member);
-  return origin;
+  const MallocWalk& walk = malloc_.from_everything(shape_of);
+  const ChunkId chunk = malloc_.overlay().chunks.find(root.slot);
+  if (chunk == kNoChunk) return std::nullopt;
+  const Address start = malloc_.overlay().chunks.extent(chunk).begin;
+  const ShapeId shape = walk.shape_of(chunk);
+  if (!walk.entry_of(chunk)) {
+    if (shape == kNoShape) return std::nullopt;
+    return name_in(shape, start, root.slot - start, kLost);
+  }
+
+  Way way = way_to(chunk, walk, shape_of);
+  if (way.origin.name.empty()) return std::nullopt;
+  way.add(step_through(chunk, root.slot - start, walk));
+  SlotName member = shapes_.slot(shape, start, root.slot - start);
+  member.field = way.text();
+  member.container_detail = member.in_container = false;
+  way.origin.member = std::move(member);
+  return std::move(way.origin);
 }
 
 }  // namespace inspector

@@ -165,9 +165,9 @@ void Inference::infer_from_roots() {
 }
 
 void Inference::infer_from_unscanned_memory() {
-  outside_.walk_from_variables();
+  const MallocWalk& walk = malloc_.from_variables();
   tier_ = Tier::kUnscanned;
-  for (const TypedPointer& pointer : outside_.heap_pointers()) {
+  for (const TypedPointer& pointer : walk.heap_pointers()) {
     claim(pointer, heap_.find(pointer.value));
   }
   spread();

@@ -18,12 +18,12 @@ namespace inspector {
 class Inference {
  public:
   Inference(const Target& target, const Heap& heap, Shapes& shapes, TypeProviders& providers,
-            Holders& holders, OutsideMemory& outside, Progress& progress)
+            Holders& holders, MallocMemory& malloc, Progress& progress)
       : heap_(heap),
         shapes_(shapes),
         providers_(providers),
         holders_(holders),
-        outside_(outside),
+        malloc_(malloc),
         progress_(progress),
         memory_(target, kChunkBytes) {}
 
@@ -60,7 +60,7 @@ class Inference {
   Shapes& shapes_;
   TypeProviders& providers_;
   Holders& holders_;
-  OutsideMemory& outside_;
+  MallocMemory& malloc_;
   Progress& progress_;
   MemoryCache memory_;
 

@@ -124,8 +124,10 @@ class Names {
   // From then on, a chunk's node may stand for a block in the calls above, and an anchor for a
   // root.
   virtual const Overlay* overlay() { return nullptr; }
-  // Whether a root's slot may be in a block or a chunk. It is quick: it does not need the overlay.
+  // These two say whether the overlay is needed, without reading it. The first is whether a root's
+  // slot may be in a block or a chunk. The second gives nothing if there is no overlay.
   virtual bool may_have_owner(const Root& /*root*/) { return false; }
+  virtual std::optional<bool> blocks_may_own_chunks() { return std::nullopt; }
 
   // Names a slot outside the heap as a root there would be named; nothing if it is in no global,
   // stack or thread storage.

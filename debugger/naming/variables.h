@@ -1,7 +1,6 @@
 // Finds the global, thread-local or local variable that a slot or a register belongs to.
 #pragma once
 
-#include <functional>
 #include <map>
 #include <memory>
 #include <optional>
@@ -31,12 +30,6 @@ class Variables {
   // Nothing if the slot is in no module, thread storage or stack.
   std::optional<VariableSlot> find(const Root& root, Want want);
   void name_thread(std::uint64_t os_id, RootName& name);
-
-  // Visits each part of every variable outside the runtime libraries. For a part in memory, `place`
-  // has its address. For one in a register, `place` has the register's name and value.
-  using Visitor = std::function<void(const Root& place, std::uint64_t size, const Type& type,
-                                     std::uint64_t offset)>;
-  void visit_all(const Visitor& visit);
 
  private:
   struct ThreadState {
@@ -68,7 +61,6 @@ class Variables {
   std::uint32_t machine_frame_number(ThreadState& thread, CallStack& stack, std::size_t frame);
   VariableSlot in_frame(ThreadState& thread, CallStack& stack, const FramePlace& place, Want want);
   std::string key_name(std::uint32_t key);
-  void visit_thread(ThreadState& thread, const Visitor& visit);
 
   const Target& target_;
   const Symbols& symbols_;

@@ -147,21 +147,30 @@ std::string Diagram::add_path(const ExplainedPath& path, const std::string& targ
   std::string previous;
   std::string label;
   bool dashed = false;
-  if (path.root) {
-    dashed = !path.root->doubt().empty();
-    previous = "root " + text_of(*path.root).plain();
-    add_root(previous, *path.root);
+  if (const std::optional<RootLabel> root = first_root(path)) {
+    dashed = !root->doubt().empty();
+    previous = "root " + text_of(*root).plain();
+    add_root(previous, *root);
+  } else if (path.owner) {
+    dashed = true;
+    previous = "root " + heading_of(path).plain();
+    add_node(previous, NodeRole::kDoubtfulRoot, broken(heading_of(path).plain()));
   }
-  for (const PathLine& line : path.lines) {
+  std::vector<PathLine> lines = path.owner ? path.owner->way.lines : std::vector<PathLine>();
+  lines.insert(lines.end(), path.lines.begin(), path.lines.end());
+  for (PathLine& line : lines) {
     const BlockLabel& block = line.hop.block;
     const std::string key = hex(block.address);
     const bool is_target = block.address == path.target().address;
     add_node(key, is_target ? NodeRole::kTarget : NodeRole::kBlock,
-             {block.title(), fmt::format("{}, {}", key, format_bytes(block.size)),
+             {block.title(),
+              fmt::format("{}, {}{}", key, format_bytes(block.size),
+                          block.in_malloc ? ", in malloc memory" : ""),
               is_target ? target_note : ""});
     if (!previous.empty()) add_edge(previous, key, label, dashed);
     previous = key;
     if (!line.hop.slot) continue;
+    line.hop.block.in_malloc = false;  // The node says so, and its edge need not.
     label = fmt::format("{} {}", line.hop.slot->title(), remarks(line).plain());
     if (line.hop.omitted_after != 0) {
       label += fmt::format(" and {}", counted(line.hop.omitted_after, "more hop"));

@@ -16,13 +16,97 @@ std::string describe_doubt(const ExplainedPath& path) {
   return fmt::format("{}{} {}", hop.block.type, hop.slot->title(), hop.slot->name.doubt);
 }
 
+// "Loader.client"
+std::string slot_of(const Owner& owner) {
+  const Hop& last = owner.way.hops.back();
+  if (!last.block.type.empty() && !last.slot->name.in_container)
+    return last.block.type + last.slot->title();
+  return "the root at " + hex(last.block.address + last.slot->offset);
+}
+
+// Empty if there is nothing to change.
+std::string advice_for(const Owner& owner) {
+  const std::string slot = slot_of(owner);
+  if (owner.kind == OwnerKind::kGarbage) {
+    return owner.has_finalizer
+               ? "Nothing to change if the first block's finalizer removes the root: collect again."
+               : fmt::format("The first block has no finalizer to remove {}: give it one.", slot);
+  }
+  if (owner.kind == OwnerKind::kLost) {
+    return fmt::format("The program has leaked this memory: delete it, or clear {} first.", slot);
+  }
+  if (!owner.is_on_cycle && owner.kind == OwnerKind::kVariable) return {};
+  const char* lead = owner.kind == OwnerKind::kCycle
+                         ? "To break the cycle"
+                         : "It is on a cycle too, which will outlive this holder. To break that";
+  return owner.is_on_cycle
+             ? fmt::format("{}, make {} weak, or clear it in time.", lead, slot)
+             : "To break the cycle, make the first root in this path weak, or clear it in time.";
+}
+
+void add_rows(Table& table, const ExplainedPath& path) {
+  for (const PathLine& line : path.lines) {
+    const Hop& hop = line.hop;
+    Text slot(hop.slot ? hop.slot->title() : "", Style::kName);
+    if (const Text more = remarks(line); !more.empty()) slot += slot.empty() ? more : "  " + more;
+    table.add({{hop.block.title(), Style::kType}, address_text(hop.block.address), slot});
+    if (hop.omitted_after != 0) {
+      table.add(
+          {{fmt::format("... {}; --max-hops shows more", counted(hop.omitted_after, "more hop")),
+            Style::kFaint}});
+    }
+  }
+}
+
+void write_hops_field(JsonWriter& json, const ExplainedPath& path) {
+  json.objects("hops", path.hops, [&](const Hop& hop) {
+    write_fields_of(json, hop.block);
+    if (hop.slot) {
+      write_fields_of(json, *hop.slot);
+    } else {
+      json.field("offset", nullptr).field("field", nullptr);
+    }
+    if (hop.omitted_after != 0) json.field("hops_omitted", hop.omitted_after);
+  });
+}
+
 }  // namespace
+
+std::optional<RootLabel> first_root(const ExplainedPath& path) {
+  const ExplainedPath& first = path.owner ? path.owner->way : path;
+  std::optional<RootLabel> root = first.root;
+  if (root) root->name.member.field += first.root_subscript;
+  return root;
+}
+
+Text heading_of(const ExplainedPath& path) {
+  if (const std::optional<RootLabel> root = first_root(path)) return text_of(*root);
+  constexpr const char* kWhy[] = {
+      ": it is not sure what owns this root", ": a root that only what it keeps alive leads to",
+      ": a root that a dead block owns", ": a root in malloc memory that nothing points to"};
+  const OwnerKind kind = path.owner->kind;
+  return Text(kind == OwnerKind::kVariable ? "unknown" : std::string(owner_kind_name(kind)),
+              Style::kWarning) +
+         kWhy[static_cast<std::size_t>(kind)];
+}
+
+Text summary_of(const Owner& owner) {
+  if (const std::optional<RootLabel> root = first_root(owner.way)) {
+    return "a root, owned by " + text_of(*root) + (owner.is_on_cycle ? ", and on a cycle" : "");
+  }
+  constexpr const char* kWhy[] = {"a root", "a root that only a cycle keeps",
+                                  "a root that garbage owns", "a root in lost malloc memory"};
+  return {kWhy[static_cast<std::size_t>(owner.kind)], Style::kWarning};
+}
 
 Text remarks(const PathLine& line) {
   Text text;
   const auto add = [&](const std::string& remark, Style style) {
     text += Text(text.empty() ? "" : "  ") + Text(remark, style);
   };
+  if (line.hop.slot && !line.hop.slot->name.key.empty())
+    add("key " + line.hop.slot->name.key, Style::kName);
+  if (line.hop.block.in_malloc) add("in malloc memory", Style::kFaint);
   if (line.inner_blocks != 0) {
     add(fmt::format("(through {})", counted(line.inner_blocks, "container block")), Style::kFaint);
   }
@@ -39,23 +123,17 @@ Text remarks(const PathLine& line) {
 
 void write_hops(TextWriter& text, const ExplainedPath& path, std::size_t indent) {
   Table table;
-  for (const PathLine& line : path.lines) {
-    const Hop& hop = line.hop;
-    Text slot(hop.slot ? hop.slot->title() : "", Style::kName);
-    if (const Text more = remarks(line); !more.empty()) slot += slot.empty() ? more : "  " + more;
-    table.add({{hop.block.title(), Style::kType}, address_text(hop.block.address), slot});
-    if (hop.omitted_after != 0) {
-      table.add(
-          {{fmt::format("... {}; --max-hops shows more", counted(hop.omitted_after, "more hop")),
-            Style::kFaint}});
-    }
-  }
+  if (path.owner) add_rows(table, path.owner->way);
+  add_rows(table, path);
   text.table(table, indent);
+  if (const std::string advice = path.owner ? advice_for(*path.owner) : ""; !advice.empty()) {
+    text.line(advice, indent - std::min<std::size_t>(indent, 2));
+  }
 }
 
 void write_path(TextWriter& text, const ExplainedPath& path, std::string_view lead,
                 std::size_t indent) {
-  if (path.root) text.line(Text(lead, Style::kBold) + text_of(*path.root), indent);
+  if (path.root) text.line(Text(lead, Style::kBold) + heading_of(path), indent);
   write_hops(text, path, indent + lead.size() + 2);
 }
 
@@ -91,14 +169,19 @@ void write_paths(TextWriter& text, std::span<const ExplainedPath> paths) {
 void write_fields_of(JsonWriter& json, const ExplainedPath& path) {
   json.field("root", path.root);
   json.field("length", path.length).name("doubt", describe_doubt(path));
-  json.objects("hops", path.hops, [&](const Hop& hop) {
-    write_fields_of(json, hop.block);
-    if (hop.slot) {
-      write_fields_of(json, *hop.slot);
-    } else {
-      json.field("offset", nullptr).field("field", nullptr);
-    }
-    if (hop.omitted_after != 0) json.field("hops_omitted", hop.omitted_after);
+  write_hops_field(json, path);
+  write_owner(json, path.owner.get());
+}
+
+void write_owner(JsonWriter& json, const Owner* owner) {
+  if (owner == nullptr) {
+    json.field("owner", nullptr);
+    return;
+  }
+  json.object("owner", [&] {
+    json.field("kind", owner_kind_name(owner->kind)).field("root", owner->way.root);
+    write_hops_field(json, owner->way);
+    json.field("on_cycle", owner->is_on_cycle);
   });
 }
 

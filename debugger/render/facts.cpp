@@ -6,6 +6,8 @@
 #include <utility>
 #include <vector>
 
+#include "debugger/render/explained_path.h"
+
 namespace inspector {
 namespace {
 
@@ -20,6 +22,15 @@ std::string_view kind_name(const Block& block) {
 void write_retained(JsonWriter& json, const std::optional<Retained>& retained) {
   json.field("retained_bytes", retained ? std::optional(retained->bytes) : std::nullopt);
   json.field("retained_blocks", retained ? std::optional(retained->blocks) : std::nullopt);
+  json.field("retained_malloc_bytes", retained && retained->knows_malloc_bytes
+                                          ? std::optional(retained->malloc_bytes)
+                                          : std::nullopt);
+}
+
+std::string format_retained(const Retained& retained) {
+  if (retained.malloc_bytes == 0) return format_bytes(retained.bytes);
+  const std::string malloc = format_bytes(retained.malloc_bytes) + " of malloc memory";
+  return retained.bytes == 0 ? malloc : format_bytes(retained.bytes) + " + " + malloc;
 }
 
 std::string describe_state(const BlockFacts& facts) {
@@ -27,6 +38,7 @@ std::string describe_state(const BlockFacts& facts) {
   const auto add = [&](bool applies, const std::string& words) {
     if (applies) text += text.empty() ? words : ", " + words;
   };
+  add(facts.label.in_malloc, "in malloc memory");
   add(facts.has_age && facts.local_thread.empty(), facts.block.young ? "young" : "old");
   add(!facts.local_thread.empty(), "local to " + facts.local_thread);
   add(facts.block.retain_count != 0, "retain count " + format_count(facts.block.retain_count));
@@ -37,12 +49,17 @@ std::string describe_state(const BlockFacts& facts) {
 }
 
 void write_headline(TextWriter& text, const BlockFacts& facts) {
-  const std::string type = facts.label.type.empty() ? "block" : facts.label.title();
+  const std::string type =
+      facts.label.type.empty() ? (facts.label.in_malloc ? "chunk" : "block") : facts.label.title();
   Text line = Text(type, Style::kType) + " " + address_text(facts.block.address) + ": ";
   line += format_bytes(facts.block.size);
   if (const std::string more = describe_state(facts); !more.empty()) line += ", " + more;
   if (facts.kept_bytes() != 0) {
     line += ", keeps " + Text(format_bytes(facts.kept_bytes()), Style::kBold) + " alive";
+    if (facts.retained->malloc_bytes != 0) {
+      line += ", and " + Text(format_bytes(facts.retained->malloc_bytes), Style::kBold) +
+              " of malloc memory";
+    }
   }
   text.line(line);
   if (!facts.site.empty()) text.line("allocated in " + describe_site(facts.site));
@@ -72,6 +89,7 @@ void write_fields_of(JsonWriter& json, const ListedSlot& listed) {
     json.field("kind", listed.weak ? "weak" : "root");
   }
   json.field("root", listed.root);
+  if (listed.root) write_owner(json, listed.owner.get());
   if (!listed.place.empty()) json.field("place", listed.place);
 }
 
@@ -89,7 +107,13 @@ Text slot_remarks(const ListedSlot& slot) {
 void write_slots(TextWriter& text, std::span<const ListedSlot> slots) {
   Table table;
   for (const ListedSlot& slot : slots) {
-    if (slot.holder) {
+    if (slot.owner) {
+      const Hop& last = slot.owner->way.hops.back();
+      table.add({{last.block.title(), Style::kType},
+                 address_text(last.block.address),
+                 Text(last.slot->title(), Style::kName) + slot_remarks(slot) + "  " +
+                     summary_of(*slot.owner)});
+    } else if (slot.holder) {
       table.add({{slot.holder->title(), Style::kType},
                  address_text(slot.holder->address),
                  Text(slot.label.title(), Style::kName) + slot_remarks(slot)});

@@ -27,7 +27,14 @@ Text place_text(const RootLabel& root) {
   const Text slot = variable.empty() ? "at " + address_text(root.slot) : variable;
   switch (root.kind) {
     case RootKind::kGlobal:
-      if (variable.empty()) return "registered slot " + slot;
+      if (root.why_unowned && root.why_unowned != OwnerKind::kVariable) {
+        constexpr const char* kWhy[] = {"", "a cycle through the root ",
+                                        "garbage that owns the root ",
+                                        "lost malloc memory with the root "};
+        return kWhy[static_cast<std::size_t>(*root.why_unowned)] + slot;
+      }
+      if (variable.empty()) return (root.name.doubt.empty() ? "registered slot " : "word ") + slot;
+      if (root.name.name.starts_with('(')) return "root " + slot;
       // A registered slot may be in memory that a local variable leads to.
       return root.name.frame ? thread_text(root) + ", variable " + slot : "global " + slot;
     case RootKind::kThreadStorage:
@@ -74,6 +81,7 @@ Text text_of(const BlockLabel& block) {
 void write_fields_of(JsonWriter& json, const BlockLabel& block) {
   json.address("address", block.address).field("size", block.size).name("type", block.type);
   json.field("type_inferred", block.inferred);
+  if (block.in_malloc) json.field("malloc", true);
 }
 
 void write_fields_of(JsonWriter& json, const SlotLabel& slot) {
@@ -85,6 +93,7 @@ void write_fields_of(JsonWriter& json, const SlotLabel& slot) {
   json.name("field", slot.name.field).field("kind", reference_kind_name(slot.kind));
   if (slot.points_at != 0) json.field("target_offset", slot.points_at);
   if (!slot.name.doubt.empty()) json.field("doubt", slot.name.doubt);
+  if (!slot.name.key.empty()) json.field("map_key", slot.name.key);
 }
 
 std::string_view root_kind_name(RootKind kind) {
@@ -130,6 +139,7 @@ void write_fields_of(JsonWriter& json, const RootLabel& root) {
   }
   if (root.kind == RootKind::kRegister) json.name("register", root.detail);
   if (root.kind == RootKind::kRetained) json.field("retain_count", root.retain_count);
+  if (root.why_unowned) json.field("owner_kind", owner_kind_name(*root.why_unowned));
   json.name("doubt", root.doubt()).field("description", text_of(root).plain());
 }
 
@@ -138,6 +148,7 @@ void write_fields_of(JsonWriter& json, const TypeRow& row) {
       .name("qualified_name", row.qualified_name)
       .field("type_inferred", row.inferred);
   json.name("site", row.site).field("size", unless_zero(row.size));
+  if (row.in_malloc) json.field("malloc", true);
 }
 
 }  // namespace inspector

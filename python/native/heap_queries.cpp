@@ -105,12 +105,11 @@ std::string block_status(Session& session, BlockId block) {
 }
 
 std::string block_dominance(Session& session, BlockId block) {
-  const Dominators& dominators = session.view().dominators();
   JsonWriter json;
   json.object([&] {
-    write_retained(json, dominators.retained(block));
+    write_retained(json, session.view().retained(block));
     json.key("dominator");
-    if (const BlockId dominator = dominators.dominator(block); dominator != kNoBlock) {
+    if (const BlockId dominator = session.view().dominator(block); dominator != kNoBlock) {
       write_row(json, session.heap(), dominator);
     } else {
       json.value(nullptr);

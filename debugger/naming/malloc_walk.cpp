@@ -1,0 +1,357 @@
+#include "debugger/naming/malloc_walk.h"
+
+#include <algorithm>
+
+#include "debugger/support/address_ranges.h"
+
+namespace inspector {
+namespace {
+
+constexpr const char* kPhase = "following pointers through malloc memory";
+constexpr std::uint64_t kMostChunksFromVariables = 1 << 20;
+constexpr std::uint64_t kMostObjects = 1 << 22;
+constexpr std::uint64_t kMostEdges = ~std::uint32_t{0};
+// A larger mapping is a reservation, which would take minutes to read.
+constexpr std::uint64_t kLargestSearchedBytes = std::uint64_t{4} << 30;
+
+// `ranges` are in order.
+bool covers(const std::vector<AddressRange>& ranges, AddressRange wanted) {
+  const auto found =
+      std::ranges::partition_point(ranges, [&](auto range) { return range.end <= wanted.begin; });
+  return found != ranges.end() && found->begin <= wanted.begin && wanted.end <= found->end;
+}
+
+}  // namespace
+
+MallocWalk::MallocWalk(const Sources& sources, const MallocHeap& malloc, Chunks& chunks)
+    : in_(sources),
+      malloc_(malloc),
+      chunks_(chunks),
+      first_chunk_(sources.heap.block_count()),
+      memory_(sources.target, kTargetPageBytes),
+      dynamic_(sources.target, sources.symbols, sources.heap) {
+  grow_tables();
+}
+
+void MallocWalk::grow_tables() {
+  shapes_.resize(chunks_.count());
+  entries_.resize(chunks_.count());
+  states_.resize(chunks_.count());
+}
+
+std::optional<MallocWalk::Entry> MallocWalk::entry_of(ChunkId chunk) const {
+  if (chunk >= states_.size() || !states_[chunk].is_entered || states_[chunk].is_lost) return {};
+  return entries_[chunk];
+}
+
+void MallocWalk::start_from_variables() {
+  const bool wants_heap_pointers = !shape_of_block_;
+  std::uint64_t seen = 0;
+  for_each_program_word(in_.target, in_.symbols, in_.heap, [&](const Root& place) {
+    if (++seen % 4096 == 0) in_.progress.step(kPhase, 0);
+    const bool is_to_heap = wants_heap_pointers && in_.heap.find(place.value) != kNoBlock;
+    if (!is_to_heap && !dynamic_.contains(place.value)) return;
+    const auto variable = in_.variables.find(place, Variables::Want::kType);
+    Link link;
+    if (variable && variable->type != nullptr && !variable->may_be_unset) {
+      link = in_.shapes.link(in_.shapes.add({.element = variable->type}),
+                             place.slot != 0 ? place.slot - variable->offset : 0, variable->offset);
+    } else if (place.kind == RootKind::kStack || place.kind == RootKind::kRegister) {
+      link.hold = Hold::kDoubtful;
+    }
+    const TypedPointer pointer{link, place.slot, place.value};
+    if (is_to_heap) {
+      if (link.kind != Link::Kind::kNone) heap_pointers_.push_back(pointer);
+    } else if (offer({kNoBlock, static_cast<std::uint32_t>(variables_.size())}, pointer)) {
+      variables_.push_back({place, link});
+    }
+  });
+}
+
+void MallocWalk::start_from_blocks() {
+  for (BlockId block = 0; block < first_chunk_; ++block) {
+    if (block % 16384 == 0) in_.progress.step(kPhase, double(block) / first_chunk_);
+    scan(block, in_.heap.extent(block), [this, block] { return shape_of_block_(block); });
+  }
+}
+
+void MallocWalk::scan(BlockId node, AddressRange extent,
+                      const std::function<ShapeId()>& find_shape) {
+  // A block's type may take seconds to infer, so it is asked for only once a word needs it.
+  std::optional<ShapeId> shape;
+  const bool wants_heap_pointers = !shape_of_block_;
+  memory_.for_each_word(extent, [&](Address slot, Address value) {
+    const bool is_to_heap = wants_heap_pointers && value != 0 && in_.heap.find(value) != kNoBlock;
+    if ((!is_to_heap && !dynamic_.contains(value)) || extent.contains(value)) return;
+    if (!shape) shape = find_shape();
+    const std::uint64_t offset = slot - extent.begin;
+    TypedPointer pointer{in_.shapes.link(*shape, extent.begin, offset), slot, value};
+    if (is_to_heap) {
+      if (pointer.link.kind != Link::Kind::kNone) heap_pointers_.push_back(pointer);
+    } else if (offset / kWordBytes >= MallocPointer::kMostWords) {
+      is_cut_short_ = true;
+    } else {
+      // A block that waits for its finalizer may have been destroyed already.
+      if (node < first_chunk_ && pointer.link.hold < Hold::kUnknown &&
+          in_.heap.block(node).condemned) {
+        pointer.link.hold = Hold::kUnknown;
+      }
+      offer({node, static_cast<std::uint32_t>(offset / kWordBytes)}, pointer);
+    }
+  });
+}
+
+ChunkId MallocWalk::add_object(const TypedPointer& pointer) {
+  const AddressRange extent = in_.shapes.extent_by_type(pointer);
+  if (extent.empty() || !extent.contains(pointer.value) || !covers(dynamic_.ranges(), extent)) {
+    return kNoChunk;
+  }
+  if (chunks_.count() - chunks_.malloc_chunk_count() >= kMostObjects) {
+    is_cut_short_ = true;
+    return kNoChunk;
+  }
+  const ChunkId object = chunks_.add_object(extent);
+  grow_tables();
+  return object;
+}
+
+bool MallocWalk::offer(Entry from, const TypedPointer& pointer) {
+  const Link link = pointer.link;
+  const bool is_typed = link.hold < Hold::kUnknown;
+  if (link.hold == Hold::kNone || (!shape_of_block_ && !is_typed)) return false;
+  ChunkId to = chunks_.find(pointer.value);
+  // A pointer to where malloc has no chunk in use is dangling. Elsewhere, its type is all we have.
+  if (to == kNoChunk && is_typed && !covers(malloc_.memory, {pointer.value, pointer.value + 1})) {
+    to = add_object(pointer);
+  }
+  if (to == kNoChunk) return false;
+  const AddressRange extent = chunks_.extent(to);
+  const bool is_inside = pointer.value != extent.begin;
+  // malloc's own lists point to the header of the next chunk, which overlaps this one's last word.
+  if (!is_typed && is_inside && pointer.value + kWordBytes == extent.end) return false;
+
+  const Tier tier = link.hold == Hold::kOwner     ? kOwner
+                    : link.hold == Hold::kShared  ? kShared
+                    : link.hold == Hold::kPointer ? (is_inside ? kPointerInside : kPointer)
+                    : link.hold == Hold::kUnknown ? (is_inside ? kWordInside : kWord)
+                                                  : kDoubtful;
+  ChunkState& state = states_[to];
+  // What only a doubtful pointer has led to is no rival to the holders that were found before.
+  if (is_past_doubt_ && state.is_entered && !state.is_doubtful) return false;
+  // One way into a container's node is enough, and the links back would double the overlay's size.
+  const bool has_owner = state.best_tier == kTierCount - kOwner;
+  if (has_owner && tier == kOwner && link.kind == Link::Kind::kNode && from.from != kNoBlock &&
+      from.from >= first_chunk_) {
+    return false;
+  }
+  if (has_owner && tier > kShared) return false;
+  if (edges_.size() == kMostEdges) {
+    is_cut_short_ = true;
+    return false;
+  }
+  state.best_tier = std::max<std::uint8_t>(state.best_tier, kTierCount - tier);
+  if (!state.is_entered || tier == kPointerInside) {
+    waiting_[tier].push_back(std::uint64_t{to} << 32 | edges_.size());
+  }
+  edges_.push_back({from.from, to, from.word, tier, false});
+  return true;
+}
+
+// Each batch goes in address order, so that memory is read from front to back. Whatever firmer
+// pointers turn up meanwhile are followed at once.
+void MallocWalk::follow_up_to(Tier last) {
+  for (int tier = kOwner; tier <= last; ++tier) {
+    FlatArray<std::uint64_t>& batch = following_[tier];
+    while (!waiting_[tier].empty()) {
+      std::swap(batch, waiting_[tier]);
+      waiting_[tier].clear();
+      if (!std::ranges::is_sorted(batch)) std::ranges::sort(batch);
+      for (const std::uint64_t waiting : batch) {
+        follow(static_cast<std::uint32_t>(waiting));
+        if (tier != kOwner) follow_up_to(static_cast<Tier>(tier - 1));
+      }
+    }
+  }
+}
+
+TypedPointer MallocWalk::pointer_of(const Edge& edge) {
+  if (edge.from == kNoBlock) {
+    const Variable& variable = variables_[edge.word];
+    return {variable.link, variable.place.slot, variable.place.value};
+  }
+  const bool is_from_block = edge.from < first_chunk_;
+  const Address start = is_from_block ? in_.heap.extent(edge.from).begin
+                                      : chunks_.extent(edge.from - first_chunk_).begin;
+  const ShapeId shape =
+      is_from_block ? shape_of_block_(edge.from) : shapes_[edge.from - first_chunk_];
+  const std::uint64_t offset = std::uint64_t{edge.word} * kWordBytes;
+  const Link link = in_.shapes.link(shape, start, offset);
+  // Reading the slot again would go back to memory that has left the cache.
+  const bool is_to_start = edge.tier == kPointer || edge.tier == kWord ||
+                           (edge.tier == kOwner && link.kind == Link::Kind::kNode);
+  return {link, start + offset,
+          is_to_start ? chunks_.extent(edge.to).begin : memory_.word(start + offset).value_or(0)};
+}
+
+void MallocWalk::follow(std::uint32_t edge_index) {
+  Edge& edge = edges_[edge_index];
+  if (states_[edge.to].is_entered && edge.tier != kPointerInside) return;
+  if (!shape_of_block_ && entered_count_ >= kMostChunksFromVariables) return;
+  const TypedPointer pointer = pointer_of(edge);
+  ShapeId shape = states_[edge.to].is_entered
+                      ? shapes_[edge.to]
+                      : in_.providers.of_chunk(chunks_.extent(edge.to), pointer);
+  // A typed pointer into raw memory is to an object of a pool, which becomes a node of its own.
+  const Type* element = in_.shapes[shape].element;
+  if (edge.tier == kPointerInside && (element == nullptr || element->size == 1)) {
+    ChunkId part = chunks_.find(pointer.value);
+    if (part < chunks_.malloc_chunk_count()) part = add_object(pointer);
+    if (part != kNoChunk && part != edge.to) {
+      edge.to = part;
+      states_[part].best_tier = kTierCount - kPointer;
+      shape = in_.providers.of_chunk(chunks_.extent(part), pointer);
+    }
+  }
+  if (states_[edge.to].is_entered) return;
+
+  edge.is_entry = true;
+  const bool is_from_chunk = edge.from != kNoBlock && edge.from >= first_chunk_;
+  const Type* holder =
+      is_from_chunk ? in_.shapes[shapes_[edge.from - first_chunk_]].element : nullptr;
+  element = in_.shapes[shape].element;
+  const bool is_next_node = holder != nullptr && holder == element &&
+                            in_.shapes.slots().is_node(*holder) &&
+                            entry_of(edge.from - first_chunk_);
+  entries_[edge.to] =
+      is_next_node ? entries_[edge.from - first_chunk_] : Entry{edge.from, edge.word};
+  enter(edge.to, shape);
+}
+
+void MallocWalk::enter(ChunkId chunk, ShapeId shape) {
+  if (++entered_count_ % 4096 == 0) {
+    in_.progress.step(kPhase, double(entered_count_) / chunks_.count());
+  }
+  shapes_[chunk] = shape;
+  states_[chunk].is_entered = true;
+  states_[chunk].is_doubtful = is_past_doubt_;
+  const Shape& known = in_.shapes[shape];
+  if (known.element == nullptr && !shape_of_block_) return;
+  // A vector of bytes or pixels can be large, and holds no pointers.
+  const bool is_data = known.in_use != Shape::kAllInUse && known.element != nullptr &&
+                       known.element->kind == TypeKind::kScalar && known.element->size < kWordBytes;
+  if (is_data) return;
+  scan(first_chunk_ + chunk, chunks_.extent(chunk), [shape] { return shape; });
+}
+
+// Memory that the program has mapped itself may hold the only pointer to a chunk.
+void MallocWalk::search_other_memory() {
+  for (const AddressRange range : subtract_ranges(dynamic_.ranges(), malloc_.memory)) {
+    if (range.size() > kLargestSearchedBytes) continue;
+    // The reads are optional, so that a page that cannot be read here is no blind spot.
+    for (Address page = range.begin; page < range.end; page += kTargetPageBytes) {
+      if (page % (16 << 20) == 0) in_.progress.step(kPhase, 1);
+      std::array<Address, kTargetPageBytes / kWordBytes> words;
+      const auto room = std::as_writable_bytes(std::span(words));
+      const std::size_t bytes =
+          in_.target.read_optional(page, room.first(std::min(room.size(), range.end - page)));
+      for (std::size_t word = 0; word < bytes / kWordBytes; ++word) {
+        const Root place{.slot = page + word * kWordBytes, .value = words[word]};
+        const Link link{.hold = Hold::kDoubtful};
+        if (dynamic_.contains(place.value) &&
+            offer({kNoBlock, static_cast<std::uint32_t>(variables_.size())},
+                  {link, place.slot, place.value})) {
+          variables_.push_back({place, link});
+        }
+      }
+    }
+  }
+}
+
+// Chunks that show their own type go first, so that they can pass types on to what they own.
+void MallocWalk::enter_lost_chunks() {
+  for (const bool needs_type : {true, false}) {
+    for (ChunkId chunk = 0; chunk < chunks_.malloc_chunk_count(); ++chunk) {
+      if (states_[chunk].is_entered) continue;
+      const ShapeId shape =
+          needs_type ? in_.providers.of_chunk(chunks_.extent(chunk), {}) : kNoShape;
+      if (needs_type && shape == kNoShape) continue;
+      states_[chunk].is_lost = true;
+      enter(chunk, shape);
+      follow_up_to(kDoubtful);
+    }
+  }
+}
+
+bool MallocWalk::keeps(const Edge& edge) const {
+  const int best = kTierCount - states_[edge.to].best_tier;
+  if (edge.is_entry || edge.tier <= kShared) return true;
+  if (best == kOwner) return false;
+  // A word of no known type may be a shared_ptr too, but a plain pointer is none.
+  if (best == kShared) return edge.tier == kWord;
+  return edge.tier <= std::max<int>(best, kWord);
+}
+
+void MallocWalk::write_pointers(Overlay& overlay) {
+  // A node's edges were found together, so counting them is enough to put the nodes in order.
+  overlay.starts.resize(std::size_t{first_chunk_} + chunks_.count() + 1);
+  for (const Edge& edge : edges_) {
+    if (edge.from != kNoBlock && keeps(edge)) ++overlay.starts[edge.from + 1];
+  }
+  for (std::size_t node = 1; node < overlay.starts.size(); ++node) {
+    overlay.starts[node] += overlay.starts[node - 1];
+  }
+  overlay.pointers.resize(overlay.starts.back());
+  BlockId from = kNoBlock;
+  std::uint32_t next = 0;
+  for (const Edge& edge : edges_) {
+    if (!keeps(edge)) continue;
+    const bool is_doubtful = edge.tier == kDoubtful;
+    if (edge.from == kNoBlock) {
+      overlay.anchors.push_back({variables_[edge.word].place, is_doubtful});
+      overlay.anchors.back().root.block = first_chunk_ + edge.to;
+      continue;
+    }
+    if (edge.from != from) next = overlay.starts[from = edge.from];
+    overlay.pointers[next++] = {first_chunk_ + edge.to, edge.word, is_doubtful,
+                                !is_doubtful && (edge.is_entry || edge.tier <= kShared)};
+  }
+}
+
+void MallocWalk::walk_from_variables() {
+  start_from_variables();
+  follow_up_to(kPointerInside);
+  edges_ = {};
+  waiting_ = {};
+  following_ = {};
+}
+
+void MallocWalk::walk_all(const ShapeOf& shape_of_block, std::span<const Address> inner_slots,
+                          Overlay& overlay) {
+  shape_of_block_ = shape_of_block;
+  start_from_variables();
+  start_from_blocks();
+  follow_up_to(kWordInside);
+  is_past_doubt_ = true;
+  follow_up_to(kDoubtful);
+
+  const auto is_lost = [&](Address slot) {
+    const ChunkId chunk = chunks_.find(slot);
+    return chunk != kNoChunk && !states_[chunk].is_entered;
+  };
+  if (malloc_.shortfall.empty() && std::ranges::any_of(inner_slots, is_lost)) {
+    search_other_memory();
+    follow_up_to(kDoubtful);
+    enter_lost_chunks();
+  }
+  waiting_ = {};
+  following_ = {};
+  write_pointers(overlay);
+  edges_ = {};
+  if (!malloc_.shortfall.empty()) {
+    overlay.shortfall = "malloc memory is followed by types alone, because " + malloc_.shortfall;
+  } else if (is_cut_short_) {
+    overlay.shortfall = "the program has more malloc memory than can be followed";
+  }
+}
+
+}  // namespace inspector
