@@ -68,9 +68,10 @@ TEST_F(TypeNames, OfBlocksWithoutATypeAreTheirSizesAndSites) {
   EXPECT_EQ(matches("<48 B>"), "YY..");
   EXPECT_EQ(matches("<1,536 B>"), "..Y.");
   EXPECT_EQ(matches("(1.5 KiB)"), "..Y.");
-  for (const char* name : {"<48 B from cache.c:20>", "<from cache.c:20>", "(48 B from fill)"}) {
-    EXPECT_EQ(matches(name), ".Y..") << name;
-  }
+  // A block whose allocation was not logged may come from any site.
+  EXPECT_EQ(matches("<48 B from cache.c:20>"), "?Y..");
+  EXPECT_EQ(matches("(48 B from fill)"), "?Y..");
+  EXPECT_EQ(matches("<from cache.c:20>"), "?Y?.");
 }
 
 TEST_F(TypeNames, ThatAreAmbiguousListTheCandidates) {

@@ -170,6 +170,7 @@ TEST_F(Audits, WarnOfANamesakeThatIsNotCounted) {
 
 TEST_F(Audits, DoNotAllowWhicheverNamesakeHasBlocks) {
   heap->types.push_back({"Font", "a::Font", {}, 48, Evidence::kRegistered});
+  heap->vocabulary.types.push_back(heap->types.back());
   heap->add_global("g_leaked", heap->add("b::Font"));
   expect(audit("max_count=6\n[[allow]]\nreason='cached'\ntype='Font'"), 2,
          "'Font' could be a::Font or b::Font");
