@@ -13,10 +13,18 @@ namespace {
 
 // Naming is what tells a likely holder from an unlikely one, so more are named than are listed.
 constexpr std::size_t kMostNamed = 200;
+// Ordinary numbers are often as small as an address below this.
+constexpr Address kLowAddressLimit = Address{1} << 32;
+constexpr std::string_view kMayBeChance = "these bytes may match by chance";
+
+const SlotName& slot_name(const UnscannedHolder& holder) {
+  return holder.block ? holder.field.name : holder.outside.name.member;
+}
 
 class Describer {
  public:
-  explicit Describer(Session& session) : session_(session), namer_(session) {
+  Describer(Session& session, std::string malloc_shortfall)
+      : session_(session), namer_(session), malloc_shortfall_(std::move(malloc_shortfall)) {
     const ThreadStorage storage(session.symbols());
     for (const Thread& thread : session.target().threads()) {
       for (const auto& block : storage.blocks(find_thread_pointer(thread.registers).value_or(0))) {
@@ -26,16 +34,33 @@ class Describer {
   }
 
   UnscannedHolder describe(const UnscannedPointer& pointer) {
-    UnscannedHolder holder{pointer.place, pointer.slot, pointer.value};
+    UnscannedHolder holder{pointer.place, pointer.slot, pointer.value, pointer.disguise(),
+                           pointer.tag};
     if (pointer.holder != kNoBlock) {
       describe_in_heap(pointer, holder);
     } else {
       describe_outside(pointer, holder);
     }
+    if (may_match_by_chance(pointer, holder)) {
+      holder.doubt = kMayBeChance;
+    } else if (pointer.may_be_freed && holder.place == UnscannedPlace::kMalloc) {
+      holder.doubt = "it may be in a freed chunk, because " + malloc_shortfall_;
+    }
     return holder;
   }
 
  private:
+  // A disguised pointer is believed if it is declared as one, or is exactly a block's long address.
+  bool may_match_by_chance(const UnscannedPointer& pointer, const UnscannedHolder& holder) {
+    if (holder.disguise == Disguise::kNone ||
+        slot_name(holder).pointerness == Pointerness::kPointer) {
+      return false;
+    }
+    if (pointer.value < kLowAddressLimit) return true;
+    return holder.disguise == Disguise::kMisalignment &&
+           pointer.value != session_.heap().extent(pointer.to).begin;
+  }
+
   void describe_in_heap(const UnscannedPointer& pointer, UnscannedHolder& holder) {
     holder.block = gather_facts(session_, namer_.block(pointer.holder));
     holder.field = namer_.slot(
@@ -50,7 +75,8 @@ class Describer {
       return;
     }
     label.name = session_.names().outside_slot(pointer.slot).value_or(RootName{});
-    if (pointer.place == UnscannedPlace::kUnregisteredThread) {
+    if (pointer.place == UnscannedPlace::kUnregisteredThread ||
+        pointer.place == UnscannedPlace::kScannedThread) {
       label.kind = is_thread_storage(pointer.slot) ? RootKind::kThreadStorage : RootKind::kStack;
     } else if (is_thread_storage(pointer.slot)) {
       holder.place = UnscannedPlace::kThreadStorage;
@@ -69,12 +95,18 @@ class Describer {
 
   Session& session_;
   Namer namer_;
+  const std::string malloc_shortfall_;
   std::vector<AddressRange> thread_storage_;
 };
 
 // The lower the number, the likelier it is that the program means to use the pointer.
 int unlikeliness(const UnscannedHolder& holder) {
-  if (!holder.outside.doubt().empty() || !holder.field.name.doubt.empty()) return 2;
+  if (holder.doubt == kMayBeChance) return 3;
+  // A disguised pointer is usually kept in an integer or in bytes, so that is no cause for doubt.
+  const SlotName& slot = slot_name(holder);
+  const bool is_expected =
+      holder.disguise != Disguise::kNone && slot.pointerness == Pointerness::kNotPointer;
+  if (!holder.outside.name.doubt.empty() || (!slot.doubt.empty() && !is_expected)) return 2;
   return holder.block || !holder.outside.name.name.empty() ? 0 : 1;
 }
 
@@ -83,7 +115,8 @@ int unlikeliness(const UnscannedHolder& holder) {
 UnscannedHolders find_unscanned_holders(View& view, const RootSearch& search, std::size_t most,
                                         const PathLimits& limits) {
   const std::span<const BlockId> garbage = search.visited();
-  FlatArray<UnscannedPointer> pointers = find_unscanned_pointers(view, garbage);
+  UnscannedPointers found = find_unscanned_pointers(view, garbage);
+  FlatArray<UnscannedPointer>& pointers = found.pointers;
   UnscannedHolders holders{pointers.size()};
   if (pointers.empty()) return holders;
 
@@ -93,7 +126,7 @@ UnscannedHolders find_unscanned_holders(View& view, const RootSearch& search, st
                    [&](const auto& a, const auto& b) { return place_of[a.to] < place_of[b.to]; });
   holders.uses_boehm_calls =
       !view.heap().capabilities().has_libauto_api || view.session().symbols().find("GC_malloc");
-  Describer describer(view.session());
+  Describer describer(view.session(), std::move(found.malloc_shortfall));
   for (std::size_t i = 0; i < std::min(pointers.size(), std::max(most, kMostNamed)); ++i) {
     view.progress().step("naming holders", double(i) / double(pointers.size()));
     holders.listed.push_back(describer.describe(pointers[i]));

@@ -13,6 +13,9 @@ struct UnscannedHolder {
   UnscannedPlace place = UnscannedPlace::kMalloc;
   Address slot = 0;
   Address value = 0;
+  Disguise disguise = Disguise::kNone;
+  std::uint64_t tag = 0;
+  std::string doubt;                // Why this may be no pointer that the program still has.
   std::optional<BlockFacts> block;  // With `field`, for a slot in the heap.
   SlotLabel field;
   RootLabel outside;  // For a slot anywhere else, or a register.

@@ -3,11 +3,11 @@
 #include <algorithm>
 
 #include "debugger/analysis/view.h"
-#include "debugger/heap/free_malloc_chunks.h"
-#include "debugger/heap/memory_cache.h"
-#include "debugger/heap/root_finder.h"
+#include "debugger/heap/malloc/malloc_heap.h"
+#include "debugger/heap/pointer_scanner.h"
 #include "debugger/heap/thread_stacks.h"
 #include "debugger/support/address_ranges.h"
+#include "debugger/target/x86_64/address_bits.h"
 #include "debugger/target/x86_64/processor.h"
 
 namespace inspector {
@@ -18,19 +18,24 @@ constexpr std::uint64_t kSliceBytes = 8 << 20;
 // read.
 constexpr std::uint64_t kLargestRegionBytes = std::uint64_t{64} << 30;
 
+using Wanted = PointerScanner::Wanted;
+
+AddressRange extent_of(const Heap& heap, std::span<const BlockId> blocks) {
+  const auto [lowest, highest] = std::minmax_element(blocks.begin(), blocks.end());
+  return {heap.extent(*lowest).begin, heap.extent(*highest).end};
+}
+
 class Search {
  public:
   Search(View& view, std::span<const BlockId> garbage)
       : view_(view),
         heap_(view.heap()),
         target_(view.session().unwatched_target()),
-        memory_(target_),
         wanted_(heap_.block_count()),
-        zone_(heap_.block(garbage.front()).zone) {
+        zone_(heap_.block(garbage.front()).zone),
+        extent_(extent_of(heap_, garbage)),
+        scanner_(target_, extent_) {
     for (const BlockId block : garbage) wanted_.insert(block);
-    const auto [lowest, highest] = std::minmax_element(garbage.begin(), garbage.end());
-    const Block last = heap_.block(*highest);
-    extent_ = {heap_.block(*lowest).address, last.address + last.size};
     for (const WeakSlot& weak : heap_.weak_slots()) known_slots_.push_back(weak.slot);
     for (const Root& root : heap_.roots()) {
       if (wanted_.contains(root.block)) known_slots_.push_back(root.slot);  // An ignored root.
@@ -38,12 +43,13 @@ class Search {
     std::sort(known_slots_.begin(), known_slots_.end());
   }
 
-  FlatArray<UnscannedPointer> run() {
+  UnscannedPointers run() {
     search_blocks();
     holes_ = heap_.collector_memory();
     search_threads();
     search_regions();
-    return std::move(found_);
+    std::string shortfall = drop_those_in_freed_chunks();
+    return {std::move(found_), std::move(shortfall)};
   }
 
  private:
@@ -52,34 +58,57 @@ class Search {
     return block != kNoBlock && wanted_.contains(block) ? block : kNoBlock;
   }
 
-  void search(AddressRange range, UnscannedPointer like) {
-    memory_.for_each_word(range, [&](Address slot, Address value) {
-      like.to = wanted_block(value);
+  void add(const std::vector<ScannedPointer>& candidates, UnscannedPointer like) {
+    for (const ScannedPointer& candidate : candidates) {
+      like.slot = candidate.slot;
+      like.value = candidate.stored & kAddressBits;
+      like.tag = candidate.stored & ~kAddressBits;
+      like.to = wanted_block(like.value);
       if (like.to == kNoBlock ||
-          std::binary_search(known_slots_.begin(), known_slots_.end(), slot)) {
-        return;
+          std::binary_search(known_slots_.begin(), known_slots_.end(), like.slot)) {
+        continue;
       }
-      like.slot = slot;
-      like.value = value;
+      // Bytes that belong to an ordinary pointer are not also part of a misaligned one.
+      if (like.disguise() == Disguise::kMisalignment &&
+          (is_pointer(candidate.first_word) || is_pointer(candidate.second_word))) {
+        continue;
+      }
       found_.push_back(like);
-    });
+    }
+  }
+
+  bool is_pointer(std::uint64_t word) const {
+    return heap_.find(word) != kNoBlock || view_.session().symbols().module_at(word) != nullptr;
   }
 
   void search_blocks() {
     for (BlockId id = 0, count = heap_.block_count(); id < count; ++id) {
       if (id % 4096 == 0) view_.progress().step("searching unscanned blocks", double(id) / count);
       const Block block = heap_.block(id);
-      UnscannedPlace place = UnscannedPlace::kOtherZone;
       if (block.scanning == Scanning::kAllWeak || wanted_.contains(id)) continue;
-      if (block.zone == zone_) {
-        if (block.scanning != Scanning::kNone && block.scanning != Scanning::kLayout) continue;
-        place = block.scanning == Scanning::kNone ? UnscannedPlace::kUnscannedBlock
-                                                  : UnscannedPlace::kSkippedWord;
-      }
+      const UnscannedPlace place = place_in(block);
+      const auto& candidates = scanner_.scan(
+          {block.address, block.address + block.size},
+          place == UnscannedPlace::kScannedBlock ? Wanted::kOnlyHidden : Wanted::kAll);
+      if (candidates.empty()) continue;
       const std::size_t before = found_.size();
-      search({block.address, block.address + block.size}, {.place = place, .holder = id});
+      add(candidates, {.place = place, .holder = id});
+      // We cannot tell whether a layout covers a disguised pointer, and the disguise is cause
+      // enough.
+      for (UnscannedPointer& pointer : std::span(found_).subspan(before)) {
+        if (place == UnscannedPlace::kSkippedWord && pointer.disguise() != Disguise::kNone) {
+          pointer.place = UnscannedPlace::kScannedBlock;
+        }
+      }
       if (found_.size() != before) keep_unscanned_of_live_holder(id, block.address, before);
     }
+  }
+
+  UnscannedPlace place_in(const Block& block) const {
+    if (block.zone != zone_) return UnscannedPlace::kOtherZone;
+    if (block.scanning == Scanning::kNone) return UnscannedPlace::kUnscannedBlock;
+    return block.scanning == Scanning::kLayout ? UnscannedPlace::kSkippedWord
+                                               : UnscannedPlace::kScannedBlock;
   }
 
   void keep_unscanned_of_live_holder(BlockId holder, Address start, std::size_t first) {
@@ -103,6 +132,11 @@ class Search {
       if (!thread.scanned) continue;
       Address lowest_live = thread.stack.end;
       for (const AddressRange& live : thread.live_stacks) {
+        // A fiber's stack may be a block, and the blocks have been searched.
+        if (heap_.find(live.begin) == kNoBlock) {
+          add(scanner_.scan(live, Wanted::kOnlyHidden),
+              {.place = UnscannedPlace::kScannedThread, .thread = thread.os_id});
+        }
         holes_.push_back(live);
         if (thread.stack.contains(live.begin)) lowest_live = std::min(lowest_live, live.begin);
       }
@@ -114,6 +148,9 @@ class Search {
       });
       const bool is_known = record != known.end();
       search_thread(thread, is_known && record->scanned, is_known && record->belongs_to_collector);
+      if (!is_known || !record->scanned) continue;
+      search_registers(thread.registers,
+                       {.place = UnscannedPlace::kScannedThread, .thread = thread.os_id});
     }
   }
 
@@ -134,14 +171,21 @@ class Search {
                                 .thread = thread.os_id};
     if (!stack.empty()) {
       const AddressRange live{std::max(stack.begin, top - kRedZoneBytes), stack.end};
-      search(live, like);
+      add(scanner_.scan(live, Wanted::kAll), like);
       holes_.push_back(live);
     }
-    for (const Register& one : thread.registers) {
-      for (const Address value : one.words) {
-        const BlockId block = wanted_block(value);
-        if (block == kNoBlock) continue;
-        found_.push_back({like.place, 0, value, block, kNoBlock, thread.os_id, one.name});
+    search_registers(thread.registers, like);
+  }
+
+  void search_registers(const std::vector<Register>& registers, UnscannedPointer like) {
+    for (const Register& one : registers) {
+      for (const std::uint64_t word : one.words) {
+        like.value = word & kAddressBits;
+        like.tag = word & ~kAddressBits;
+        like.to = wanted_block(like.value);
+        like.register_name = one.name;
+        const bool is_seen = like.place == UnscannedPlace::kScannedThread && like.tag == 0;
+        if (like.to != kNoBlock && !is_seen) found_.push_back(like);
       }
     }
   }
@@ -165,36 +209,46 @@ class Search {
       for (Address at = range.begin; at < range.end; at += kSliceBytes) {
         view_.progress().step("searching unscanned memory",
                               (done + double(at - range.begin)) / total);
-        search({at, std::min(range.end, at + kSliceBytes)}, {});
+        const AddressRange slice{at, std::min(range.end, at + kSliceBytes)};
+        add(at == range.begin ? scanner_.scan(slice, Wanted::kAll)
+                              : scanner_.scan_on(slice, Wanted::kAll),
+            {});
       }
       done += static_cast<double>(range.size());
     }
-    for (const Region& region : regions) drop_freed(region.range);
   }
 
-  void drop_freed(AddressRange range) {
-    const auto is_inside = [&](const UnscannedPointer& pointer) {
-      return pointer.place == UnscannedPlace::kMalloc && range.contains(pointer.slot);
+  // Returns why some that are left may be in freed chunks after all.
+  std::string drop_those_in_freed_chunks() {
+    const Symbols& symbols = view_.session().symbols();
+    const auto may_be_in_chunk = [&](const UnscannedPointer& pointer) {
+      return pointer.place == UnscannedPlace::kMalloc && !symbols.module_at(pointer.slot);
     };
-    if (std::none_of(found_.begin(), found_.end(), is_inside)) return;
-    const std::vector<AddressRange> freed = free_malloc_chunks(target_, range, view_.progress());
-    const UnscannedPointer* end =
-        std::remove_if(found_.begin(), found_.end(), [&](const UnscannedPointer& pointer) {
-          const auto chunk =
-              std::partition_point(freed.begin(), freed.end(),
-                                   [&](AddressRange one) { return one.end <= pointer.slot; });
-          return chunk != freed.end() && chunk->contains(pointer.slot);
-        });
-    found_.resize(static_cast<std::size_t>(end - found_.begin()));
+    if (std::none_of(found_.begin(), found_.end(), may_be_in_chunk)) return {};
+    const MallocHeap malloc_heap =
+        read_malloc_heap(target_, symbols, heap_.collector_memory(), view_.progress());
+    std::size_t kept = 0;
+    for (UnscannedPointer pointer : found_) {
+      if (may_be_in_chunk(pointer) && malloc_heap.chunks.find(pointer.slot) == kNoChunk) {
+        const auto read =
+            std::partition_point(malloc_heap.memory.begin(), malloc_heap.memory.end(),
+                                 [&](AddressRange one) { return one.end <= pointer.slot; });
+        if (read != malloc_heap.memory.end() && read->contains(pointer.slot)) continue;
+        pointer.may_be_freed = !malloc_heap.shortfall.empty();
+      }
+      found_[kept++] = pointer;
+    }
+    found_.resize(kept);
+    return malloc_heap.shortfall;
   }
 
   View& view_;
   const Heap& heap_;
   const Target& target_;
-  MemoryCache memory_;
   BlockSet wanted_;
   const std::uint32_t zone_;
-  AddressRange extent_;  // Of the wanted blocks.
+  const AddressRange extent_;  // Of the wanted blocks.
+  PointerScanner scanner_;
   std::vector<Address> known_slots_;
   std::vector<AddressRange> holes_;  // In the program's memory: what not to search.
   FlatArray<UnscannedPointer> found_;
@@ -202,7 +256,7 @@ class Search {
 
 }  // namespace
 
-FlatArray<UnscannedPointer> find_unscanned_pointers(View& view, std::span<const BlockId> garbage) {
+UnscannedPointers find_unscanned_pointers(View& view, std::span<const BlockId> garbage) {
   return Search(view, garbage).run();
 }
 

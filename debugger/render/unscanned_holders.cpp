@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <optional>
 #include <set>
 
 namespace inspector {
@@ -10,7 +12,7 @@ namespace {
 const char* place_name(UnscannedPlace place) {
   constexpr const char* kNames[] = {"unscanned_block", "layout",         "other_zone",
                                     "global",          "thread_storage", "unregistered_thread",
-                                    "malloc"};
+                                    "malloc",          "scanned_block",  "scanned_thread"};
   return kNames[static_cast<std::size_t>(place)];
 }
 
@@ -38,28 +40,58 @@ const char* boehm_fix(UnscannedPlace place) {
   return kFixes[static_cast<std::size_t>(place)];
 }
 
-const char* fix_for(const UnscannedHolders& holders, const UnscannedHolder& holder) {
-  return holders.uses_boehm_calls ? boehm_fix(holder.place) : libauto_fix(holder.place);
+std::optional<std::string> disguise_name(Disguise disguise) {
+  if (disguise == Disguise::kNone) return std::nullopt;
+  return disguise == Disguise::kTag ? "tag" : "misalignment";
 }
 
-Text describe(const UnscannedHolder& holder) {
+std::string fix_for(const UnscannedHolders& holders, const UnscannedHolder& holder) {
+  const auto fix_place = holders.uses_boehm_calls ? boehm_fix : libauto_fix;
+  if (holder.disguise == Disguise::kNone) return fix_place(holder.place);
+  const std::string fix = holder.disguise == Disguise::kTag
+                              ? "move the tag to the low bits, or keep a plain copy of the pointer"
+                              : "align the pointer to 8 bytes, or keep an aligned copy";
+  switch (holder.place) {
+    case UnscannedPlace::kUnscannedBlock:
+    case UnscannedPlace::kOtherZone:
+    case UnscannedPlace::kUnregisteredThread:
+    case UnscannedPlace::kMalloc:
+      return fix + "; and " + fix_place(holder.place);
+    default:
+      return fix + ", in a scanned slot";
+  }
+}
+
+Text describe_place(const UnscannedHolder& holder) {
   if (const auto& block = holder.block) {
     Text text = text_of(block->label) + " " + Text(holder.field.title(), Style::kName);
-    text += holder.place == UnscannedPlace::kUnscannedBlock ? ", an unscanned block"
-            : holder.place == UnscannedPlace::kSkippedWord
-                ? ", a word that its layout skips"
-                : fmt::format(", in zone \"{}\"", block->zone);
+    if (holder.place == UnscannedPlace::kUnscannedBlock) text += ", an unscanned block";
+    if (holder.place == UnscannedPlace::kSkippedWord) text += ", a word that its layout skips";
+    if (holder.place == UnscannedPlace::kOtherZone) {
+      text += fmt::format(", in zone \"{}\"", block->zone);
+    }
     return block->site.empty() ? text : text + " (from " + short_location(block->site[0]) + ")";
   }
   const RootLabel& label = holder.outside;
   const Text variable(label.variable(), Style::kName);
-  if (holder.slot == 0) return "unregistered " + holder.whereabouts + ", register " + variable;
-  if (holder.place == UnscannedPlace::kUnregisteredThread) return "unregistered " + text_of(label);
-  if (holder.place != UnscannedPlace::kMalloc) return text_of(label);
+  const std::string state =
+      holder.place == UnscannedPlace::kUnregisteredThread ? "unregistered " : "";
+  if (holder.slot == 0) return state + holder.whereabouts + ", register " + variable;
+  if (holder.place != UnscannedPlace::kMalloc) return state + text_of(label);
   if (variable.empty()) return address_text(holder.slot) + ", " + holder.whereabouts;
   const std::string line = format_line(label.name.file, label.name.line);
   return "malloc memory " + address_text(holder.slot) + ": " + variable +
          (line.empty() ? "" : " (" + line + ")");
+}
+
+Text describe(const UnscannedHolder& holder) {
+  Text text = describe_place(holder);
+  if (holder.disguise == Disguise::kTag) {
+    text += fmt::format(", with a tag in its top bits ({:#018x})", holder.tag);
+  } else if (holder.disguise == Disguise::kMisalignment) {
+    text += ", not aligned to 8 bytes";
+  }
+  return text;
 }
 
 }  // namespace
@@ -68,18 +100,22 @@ void write_unscanned_holders(TextWriter& text, const UnscannedHolders& holders,
                              std::size_t max_lines) {
   if (holders.count == 0) return;
   text.gap();
-  text.line({fmt::format("But {} the collector does not scan still {} to it:",
+  const bool has_disguise = std::ranges::any_of(
+      holders.listed, [](const UnscannedHolder& one) { return one.disguise != Disguise::kNone; });
+  text.line({fmt::format("But {} the collector {} still {} to it:",
                          counted(holders.count, "slot that", "slots that"),
+                         has_disguise ? "misses" : "does not scan",
                          holders.count == 1 ? "leads" : "lead"),
              Style::kBad});
   std::set<std::string> fixes_given;
   std::size_t shown = 0;
   for (std::size_t lines = 0; shown < holders.listed.size(); ++shown) {
     const UnscannedHolder& holder = holders.listed[shown];
-    lines += holder.path.lines.size() + 2;
+    lines += holder.path.lines.size() + (holder.doubt.empty() ? 2 : 3);
     if (shown != 0 && lines > max_lines) break;
     const std::string lead = fmt::format("{}. ", shown + 1);
     text.line(Text(lead, Style::kBold) + describe(holder));
+    if (!holder.doubt.empty()) text.line(Text(holder.doubt, Style::kWarning), lead.size());
     write_hops(text, holder.path, lead.size() + 2);
     if (fixes_given.insert(fix_for(holders, holder)).second) {
       text.line(Text("fix: ", Style::kGood) + fix_for(holders, holder), lead.size());
@@ -101,6 +137,8 @@ void write_fields_of(JsonWriter& json, const UnscannedHolders& holders) {
     json.field("thread", name.thread_number);
     json.field("holder", holder.block ? std::optional(holder.block->label) : std::nullopt);
     json.field("description", describe(holder).plain()).field("fix", fix_for(holders, holder));
+    json.field("disguise", disguise_name(holder.disguise));
+    json.address("tag", unless_zero(holder.tag)).name("doubt", holder.doubt);
     json.field("path", holder.path);
   });
 }

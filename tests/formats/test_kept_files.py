@@ -12,7 +12,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from end_to_end.harness import autogc
+from end_to_end.harness import autogc, built_program, launch
 
 HERE = Path(__file__).parent
 VERSIONS = sorted(path for path in HERE.iterdir() if path.name.isdigit())
@@ -206,6 +206,9 @@ def test_no_json_key_goes_or_changes_its_type(tmp_path):
     on_the_snapshot += ["audit --rules rules.toml --at kept"]
     answers = [core.ask(command) for command in on_the_core]
     answers += [snapshot.ask(command, cwd=tmp_path) for command in on_the_snapshot]
+    # The kept core has no disguised pointer.
+    with launch("shell", built_program("graph_disguised")) as live:
+        answers += [live.json(f"roots {{{name}}}") for name in ("tagged_in_block", "inside_by_chance")]
     found = set().union(*(keys_of(answer, answer["command"]) for answer in answers))
 
     listing = HERE / "json-keys.txt"

@@ -4,8 +4,6 @@
 #include <sys/personality.h>
 
 #include <algorithm>
-#include <array>
-#include <cstring>
 #include <map>
 #include <set>
 
@@ -13,20 +11,12 @@
 #include "debugger/target/attached_process.h"
 #include "tests/debugger/target/child_process.h"
 #include "tests/fuzz/fuzz_target.h"
+#include "tests/fuzz/word_damage.h"
 
 namespace inspector {
 namespace {
 
-constexpr std::size_t kMaxDamages = 16;
 constexpr Address kPageBytes = 4096;
-
-struct Damage {
-  enum Kind : std::uint8_t { kSet, kSetByte, kFlipBit, kAdd, kCopy, kPointAt, kLosePage, kKinds };
-  std::uint16_t word;
-  std::uint8_t kind;
-  std::uint8_t shift;
-  std::int32_t operand;
-};
 
 bool is_collector(const std::string& path) {
   return file_name_of(path).starts_with("libgc.") || file_name_of(path).starts_with("libauto.");
@@ -84,35 +74,11 @@ class Subject {
   std::unique_ptr<Target> damaged(std::span<const Damage> damages) const {
     auto target = std::make_unique<DamagedTarget>(*target_);
     for (const Damage& damage : damages) {
-      const Address at = words_[damage.word % words_.size()];
-      const Address other = words_[static_cast<std::uint32_t>(damage.operand) % words_.size()];
-      const auto operand = static_cast<std::uint64_t>(damage.operand);
-      const unsigned shift = damage.shift % 64;
-      const unsigned byte = shift / 8 * 8;
-      std::uint64_t word = target->read_value<std::uint64_t>(at).value_or(0);
-      switch (damage.kind % Damage::kKinds) {
-        case Damage::kSet:
-          word = operand << shift;
-          break;
-        case Damage::kSetByte:
-          word = (word & ~(0xffULL << byte)) | (operand & 0xff) << byte;
-          break;
-        case Damage::kFlipBit:
-          word ^= 1ULL << shift;
-          break;
-        case Damage::kAdd:
-          word += operand << byte;
-          break;
-        case Damage::kCopy:
-          word = target_->read_value<std::uint64_t>(other).value_or(0);
-          break;
-        case Damage::kPointAt:
-          word = at - shift * kWordBytes;
-          break;  // Makes lists circular.
-        default:
-          target->lost_pages.insert(at - at % kPageBytes);
-      }
-      target->changed_words[at] = word;
+      const Address at = damage.choose_word(words_);
+      target->changed_words[at] =
+          damage.apply(at, target->read_value<std::uint64_t>(at).value_or(0),
+                       target_->read_value<std::uint64_t>(damage.choose_other(words_)).value_or(0));
+      if (damage.loses_page()) target->lost_pages.insert(at - at % kPageBytes);
     }
     return target;
   }
@@ -197,11 +163,8 @@ int try_input(const std::uint8_t* data, std::size_t size) {
   using namespace inspector;
   if (size < 2) return kRefused;
   const Subject& subject = choose_subject(data[0]);
-  std::array<Damage, kMaxDamages> damages{};
-  const std::size_t count = std::min(kMaxDamages, (size - 2) / sizeof(Damage));
-  std::memcpy(damages.data(), data + 2, count * sizeof(Damage));
-
-  const auto session = std::make_shared<Session>(subject.damaged({damages.data(), count}));
+  const auto session =
+      std::make_shared<Session>(subject.damaged(read_damages({data + 2, size - 2})));
   try {
     session->graph();
     check_consistency(session->heap());

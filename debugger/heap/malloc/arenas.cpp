@@ -1,8 +1,8 @@
 #include "debugger/heap/malloc/arenas.h"
 
-#include <algorithm>
 #include <set>
 
+#include "debugger/heap/malloc/fast_bins.h"
 #include "debugger/heap/malloc/page_search.h"
 #include "debugger/heap/malloc/segment_walk.h"
 #include "debugger/support/address_ranges.h"
@@ -71,7 +71,10 @@ class ArenaReader {
     }
     // While malloc is at work, a free chunk may be in no bin.
     if (!is_busy_) check_bins();
-    if (state_.layout.has_fast_bins) strike_off_fast_bins();
+    if (!state_.layout.has_fast_bins) return;
+    strike_off_fast_bins(arena, read<FastBins>(arena + kFastBinsOffset), notes_.fast_links, list_,
+                         progress_);
+    if (is_busy_) note_loose_ends();
   }
 
   SegmentWalk::Arena with_top_ending_at(Address end) const {
@@ -176,43 +179,6 @@ class ArenaReader {
       balance += body_.bins[bin].fd - bin_address(address_, state_.layout, bin);
     }
     if (balance != 0) throw Unreadable::damaged("list of free chunks for the arena", address_);
-  }
-
-  void strike_off_fast_bins() {
-    FlatArray<FastLink>& links = notes_.fast_links;
-    const auto by_address = [](const FastLink& a, const FastLink& b) { return a.chunk < b.chunk; };
-    if (!std::is_sorted(links.begin(), links.end(), by_address)) {
-      std::sort(links.begin(), links.end(), by_address);
-    }
-    const auto heads = read<std::array<Address, kFastBinCount>>(address_ + kFastBinsOffset);
-    std::size_t struck = 0;
-    for (std::size_t bin = 0; bin < heads.size(); ++bin) {
-      const FastLink* link = links.begin();
-      for (Address chunk = heads[bin]; chunk != 0; chunk = link->next) {
-        if (++struck % 65536 == 0) {
-          progress_.step("reading malloc's fast bins", double(struck) / double(links.size()));
-        }
-        link = find_link(chunk, link);
-        if (link == nullptr || !list_.is_in_use(link->index) ||
-            list_.size(link->index) != chunk_bytes_of_list(bin)) {
-          throw Unreadable::damaged("fast bin", address_ + kFastBinsOffset + bin * kWordBytes);
-        }
-        list_.strike_off(link->index);
-      }
-    }
-    if (is_busy_) note_loose_ends();
-  }
-
-  // Neighbours in a list are often neighbours in memory, so the search spreads out from `near`.
-  const FastLink* find_link(Address chunk, const FastLink* near) const {
-    constexpr std::ptrdiff_t kNearby = 8;
-    const FastLink* begin = notes_.fast_links.begin();
-    const FastLink* end = notes_.fast_links.end();
-    if (near - begin > kNearby && near[-kNearby].chunk <= chunk) begin = near - kNearby;
-    if (end - near > kNearby && near[kNearby].chunk > chunk) end = near + kNearby;
-    const FastLink* found =
-        std::partition_point(begin, end, [&](const FastLink& one) { return one.chunk < chunk; });
-    return found != end && found->chunk == chunk ? found : nullptr;
   }
 
   void note_loose_ends() {

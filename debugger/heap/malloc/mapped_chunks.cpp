@@ -59,15 +59,14 @@ class MappedSearch {
   bool has_met_blank_page() const { return has_met_blank_page_; }
   bool is_exact() const { return parameters_.mmapped_mem - bytes_ < kTargetPageBytes; }
 
-  // Whether all that was found can be malloc's, even if some chunks are missing.
-  bool is_credible() const {
-    if (found_.size() > wanted() || bytes_ > parameters_.mmapped_mem) return false;
+  bool adds_up() const {
+    if (found_.size() != wanted() || bytes_ > parameters_.mmapped_mem) return false;
     const auto overlap = [](const MappedChunk& a, const MappedChunk& b) {
       return a.range.end > b.range.begin;
     };
     if (std::adjacent_find(found_.begin(), found_.end(), overlap) != found_.end()) return false;
     // glibc 2.43 counts two words too many at each realloc() of a mapped chunk.
-    return found_.size() < wanted() || is_exact() || found_.empty() || found_[0].has_trailer;
+    return is_exact() || found_.empty() || found_[0].has_trailer;
   }
 
  private:
@@ -128,16 +127,19 @@ std::string add_mapped_chunks(const Target& target, const Parameters& parameters
   if (!search->is_exact() && search->has_met_blank_page()) {
     search.emplace(target, parameters, true).run(known, progress);
   }
-  if (!search->is_credible()) {
+  // Only the totals can show that a chunk's size is true, so we take all of the chunks or none.
+  if (search->found().size() < search->wanted()) {
+    return fmt::format("only {} of the {} chunks that malloc has mapped could be found",
+                       search->found().size(), search->wanted());
+  }
+  if (!search->adds_up()) {
     return "the chunks that malloc has mapped do not add up to its own count of them";
   }
   for (const MappedChunk& one : search->found()) {
     list.add(one.chunk, true);
     list.close_segment(one.range, one.range.end - (one.has_trailer ? kHeaderBytes : kWordBytes));
   }
-  if (search->found().size() == search->wanted()) return {};
-  return fmt::format("only {} of the {} chunks that malloc has mapped could be found",
-                     search->found().size(), search->wanted());
+  return {};
 }
 
 }  // namespace inspector::glibc

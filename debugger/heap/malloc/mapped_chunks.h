@@ -11,7 +11,8 @@
 
 namespace inspector::glibc {
 
-// Adds a segment for each, outside `known`. Returns why some are missing, or nothing.
+// Adds a segment for each, outside `known`. If it adds none, because they do not add up, it says
+// why.
 std::string add_mapped_chunks(const Target& target, const Parameters& parameters,
                               const std::vector<AddressRange>& known, ChunkList& list,
                               Progress& progress);

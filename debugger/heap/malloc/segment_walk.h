@@ -7,18 +7,12 @@
 #include <vector>
 
 #include "debugger/heap/malloc/chunk_list.h"
+#include "debugger/heap/malloc/fast_bins.h"
 #include "debugger/heap/memory_cache.h"
 #include "debugger/support/progress.h"
 #include "debugger/target/x86_64/processor.h"
 
 namespace inspector::glibc {
-
-// A small chunk that looks used, and whose first word could be the link of a fast bin.
-struct FastLink {
-  Address chunk = 0;
-  Address next = 0;
-  ChunkList::Index index = 0;
-};
 
 // What a walk notes for the checks that follow it.
 struct WalkNotes {
