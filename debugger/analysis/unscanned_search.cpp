@@ -58,7 +58,7 @@ class Search {
     return block != kNoBlock && wanted_.contains(block) ? block : kNoBlock;
   }
 
-  void add(const std::vector<ScannedPointer>& candidates, UnscannedPointer like) {
+  void add(std::span<const ScannedPointer> candidates, UnscannedPointer like) {
     for (const ScannedPointer& candidate : candidates) {
       like.slot = candidate.slot;
       like.value = candidate.stored & kAddressBits;
@@ -82,26 +82,48 @@ class Search {
   }
 
   void search_blocks() {
+    AddressRange run;  // Of scanned blocks that lie close together, which are read in one sweep.
     for (BlockId id = 0, count = heap_.block_count(); id < count; ++id) {
       if (id % 4096 == 0) view_.progress().step("searching unscanned blocks", double(id) / count);
       const Block block = heap_.block(id);
-      if (block.scanning == Scanning::kAllWeak || wanted_.contains(id)) continue;
+      const AddressRange extent{block.address, block.address + block.size};
       const UnscannedPlace place = place_in(block);
-      const auto& candidates = scanner_.scan(
-          {block.address, block.address + block.size},
-          place == UnscannedPlace::kScannedBlock ? Wanted::kOnlyHidden : Wanted::kAll);
-      if (candidates.empty()) continue;
-      const std::size_t before = found_.size();
-      add(candidates, {.place = place, .holder = id});
-      // We cannot tell whether a layout covers a disguised pointer, and the disguise is cause
-      // enough.
-      for (UnscannedPointer& pointer : std::span(found_).subspan(before)) {
-        if (place == UnscannedPlace::kSkippedWord && pointer.disguise() != Disguise::kNone) {
-          pointer.place = UnscannedPlace::kScannedBlock;
-        }
+      const bool is_skipped = block.scanning == Scanning::kAllWeak || wanted_.contains(id);
+      const bool is_scanned = !is_skipped && place == UnscannedPlace::kScannedBlock;
+      if (!is_scanned || extent.begin - run.end > kTargetPageBytes || run.size() > kSliceBytes) {
+        if (!run.empty()) search_scanned_blocks(run);
+        run = {};
       }
-      if (found_.size() != before) keep_unscanned_of_live_holder(id, block.address, before);
+      if (is_scanned) {
+        run = {run.empty() ? extent.begin : run.begin, extent.end};
+      } else if (!is_skipped) {
+        search_block(id, extent, place);
+      }
     }
+    search_scanned_blocks(run);
+  }
+
+  void search_scanned_blocks(AddressRange run) {
+    for (const ScannedPointer& candidate : scanner_.scan(run, Wanted::kOnlyHidden)) {
+      const BlockId holder = heap_.find(candidate.slot);
+      if (holder == kNoBlock || heap_.find(candidate.slot + kWordBytes - 1) != holder) continue;
+      const std::size_t before = found_.size();
+      add({&candidate, 1}, {.place = UnscannedPlace::kScannedBlock, .holder = holder});
+      if (found_.size() != before && !view_.reachability().reachable(holder)) found_.pop_back();
+    }
+  }
+
+  void search_block(BlockId id, AddressRange extent, UnscannedPlace place) {
+    const std::size_t before = found_.size();
+    add(scanner_.scan(extent, Wanted::kAll), {.place = place, .holder = id});
+    if (found_.size() == before) return;
+    // We cannot tell whether a layout covers a disguised pointer, and the disguise is cause enough.
+    for (UnscannedPointer& pointer : std::span(found_).subspan(before)) {
+      if (place == UnscannedPlace::kSkippedWord && pointer.disguise() != Disguise::kNone) {
+        pointer.place = UnscannedPlace::kScannedBlock;
+      }
+    }
+    keep_unscanned_of_live_holder(id, extent.begin, before);
   }
 
   UnscannedPlace place_in(const Block& block) const {

@@ -208,7 +208,9 @@ def test_no_json_key_goes_or_changes_its_type(tmp_path):
     answers += [snapshot.ask(command, cwd=tmp_path) for command in on_the_snapshot]
     # The kept core has no disguised pointer.
     with launch("shell", built_program("graph_disguised")) as live:
-        answers += [live.json(f"roots {{{name}}}") for name in ("tagged_in_block", "inside_by_chance")]
+        answers += [
+            live.json(f"roots {{{name}}}") for name in ("tagged_in_block", "inside_by_chance")
+        ]
     found = set().union(*(keys_of(answer, answer["command"]) for answer in answers))
 
     listing = HERE / "json-keys.txt"

@@ -33,7 +33,9 @@ int try_input(const std::uint8_t* data, std::size_t size) {
   using namespace inspector;
   if (size == 0) return kRefused;
   MadeUpMalloc image(static_cast<Glibc>(data[0] % 4 % 3), (data[0] & 4) == 0);
-  image.library.may_be_inside_malloc = (data[0] & 8) != 0;
+  image.library.activity.may_be_inside_malloc = (data[0] & 8) != 0;
+  if ((data[0] & 32) != 0)
+    image.library.activity.registers.emplace(1, image.places.at("fast") - 16);
   if ((data[0] & 16) != 0) image.library.thread_storage.clear();
 
   const std::vector<Address> words = image.meaningful_words;

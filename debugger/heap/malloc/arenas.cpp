@@ -24,19 +24,21 @@ bool may_start_main_segment(ChunkHeader header) {
 class ArenaReader {
  public:
   ArenaReader(const Target& target, const MallocState& state,
-              const std::vector<AddressRange>& foreign, ChunkList& list, Progress& progress)
+              const std::vector<AddressRange>& foreign, const Activity& activity, ChunkList& list,
+              Progress& progress)
       : target_(target),
         state_(state),
         foreign_(foreign),
+        activity_(activity),
         list_(list),
         progress_(progress),
         walk_(target, list, notes_, progress) {}
 
-  ArenaFindings read_all(bool may_be_inside_malloc) {
+  ArenaFindings read_all() {
     // The main arena comes last, since the search for its segments can then pass over the others.
     Address arena = read<ArenaBody>(state_.main_arena + state_.layout.body_offset).next;
-    for (; arena != state_.main_arena; arena = body_.next) read_arena(arena, false);
-    read_arena(arena, may_be_inside_malloc);
+    for (; arena != state_.main_arena; arena = body_.next) read_arena(arena);
+    read_arena(arena);
     return {std::move(notes_.possible_caches), std::move(loose_ends_)};
   }
 
@@ -52,14 +54,14 @@ class ArenaReader {
     throw Unreadable::damaged("chunk", chunk + kHeaderBytes);
   }
 
-  void read_arena(Address arena, bool may_be_inside_malloc) {
+  void read_arena(Address arena) {
     const auto head = read<ArenaHead>(arena);
     address_ = arena;
     body_ = read<ArenaBody>(arena + state_.layout.body_offset);
-    is_busy_ = may_be_inside_malloc || head.mutex != 0;
+    const bool is_main = arena == state_.main_arena;
+    is_busy_ = head.mutex != 0 || (is_main && activity_.may_be_inside_malloc);
     notes_.fast_links.clear();
     notes_.ring_balance = 0;
-    const bool is_main = arena == state_.main_arena;
     if (is_main && body_.system_mem == 0) return;
     if (body_.top % kHeaderBytes != 0) throw Unreadable::damaged("arena", arena);
     if (!is_main) {
@@ -184,14 +186,15 @@ class ArenaReader {
   void note_loose_ends() {
     const bool has_fast_chunks = read<std::uint32_t>(address_ + sizeof(ArenaHead)) != 0;
     if (has_fast_chunks) return;  // Malloc clears this before it merges them.
-    for (const FastLink& link : notes_.fast_links) {
-      if (link.next == 0 && list_.is_in_use(link.index)) loose_ends_.push_back(link.index);
+    for (const ChunkList::Index end : find_list_ends(notes_.fast_links, activity_.registers)) {
+      if (list_.is_in_use(end)) loose_ends_.push_back(end);
     }
   }
 
   const Target& target_;
   const MallocState& state_;
   const std::vector<AddressRange>& foreign_;
+  const Activity& activity_;
   ChunkList& list_;
   Progress& progress_;
   WalkNotes notes_;
@@ -208,9 +211,9 @@ class ArenaReader {
 }  // namespace
 
 ArenaFindings add_arenas(const Target& target, const MallocState& state,
-                         const std::vector<AddressRange>& foreign, bool may_be_inside_malloc,
+                         const std::vector<AddressRange>& foreign, const Activity& activity,
                          ChunkList& list, Progress& progress) {
-  return ArenaReader(target, state, foreign, list, progress).read_all(may_be_inside_malloc);
+  return ArenaReader(target, state, foreign, activity, list, progress).read_all();
 }
 
 }  // namespace inspector::glibc

@@ -3,6 +3,7 @@
 
 #include <vector>
 
+#include "debugger/heap/malloc/activity.h"
 #include "debugger/heap/malloc/chunk_list.h"
 #include "debugger/heap/malloc/malloc_state.h"
 #include "debugger/support/progress.h"
@@ -16,10 +17,9 @@ struct ArenaFindings {
   std::vector<ChunkList::Index> loose_ends;
 };
 
-// `foreign` is known not to be malloc's. Malloc takes no lock in a program with one thread, so the
-// caller must say whether that thread may be inside it. Throws Unreadable.
+// `foreign` is known not to be malloc's. Throws Unreadable.
 ArenaFindings add_arenas(const Target& target, const MallocState& state,
-                         const std::vector<AddressRange>& foreign, bool may_be_inside_malloc,
+                         const std::vector<AddressRange>& foreign, const Activity& activity,
                          ChunkList& list, Progress& progress);
 
 }  // namespace inspector::glibc

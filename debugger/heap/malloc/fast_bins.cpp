@@ -7,6 +7,13 @@ namespace {
 
 constexpr ChunkId kEndOfList = kNoChunk - 1;
 
+void sort_links(FlatArray<FastLink>& links) {
+  const auto by_address = [](const FastLink& a, const FastLink& b) { return a.chunk < b.chunk; };
+  if (!std::is_sorted(links.begin(), links.end(), by_address)) {
+    std::sort(links.begin(), links.end(), by_address);
+  }
+}
+
 }  // namespace
 
 // A list may lead through millions of chunks in random order, and each step that waits for the one
@@ -15,10 +22,7 @@ constexpr ChunkId kEndOfList = kNoChunk - 1;
 void strike_off_fast_bins(Address arena, const FastBins& bins, FlatArray<FastLink>& links,
                           ChunkList& list, Progress& progress) {
   if (bins == FastBins{}) return;
-  const auto by_address = [](const FastLink& a, const FastLink& b) { return a.chunk < b.chunk; };
-  if (!std::is_sorted(links.begin(), links.end(), by_address)) {
-    std::sort(links.begin(), links.end(), by_address);
-  }
+  sort_links(links);
   Chunks places;
   for (const FastLink& link : links) places.add_malloc_chunk({link.chunk, link.chunk + 1});
   const auto id_of = [&](Address chunk) {
@@ -52,6 +56,32 @@ void strike_off_fast_bins(Address arena, const FastBins& bins, FlatArray<FastLin
     if (list.size(links[id].index) != chunk_bytes_of_list(bin)) throw damaged(bin);
     list.strike_off(links[id].index);
   }
+}
+
+std::vector<ChunkList::Index> find_list_ends(FlatArray<FastLink>& links,
+                                             const std::optional<std::vector<Address>>& starts) {
+  constexpr int kMostSteps = 64;  // A list this long is no accident, wherever it ends.
+  std::vector<ChunkList::Index> ends;
+  if (!starts) {
+    for (const FastLink& link : links) {
+      if (link.next == 0) ends.push_back(link.index);
+    }
+    return ends;
+  }
+  sort_links(links);
+  for (Address chunk : *starts) {
+    for (int steps = 1;; ++steps) {
+      const FastLink* link = std::partition_point(
+          links.begin(), links.end(), [&](const FastLink& one) { return one.chunk < chunk; });
+      if (link == links.end() || link->chunk != chunk) break;
+      chunk = link->next;
+      if (chunk != 0 && steps < kMostSteps) continue;
+      // A single chunk is merely the one that is changing hands.
+      if (steps > 1) ends.push_back(link->index);
+      break;
+    }
+  }
+  return ends;
 }
 
 }  // namespace inspector::glibc

@@ -3,6 +3,8 @@
 #pragma once
 
 #include <array>
+#include <optional>
+#include <vector>
 
 #include "debugger/heap/malloc/chunk_list.h"
 #include "debugger/support/progress.h"
@@ -21,5 +23,10 @@ struct FastLink {
 // `links` are all those of the arena, and may be reordered. Throws Unreadable.
 void strike_off_fast_bins(Address arena, const FastBins& bins, FlatArray<FastLink>& links,
                           ChunkList& list, Progress& progress);
+
+// The last chunks of the lists that start at any of `starts`, or of all lists if those are unknown.
+// Malloc does not clear a link when it hands out a chunk, so some of these may be the program's.
+std::vector<ChunkList::Index> find_list_ends(FlatArray<FastLink>& links,
+                                             const std::optional<std::vector<Address>>& starts);
 
 }  // namespace inspector::glibc

@@ -32,8 +32,7 @@ MallocHeap read_or_throw(const Target& target, const Library& library,
   const std::vector<LibraryData> data = read_library_data(target, library.data);
   const MallocState state = find_malloc_state(target, data);
   ChunkList list;
-  const ArenaFindings findings =
-      add_arenas(target, state, known, library.may_be_inside_malloc, list, progress);
+  const ArenaFindings findings = add_arenas(target, state, known, library.activity, list, progress);
 
   MallocHeap heap;
   for (const AddressRange segment : list.segments()) known.push_back(segment);

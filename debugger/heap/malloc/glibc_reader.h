@@ -3,6 +3,7 @@
 
 #include <vector>
 
+#include "debugger/heap/malloc/activity.h"
 #include "debugger/heap/malloc/malloc_heap.h"
 
 namespace inspector::glibc {
@@ -10,7 +11,7 @@ namespace inspector::glibc {
 struct Library {
   std::vector<AddressRange> data;
   std::vector<AddressRange> thread_storage;  // Its own part, in each thread where that is known.
-  bool may_be_inside_malloc = false;         // Whether a thread has stopped in or near its code.
+  Activity activity;
 };
 
 // `foreign` is known not to be malloc's. No read that fails here is a blind spot of the target.

@@ -1,7 +1,5 @@
 #include "debugger/heap/malloc/malloc_heap.h"
 
-#include <algorithm>
-
 #include "debugger/heap/malloc/glibc_reader.h"
 #include "debugger/symbols/loaded_module.h"
 #include "debugger/symbols/thread_storage.h"
@@ -60,6 +58,23 @@ std::string describe_other_allocator(const Symbols& symbols, const LoadedModule&
   return {};
 }
 
+glibc::Activity describe_activity(const Target& target, std::optional<Address> entry) {
+  glibc::Activity activity;
+  std::vector<std::uint64_t> words;
+  bool knows_all = entry.has_value();
+  for (const Thread& thread : target.threads()) {
+    const std::optional<Address> pc = find_program_counter(thread.registers);
+    if (!pc) knows_all = false;
+    if (!pc || !entry || *pc - (*entry - kMallocCodeBytes) >= 2 * kMallocCodeBytes) continue;
+    activity.may_be_inside_malloc = true;
+    for (const Register& one : thread.registers) {
+      words.insert(words.end(), one.words.begin(), one.words.end());
+    }
+  }
+  if (knows_all) activity.registers = std::move(words);
+  return activity;
+}
+
 glibc::Library describe_library(const Target& target, const Symbols& symbols,
                                 LoadedModule& c_library) {
   glibc::Library library{c_library.layout().writable};
@@ -74,12 +89,7 @@ glibc::Library describe_library(const Target& target, const Symbols& symbols,
       library.thread_storage.push_back(block.range);
     }
   }
-  if (const std::optional<Address> entry = malloc_of(c_library)) {
-    library.may_be_inside_malloc = std::ranges::any_of(target.threads(), [&](const Thread& thread) {
-      const Address pc = find_program_counter(thread.registers).value_or(0);
-      return pc - (*entry - kMallocCodeBytes) < 2 * kMallocCodeBytes;
-    });
-  }
+  library.activity = describe_activity(target, malloc_of(c_library));
   return library;
 }
 

@@ -142,6 +142,15 @@ TEST_P(MallocLayout, ALockedArenaIsReadUnlessItsFastBinsAreBeingMerged) {
   merging.set(arena + 8, 0);
   merging.set(arena + 32, 0);
   expect_shortfall(merging, "in the middle of malloc");
+  const Address list = merging.places.at("fast") - 16;
+  merging.library.activity = {true, std::vector<std::uint64_t>{7, list}};
+  expect_shortfall(merging, "in the middle of malloc");
+
+  // With no register that leads to them, they are chunks that the program has not written to yet.
+  merging.library.activity = {true, std::vector<std::uint64_t>{7}};
+  const MallocHeap heap = merging.read_heap();
+  EXPECT_EQ(heap.shortfall, "");
+  EXPECT_NE(heap.chunks.find(list + 16), kNoChunk);
 }
 
 std::string name_case(const testing::TestParamInfo<MallocLayout::ParamType>& test) {
