@@ -43,7 +43,8 @@ Holders::RootLink Holders::link(const Root& root) {
   if (!has_slot(root) && root.kind != RootKind::kRegister) return {};
   if (const auto variable = variables_.find(root, Variables::Want::kType)) {
     if (variable->type == nullptr || variable->may_be_unset) return {};
-    return {shapes_.slots().link(*variable->type, variable->offset), variable->is_local};
+    const ShapeId shape = shapes_.add({.element = variable->type});
+    return {shapes_.link(shape, variable->start, variable->offset), variable->is_local};
   }
   if (root.slot == 0 || heap_.find(root.slot) != kNoBlock) return {};
   const MallocWalk& walk = malloc_.from_variables();
@@ -58,8 +59,8 @@ std::optional<RootName> Holders::name_variable(const Root& root) {
   if (!variable) return std::nullopt;
   if (variable->type != nullptr) {
     SlotName& member = variable->name.member;
-    member = shapes_.slot(shapes_.add({.element = variable->type}),
-                          root.slot != 0 ? root.slot - variable->offset : 0, variable->offset);
+    member =
+        shapes_.slot(shapes_.add({.element = variable->type}), variable->start, variable->offset);
     if (variable->may_be_unset && member.pointerness == Pointerness::kPointer) {
       member.pointerness = Pointerness::kUnknown;
     }

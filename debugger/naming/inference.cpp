@@ -43,7 +43,8 @@ void Inference::claim(const TypedPointer& pointer, BlockId block) {
   if (belief.shape == kDisputedShape || (is_stronger && tier_ == Tier::kUnscanned)) return;
   const Shape& held = shapes_[belief.shape];
   // By far the commonest case.
-  if (held.element == link.target && !link.is_vector() && held.header_bytes == 0) return;
+  const bool tells_use = link.is_vector() || link.is_deque();
+  if (held.element == link.target && !tells_use && held.header_bytes == 0) return;
 
   const ShapeId merged = providers_.with_pointer(belief.shape, block, pointer);
   if (merged == belief.shape || (merged == kDisputedShape && is_stronger)) return;

@@ -54,8 +54,8 @@ void MallocWalk::start_from_variables() {
     const auto variable = in_.variables.find(place, Variables::Want::kType);
     Link link;
     if (variable && variable->type != nullptr && !variable->may_be_unset) {
-      link = in_.shapes.link(in_.shapes.add({.element = variable->type}),
-                             place.slot != 0 ? place.slot - variable->offset : 0, variable->offset);
+      link = in_.shapes.link(in_.shapes.add({.element = variable->type}), variable->start,
+                             variable->offset);
     } else if (place.kind == RootKind::kStack || place.kind == RootKind::kRegister) {
       link.hold = Hold::kDoubtful;
     }
@@ -142,6 +142,14 @@ bool MallocWalk::offer(Entry from, const TypedPointer& pointer) {
   const bool has_owner = state.best_tier == kTierCount - kOwner;
   if (has_owner && tier == kOwner && link.kind == Link::Kind::kNode && from.from != kNoBlock &&
       from.from >= first_chunk_) {
+    return false;
+  }
+  const auto is_node = [&](const Type* type) {
+    return type != nullptr && in_.shapes.slots().is_node(*type);
+  };
+  // A list's last node points back at the list, which it does not hold.
+  if (link.kind == Link::Kind::kNode && shapes_[to] != kNoShape &&
+      !is_node(in_.shapes[shapes_[to]].element)) {
     return false;
   }
   if (has_owner && tier > kShared) return false;

@@ -16,4 +16,11 @@ inline bool could_be_rounding(std::uint64_t asked, std::uint64_t given) {
   return given - asked <= std::max(step, asked / 4);
 }
 
+// The same for glibc's malloc. Its sizes are 16n + 8, and it hands out a free chunk whole if what
+// would be left of it is too small to use.
+inline bool could_be_malloc_rounding(std::uint64_t asked, std::uint64_t given) {
+  const std::uint64_t rounded = std::max<std::uint64_t>((asked + 7) / 16 * 16 + 8, 24);
+  return asked != 0 && asked <= given && given <= rounded + 16;
+}
+
 }  // namespace inspector

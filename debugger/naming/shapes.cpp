@@ -4,14 +4,19 @@
 
 #include <algorithm>
 
+#include "debugger/naming/keys.h"
 #include "debugger/naming/rounding.h"
 
 namespace inspector {
 namespace {
 
 constexpr std::uint64_t kMostBytesChecked = 1024;
+constexpr std::string_view kPastTheObject = "lies past the end of its object";
 
 bool is_byte(const Type& type) { return type.kind == TypeKind::kScalar && type.size == 1; }
+
+// Whether it is an array that a container allocated, and whose used part is known.
+bool is_storage(const Shape& shape) { return shape.in_use != Shape::kAllInUse || shape.deque != 0; }
 
 // How much a pointer to this type tells. C programs point at anything with char* and void**, and at
 // a struct's first member with that member's type. So when two pointers disagree, the one with the
@@ -28,9 +33,9 @@ Shapes::Shapes(const Target& target, const Heap& heap, Types& types)
     : target_(target),
       heap_(heap),
       types_(types),
-      slots_(types),
-      headers_(types, heap),
       memory_(target, kTargetPageBytes),
+      slots_(types, memory_),
+      headers_(types, heap),
       shapes_(kDisputedShape + 1),
       type_names_(1) {}
 
@@ -59,9 +64,11 @@ void Shapes::check_vector_end(Link link, Address slot, Address block, SlotName& 
 }
 
 ShapeId Shapes::implied(Link link, Address slot, Address value, AddressRange memory) {
-  if (link.kind == Link::Kind::kNone) return kNoShape;
+  if (link.kind == Link::Kind::kNone || link.kind == Link::Kind::kSelfDescribing) return kNoShape;
   const Type& target = types_.defined(*link.target);
   if (target.size > memory.size()) return kNoShape;
+  if (link.is_deque()) return implied_by_deque(link, memory);
+  if (link.kind == Link::Kind::kNewArray) return implied_by_new_array(target, value, memory);
   if (link.is_vector()) {
     const AddressRange buffer = vector_buffer(link, slot);
     if (!buffer.empty()) {
@@ -69,23 +76,72 @@ ShapeId Shapes::implied(Link link, Address slot, Address value, AddressRange mem
       const Address end = memory_.word(slot - link.vector_offset() + kWordBytes).value_or(0);
       return add({.element = &target,
                   .count = buffer.size() / target.size,
-                  .in_use = (end - buffer.begin) / target.size});
+                  .in_use = (end - buffer.begin) / target.size,
+                  .is_whole = true});
     }
     // The three words make no sense together, perhaps because an optimiser stores them apart. The
     // first still points to the buffer's start.
-    if (link.kind != Link::Kind::kVectorBegin) return kNoShape;
+    if (link.kind != Link::Kind::kVectorBegin || value != memory.begin) return kNoShape;
+    return add(
+        {.element = &target, .count = memory.size() / target.size, .firmest = Hold::kUnknown});
   }
   if (value != memory.begin) {
     // A pointer into the middle says nothing of the whole, unless only a header comes before it.
     const std::uint64_t offset = value - memory.begin;
-    const bool is_behind_header = link.kind == Link::Kind::kPointer && !slots_.is_node(target) &&
+    const bool is_behind_header = link.kind <= Link::Kind::kObject && !slots_.is_node(target) &&
                                   headers_.is_object(target, offset, memory.size()) &&
                                   heap_.find(memory.begin) != kNoBlock;
     return is_behind_header ? add({.element = &target, .header_bytes = offset}) : kNoShape;
   }
   if (link.kind == Link::Kind::kPointer) return implied_by_pointer(target, memory);
-  if (link.kind == Link::Kind::kNode) return add({.element = &target});
-  return add({.element = &target, .count = memory.size() / target.size});
+  if (link.kind == Link::Kind::kNode) return add({.element = &target, .is_whole = true});
+  if (link.kind == Link::Kind::kObject || target.size == 0) return add({.element = &target});
+  const std::uint64_t room = memory.size() / target.size;
+  if (link.kind == Link::Kind::kText) {
+    return add({.element = &target, .count = room, .in_use = room, .is_whole = true});
+  }
+  const std::uint64_t buckets = slot != 0 ? memory_.word(slot + kWordBytes).value_or(0) : 0;
+  if (buckets == 0 || buckets > room) return kNoShape;
+  return add({.element = &target, .count = room, .in_use = buckets, .is_whole = true});
+}
+
+ShapeId Shapes::implied_by_deque(Link link, AddressRange memory) {
+  Deques& deques = slots_.deques();
+  const bool is_map = link.kind == Link::Kind::kDequeMap;
+  const AddressRange part =
+      is_map ? deques.map(link.deque) : deques.chunk(link.deque, memory.begin);
+  if (part.empty() || part.begin != memory.begin || part.end > memory.end) return kNoShape;
+  return add({.element = link.target,
+              .count = part.size() / link.target->size,
+              .deque = link.deque,
+              .is_whole = true});
+}
+
+// new[] puts the length before the elements if they have a destructor. Returns 0 if there is none.
+std::uint64_t Shapes::count_before(const Type& element, Address value) {
+  return element.is_aggregate() ? memory_.word(value - kWordBytes).value_or(0) : 0;
+}
+
+ShapeId Shapes::implied_by_new_array(const Type& element, Address value, AddressRange memory) {
+  if (element.size == 0) return kNoShape;
+  const std::uint64_t header = value - memory.begin;
+  const std::uint64_t room = (memory.end - value) / element.size;
+  if (header == 0) return add({.element = &element, .count = room});
+  const std::uint64_t count = count_before(element, value);
+  if (header > kLargestHeaderBytes || count == 0 || count > room) return kNoShape;
+  return add({.element = &element, .count = count, .header_bytes = header, .is_whole = true});
+}
+
+ShapeId Shapes::implied_for_chunk(const TypedPointer& pointer, AddressRange chunk) {
+  const Link link = pointer.link;
+  const bool is_to_start = pointer.value == chunk.begin;
+  if (is_to_start && (link.kind == Link::Kind::kPointer || link.kind == Link::Kind::kObject)) {
+    const Type& target = types_.defined(*link.target);
+    const bool is_one = !is_byte(target) && could_be_malloc_rounding(target.size, chunk.size());
+    // Behind a plain pointer, the rest may be the members of a derived class.
+    if (is_one) return add({.element = &target, .is_whole = link.kind == Link::Kind::kObject});
+  }
+  return implied(link, pointer.slot, pointer.value, chunk);
 }
 
 ShapeId Shapes::implied_by_pointer(const Type& target, AddressRange memory) {
@@ -158,7 +214,7 @@ std::optional<Shape> Shapes::merge_at_two_offsets(const Shape& first, const Shap
   const bool is_inside = first.count == 0
                              ? distance < element.size
                              : headers_.has_part(element, *second.element, distance % element.size);
-  if (is_inside || first.in_use != Shape::kAllInUse) return first;
+  if (is_inside || is_storage(first)) return first;
   if (second.evidence == Evidence::kVtable) return second;
   // The block holds two objects, and either may be the one that it was allocated for. The first can
   // stand for it only if the block is visibly larger, so that a count knows that it may hold more.
@@ -176,8 +232,7 @@ std::optional<Shape> Shapes::merge_inferred(const Shape& held, const Shape& clai
   const Type& known = *held.element;
   const Type& other = *claimed.element;
   if (known.identity == other.identity) {
-    const bool says_more = held.in_use == Shape::kAllInUse &&
-                           (claimed.in_use != Shape::kAllInUse || held.count < claimed.count);
+    const bool says_more = !is_storage(held) && (is_storage(claimed) || held.count < claimed.count);
     return says_more ? claimed : held;
   }
   // The last node of a list points back at the list object, as if that were a node too. If the list
@@ -210,6 +265,15 @@ ShapeId Shapes::merge(ShapeId held_id, ShapeId claimed_id) {
 
   const Shape& held = (*this)[held_id];
   if (held.label != nullptr && (*this)[claimed_id].header_bytes != 0) return result = held_id;
+  if (held.deque != 0) return result = held_id;
+  // An allocator records a deque's map as an array of plain pointers. That stays its name.
+  if (Shape map = (*this)[claimed_id]; map.deque != 0 && held.count != 0 &&
+                                       held.evidence == Evidence::kRegistered &&
+                                       held.element->identity != map.element->identity) {
+    map.label = held.element;
+    map.evidence = held.evidence;
+    return result = add(map);
+  }
   std::optional<Shape> merged = merge_inferred(held, (*this)[claimed_id]);
   if (held.evidence == Evidence::kInferred) return result = merged ? add(*merged) : kDisputedShape;
   if (!merged) return result = held_id;
@@ -220,8 +284,7 @@ ShapeId Shapes::merge(ShapeId held_id, ShapeId claimed_id) {
     return result = add({merged->element, held.label, 0, Shape::kAllInUse, held.evidence});
   }
   const bool is_same_type = merged->element->identity == held.element->identity;
-  const bool is_vector = merged->in_use != Shape::kAllInUse;
-  if (held.evidence == Evidence::kRegistered && !(is_same_type && is_vector)) {
+  if (held.evidence == Evidence::kRegistered && !(is_same_type && is_storage(*merged))) {
     return result = held_id;
   }
   // The vtable at the start of a block may belong to its first member. If a pointer claims a larger
@@ -235,49 +298,145 @@ ShapeId Shapes::merge(ShapeId held_id, ShapeId claimed_id) {
 
 AddressRange Shapes::extent_by_type(const TypedPointer& pointer) {
   const Link link = pointer.link;
-  if (link.kind == Link::Kind::kVectorBegin) return vector_buffer(link, pointer.slot);
-  if (link.kind != Link::Kind::kPointer) return {};
-  const std::uint64_t size = types_.defined(*link.target).size;
-  return size > 1 ? AddressRange{pointer.value, pointer.value + size} : AddressRange();
+  const Address value = pointer.value;
+  if (link.kind == Link::Kind::kNone) return {};
+  const Type& target = types_.defined(*link.target);
+  const auto several = [&](std::uint64_t count) {
+    constexpr std::uint64_t kMostBytes = std::uint64_t{1} << 40;
+    const bool is_sound = target.size != 0 && count <= kMostBytes / target.size;
+    return is_sound ? AddressRange{value, value + count * target.size} : AddressRange();
+  };
+  const auto beside = [&](int offset) {
+    return pointer.slot != 0 ? memory_.word(pointer.slot + offset).value_or(0) : 0;
+  };
+  switch (link.kind) {
+    case Link::Kind::kPointer:
+    case Link::Kind::kObject:
+    case Link::Kind::kSelfDescribing: {
+      const AddressRange object = find_object_ ? find_object_(value) : AddressRange();
+      // The vtable may be that of the target's first member.
+      if (!object.empty() && object.end >= value + target.size) return object;
+      return several(target.size > 1 || link.kind == Link::Kind::kObject ? 1 : 0);
+    }
+    case Link::Kind::kNewArray: {
+      // An allocator aligns to 16 bytes, so only a length before the elements can put them at 8.
+      const std::uint64_t count = value % 16 == kWordBytes ? count_before(target, value) : 0;
+      const AddressRange elements = several(count);
+      return elements.empty() ? several(1) : AddressRange{value - kWordBytes, elements.end};
+    }
+    case Link::Kind::kText: {
+      // libc++ keeps a flag in the lowest bit, and libstdc++ does not count the final zero.
+      const std::uint64_t capacity = beside(link.capacity_offset);
+      return several(link.capacity_offset < 0 ? capacity & ~std::uint64_t{1} : capacity + 1);
+    }
+    case Link::Kind::kBuckets:
+      return several(beside(kWordBytes));
+    case Link::Kind::kNode:
+      // A link back may lead to the container's own end node. The others reach every node first,
+      // and the container is known before them.
+      return several(link.hold == Hold::kOwner ? 1 : 0);
+    case Link::Kind::kDequeMap:
+      return slots_.deques().map(link.deque);
+    case Link::Kind::kDequeChunk:
+      return slots_.deques().chunk(link.deque, value);
+    case Link::Kind::kVectorBegin:
+      return vector_buffer(link, pointer.slot);
+    default:
+      return {};
+  }
 }
 
-std::string Shapes::key_of(ShapeId /*id*/, Address /*start*/) { return {}; }
+std::string Shapes::key_of(ShapeId id, Address start) {
+  const Type* node = (*this)[id].element;
+  if (node == nullptr || start == 0 || !slots_.is_node(*node)) return {};
+  // Only a map's element is unnamed. That of a set is called "value".
+  const Field& element = types_.fields(*node).back();
+  if (!element.name.empty() || node->name.find("map<") > node->name.find('<')) return {};
+  for (const Field& field : types_.fields(*element.type)) {
+    if (field.name != "first") continue;
+    return write_key(types_, slots_.choices(), memory_, types_.defined(*field.type),
+                     start + element.offset + field.offset);
+  }
+  return {};
+}
 
-Link Shapes::link(ShapeId id, Address /*start*/, std::uint64_t offset) {
+Link Shapes::link_of_element(const Shape& shape, Address start, std::uint64_t offset) {
+  const std::uint64_t size = shape.element->size;
+  const std::uint64_t index = shape.count != 0 ? offset / size : 0;
+  const bool is_past_end = shape.count != 0 ? index >= shape.count : offset >= size;
+  if (is_past_end && shape.is_whole) return {.hold = Hold::kNone};
+  if (is_past_end && shape.count != 0) return {};
+  if (index >= shape.in_use ||
+      (shape.deque != 0 && !slots_.deques().index(shape.deque, start, index))) {
+    // A removed element still tells the type of a block that it keeps alive by accident.
+    const Link stale = slots_.link(*shape.element, offset - index * size);
+    if (stale.kind != Link::Kind::kPointer) return {.hold = Hold::kNone};
+    return {stale.kind, stale.target, Hold::kNone};
+  }
+  const Address slot = start != 0 ? start + shape.header_bytes + offset : 0;
+  Link link = slots_.link(*shape.element, offset - index * size, slot);
+  if (link.is_deque() && link.deque == 0) link.deque = shape.deque;
+  return link;
+}
+
+Link Shapes::link(ShapeId id, Address start, std::uint64_t offset) {
   const Shape& shape = (*this)[id];
   if (shape.element == nullptr || offset < shape.header_bytes) return {};
-  offset -= shape.header_bytes;
-  if (shape.count == 0) return slots_.link(*shape.element, offset);
-  const std::uint64_t size = shape.element->size;
-  return offset / size < shape.count ? slots_.link(*shape.element, offset % size) : Link();
+  Link link = link_of_element(shape, start, offset - shape.header_bytes);
+  link.hold = std::max(link.hold, shape.firmest);
+  return link;
 }
 
-SlotName Shapes::slot_of_single(Entry& entry, std::uint64_t offset) {
+SlotName Shapes::slot_of_single(Entry& entry, std::uint64_t offset, Address slot) {
   constexpr std::uint64_t kMostBytesCached = 4096;
   if (const auto known = entry.slot_names.find(offset); known != entry.slot_names.end()) {
     return known->second;
   }
-  SlotName name = slots_.name(*entry.shape.element, offset);
-  if (offset < kMostBytesCached) entry.slot_names.emplace(offset, name);
+  const Type& type = *entry.shape.element;
+  if (entry.shape.is_whole && offset >= type.size) return {.doubt = std::string(kPastTheObject)};
+  SlotName name = slots_.name(type, offset, slot);
+  name.in_container = slots_.is_node(type) && !name.container_detail;
+  if (entry.shape.firmest == Hold::kNone) name.doubt = "is in an object that was destroyed";
+  if (offset < kMostBytesCached && !slots_.depends_on_value(type, offset)) {
+    entry.slot_names.emplace(offset, name);
+  }
   return name;
 }
 
-SlotName Shapes::slot(ShapeId id, Address /*start*/, std::uint64_t offset) {
+SlotName Shapes::slot_of_element(const Shape& shape, Address start, std::uint64_t offset) {
+  const std::uint64_t size = shape.element->size;
+  const std::uint64_t place = offset / size;
+  if (place >= shape.count) return {.doubt = shape.is_whole ? std::string(kPastTheObject) : ""};
+  SlotName name;
+  if (!is_byte(*shape.element)) {
+    const bool has_value = start != 0 && place < shape.in_use;
+    name = slots_.name(*shape.element, offset % size,
+                       has_value ? start + shape.header_bytes + offset : 0);
+  }
+  std::string index = std::to_string(place);
+  if (shape.deque != 0) {
+    const auto in_deque = slots_.deques().index(shape.deque, start, place);
+    if (!name.container_detail) index = in_deque ? std::to_string(*in_deque) : "...";
+    if (!in_deque) {
+      name.doubt =
+          fmt::format("is unused room of a deque of size {}", slots_.deques().size(shape.deque));
+    }
+  } else if (place >= shape.in_use) {
+    name.doubt = name.container_detail
+                     ? std::string(kPastTheObject)
+                     : fmt::format("is unused capacity of a vector of size {}", shape.in_use);
+  }
+  const bool needs_dot = !name.field.empty() && name.field.front() != '[';
+  name.in_container = is_storage(shape) && !name.container_detail;
+  name.field = fmt::format("[{}]{}{}", index, needs_dot ? "." : "", name.field);
+  return name;
+}
+
+SlotName Shapes::slot(ShapeId id, Address start, std::uint64_t offset) {
   const Shape& shape = (*this)[id];
   if (shape.element == nullptr || offset < shape.header_bytes) return {};
-  offset -= shape.header_bytes;
-  if (shape.count == 0) return slot_of_single(shapes_[id], offset);
-  const std::uint64_t index = offset / shape.element->size;
-  if (index >= shape.count) return {};
-  SlotName name;
-  if (!is_byte(*shape.element)) name = slots_.name(*shape.element, offset % shape.element->size);
-  const bool needs_dot = !name.field.empty() && name.field.front() != '[';
-  name.in_container = shape.in_use != Shape::kAllInUse;
-  name.field = fmt::format("[{}]{}{}", index, needs_dot ? "." : "", name.field);
-  if (index >= shape.in_use) {
-    name.doubt = fmt::format("is unused capacity of a vector of size {}", shape.in_use);
-  }
-  return name;
+  if (shape.count != 0) return slot_of_element(shape, start, offset - shape.header_bytes);
+  return slot_of_single(shapes_[id], offset - shape.header_bytes, start != 0 ? start + offset : 0);
 }
 
 TypeName Shapes::describe(const Type& type, Evidence evidence) {

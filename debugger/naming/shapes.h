@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <deque>
+#include <functional>
 #include <map>
 #include <string>
 #include <tuple>
@@ -28,6 +29,10 @@ struct Shape {
   std::uint64_t in_use = kAllInUse;
   Evidence evidence = Evidence::kInferred;
   std::uint64_t header_bytes = 0;  // Of the allocator's header, which comes before the element.
+  // For a deque's map or chunk, the deque's number in Deques, which knows what is in use.
+  std::uint32_t deque = 0;
+  bool is_whole = false;        // Nothing follows the elements, so any word after them is stale.
+  Hold firmest = Hold::kOwner;  // No slot holds more firmly than this.
 
   auto operator<=>(const Shape&) const = default;
 };
@@ -44,10 +49,16 @@ class Shapes {
   // What a pointer implies about the `memory` that it points into. The pointer is stored at `slot`,
   // which is 0 for a register.
   ShapeId implied(Link link, Address slot, Address value, AddressRange memory);
+  // The same for a malloc chunk, which is rounded differently and is not cleared.
+  ShapeId implied_for_chunk(const TypedPointer& pointer, AddressRange chunk);
   // A vector's buffer up to its capacity, from any of its three slots; empty if they make no sense.
   AddressRange vector_buffer(Link link, Address slot);
   // The memory that a pointer leads to, going by its type alone; empty if that does not tell.
   AddressRange extent_by_type(const TypedPointer& pointer);
+  // `find` gives the whole object around an address, if the object tells its own type.
+  void find_objects_with(std::function<AddressRange(Address)> find) {
+    find_object_ = std::move(find);
+  }
   // `id` with the other shape's element, if the two elements are the same type; else `id`.
   ShapeId with_layout_of(ShapeId id, ShapeId other);
   // Weighs a new claim about a block against what was held so far. Returns the one that says more,
@@ -72,11 +83,16 @@ class Shapes {
   struct Entry {
     Shape shape;
     TypeId type = kNoType;
-    // A cache by offset, for a shape that is no array.
+    // A cache by offset, for a shape that is no array. It has no name that depends on a value.
     std::map<std::uint64_t, SlotName> slot_names;
   };
 
-  SlotName slot_of_single(Entry& entry, std::uint64_t offset);
+  SlotName slot_of_single(Entry& entry, std::uint64_t offset, Address slot);
+  SlotName slot_of_element(const Shape& shape, Address start, std::uint64_t offset);
+  Link link_of_element(const Shape& shape, Address start, std::uint64_t offset);
+  ShapeId implied_by_deque(Link link, AddressRange memory);
+  ShapeId implied_by_new_array(const Type& element, Address value, AddressRange memory);
+  std::uint64_t count_before(const Type& element, Address value);
   ShapeId implied_by_pointer(const Type& target, AddressRange memory);
   bool is_run_of_structs(const Type& element, AddressRange memory);
   bool words_fit(const Type& element, AddressRange memory);
@@ -86,9 +102,10 @@ class Shapes {
   const Target& target_;
   const Heap& heap_;
   Types& types_;
+  MemoryCache memory_;
   Slots slots_;
   Headers headers_;
-  MemoryCache memory_;
+  std::function<AddressRange(Address)> find_object_;
   std::deque<Entry> shapes_;
   std::map<Shape, ShapeId> ids_;
   ShapeId last_added_ = kNoShape;

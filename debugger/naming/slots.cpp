@@ -33,6 +33,17 @@ bool is_buffer_for_argument(const Type& type) {
   return type.qualified_name.starts_with("__gnu_cxx::__aligned_");
 }
 
+// The member of a tuple or a compressed pair. The member around it says what it is for.
+bool is_wrapped_value(std::string_view member) {
+  return member == "_M_head_impl" || member == "__value_";
+}
+
+bool is_view_of_elements(const Type& type) {
+  const std::string_view name = bare_name(type.qualified_name);
+  return is_library_type(type) && (name.ends_with("iterator") || name == "__wrap_iter" ||
+                                   name == "span" || name == "basic_string_view");
+}
+
 // Such as `std::_List_node_base`. A pointer to one does not tell what the whole object is.
 bool is_private_to_library(const Type& type) {
   return is_library_type(type) && bare_name(type.qualified_name).starts_with('_');
@@ -40,26 +51,45 @@ bool is_private_to_library(const Type& type) {
 
 }  // namespace
 
-SlotName Slots::name(const Type& type, std::uint64_t offset) {
-  Descent descent{.wants_name = true};
+SlotName Slots::name(const Type& type, std::uint64_t offset, Address slot) {
+  Descent descent{.wants_name = true, .slot = slot};
   return descend(type, {offset}, descent) ? std::move(descent.name) : SlotName();
 }
 
-Link Slots::link(const Type& type, std::uint64_t offset) {
+Slots::Known Slots::known(const Type& type, std::uint64_t offset) {
   const auto search = [&] {
     Descent descent;
-    return descend(type, {offset}, descent) ? descent.link : Link();
+    if (!descend(type, {offset}, descent)) return Known();
+    return Known{true, descent.link, descent.choice,
+                 descent.link.is_deque() ? descent.core : Decider()};
   };
   const std::uint64_t word = offset / kWordBytes;
   if (offset % kWordBytes != 0 || word >= kMaxCachedWords) return search();
   if (&type != last_type_) {
     last_type_ = &type;
-    last_links_ = &links_[&type];
+    last_known_ = &known_[&type];
   }
-  if (word >= last_links_->size()) last_links_->resize(word + 1);
-  std::optional<Link>& known = (*last_links_)[word];
-  if (!known) known = search();
-  return *known;
+  if (word >= last_known_->size()) last_known_->resize(word + 1);
+  std::optional<Known>& entry = (*last_known_)[word];
+  if (!entry) entry = search();
+  return *entry;
+}
+
+Link Slots::link(const Type& type, std::uint64_t offset, Address slot) {
+  Known found = known(type, offset);
+  for (int depth = 0; found.choice.type != nullptr && slot != 0 && depth < kMaxDepth; ++depth) {
+    const std::uint64_t within = found.choice.offset;
+    const auto reading = choices_.read(*found.choice.type, slot - within);
+    if (!reading) break;
+    const bool is_in_part = reading->covers(within) && reading->covers(within + kWordBytes - 1);
+    found = is_in_part ? known(*reading->part, within - reading->offset) : Known();
+    if (!found.has_member) return {.hold = Hold::kNone};
+  }
+  if (found.deque.type == nullptr) return found.link;
+  // Unless we can read the deque, we cannot tell its elements from those that were popped.
+  found.link.deque =
+      slot != 0 ? deques_.at(*found.deque.type, found.link, slot - found.deque.offset) : 0;
+  return found.link.deque != 0 ? found.link : Link();
 }
 
 bool Slots::descend(const Type& declared, Position at, Descent& descent) {
@@ -74,6 +104,7 @@ bool Slots::descend(const Type& declared, Position at, Descent& descent) {
     if (at.offset == 0) reach_pointer(type, descent);
   } else {
     descent.name.pointerness = Pointerness::kNotPointer;
+    descent.link.hold = Hold::kDoubtful;
     if (descent.wants_name && !type.name.empty()) descent.name.doubt = not_a_pointer(type.name);
   }
   return true;
@@ -81,13 +112,17 @@ bool Slots::descend(const Type& declared, Position at, Descent& descent) {
 
 void Slots::reach_pointer(const Type& pointer, Descent& descent) {
   descent.name.pointerness = Pointerness::kPointer;
-  if (const auto inner = containers_.inner_link(pointer)) {
-    descent.link = *inner;
-    descent.link.hold = Hold::kOwner;
-    descent.name.container_detail = true;
-  } else if (descent.core != nullptr) {
-    descent.link = containers_.link(*descent.container, *descent.core, descent.member);
-    descent.link.hold = Hold::kOwner;
+  std::optional<Containers::Meaning> meaning;
+  if (const Containers::Meaning* own = containers_.meaning_of(pointer)) {
+    meaning = *own;
+    descent.core = {};
+  } else if (descent.core.type != nullptr) {
+    meaning = containers_.meaning(*descent.container, *descent.core.type, descent.member, pointer);
+  }
+  if (meaning) {
+    descent.link = meaning->link;
+    descent.name.container_detail = meaning->is_detail;
+    descent.name.doubt = meaning->doubt;
   } else if (pointer.target->kind != TypeKind::kOpaque && !is_private_to_library(*pointer.target)) {
     descent.link = {Link::Kind::kPointer, pointer.target, Hold::kPointer};
   }
@@ -102,6 +137,7 @@ bool Slots::enter_array(const Type& array, Position at, Descent& descent) {
   if (element.kind == TypeKind::kScalar && element.size == 1) {
     if (runs_on || is_raw_storage(element)) return true;
     descent.name.pointerness = Pointerness::kNotPointer;
+    descent.link.hold = Hold::kDoubtful;
     if (descent.wants_name) descent.name.doubt = not_a_pointer(element.name + " array");
     return true;
   }
@@ -115,7 +151,9 @@ bool Slots::enter_field(const Type& owner, const Field& field, Position at, Desc
   if (at.offset >= type.size && type.size != 0 && !at.is_last) return false;
 
   Descent inner = descent;
-  inner.member = field.name;
+  if (!is_wrapped_value(field.name) && (!field.is_base || !is_library_type(owner))) {
+    inner.member = field.name;
+  }
   const bool is_hidden = is_library_type(owner) && field.name != "first" && field.name != "second";
   if (inner.wants_name && !is_hidden) append_member(inner.name.field, field.name);
   if (!descend(type, at, inner)) return false;
@@ -135,19 +173,59 @@ bool Slots::enter_struct(const Type& type, Position at, Descent& descent) {
     if (!arguments.empty()) reach_pointer(types_.pointer_to(*arguments.front()), descent);
     return true;
   }
+  if (!choices_.is_choice(type)) return enter_members(type, at, descent);
+  if (descent.slot != 0) {
+    if (const auto reading = choices_.read(type, descent.slot - at.offset)) {
+      return enter_choice(*reading, at, descent);
+    }
+  }
+  if (descent.choice.type == nullptr) descent.choice = {&type, at.offset};
+  at.is_last = false;
+  enter_members(type, at, descent);
+  // The members tell what the slot would be if it were in use, but not whether it is.
+  descent.link.hold = Hold::kUnknown;
+  descent.name.pointerness = Pointerness::kUnknown;
+  descent.name.doubt.clear();
+  return true;
+}
+
+bool Slots::enter_choice(const Choices::Reading& reading, Position at, Descent& descent) {
+  descent.container = nullptr;
+  descent.core = {};
+  if (reading.covers(at.offset) &&
+      descend(*reading.part, {at.offset - reading.offset, false, at.depth}, descent)) {
+    return true;
+  }
+  descent.name.doubt = reading.doubt;
+  return true;
+}
+
+bool Slots::enter_members(const Type& type, Position at, Descent& descent) {
   if (!is_library_type(type)) {
-    descent.container = descent.core = nullptr;
-  } else if (descent.core == nullptr) {
+    descent.container = nullptr;
+    descent.core = {};
+  } else if (descent.core.type == nullptr) {
     if (descent.container == nullptr || !is_private_to_library(type)) descent.container = &type;
-    if (Containers::is_core(type)) descent.core = &type;
+    if (containers_.is_core(type)) descent.core = {&type, at.offset};
   }
   // We search from the last field to the first, because a member may lie in the padding at the end
-  // of a base class, which would otherwise claim the offset.
+  // of a base class, which would otherwise claim the offset. A member of unknown size would claim
+  // any offset, although it may be an empty allocator, so it gets only what the others leave.
   const std::vector<Field>& fields = types_.fields(type);
-  for (std::size_t index = fields.size(); index-- > 0;) {
-    Position within = at;
-    within.is_last = at.is_last && index + 1 == fields.size();
-    if (enter_field(type, fields[index], within, descent)) return true;
+  for (const bool wants_sized : {true, false}) {
+    for (std::size_t index = fields.size(); index-- > 0;) {
+      if (types_.defined(*fields[index].type).is_declared_only == wants_sized) continue;
+      Position within = at;
+      within.is_last = at.is_last && index + 1 == fields.size();
+      if (!enter_field(type, fields[index], within, descent)) continue;
+      // An iterator's type tells too little about a container's storage, so its claim must wait
+      // until the container has made its own.
+      if (descent.link.hold == Hold::kPointer && descent.link.kind == Link::Kind::kPointer &&
+          is_view_of_elements(type)) {
+        descent.link.hold = Hold::kUnknown;
+      }
+      return true;
+    }
   }
   return false;
 }
@@ -159,6 +237,7 @@ bool Slots::enter_union(const Type& type, Position at, Descent& descent) {
   std::vector<Descent> readings;
   for (const Field& field : types_.fields(type)) {
     Descent reading = descent;
+    reading.slot = 0;  // The bytes may be another member's.
     if (enter_field(type, field, at, reading)) readings.push_back(std::move(reading));
   }
   if (readings.empty()) return false;
@@ -180,8 +259,16 @@ bool Slots::enter_union(const Type& type, Position at, Descent& descent) {
       agreed.name.doubt = is_doubtful ? "is a union with no pointer there" : "";
     }
     if (other.link.kind != agreed.link.kind || other.link.target != agreed.link.target) {
-      agreed.link = {};
+      agreed.link = {.hold = agreed.link.hold};
     }
+    if (other.link.hold != agreed.link.hold) agreed.link.hold = Hold::kUnknown;
+  }
+  agreed.slot = descent.slot;
+  agreed.choice = descent.choice;
+  if (agreed.link.is_deque()) agreed.link = {};
+  // The union may have no member at all, so none of them is sure to own anything.
+  if (!is_library_type(type) && descent.container == nullptr) {
+    agreed.link.hold = std::max(agreed.link.hold, Hold::kPointer);
   }
   descent = std::move(agreed);
   return true;

@@ -5,7 +5,9 @@
 #include <unordered_map>
 #include <vector>
 
+#include "debugger/naming/choices.h"
 #include "debugger/naming/containers.h"
+#include "debugger/naming/deques.h"
 #include "debugger/naming/names.h"
 #include "debugger/symbols/types.h"
 
@@ -14,23 +16,49 @@ namespace inspector {
 // Offsets past a type's size are in its flexible member, if it has one.
 class Slots {
  public:
-  explicit Slots(Types& types) : types_(types), containers_(types) {}
+  Slots(Types& types, MemoryCache& memory)
+      : types_(types),
+        containers_(types),
+        choices_(types, containers_, memory),
+        deques_(types, memory) {}
 
-  SlotName name(const Type& type, std::uint64_t offset);
-  Link link(const Type& type, std::uint64_t offset);
+  // `slot` is the slot's own address. Without it, whatever depends on the object's value, such as
+  // the member that a variant has, is unsure.
+  SlotName name(const Type& type, std::uint64_t offset, Address slot = 0);
+  Link link(const Type& type, std::uint64_t offset, Address slot = 0);
+  bool depends_on_value(const Type& type, std::uint64_t offset) {
+    return known(type, offset).choice.type != nullptr;
+  }
+  Containers& containers() { return containers_; }
+  Choices& choices() { return choices_; }
+  Deques& deques() { return deques_; }
   bool is_node(const Type& type) const { return containers_.is_node(type); }
 
  private:
+  // An object around the slot whose value settles what the slot means.
+  struct Decider {
+    const Type* type = nullptr;
+    std::uint64_t offset = 0;  // Of the slot in it.
+  };
+  // What a type alone tells about a slot.
+  struct Known {
+    bool has_member = false;
+    Link link;
+    Decider choice;
+    Decider deque;
+  };
   // What has been learnt so far on the way from a type down to the member at one offset.
   struct Descent {
     bool wants_name = false;
+    Address slot = 0;
     SlotName name;
     Link link;
+    Decider choice;  // The outermost one that could not be read.
     // The innermost member so far, even if it is left out of the name.
     std::string_view member;
     // The public library class that the search is inside: `std::map`.
     const Type* container = nullptr;
-    const Type* core = nullptr;
+    Decider core;
   };
   struct Position {
     std::uint64_t offset = 0;
@@ -38,19 +66,24 @@ class Slots {
     int depth = 0;
   };
 
+  Known known(const Type& type, std::uint64_t offset);
   // Each returns false if no member is there.
   bool descend(const Type& declared, Position at, Descent& descent);
   bool enter_array(const Type& array, Position at, Descent& descent);
   bool enter_struct(const Type& type, Position at, Descent& descent);
+  bool enter_choice(const Choices::Reading& reading, Position at, Descent& descent);
+  bool enter_members(const Type& type, Position at, Descent& descent);
   bool enter_union(const Type& type, Position at, Descent& descent);
   bool enter_field(const Type& owner, const Field& field, Position at, Descent& descent);
   void reach_pointer(const Type& pointer, Descent& descent);
 
   Types& types_;
   Containers containers_;
-  std::unordered_map<const Type*, std::vector<std::optional<Link>>> links_;  // By word.
+  Choices choices_;
+  Deques deques_;
+  std::unordered_map<const Type*, std::vector<std::optional<Known>>> known_;  // By word.
   const Type* last_type_ = nullptr;
-  std::vector<std::optional<Link>>* last_links_ = nullptr;
+  std::vector<std::optional<Known>>* last_known_ = nullptr;
 };
 
 }  // namespace inspector

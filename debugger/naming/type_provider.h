@@ -28,6 +28,11 @@ class TypeProvider {
     return kNoShape;
   }
 
+  // As from_block(), for a malloc chunk.
+  virtual ShapeId from_chunk(AddressRange /*chunk*/) { return kNoShape; }
+  // The whole object that a pointer leads to, where no allocator tells its extent; else empty.
+  virtual AddressRange object_at(Address /*pointer*/) { return {}; }
+
   // Whether this provider could recognise a block of the named type, were there one. `described` is
   // the type in the debug info, or null if that does not have it.
   virtual bool recognises(const std::string& name, const Type* described) = 0;

@@ -1,5 +1,6 @@
 #include "debugger/naming/type_providers.h"
 
+#include "debugger/naming/library_objects.h"
 #include "debugger/naming/recorded_types.h"
 #include "debugger/naming/vtable_types.h"
 #include "debugger/symbols/source_names.h"
@@ -34,8 +35,15 @@ TypeProviders::TypeProviders(const Target& target, const Symbols& symbols, const
                              Types& types, Shapes& shapes)
     : heap_(heap), types_(types), shapes_(shapes), by_name_(types) {
   providers_.push_back(provide_recorded_types(heap, by_name_, shapes));
+  providers_.push_back(provide_library_objects(target, symbols, types, by_name_, shapes));
   providers_.push_back(provide_vtable_types(target, symbols, types, by_name_, shapes));
   providers_.push_back(std::make_unique<PointedToTypes>(shapes));
+  shapes.find_objects_with([this](Address pointer) {
+    for (const auto& provider : providers_) {
+      if (const AddressRange object = provider->object_at(pointer); !object.empty()) return object;
+    }
+    return AddressRange();
+  });
 }
 
 // A provider is asked even if a better one has answered. If it names the same type, we take its
@@ -64,7 +72,20 @@ ShapeId TypeProviders::with_pointer(ShapeId believed, BlockId block, const Typed
 }
 
 ShapeId TypeProviders::of_chunk(AddressRange chunk, const TypedPointer& pointer) {
-  return shapes_.implied(pointer.link, pointer.slot, pointer.value, chunk);
+  const ShapeId claimed = shapes_.implied_for_chunk(pointer, chunk);
+  // A container knows what it allocated. A vtable there is only that of its first element.
+  if (claimed != kNoShape && pointer.link.kind > Link::Kind::kObject) return claimed;
+  for (const auto& provider : providers_) {
+    const ShapeId own = provider->from_chunk(chunk);
+    if (own == kNoShape) continue;
+    const Shape& shape = shapes_[own];
+    if (shape.header_bytes != 0 || shape.firmest != Hold::kOwner) return own;
+    // A pointer far beyond the first object shows that the chunk is a pool or an array.
+    const bool is_beyond = !shape.is_whole && shape.element != nullptr &&
+                           pointer.value >= chunk.begin + shape.element->size;
+    return is_beyond ? claimed : shapes_.merge(own, claimed);
+  }
+  return claimed;
 }
 
 TypeName TypeProviders::describe(const Type& type) {

@@ -109,6 +109,7 @@ std::optional<VariableSlot> Variables::in_debug_info(DebugInfo& source,
   const std::uint64_t size = variable.size != 0 ? variable.size : type.size;
   if ((into != 0 && into >= size) || name_of(variable.die).empty()) return std::nullopt;
   VariableSlot found{.type = &type, .offset = variable.offset + into};
+  if (variable.offset == 0 && size >= type.size) found.start = variable.address;
   if (want == Want::kTypeAndName) {
     found.name.name = source.qualified_name(variable.die);
     found.name.file = file_of(variable.die, DW_AT_decl_file);
@@ -134,7 +135,9 @@ VariableSlot Variables::in_module(LoadedModule& module, Address slot, Want want)
     if (library->layout().is_program || library->is_runtime() || !symbol->is_global) continue;
     const ElfSymbol* original = library->symbols().find(found.name.name);
     if (original == nullptr || !original->is_global || original->size != symbol->size) continue;
-    return in_module(*library, library->bias() + original->value + linked - symbol->value, want);
+    found = in_module(*library, library->bias() + original->value + linked - symbol->value, want);
+    if (found.start != 0) found.start = slot - found.offset;
+    return found;
   }
   return found;
 }
@@ -166,6 +169,8 @@ std::optional<VariableSlot> Variables::in_thread_storage(ThreadState& thread, Ad
     std::optional<VariableSlot> found;
     if (DebugInfo* source = program_debug_info(block.module)) {
       found = in_debug_info(*source, source->thread_locals(), offset, want);
+      // So far `start` is an offset in the block, where 0 may mean either thing.
+      if (found) found->start = found->offset == offset - found->start ? slot - found->offset : 0;
     }
     if (want == Want::kType) return found.value_or(VariableSlot());
     if (const auto key = block.key_at(slot)) found = {.name = {key_name(*key)}};
@@ -220,6 +225,7 @@ VariableSlot Variables::in_stack(ThreadState& thread, Address slot, Want want) {
     const auto place = stack->find_slot(slot);
     if (!place) continue;
     VariableSlot found = in_frame(thread, *stack, *place, want);
+    if (place->is_whole) found.start = slot - place->offset;
     if (place->is_vacant && want == Want::kTypeAndName) {
       found.name.doubt = describe_vacant_slot(stack->other_owner(place->frame, slot));
     }

@@ -16,6 +16,8 @@ struct VariableSlot {
   RootName name;               // Its `member` is set only where there is no type.
   const Type* type = nullptr;  // The whole variable's; null if unknown.
   std::uint64_t offset = 0;
+  // The variable's address; 0 if an optimiser has split it up or keeps it in a register.
+  Address start = 0;
   bool is_local = false;
   bool may_be_unset = false;  // Its initialiser may still be running.
 };

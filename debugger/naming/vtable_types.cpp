@@ -11,6 +11,8 @@ namespace inspector {
 namespace {
 
 constexpr std::string_view kVtablePrefix = "vtable for ";
+// Chunks are met in the order of their pointers, so a larger read ahead would be wasted.
+constexpr std::uint64_t kCachedBytes = 8 << 10;
 
 // Empty if the demangled symbol is no vtable's.
 std::string class_of_symbol(const std::string& name) {
@@ -21,7 +23,11 @@ class VtableTypes final : public TypeProvider {
  public:
   VtableTypes(const Target& target, const Symbols& symbols, Types& types, TypesByName& by_name,
               Shapes& shapes)
-      : symbols_(symbols), types_(types), by_name_(by_name), shapes_(shapes), memory_(target) {}
+      : symbols_(symbols),
+        types_(types),
+        by_name_(by_name),
+        shapes_(shapes),
+        memory_(target, kCachedBytes) {}
 
   Evidence evidence() const override { return Evidence::kVtable; }
 
@@ -33,6 +39,26 @@ class VtableTypes final : public TypeProvider {
     }
     // In a block that has a recorded type, a vtable further in belongs to a member.
     return block.record ? kNoShape : behind_header(extent);
+  }
+
+  ShapeId from_chunk(AddressRange chunk) override {
+    const Type* type = class_of_object(chunk.begin);
+    if (type == nullptr || type->size > chunk.size()) return kNoShape;
+    Shape shape = one_of(*type, chunk, evidence());
+    // With room for one more word, the chunk may be a larger struct that starts with this class.
+    shape.is_whole = type->size + kWordBytes > chunk.size();
+    return shapes_.add(shape);
+  }
+
+  AddressRange object_at(Address pointer) override {
+    const Address vtable = memory_.word(pointer).value_or(0);
+    if (vtable % kWordBytes != 0 || symbols_.module_at(vtable) == nullptr) return {};
+    // In a second base class, this word is the negative distance to the whole object.
+    const Address start = pointer + memory_.word(vtable - 2 * kWordBytes).value_or(1);
+    constexpr std::uint64_t kFarthestBase = 1 << 20;
+    const Type* type = pointer - start < kFarthestBase ? class_of_object(start) : nullptr;
+    if (type == nullptr || pointer - start >= type->size) return {};
+    return {start, start + type->size};
   }
 
   bool recognises(const std::string& name, const Type* described) override {
@@ -109,14 +135,8 @@ class VtableTypes final : public TypeProvider {
         !kind->name.ends_with("class_type_info")) {
       return {};
     }
-    constexpr std::size_t kLongestName = 4096;
-    std::string mangled = "_ZTV";
-    for (Address at = memory_.word(type_info + kWordBytes).value_or(0);; ++at) {
-      const auto letter = memory_.value<char>(at);
-      if (!letter || mangled.size() > kLongestName) return {};
-      if (*letter == '\0') return source_name(mangled);
-      if (*letter != '*') mangled += *letter;  // GCC marks a class that is local to its file so.
-    }
+    const std::string name = name_in_type_info(memory_, type_info);
+    return name.empty() ? name : std::string(kVtablePrefix) + name;
   }
 
   const Symbols& symbols_;
@@ -128,6 +148,17 @@ class VtableTypes final : public TypeProvider {
 };
 
 }  // namespace
+
+std::string name_in_type_info(MemoryCache& memory, Address type_info) {
+  constexpr std::size_t kLongestName = 4096;
+  std::string mangled = "_ZTV";
+  for (Address at = memory.word(type_info + kWordBytes).value_or(0);; ++at) {
+    const auto letter = memory.value<char>(at);
+    if (!letter || mangled.size() > kLongestName) return {};
+    if (*letter == '\0') return class_of_symbol(source_name(mangled));
+    if (*letter != '*') mangled += *letter;  // GCC marks a class that is local to its file so.
+  }
+}
 
 std::unique_ptr<TypeProvider> provide_vtable_types(const Target& target, const Symbols& symbols,
                                                    Types& types, TypesByName& by_name,

@@ -9,6 +9,9 @@
 
 namespace inspector {
 
+// The demangled name in a std::type_info; empty if it cannot be read.
+std::string name_in_type_info(MemoryCache& memory, Address type_info);
+
 std::unique_ptr<TypeProvider> provide_vtable_types(const Target& target, const Symbols& symbols,
                                                    Types& types, TypesByName& by_name,
                                                    Shapes& shapes);

@@ -198,6 +198,7 @@ bool CallStack::search_frame(std::size_t frame, Place wanted, FramePlace& found)
     const bool is_memory = wanted.kind == Place::Kind::kMemory;
     if (into == 0 || (is_memory && into < piece.size)) {
       found = {frame, variable, piece.offset + into};
+      found.is_whole = is_memory && piece.offset == 0 && piece.size >= variable->type->size;
       return true;
     }
     if (is_memory && piece.size == 0 && frame == found.frame) found.is_vacant = false;

@@ -57,6 +57,7 @@ struct FramePlace {
   const LocalVariable* variable = nullptr;  // Null if none is known to be there.
   std::uint64_t offset = 0;                 // In the variable.
   bool is_vacant = false;                   // The debug info says that no variable is there.
+  bool is_whole = false;                    // The variable is in one piece, in memory.
 };
 
 // A frame's number as debuggers show it. They count from the innermost frame, and also count

@@ -56,6 +56,8 @@ class DebugInfo {
   std::string qualified_name(Die die) { return qualified_name(die, 0); }
   // As normal_type_name(), and with "Colour::green" for the template argument "(Colour)1".
   std::string respell(std::string_view type_name);
+  // The namespace, class or function in which an entry is declared.
+  std::optional<Die> parent_of(Die die);
   // The typedef that gives an unnamed struct, union or enum its name.
   std::optional<Die> naming_typedef(Die type);
 
@@ -95,7 +97,6 @@ class DebugInfo {
   static Unit read_unit(Die root);
   const Unit& unit_of(Die die);
   std::optional<Die> unit_at(Address pc);
-  std::optional<Die> parent_of(Die die);
   const Index& index();
   void index_variable(Die die, Index& index) const;
 

@@ -88,7 +88,8 @@ std::string LoadedModule::name_with_offset(Address address) const {
 
 bool LoadedModule::is_runtime() const {
   for (const char* prefix : {"libc.so", "libm.so", "ld-linux", "libpthread.so", "libdl.so",
-                             "libgcc_s.so", "libstdc++.so", "libauto.so", "libauto_inspect.so"}) {
+                             "libgcc_s.so", "libstdc++.so", "libc++.so", "libc++abi.so",
+                             "libunwind.so", "libauto.so", "libauto_inspect.so"}) {
     if (name().starts_with(prefix)) return true;
   }
   return false;

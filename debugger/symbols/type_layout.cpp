@@ -42,7 +42,10 @@ const std::vector<Field>& Types::fields(const Type& type) {
       const auto offset = member_address(modules_.target(), child, 0);
       if (!offset) continue;
       const bool is_base = tag_of(child) == DW_TAG_inheritance;
-      found.push_back({name_of(child), *offset, &declared_for(*type.source, child), is_base});
+      std::string_view name = name_of(child);
+      // GCC calls the capture of `doc` "__doc".
+      if (type.is_closure && name.starts_with("__")) name.remove_prefix(2);
+      found.push_back({name, *offset, &declared_for(*type.source, child), is_base});
     }
   }
   return type.fields.emplace(std::move(found));
@@ -103,10 +106,14 @@ std::uint64_t Types::alignment(const Type& type, int depth) {
   if (type.kind == TypeKind::kArray) return alignment(*type.target, depth + 1);
   if (!type.is_aggregate()) return std::max<std::uint64_t>(type.size, 1);
   const Type& whole = defined(type);
-  if (whole.is_declared_only) return kWordBytes;
+  if (whole.is_declared_only || whole.name == "string") return kWordBytes;
   std::uint64_t most = 1;
-  if (whole.source != nullptr)
+  if (whole.source != nullptr) {
     most = std::max(most, number_of(whole.die, DW_AT_alignment).value_or(1));
+    for (const Die& child : children_of(whole.die)) {
+      if (takes_room(child)) most = std::max(most, number_of(child, DW_AT_alignment).value_or(1));
+    }
+  }
   for (const Field& field : fields(whole)) most = std::max(most, alignment(*field.type, depth + 1));
   return most;
 }

@@ -39,6 +39,33 @@ std::string_view scopes_of(std::string_view name) {
   return name.substr(0, name.substr(0, name.find('<')).rfind(':') + 1);
 }
 
+// A lambda's class has no name. GCC lists members for it that tell. Clang may list none, but it
+// calls it a class, and a program's own unnamed types are structs or have a typedef.
+bool is_closure(DebugInfo& source, Die die) {
+  if (!is_aggregate_tag(tag_of(die)) || !name_of(die).empty()) return false;
+  for (const Die& child : children_of(die)) {
+    if (tag_of(child) != DW_TAG_subprogram) continue;
+    const std::string_view name = name_of(child);
+    if (name.ends_with("<lambda>")) return true;
+    if (name.starts_with("operator()") && has_flag(child, DW_AT_artificial)) return true;
+  }
+  Die unit;
+  if (tag_of(die) != DW_TAG_class_type || has_flag(die, DW_AT_export_symbols) ||
+      dwarf_diecu(&die, &unit, nullptr, nullptr) == nullptr ||
+      text_of(unit, DW_AT_producer).starts_with("GNU ")) {
+    return false;
+  }
+  const std::optional<Die> naming = source.naming_typedef(die);
+  return !naming || source.qualified_name(*naming).starts_with("std::");
+}
+
+std::string closure_name(Die die) {
+  const std::string file = file_of(die, DW_AT_decl_file);
+  if (file.empty()) return "lambda";
+  return fmt::format("lambda ({}:{})", file.substr(file.rfind('/') + 1),
+                     number_of(die, DW_AT_decl_line).value_or(0));
+}
+
 }  // namespace
 
 Types::Types(ModuleSet& modules) : modules_(modules) {
@@ -129,7 +156,10 @@ const Type& Types::read_named(DebugInfo& source, Die die) {
             .source = &source,
             .die = die};
   const std::optional<Die> naming = name_of(die).empty() ? source.naming_typedef(die) : die;
-  if (naming) {
+  type.is_closure = is_closure(source, die);
+  if (type.is_closure) {
+    type.name = type.qualified_name = closure_name(die);
+  } else if (naming) {
     type.qualified_name = source.respell(source.qualified_name(*naming));
     type.name = short_type_name(type.qualified_name);
   } else {
@@ -236,6 +266,11 @@ const Type& Types::defined(const Type& type) {
     return *(type.definition = &string);
   }
   std::vector<const Type*> found = named_in(*type.source, type.qualified_name, Match::kTag);
+  // The same can happen under libc++. Choices reads such a string without knowing its members.
+  if (found.empty() && type.name == "string" &&
+      type.source->qualified_name(type.die).starts_with("std::__1::")) {
+    found.push_back(&add({TypeKind::kStruct, type.name, type.qualified_name, 3 * kWordBytes}));
+  }
   if (found.empty()) {
     for (const auto& module : modules_.all()) {
       DebugInfo* other = module->is_runtime() ? nullptr : module->debug_info();

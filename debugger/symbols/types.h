@@ -39,6 +39,7 @@ struct Type {
   const Type* target = nullptr;  // What it points to, or its element.
   std::uint64_t count = 0;       // Of an array; 0 if flexible or unknown.
   bool is_declared_only = false;
+  bool is_closure = false;  // A lambda's object.
 
   DebugInfo* source = nullptr;  // Null for a type that no DWARF describes.
   Die die{};
@@ -52,6 +53,7 @@ class Types {
  public:
   explicit Types(ModuleSet& modules);
 
+  ModuleSet& modules() const { return modules_; }
   const Type& opaque() const { return *opaque_; }
   const Type& of(DebugInfo& source, Die type) { return read(source, type, 0); }
   // The type of a variable or member.

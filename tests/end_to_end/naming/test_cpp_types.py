@@ -27,7 +27,7 @@ ROUTES = {
     "neighbour": "g_full > _",
     "in_list": MODEL + f".list > {LIST} .next > {LIST} .next > {LIST} .value > leaf?",
     "in_forward_list": MODEL + f".chain > {CHAIN} .next > {CHAIN} .value.content > leaf?",
-    "in_deque": MODEL + ".deque > ... chunk[8]? [5] > leaf*[64]? [7] > leaf?",
+    "in_deque": MODEL + ".deque > ... chunk[8]? [5] > leaf*[64]? [135] > leaf?",
     "in_map": MODEL + ".map > ...map<string, leaf*, ...> node? .second > leaf?",
     "in_set": MODEL + ".set > set<leaf*, ...> node? .value > leaf?",
     "in_unordered_map": MODEL + ".hashed > unordered_map<int, leaf*, ...> node? .second > leaf?",
@@ -41,8 +41,8 @@ ROUTES = {
     "in_allocator_list": DOCUMENT + ".notes > list<leaf*> node? .value > leaf?",
     "in_allocator_vector": DOCUMENT + ".marks > leaf*[7] [0] > leaf?",
     "rooted_in_vector": "app::g_open[1] > Document",
-    "captured": "app::g_callbacks[1]->+0 > Document",
-    "captured_by_a_block": "(Timer 0x...).on_tick->+0 > Document",
+    "captured": "app::g_callbacks[1]->document > Document",
+    "captured_by_a_block": "(Timer).on_tick->document > Document",
     "in_context": "app::g_context->+8->+16 > Document",
 }
 
@@ -72,7 +72,7 @@ def test_hops_and_roots_have_the_programs_names(program, front_end):
     assert doubts.pop("neighbour").endswith("points just past the end of its vector")
     assert doubts == {"popped": "leaf*[7][2] is unused capacity of a vector of size 2"}
 
-    assert re.fullmatch(r"\(Model 0x\w+\)\.malloced\[1\]", variable(holders[0]))
+    assert variable(holders[0]) == "(Model).malloced[1]"
     assert ".list  (through 2 container blocks)" in list_text
     (weak,) = [reference for reference in references if reference["kind"] == "weak"]
     assert weak["field"] == "viewer" and not weak.get("doubt")
