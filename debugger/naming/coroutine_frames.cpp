@@ -1,5 +1,7 @@
 #include "debugger/naming/coroutine_frames.h"
 
+#include <algorithm>
+
 #include "debugger/symbols/loaded_module.h"
 #include "debugger/symbols/source_names.h"
 
@@ -40,6 +42,98 @@ std::optional<std::string_view> variable_name(const Field& field, bool is_from_g
   return is_made_up ? std::nullopt : std::optional(name);
 }
 
+// While the code is in `code`, a variable lies at `offset` from the address in a register.
+struct Whereabouts {
+  Die variable;
+  AddressRange code;
+  unsigned operation;  // It names the register.
+  std::uint64_t offset;
+};
+
+void add_whereabouts(Die scope, std::vector<Whereabouts>& all, int depth = 0) {
+  constexpr int kMaxDepth = 64;
+  for (Die child : children_of(scope)) {
+    if (tag_of(child) == DW_TAG_lexical_block && depth < kMaxDepth) {
+      add_whereabouts(child, all, depth + 1);
+    }
+    Dwarf_Attribute location;
+    if (dwarf_attr(&child, DW_AT_location, &location) == nullptr) continue;
+    Dwarf_Addr base = 0;
+    AddressRange code;
+    Dwarf_Op* operations = nullptr;
+    std::size_t count = 0;
+    for (ptrdiff_t at = 0; (at = dwarf_getlocations(&location, at, &base, &code.begin, &code.end,
+                                                    &operations, &count)) > 0;) {
+      if (count != 1 || operations->atom < DW_OP_breg0 || operations->atom > DW_OP_breg31) continue;
+      // A single location holds throughout its scope, and not at every address.
+      if (code.begin == 0 &&
+          (dwarf_lowpc(&scope, &code.begin) != 0 || dwarf_highpc(&scope, &code.end) != 0)) {
+        continue;
+      }
+      all.push_back({child, code, operations->atom, operations->number});
+    }
+  }
+}
+
+// An optimising Clang may not describe the frame at all. But the promise has a fixed place in it,
+// so the promise's location tells which register holds the frame's address. The variables that are
+// found through the same register at the same time are in the frame too.
+void add_located_variables(Types& types, DebugInfo& source, Die function,
+                           std::vector<Field>& found) {
+  constexpr std::uint64_t kLargestFrame = 1 << 24;
+  const auto add = [&](std::string_view name, std::uint64_t offset, Die variable) {
+    const auto is_same = [&](const Field& field) {
+      return field.name == name && field.offset == offset;
+    };
+    if (name.empty() || std::ranges::any_of(found, is_same)) return;
+    found.push_back({name, offset, &types.defined(types.declared_for(source, variable))});
+  };
+  std::uint64_t promise_offset = 0;
+  for (const Die& child : children_of(function)) {
+    if (name_of(child) != "__promise") continue;
+    promise_offset = std::max(2 * kWordBytes, types.alignment(types.declared_for(source, child)));
+    add("promise", promise_offset, child);
+  }
+  std::vector<Whereabouts> all;
+  add_whereabouts(function, all);
+  for (const Whereabouts& promise : all) {
+    if (name_of(promise.variable) != "__promise" || promise.offset != promise_offset) continue;
+    for (const Whereabouts& other : all) {
+      if (other.operation == promise.operation && other.offset > promise.offset &&
+          other.offset < kLargestFrame && other.code.begin < promise.code.end &&
+          promise.code.begin < other.code.end) {
+        add(name_of(other.variable), other.offset, other.variable);
+      }
+    }
+  }
+}
+
+std::vector<Field> located_variables(Types& types, LoadedModule& module, Die destroy,
+                                     const std::string& coroutine) {
+  DebugInfo& source = *module.debug_info();
+  std::vector<Field> found;
+  add_located_variables(types, source, destroy, found);
+  for (const std::string& name : {coroutine, coroutine + ".resume"}) {
+    const ElfSymbol* symbol = module.symbols().find(name);
+    if (symbol == nullptr) continue;
+    const std::vector<Die> scopes = source.scopes_at(symbol->value + module.bias());
+    // Another file may have a static function of the same name.
+    if (!scopes.empty() && scopes.front().cu == destroy.cu) {
+      add_located_variables(types, source, scopes.front(), found);
+    }
+  }
+  // Variables of different scopes may share their room, and we cannot tell which is there now.
+  std::vector<Field> sure;
+  for (const Field& field : found) {
+    const auto overlaps = [&](const Field& other) {
+      return other.offset < field.offset + field.type->size &&
+             field.offset < other.offset + other.type->size;
+    };
+    if (std::ranges::count_if(found, overlaps) == 1) sure.push_back(field);
+  }
+  return sure;
+}
+
 }  // namespace
 
 const Type* coroutine_frame(Types& types, Address destroy) {
@@ -66,7 +160,14 @@ const Type* coroutine_frame(Types& types, Address destroy) {
   std::vector<Field>& variables = frame.fields.emplace();
   const Type* described =
       scopes.empty() ? nullptr : described_frame(types, *source, scopes.front());
-  if (described == nullptr) return &frame;
+  if (described == nullptr) {
+    if (scopes.empty()) return &frame;
+    variables = located_variables(types, *module, scopes.front(),
+                                  std::string(linker_name.substr(0, suffix)));
+    std::ranges::sort(variables, {}, &Field::offset);
+    if (!variables.empty()) frame.size = variables.back().offset + variables.back().type->size;
+    return &frame;
+  }
   frame.size = described->size;
   const std::vector<Field>& fields = types.fields(*described);
   const bool is_from_gcc = !fields.empty() && fields.front().name.starts_with("_Coro_");

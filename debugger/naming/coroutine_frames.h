@@ -7,7 +7,8 @@
 namespace inspector {
 
 // Null unless `destroy` is the start of a coroutine's destroy function. Without debug info, the
-// frame has a name but no size or fields.
+// frame has a name but no size or fields. Its size may leave out what follows its last known
+// variable.
 const Type* coroutine_frame(Types& types, Address destroy);
 
 }  // namespace inspector

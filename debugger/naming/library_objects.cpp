@@ -110,10 +110,8 @@ class LibraryObjects final : public TypeProvider {
   ShapeId frame(Address destroy) {
     const auto [known, is_new] = frames_.try_emplace(destroy);
     if (const Type* type = is_new ? coroutine_frame(types_, destroy) : nullptr) {
-      known->second = shapes_.add({.element = type,
-                                   .evidence = evidence(),
-                                   .is_whole = type->size != 0,
-                                   .firmest = Hold::kPointer});
+      known->second =
+          shapes_.add({.element = type, .evidence = evidence(), .firmest = Hold::kPointer});
     }
     return known->second;
   }

@@ -154,7 +154,9 @@ bool Slots::enter_field(const Type& owner, const Field& field, Position at, Desc
   if (!is_wrapped_value(field.name) && (!field.is_base || !is_library_type(owner))) {
     inner.member = field.name;
   }
-  const bool is_hidden = is_library_type(owner) && field.name != "first" && field.name != "second";
+  const bool is_librarys_union = descent.container != nullptr && owner.name == "(unnamed union)";
+  const bool is_hidden = (is_library_type(owner) || is_librarys_union) && field.name != "first" &&
+                         field.name != "second";
   if (inner.wants_name && !is_hidden) append_member(inner.name.field, field.name);
   if (!descend(type, at, inner)) return false;
   descent = std::move(inner);

@@ -98,7 +98,7 @@ void Variables::name_thread(std::uint64_t os_id, RootName& name) {
 
 std::optional<VariableSlot> Variables::in_debug_info(DebugInfo& source,
                                                      const std::vector<StaticVariable>& variables,
-                                                     Address address, Want want) {
+                                                     Address address, Address slot, Want want) {
   const auto after =
       std::partition_point(variables.begin(), variables.end(),
                            [&](const auto& each) { return each.address <= address; });
@@ -109,7 +109,7 @@ std::optional<VariableSlot> Variables::in_debug_info(DebugInfo& source,
   const std::uint64_t size = variable.size != 0 ? variable.size : type.size;
   if ((into != 0 && into >= size) || name_of(variable.die).empty()) return std::nullopt;
   VariableSlot found{.type = &type, .offset = variable.offset + into};
-  if (variable.offset == 0 && size >= type.size) found.start = variable.address;
+  if (variable.offset == 0 && size >= type.size) found.start = slot - into;
   if (want == Want::kTypeAndName) {
     found.name.name = source.qualified_name(variable.die);
     found.name.file = file_of(variable.die, DW_AT_decl_file);
@@ -120,7 +120,7 @@ std::optional<VariableSlot> Variables::in_debug_info(DebugInfo& source,
 
 VariableSlot Variables::in_module(LoadedModule& module, Address slot, Want want) {
   if (DebugInfo* source = program_debug_info(&module)) {
-    if (auto found = in_debug_info(*source, source->globals(), slot, want)) return *found;
+    if (auto found = in_debug_info(*source, source->globals(), slot, slot, want)) return *found;
   }
   if (want == Want::kType && !module.layout().is_program) return {};
   const Address linked = slot - module.bias();
@@ -168,9 +168,7 @@ std::optional<VariableSlot> Variables::in_thread_storage(ThreadState& thread, Ad
     const std::uint64_t offset = slot - block.range.begin;
     std::optional<VariableSlot> found;
     if (DebugInfo* source = program_debug_info(block.module)) {
-      found = in_debug_info(*source, source->thread_locals(), offset, want);
-      // So far `start` is an offset in the block, where 0 may mean either thing.
-      if (found) found->start = found->offset == offset - found->start ? slot - found->offset : 0;
+      found = in_debug_info(*source, source->thread_locals(), offset, slot, want);
     }
     if (want == Want::kType) return found.value_or(VariableSlot());
     if (const auto key = block.key_at(slot)) found = {.name = {key_name(*key)}};

@@ -54,9 +54,10 @@ class Variables {
   bool stack_covers(const ThreadState& thread, Address slot) const;
 
   VariableSlot in_module(LoadedModule& module, Address slot, Want want);
+  // `address` is `slot`, or for thread-local variables its offset in their block.
   std::optional<VariableSlot> in_debug_info(DebugInfo& source,
                                             const std::vector<StaticVariable>& variables,
-                                            Address address, Want want);
+                                            Address address, Address slot, Want want);
   std::optional<VariableSlot> in_thread_storage(ThreadState& thread, Address slot, Want want);
   VariableSlot in_stack(ThreadState& thread, Address slot, Want want);
   VariableSlot in_register(ThreadState& thread, const Root& root, Want want);

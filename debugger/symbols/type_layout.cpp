@@ -36,6 +36,7 @@ std::optional<Address> member_address(const Target& target, Die member, Address 
 const std::vector<Field>& Types::fields(const Type& type) {
   if (type.fields) return *type.fields;
   std::vector<Field> found;
+  type.fields.emplace();  // Ends the recursion if damaged DWARF puts a struct inside itself.
   if (type.is_aggregate() && type.source != nullptr) {
     for (const Die& child : children_of(type.die)) {
       if (!takes_room(child) || is_virtual_base(child)) continue;
@@ -45,7 +46,17 @@ const std::vector<Field>& Types::fields(const Type& type) {
       std::string_view name = name_of(child);
       // GCC calls the capture of `doc` "__doc".
       if (type.is_closure && name.starts_with("__")) name.remove_prefix(2);
-      found.push_back({name, *offset, &declared_for(*type.source, child), is_base});
+      const Type& member = declared_for(*type.source, child);
+      // The members of an anonymous struct are the class's own. libc++ groups its members so.
+      if (name.empty() && !is_base && type.kind == TypeKind::kStruct && !type.is_closure &&
+          member.name == "(unnamed struct)") {
+        for (Field inner : fields(member)) {
+          inner.offset += *offset;
+          found.push_back(inner);
+        }
+        continue;
+      }
+      found.push_back({name, *offset, &member, is_base});
     }
   }
   return type.fields.emplace(std::move(found));
