@@ -95,6 +95,10 @@ std::string Holders::step_through(ChunkId chunk, std::uint64_t offset, const Mal
            (name.field.starts_with(kValue) ? name.field.substr(kValue.size()) : '.' + name.field);
   }
   if (name.field.starts_with('[')) return name.field;
+  if (const std::size_t end = element->name.find("() frame"); end != std::string::npos) {
+    const std::string variable = name.field.empty() ? fmt::format("+{}", offset) : name.field;
+    return fmt::format("->{}()::{}", element->name.substr(0, end), variable);
+  }
   if (!name.field.empty()) return "->" + name.field;
   return offset == 0 ? "[0]" : fmt::format("+{}", offset);
 }

@@ -220,6 +220,7 @@ void* g_erased_frame;
 struct Task {
   struct promise_type {
     Held result;
+    std::vector<Box> boxes;
     Task get_return_object() { return {}; }
     std::suspend_never initial_suspend() { return {}; }
     std::suspend_always final_suspend() noexcept { return {}; }
@@ -231,7 +232,10 @@ struct Readable : std::suspend_always {
   void await_suspend(std::coroutine_handle<> task) { g_waiting.push_back(task); }
 };
 struct Erased : std::suspend_always {
-  void await_suspend(std::coroutine_handle<> task) { g_erased_frame = task.address(); }
+  void await_suspend(std::coroutine_handle<Task::promise_type> task) {
+    task.promise().boxes.push_back({1, told("erased_coroutine")});
+    g_erased_frame = task.address();
+  }
 };
 
 static Task serve_client() {
@@ -246,10 +250,8 @@ static Task compute() {
 }
 
 static Task poll_socket() {
-  std::vector<Box> boxes(1);
-  boxes[0].doc = told("erased_coroutine");
   co_await Erased{};
-  co_return boxes[0].doc.get();
+  co_return nullptr;
 }
 
 SCENE coroutines() {

@@ -55,7 +55,7 @@ OWNERS = {
     "coroutine": "g_waiting > coroutine_handle<void>[2] [0] > serve_client() frame .request",
     "finished_coroutine": "g_waiting > coroutine_handle<void>[2] [1]"
     " > compute() frame .promise.result",
-    "erased_coroutine": "g_erased_frame > poll_socket() frame .boxes > Box[1] [0].doc",
+    "erased_coroutine": "g_erased_frame > poll_socket() frame .promise.boxes > Box[1] [0].doc",
     "kept_exception": "g_error > Failure .doc",
     "plain_exception": "g_plain_error > Box .doc",
 }
@@ -123,6 +123,10 @@ def stop(program):
 
 def test_a_root_in_malloc_memory_has_its_owner_and_names(stop):
     assert {name: owner_of(stop, name) for name in OWNERS} == OWNERS
+
+
+def test_a_slot_in_a_frame_is_named_with_its_coroutine(stop):
+    assert variable(path_to(stop, "coroutine")["root"]) == "g_waiting[0]->serve_client()::request"
 
 
 def test_a_stale_word_or_a_weak_ptr_holds_nothing(stop):
