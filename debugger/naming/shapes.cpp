@@ -139,7 +139,10 @@ ShapeId Shapes::implied_for_chunk(const TypedPointer& pointer, AddressRange chun
     const Type& target = types_.defined(*link.target);
     const bool is_one = !is_byte(target) && could_be_malloc_rounding(target.size, chunk.size());
     // Behind a plain pointer, the rest may be the members of a derived class.
-    if (is_one) return add({.element = &target, .is_whole = link.kind == Link::Kind::kObject});
+    if (is_one) {
+      const bool is_whole = link.kind == Link::Kind::kObject && !types_.has_flexible_tail(target);
+      return add({.element = &target, .is_whole = is_whole});
+    }
   }
   return implied(link, pointer.slot, pointer.value, chunk);
 }

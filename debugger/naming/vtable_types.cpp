@@ -44,10 +44,7 @@ class VtableTypes final : public TypeProvider {
   ShapeId from_chunk(AddressRange chunk) override {
     const Type* type = class_of_object(chunk.begin);
     if (type == nullptr || type->size > chunk.size()) return kNoShape;
-    Shape shape = one_of(*type, chunk, evidence());
-    // With room for one more word, the chunk may be a larger struct that starts with this class.
-    shape.is_whole = type->size + kWordBytes > chunk.size();
-    return shapes_.add(shape);
+    return shapes_.add(one_of(*type, chunk, evidence()));
   }
 
   AddressRange object_at(Address pointer) override {

@@ -279,6 +279,10 @@ SCENE exceptions() {
 
 template <class T>
 using Collected = autogc::Allocator<T>;
+struct Tab {
+  long id = 0;
+  Doc* doc = nullptr;
+};
 struct Model {
   std::vector<Doc*, Collected<Doc*>> vector;
   std::deque<Doc*, Collected<Doc*>> deque;
@@ -288,8 +292,12 @@ struct Model {
                      Collected<std::pair<const int, Doc*>>>
       hashed;
   std::variant<long, Doc*> variant;
+  std::variant<Tab, long> switched;
   std::optional<Doc*> optional;
   std::function<void()> callback;
+  std::function<void()> emptied;
+  std::shared_ptr<Tab> shared;
+  std::weak_ptr<Tab> weak;
   std::string title;
   std::string_view view;
 };
@@ -308,8 +316,18 @@ SCENE in_blocks() {
   model.hashed[8] = told("block_hashed");
   model.variant = told("block_variant");
   model.optional = told("block_reset");
+  model.switched = Tab{1, told("block_switched")};
+  model.emptied = [doc = told("block_emptied")] { KEEP(doc); };
   publish(model);
   model.optional.reset();
+  model.switched = 2;
+  model.emptied = nullptr;
+  model.shared = std::allocate_shared<Tab>(Collected<Tab>(), Tab{1, told("block_shared")});
+  {
+    const auto last = std::allocate_shared<Tab>(Collected<Tab>());
+    model.weak = last;
+    tell("block_weak", last.get());
+  }
   model.callback = [doc = told("block_closure")] { KEEP(doc); };
   model.title.assign(1000, 'x');
   model.view = g_text.assign(5000, 'y');

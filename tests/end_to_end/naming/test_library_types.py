@@ -76,6 +76,13 @@ IN_BLOCKS = {
     "block_hashed": "Model .hashed > unordered_map<int, Doc*> node [8] .second",
     "block_variant": "Model .variant",
     "block_closure": "Model .callback.doc",
+    "block_shared": "Model .shared > Tab .doc",
+}
+DOUBTS = {
+    "block_reset": "Model.optional is left over in an optional",
+    "block_switched": "Model.switched is left over from another member of its variant",
+    "block_emptied": "Model.emptied is no part of what its std::function holds",
+    "block_weak": "Model.weak is a weak_ptr, which owns nothing",
 }
 
 
@@ -144,7 +151,10 @@ def test_containers_in_blocks_have_the_same_names(stop):
     paths = {name: path_to(stop, name) for name in IN_BLOCKS}
     assert {name: " > ".join(steps(path["hops"])) for name, path in paths.items()} == IN_BLOCKS
     assert [path["doubt"] for path in paths.values() if path["doubt"]] == []
-    assert path_to(stop, "block_reset")["doubt"] == "Model.optional is left over in an optional"
+
+
+def test_a_stale_word_in_a_block_is_doubtful(stop):
+    assert {name: path_to(stop, name)["doubt"] for name in DOUBTS} == DOUBTS
 
 
 def test_a_string_owns_its_text_and_a_view_does_not(stop):
