@@ -52,6 +52,7 @@ struct Link {
   // For kText, how far the string's capacity is from this slot, in bytes.
   std::int8_t capacity_offset = 0;
   std::uint32_t deque = 0;  // For a deque's links, its number in Deques.
+  bool is_member = false;   // The slot is an autogc::Member.
 
   bool is_vector() const { return kind >= Kind::kVectorBegin; }
   bool is_deque() const { return kind == Kind::kDequeMap || kind == Kind::kDequeChunk; }

@@ -177,6 +177,18 @@ class DebugInfoNames final : public Names {
   bool may_have_owner(const Root& root) override { return malloc_.may_have_owner(root); }
   std::optional<bool> blocks_may_own_chunks() override { return malloc_.blocks_may_own_chunks(); }
 
+  std::uint64_t count_chunks() override { return malloc_.chunks().malloc_chunk_count(); }
+
+  std::vector<Reference> members_in_malloc() override {
+    // A program that has no Member needs no walk.
+    const auto has_members = [](const auto& module) {
+      DebugInfo* source = module->is_runtime() ? nullptr : module->debug_info();
+      return source != nullptr && source->types().contains("Member");
+    };
+    if (std::ranges::none_of(symbols_.modules().all(), has_members)) return {};
+    return malloc_.find_members(malloc_walk());
+  }
+
   std::optional<RootName> outside_slot(Address slot) override {
     return name_holder({.slot = slot});
   }

@@ -1,12 +1,21 @@
 #include "debugger/naming/malloc_memory.h"
 
+#include "debugger/support/address_ranges.h"
+
 namespace inspector {
+
+const Chunks& MallocMemory::chunks() {
+  if (!malloc_) {
+    malloc_ = read_malloc_heap(sources_.target, sources_.symbols, sources_.heap.collector_memory(),
+                               sources_.progress);
+    overlay_.chunks = std::move(malloc_->chunks);
+  }
+  return overlay_.chunks;
+}
 
 const MallocWalk& MallocMemory::from_variables() {
   if (from_variables_) return *from_variables_;
-  malloc_ = read_malloc_heap(sources_.target, sources_.symbols, sources_.heap.collector_memory(),
-                             sources_.progress);
-  overlay_.chunks = std::move(malloc_->chunks);
+  chunks();
   auto walk = std::make_unique<MallocWalk>(sources_, *malloc_, overlay_.chunks);
   walk->walk_from_variables();
   return *(from_variables_ = std::move(walk));
@@ -37,6 +46,29 @@ bool MallocMemory::blocks_may_own_chunks() {
                          [&](Address, Address value) { found |= dynamic.contains(value); });
   }
   return blocks_may_own_chunks_.emplace(found);
+}
+
+std::vector<Reference> MallocMemory::find_members(const MallocWalk& walk) {
+  const Heap& heap = sources_.heap;
+  const std::vector<AddressRange> collected = heap.collector_memory();
+  MemoryCache memory(sources_.target);
+  std::vector<Reference> members;
+  for (ChunkId chunk = 0, count = overlay_.chunks.count(); chunk < count; ++chunk) {
+    if (chunk % 16384 == 0) sources_.progress.step("looking for Members", double(chunk) / count);
+    const ShapeId shape = walk.shape_of(chunk);
+    const Type* element = sources_.shapes[shape].element;
+    if (element == nullptr || element->kind == TypeKind::kScalar) continue;
+    const AddressRange extent = overlay_.chunks.extent(chunk);
+    memory.for_each_word(extent, [&](Address slot, Address value) {
+      if (value == 0) return;
+      const Link link = sources_.shapes.link(shape, extent.begin, slot - extent.begin);
+      if (link.is_member && link.hold != Hold::kNone && any_contains(collected, value)) {
+        members.push_back(
+            {heap.block_count() + chunk, heap.find(value), slot - extent.begin, value});
+      }
+    });
+  }
+  return members;
 }
 
 bool MallocMemory::may_have_owner(const Root& root) {

@@ -11,6 +11,7 @@ class MallocMemory {
  public:
   explicit MallocMemory(const MallocWalk::Sources& sources) : sources_(sources) {}
 
+  const Chunks& chunks();
   // The quick walk, from which blocks get types.
   const MallocWalk& from_variables();
   // The walk behind the overlay. It asks for the type of each block that points into a chunk.
@@ -22,6 +23,8 @@ class MallocMemory {
   bool may_have_owner(const Root& root);
   // Whether any word of a block points where malloc memory may be. It does not read that memory.
   bool blocks_may_own_chunks();
+  // See Names::members_in_malloc().
+  std::vector<Reference> find_members(const MallocWalk& walk);
 
  private:
   MallocWalk::Sources sources_;

@@ -128,6 +128,11 @@ class Names {
   // slot may be in a block or a chunk. The second gives nothing if there is no overlay.
   virtual bool may_have_owner(const Root& /*root*/) { return false; }
   virtual std::optional<bool> blocks_may_own_chunks() { return std::nullopt; }
+  // How many chunks malloc has in use. That takes a small part of the overlay's time.
+  virtual std::uint64_t count_chunks() { return 0; }
+  // The autogc::Member fields in chunks that point into the collector's memory. `to` is kNoBlock if
+  // no block is there any more.
+  virtual std::vector<Reference> members_in_malloc() { return {}; }
 
   // Names a slot outside the heap as a root there would be named; nothing if it is in no global,
   // stack or thread storage.

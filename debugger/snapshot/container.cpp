@@ -47,8 +47,8 @@ std::uint64_t read_header(const File& file) {
     throw Error("it is not a snapshot written by `autogc snapshot`");
   }
   if (count < sizeof header) fail_damaged("it is cut off");
-  if (header.version != kVersion) {
-    throw Error(fmt::format("it has snapshot format {}, and this autogc reads format {}",
+  if (header.version < 1 || header.version > kVersion) {
+    throw Error(fmt::format("it has snapshot format {}, and this autogc reads formats 1 to {}",
                             header.version, kVersion));
   }
   const std::uint64_t memory_bytes =

@@ -127,6 +127,29 @@ void add_table_entries(std::uint64_t& total, std::uint64_t count) {
   if (total > kMaxTableEntries) fail_past_limit("entries in its tables", total, kMaxTableEntries);
 }
 
+void encode(Encoder& out, const Root& root) {
+  out.number(static_cast<std::uint64_t>(root.kind));
+  out.number(root.exact ? 1 : 0);
+  out.number(root.block);
+  out.number(root.slot);
+  out.number(root.value);
+  out.number(root.thread);
+  out.text(root.detail);
+}
+
+Root decode_root(Decoder& in, std::uint64_t block_count) {
+  constexpr auto kKinds = static_cast<std::uint64_t>(RootKind::kFinalizer) + 1;
+  Root root;
+  root.kind = static_cast<RootKind>(in.below(kKinds, "a root's kind"));
+  root.exact = in.below(2, "a flag") != 0;
+  root.block = in.below(block_count, "a root's block");
+  root.slot = in.number();
+  root.value = in.number();
+  root.thread = in.number();
+  root.detail = in.text();
+  return root;
+}
+
 void encode(Encoder& out, const Tables& tables) { put(out, tables); }
 void decode(Decoder& in, Tables& tables) { get(in, tables); }
 void encode(Encoder& out, const RootName& name) { put(out, name); }

@@ -14,7 +14,8 @@
 
 namespace inspector::snapshot {
 
-inline constexpr std::uint32_t kVersion = 1;
+// Format 2 added the program's malloc memory, which follows all that format 1 has.
+inline constexpr std::uint32_t kVersion = 2;
 
 inline constexpr std::uint64_t kMaxPayloadBytes = std::uint64_t{64} << 30;
 inline constexpr std::uint64_t kMaxBlocks = kNoBlock - 1;
@@ -109,6 +110,12 @@ struct SlotPattern {
   std::optional<std::uint32_t> index_at;  // Where in the field the index goes.
 };
 
+struct StoredSlot {
+  std::uint64_t offset = 0;
+  std::uint64_t index = 0;
+  std::uint32_t pattern = 0;
+};
+
 // All that comes before the blocks. Entry 0 of `types`, `sites` and `slots` stands for none.
 struct Tables {
   SnapshotOrigin origin;
@@ -138,6 +145,18 @@ inline constexpr std::uint64_t kKindMask = 3;
 inline constexpr std::uint64_t kPointsInside = 4;
 inline constexpr unsigned kSlotShift = 3;
 
+// A slot of the overlay has a tag too: these flags, and above them its slot pattern.
+enum OverlaySlotFlag : std::uint64_t {
+  kPointsToChunk = 1,  // Otherwise it is a root's slot, and is there only for its name.
+  kIsDoubtful = 2,
+  kOwns = 4,
+  kInContainer = 8,
+};
+inline constexpr unsigned kOverlaySlotShift = 4;
+
+// `block_count` is the limit for the root's block. Its `detail` points into the decoder's bytes.
+void encode(Encoder& out, const Root& root);
+Root decode_root(Decoder& in, std::uint64_t block_count);
 void encode(Encoder& out, const Tables& tables);
 void decode(Decoder& in, Tables& tables);
 void encode(Encoder& out, const RootName& name);

@@ -20,7 +20,10 @@ auto identity(const Root& root) {
 class SnapshotNames final : public Names {
  public:
   explicit SnapshotNames(std::shared_ptr<const SnapshotHeap> heap)
-      : heap_(std::move(heap)), tables_(heap_->tables()), root_order_(heap_->roots().size()) {
+      : heap_(std::move(heap)),
+        tables_(heap_->tables()),
+        malloc_(heap_->malloc_memory()),
+        root_order_(heap_->roots().size()) {
     const auto roots = heap_->roots();
     std::iota(root_order_.begin(), root_order_.end(), 0);
     std::sort(root_order_.begin(), root_order_.end(),
@@ -28,6 +31,7 @@ class SnapshotNames final : public Names {
   }
 
   RootName root(const Root& root) override {
+    if (root.block != kNoBlock && is_chunk(root.block)) return malloc_->name_of(root);
     const auto roots = heap_->roots();
     const auto found = std::partition_point(root_order_.begin(), root_order_.end(), [&](auto each) {
       return identity(roots[each]) < identity(root);
@@ -48,17 +52,33 @@ class SnapshotNames final : public Names {
     return hops;
   }
 
-  TypeId type_of(BlockId block) override { return heap_->type_of(block); }
+  TypeId type_of(BlockId block) override {
+    return is_chunk(block) ? malloc_->type_of(block - heap_->block_count()) : heap_->type_of(block);
+  }
 
   SlotName slot(BlockId block, std::uint64_t offset) override {
+    if (const auto* stored = malloc_ != nullptr ? malloc_->slot(block, offset) : nullptr) {
+      SlotName name = name_of(stored->name);
+      name.in_container = stored->in_container;
+      return name;
+    }
+    if (is_chunk(block)) return {};
     const std::vector<StoredSlot>& slots = slots_of(block);
     const auto found = std::partition_point(slots.begin(), slots.end(),
                                             [&](const auto& each) { return each.offset < offset; });
-    if (found == slots.end() || found->offset != offset) return {};
-    const SlotPattern& pattern = tables_.slots[found->pattern];
-    SlotName name = pattern.name;
-    if (pattern.index_at) name.field.insert(*pattern.index_at, std::to_string(found->index));
-    return name;
+    return found != slots.end() && found->offset == offset ? name_of(*found) : SlotName();
+  }
+
+  const Overlay* overlay() override { return malloc_ != nullptr ? &malloc_->overlay() : nullptr; }
+  bool may_have_owner(const Root& root) override {
+    return malloc_ != nullptr && malloc_->may_have_owner(root);
+  }
+  std::uint64_t count_chunks() override {
+    return malloc_ != nullptr ? overlay()->chunks.malloc_chunk_count() : 0;
+  }
+  std::optional<bool> blocks_may_own_chunks() override {
+    if (malloc_ == nullptr) return std::nullopt;
+    return overlay()->starts[heap_->block_count()] != 0 || !overlay()->shortfall.empty();
   }
 
   const TypeName& type(TypeId type) override { return tables_.types.at(type); }
@@ -89,7 +109,9 @@ class SnapshotNames final : public Names {
   }
 
   Vocabulary vocabulary() override { return tables_.vocabulary; }
-  SiteId site_of(BlockId block) override { return heap_->site_of(block); }
+  SiteId site_of(BlockId block) override {
+    return is_chunk(block) ? kNoSite : heap_->site_of(block);
+  }
   const std::vector<SourceLocation>& site(SiteId site) override { return tables_.sites.at(site); }
 
   std::optional<RootName> outside_slot(Address slot) override {
@@ -113,6 +135,15 @@ class SnapshotNames final : public Names {
   }
 
  private:
+  bool is_chunk(BlockId node) const { return node >= heap_->block_count(); }
+
+  SlotName name_of(const StoredSlot& slot) const {
+    const SlotPattern& pattern = tables_.slots[slot.pattern];
+    SlotName name = pattern.name;
+    if (pattern.index_at) name.field.insert(*pattern.index_at, std::to_string(slot.index));
+    return name;
+  }
+
   // Callers ask for a block's slots one by one, so decoding it each time would be quadratic.
   const std::vector<StoredSlot>& slots_of(BlockId block) {
     constexpr std::size_t kWorthKeeping = 256;
@@ -126,6 +157,7 @@ class SnapshotNames final : public Names {
 
   std::shared_ptr<const SnapshotHeap> heap_;
   const Tables& tables_;
+  const StoredOverlay* malloc_;
   std::vector<std::uint32_t> root_order_;  // Indexes of roots, by identity().
   BlockId last_block_ = kNoBlock;
   std::vector<StoredSlot> last_slots_;

@@ -26,6 +26,7 @@ SnapshotHeap::SnapshotHeap(FlatArray<std::byte> payload, Progress& progress)
   index_blocks(in, progress);
   read_roots(in);
   read_weak_slots(in);
+  if (in.remaining() != 0) malloc_memory_.emplace(in, tables_, block_count(), progress);
   if (in.remaining() != 0) fail_damaged("other data follows its last record");
 }
 
@@ -104,15 +105,7 @@ void SnapshotHeap::index_blocks(Decoder& in, Progress& progress) {
 void SnapshotHeap::read_roots(Decoder& in) {
   RootName name;
   for (std::uint64_t left = in.count("roots", kMaxRoots); left > 0; --left) {
-    Root root;
-    constexpr auto kKinds = static_cast<std::uint64_t>(RootKind::kFinalizer) + 1;
-    root.kind = static_cast<RootKind>(in.below(kKinds, "a root's kind"));
-    root.exact = in.below(2, "a flag") != 0;
-    root.block = in.below(index_.size(), "a root's block");
-    root.slot = in.number();
-    root.value = in.number();
-    root.thread = in.number();
-    root.detail = in.text();
+    const Root root = decode_root(in, index_.size());
     if (is_finalization_cycle(root)) {
       on_cycles_.push_back({root.block});  // The graph makes a root of it where one is needed.
     } else {

@@ -7,14 +7,9 @@
 
 #include "debugger/heap/heap.h"
 #include "debugger/snapshot/encoding.h"
+#include "debugger/snapshot/stored_overlay.h"
 
 namespace inspector::snapshot {
-
-struct StoredSlot {
-  std::uint64_t offset = 0;
-  std::uint64_t index = 0;
-  std::uint32_t pattern = 0;
-};
 
 class SnapshotHeap final : public Heap {
  public:
@@ -45,6 +40,8 @@ class SnapshotHeap final : public Heap {
   std::vector<StoredSlot> slots_of(BlockId id) const;  // By offset.
   RootName root_name(std::size_t root_index) const;
   std::optional<RootName> weak_slot_name(Address slot) const;
+  // Null for a snapshot that was taken without it.
+  const StoredOverlay* malloc_memory() const { return malloc_memory_ ? &*malloc_memory_ : nullptr; }
 
  private:
   struct IndexEntry {
@@ -74,6 +71,7 @@ class SnapshotHeap final : public Heap {
   std::vector<OrderedFinalizer> on_cycles_;  // One for each finalization cycle.
   std::vector<WeakSlot> weak_slots_;
   std::vector<std::pair<Address, std::size_t>> weak_name_positions_;  // By slot.
+  std::optional<StoredOverlay> malloc_memory_;
 };
 
 }  // namespace inspector::snapshot

@@ -5,8 +5,10 @@
 #include <string>
 #include <tuple>
 #include <unordered_map>
+#include <utility>
 
 #include "debugger/graph/finalization_cycles.h"
+#include "debugger/heap/overlay.h"
 #include "debugger/snapshot/container.h"
 #include "debugger/snapshot/encoding.h"
 #include "debugger/snapshot/snapshot.h"
@@ -64,6 +66,7 @@ class Writer {
     if (references_ > kMaxReferences) fail_past_limit("references", references_, kMaxReferences);
     put_roots();
     put_weak_slots();
+    put_malloc_memory();
 
     tables_.origin = origin;
     tables_.collector = heap_.collector_name();
@@ -154,13 +157,7 @@ class Writer {
     body_.count("roots", roots.size(), kMaxRoots);
     for (const Root& root : roots) {
       tick(heap_.block_count());
-      body_.number(static_cast<std::uint64_t>(root.kind));
-      body_.number(root.exact ? 1 : 0);
-      body_.number(root.block);
-      body_.number(root.slot);
-      body_.number(root.value);
-      body_.number(root.thread);
-      body_.text(root.detail);
+      encode(body_, root);
       encode(body_, names_.root(root));
     }
   }
@@ -178,6 +175,85 @@ class Writer {
       body_.number(name ? 1 : 0);
       if (name) encode(body_, *name);
     }
+  }
+
+  // Malloc memory that has nothing to do with the heap is not read, and is stored as empty.
+  void put_malloc_memory() {
+    const std::optional<bool> is_owned_by_blocks = names_.blocks_may_own_chunks();
+    if (!is_owned_by_blocks) return;
+    std::vector<Address> inner_slots;
+    for (const Root& root : heap_.roots()) {
+      if (names_.may_have_owner(root)) inner_slots.push_back(root.slot);
+    }
+    const Overlay empty;
+    const Overlay& overlay =
+        *is_owned_by_blocks || !inner_slots.empty() ? *names_.overlay() : empty;
+    body_.text(overlay.shortfall);
+    put_chunks(overlay.chunks);
+    put_overlay_slots(overlay, inner_slots);
+    body_.count("anchors", overlay.anchors.size(), kMaxRoots);
+    for (const Anchor& anchor : overlay.anchors) {
+      tick(heap_.block_count());
+      encode(body_, anchor.root);
+      body_.number(anchor.is_doubtful ? 1 : 0);
+      encode(body_, names_.root(anchor.root));
+    }
+    body_.count("inner roots", inner_slots.size(), kMaxRoots);
+    for (const Address slot : inner_slots) body_.number(slot);
+  }
+
+  void put_chunks(const Chunks& chunks) {
+    const auto put = [&](ChunkId chunk, Address after) {
+      tick(heap_.block_count());
+      body_.number(chunks.extent(chunk).begin - after);
+      body_.number(chunks.extent(chunk).size());
+      body_.number(type_id(names_.type_of(heap_.block_count() + chunk)));
+    };
+    ChunkId chunk = 0;
+    body_.number(chunks.malloc_chunk_count());
+    for (; chunk < chunks.malloc_chunk_count(); ++chunk) {
+      put(chunk, chunk == 0 ? 0 : chunks.extent(chunk - 1).end);
+    }
+    body_.number(chunks.count() - chunk);
+    for (; chunk < chunks.count(); ++chunk) put(chunk, 0);
+  }
+
+  // The pointers to chunks and the slots of inner roots, merged into one list by node and offset.
+  void put_overlay_slots(const Overlay& overlay, std::span<const Address> inner_slots) {
+    using Place = std::pair<BlockId, std::uint64_t>;
+    std::vector<Place> roots;
+    for (const Address slot : inner_slots) {
+      if (const BlockId block = heap_.find(slot); block != kNoBlock) {
+        roots.emplace_back(block, slot - heap_.extent(block).begin);
+      } else if (const ChunkId chunk = overlay.chunks.find(slot); chunk != kNoChunk) {
+        roots.emplace_back(heap_.block_count() + chunk, slot - overlay.chunks.extent(chunk).begin);
+      }
+    }
+    std::ranges::sort(roots);
+    body_.count("slots in malloc memory", overlay.pointers.size() + roots.size(), kMaxReferences);
+
+    BlockId previous = 0;
+    const auto put = [&](Place place, std::uint64_t flags) {
+      tick(heap_.block_count());
+      SlotPattern pattern{names_.slot(place.first, place.second)};
+      const std::uint64_t index = take_index(pattern);
+      body_.number(place.first - std::exchange(previous, place.first));
+      body_.number(place.second);
+      if (pattern.name.in_container) flags |= kInContainer;
+      body_.number(slot_id(pattern) << kOverlaySlotShift | flags);
+      if (pattern.index_at) body_.number(index);
+    };
+    auto root = roots.begin();
+    for (BlockId node = 0; node + std::size_t{1} < overlay.starts.size(); ++node) {
+      for (const MallocPointer& pointer : overlay.pointers_from(node)) {
+        const Place place(node, std::uint64_t{pointer.word} * kWordBytes);
+        while (root != roots.end() && *root < place) put(*root++, 0);
+        put(place, kPointsToChunk | (pointer.is_doubtful ? kIsDoubtful : std::uint64_t{0}) |
+                       (pointer.owns ? kOwns : std::uint64_t{0}));
+        body_.number(pointer.to - heap_.block_count());
+      }
+    }
+    while (root != roots.end()) put(*root++, 0);
   }
 
   std::uint64_t type_id(TypeId type) {

@@ -156,7 +156,7 @@ TEST_F(Snapshots, RefuseEveryCutAndEveryChangedByte) {
   EXPECT_THAT(why_refused(good.substr(0, good.size() - 4) + "sum!"),
               HasSubstr("checksum is wrong"));
   EXPECT_THAT(why_refused(std::string(good).replace(12, 1, "\7")),
-              HasSubstr("has snapshot format 7, and this autogc reads format 1"));
+              HasSubstr("has snapshot format 7, and this autogc reads formats 1 to 2"));
   EXPECT_THAT(why_refused(std::string(good).replace(22, 1, "\1")), HasSubstr("and the limit is"));
   EXPECT_THAT(why_refused("\177ELF and so on"), HasSubstr("--core"));
 }
