@@ -51,7 +51,8 @@ struct ExplainedPath {
 // What owns a root slot.
 struct Owner {
   OwnerKind kind = OwnerKind::kVariable;
-  // Its last hop has the root slot, and it may have no lines. Only a variable's way has a root.
+  // Its last hop has the root slot, and it may have no lines. It has a root if the owner is a
+  // variable, or garbage that a stale word still points to.
   ExplainedPath way;
   bool is_on_cycle = false;    // Also if a variable leads to it: it would outlive that variable.
   bool has_finalizer = false;  // Of garbage: whether the dead block has one, to remove the root.

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "debugger/analysis/labels.h"
+#include "debugger/graph/overlay_heap.h"
 
 namespace inspector {
 namespace {
@@ -76,17 +77,22 @@ void HolderPattern::choose_owner(Field& field, Progress& progress) {
 void HolderPattern::choose_variable(Progress& progress) {
   if (written_.find_first_of(".[+") == 0) return;
   bool names_a_local = false;
-  const std::span<const Root> roots = heap_.roots();
-  for (std::size_t i = 0; i < roots.size(); ++i) {
-    if (i % 256 == 0) progress.step("finding the variable", double(i) / double(roots.size()));
-    const RootName name = names_.root(roots[i]);
+  const auto consider = [&](const Root& root, double done) {
+    progress.step("finding the variable", done);
+    const RootName name = names_.root(root);
     bool is_exact = false;
-    if (match_variable(name, is_exact) != Match::kYes) continue;
+    if (match_variable(name, is_exact) != Match::kYes) return;
     if (is_local(name)) {
       names_a_local = true;
     } else {
       variables_.add(variable_of(name), is_exact);
     }
+  };
+  const std::span<const Root> roots = heap_.roots();
+  for (const Root& root : roots)
+    consider(root, double(&root - roots.data()) / double(roots.size()));
+  if (const OverlayHeap* overlay = as_overlay(heap_)) {
+    for (const InnerRoot& inner : overlay->inner_roots()) consider(inner.root, 1);
   }
   if (variables_.is_ambiguous() && !names_a_local) ambiguity_ = variables_.describe(written_);
 }

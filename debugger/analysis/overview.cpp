@@ -1,7 +1,7 @@
 #include "debugger/analysis/overview.h"
 
 #include <algorithm>
-#include <tuple>
+#include <utility>
 
 #include "debugger/analysis/view.h"
 
@@ -17,10 +17,10 @@ Overview take_overview(View& view) {
   Overview overview = {.reachable = totals.all.live, .tree = retention_tree(view)};
   for (const Totals& row : totals.largest) {
     if (row.live.count == 0) continue;
-    overview.types.push_back({groups.name(row.group), row.live, row.retained->bytes});
+    overview.types.push_back({groups.name(row.group), row.live, *row.retained});
   }
   std::sort(overview.types.begin(), overview.types.end(), [](const auto& a, const auto& b) {
-    return std::tie(b.retained_bytes, a.name) < std::tie(a.retained_bytes, b.name);
+    return std::pair(b.retained.all_bytes(), a.name) < std::pair(a.retained.all_bytes(), b.name);
   });
   return overview;
 }

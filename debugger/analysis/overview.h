@@ -14,12 +14,12 @@ struct Overview {
   struct Type {
     std::string name;
     Amount amount;
-    std::uint64_t retained_bytes = 0;
+    Retained retained;
   };
 
   std::string checkpoint;
   Amount reachable;
-  std::vector<Type> types;  // The most retained bytes first.
+  std::vector<Type> types;  // The most retained bytes first, those of malloc memory included.
   std::vector<RetentionNode> tree;
   std::string growth_since;  // Empty if there is nothing to compare with.
   Growth growth;

@@ -37,6 +37,10 @@ WayToSlot complete(View& overlay, const InnerRoot& inner, Path path) {
                            : path.root         ? heap.inner_root(*path.root)
                                                : nullptr;
   if (first == nullptr) {
+    // A block that only a stale word of a thread points to is as good as dead.
+    const bool is_dead = is_transient(*path.root) && path.root->block < heap.first_chunk() &&
+                         overlay.rank_of(*path.root) == RootRank::kDoubtful;
+    if (is_dead) way.kind = OwnerKind::kGarbage;
     way.path = std::move(path);
     return way;
   }

@@ -12,7 +12,7 @@ namespace inspector {
 // Its ids are the overlay's.
 struct WayToSlot {
   OwnerKind kind = OwnerKind::kVariable;
-  Path path;       // To the node that has the slot. Only a variable's has a root.
+  Path path;       // To the node that has the slot. It may have no root.
   Reference slot;  // The root, as a reference from that node.
   bool is_on_cycle = false;
 };

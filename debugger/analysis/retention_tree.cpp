@@ -12,7 +12,8 @@ constexpr std::uint32_t kMaxDepth = 24;
 
 }  // namespace
 
-std::vector<RetentionNode> retention_tree(View& view) {
+std::vector<RetentionNode> retention_tree(View& asked) {
+  View& view = asked.for_sizes();
   const Graph& graph = view.graph();
   const Dominators& dominators = view.ranked_dominators();
   Progress& progress = view.progress();
@@ -29,8 +30,10 @@ std::vector<RetentionNode> retention_tree(View& view) {
   std::vector<RetentionNode> result(1);
   const std::span<const BlockId> order = dominators.order();
   FlatArray<GroupTree::NodeId> node_at(order.size());
+  const BlockId first_chunk = view.heap().first_chunk();
   for (std::uint32_t position = 0; position < order.size(); ++position) {
     if (position % 16384 == 0) progress.step("grouping", double(position) / double(order.size()));
+    if (dominators.retained_at(position).all_bytes() == 0) continue;
     const BlockId block = order[position];
     const std::uint32_t above = dominators.dominator_position(position);
     GroupTree::NodeId parent = GroupTree::kTop;
@@ -40,11 +43,14 @@ std::vector<RetentionNode> retention_tree(View& view) {
       const OwnerId owner = holdings.all[holdings.at_position[position]].owner;
       parent = tree.child(parent, 0, owner != kSeveralOwners ? owner : shared);
     }
-    const GroupTree::NodeId node = node_at[position] =
-        tree.child(parent, 0, groups.of_block(block));
-    const std::uint64_t size = graph.heap().extent(block).size();
+    const GroupId group = groups.of_block(block);
+    const bool is_typed_chunk = block >= first_chunk && view.names().type_of(block) != kNoType;
+    const GroupTree::NodeId node = node_at[position] = tree.child(
+        parent, 0, is_typed_chunk ? groups.named(groups.name(group) + " (malloc)") : group);
+    std::uint64_t size = 0;
+    view.heap().sizes(block, {&size, 1});
     result.resize(tree.nodes().size());
-    ++result[node].blocks;
+    result[node].blocks += block < first_chunk ? 1 : 0;
     result[node].own_bytes += size;
   }
 

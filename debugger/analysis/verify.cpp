@@ -2,7 +2,11 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "debugger/analysis/view.h"
+#include "debugger/graph/overlay_heap.h"
+#include "debugger/graph/spread.h"
 #include "debugger/heap/libauto/check_metadata.h"
 #include "debugger/heap/libauto/suspects.h"
 
@@ -95,6 +99,81 @@ class Judge {
   VerifyReport& report_;
 };
 
+// The mistakes that a program can make only with malloc memory.
+class MallocChecks {
+ public:
+  MallocChecks(View& view, const VerifyOptions& options, VerifyReport& report)
+      : view_(view), options_(options), report_(report) {}
+
+  // A cycle counts once, however many roots it has. A word that may be stale does not excuse it.
+  void find_root_cycles() {
+    View& above = view_.for_holders();
+    const OverlayHeap* overlay = as_overlay(above.heap());
+    if (overlay == nullptr) return;
+    const Graph& graph = above.graph();
+    BlockSet held(graph.block_count());
+    FlatArray<BlockId> queue;
+    const auto hold = [&](BlockId block) {
+      const std::size_t next = queue.size();
+      if (held.insert(block)) queue.push_back(block);
+      spread(graph.forward(), queue, next, held, view_.progress());
+    };
+    std::vector<const InnerRoot*> on_cycles;
+    for (const Root& root : graph.roots()) {
+      const InnerRoot* inner = overlay->inner_root(root);
+      if (inner != nullptr && inner->is_owned) on_cycles.push_back(inner);
+    }
+    if (on_cycles.empty()) return;
+    for (const Root& root : graph.roots()) {
+      const InnerRoot* inner = overlay->inner_root(root);
+      const bool holds = inner != nullptr ? inner->kind_as_root == OwnerKind::kVariable
+                                          : above.rank_of(root) != RootRank::kDoubtful;
+      if (holds) hold(root.block);
+    }
+    for (const InnerRoot* inner : on_cycles) {
+      if (!inner->root.exact || held.contains(inner->node)) continue;
+      hold(inner->node);
+      add(FaultKind::kRootCycle, above, overlay->as_reference(*inner));
+    }
+  }
+
+  void find_members() {
+    std::vector<Address> root_slots;
+    for (const Root& root : view_.heap().roots()) root_slots.push_back(root.slot);
+    std::ranges::sort(root_slots);
+    for (const Reference& member : view_.names().members_in_malloc()) {
+      View& above = view_.overlay();
+      const Address slot = above.heap().extent(member.from).begin + member.offset;
+      if (above.reachability().reachable(member.from) &&
+          !std::ranges::binary_search(root_slots, slot)) {
+        add(FaultKind::kMemberInMalloc, above, member);
+      }
+    }
+  }
+
+ private:
+  void add(FaultKind kind, View& above, const Reference& reference) {
+    const bool is_freed = reference.to == kNoBlock;
+    if (options_.zone && !is_freed && above.heap().block(reference.to).zone != *options_.zone)
+      return;
+    if (report_.problem_count++ >= options_.most_listed) return;
+    Session& session = above.session();
+    Fault fault{kind,
+                above.heap().extent(reference.from).begin + reference.offset,
+                reference.value,
+                label_block(session, reference.from),
+                {reference.offset, ReferenceKind::kExact,
+                 session.names().slot(reference.from, reference.offset)}};
+    fault.outside = label_root(view_.session(), {.slot = fault.slot});
+    if (!is_freed) fault.target = label_block(session, reference.to);
+    report_.problems.push_back(std::move(fault));
+  }
+
+  View& view_;
+  const VerifyOptions& options_;
+  VerifyReport& report_;
+};
+
 void add_damage(const std::vector<std::string>& lines, VerifyReport& report) {
   for (const std::string& line : lines) report.problems.push_back({.detail = line});
   report.problem_count += lines.size();
@@ -125,6 +204,10 @@ VerifyReport verify_heap(View& view, const VerifyOptions& options) {
     report.blocks_checked = search.blocks_checked;
     report.skipped = search.skipped;
   }
+  MallocChecks malloc(view, options, report);
+  // A reference that was missed may be the one that holds a cycle.
+  if (heap->blind_spots().empty()) malloc.find_root_cycles();
+  malloc.find_members();
   for (std::string& spot : heap->blind_spots()) report.blind_spots.push_back(std::move(spot));
   return report;
 }

@@ -1,5 +1,5 @@
 // Checks a libauto heap: the collector's own metadata, and the mistakes by which a program loses a
-// block that it still uses.
+// block that it still uses, or never frees one.
 #pragma once
 
 #include <cstdint>
@@ -19,6 +19,8 @@ enum class FaultKind : std::uint8_t {
   kSharedLocalBlock,  // Something outside its thread points to a local block.
   kFreedBlock,        // A strong slot points to one.
   kOverwrittenWeakSlot,
+  kRootCycle,       // A root keeps its own owner alive, and nothing else holds either.
+  kMemberInMalloc,  // A Member lies where the collector does not look.
 };
 
 struct Fault {
@@ -27,7 +29,7 @@ struct Fault {
   Address value = 0;
   std::optional<BlockLabel> holder;  // With `field`, for a slot in a block.
   SlotLabel field;
-  std::optional<RootLabel> outside;  // For a slot anywhere else.
+  std::optional<RootLabel> outside;  // For a slot anywhere else. One in malloc memory has both.
   std::optional<BlockLabel> target;
   // What is damaged; or the thread that a local block belongs to; or what a freed block is now.
   std::string detail;

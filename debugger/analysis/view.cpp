@@ -41,8 +41,7 @@ Filter View::filter_by_owners(Filter by_names) {
            (inner != nullptr && inner->is_owned && !above.reachability().reachable(inner->node));
   };
   // The same patterns must judge both graphs, since a name may mean a chunk's type.
-  if (by_names.ignores_reference)
-    by_names.ignores_reference = above.ignore_.filter().ignores_reference;
+  by_names.ignores_reference = above.ignore_.filter().ignores_reference;
   return by_names;
 }
 
@@ -69,14 +68,17 @@ View& View::overlay() {
   return above_->view;
 }
 
-View& View::for_holders() {
-  if (as_overlay(heap()) != nullptr) return *this;
+bool View::has_inner_roots() {
   if (!has_inner_roots_) {
-    has_inner_roots_ = std::ranges::any_of(
-        heap().roots(), [&](const Root& root) { return names().may_have_owner(root); });
+    has_inner_roots_ =
+        as_overlay(heap()) != nullptr || std::ranges::any_of(heap().roots(), [&](const Root& root) {
+          return names().may_have_owner(root);
+        });
   }
-  return *has_inner_roots_ ? overlay() : *this;
+  return *has_inner_roots_;
 }
+
+View& View::for_holders() { return has_inner_roots() ? overlay() : *this; }
 
 View& View::for_sizes() {
   return &for_holders() != this || names().blocks_may_own_chunks() == true ? overlay() : *this;
@@ -111,10 +113,28 @@ const Dominators& View::dominators() {
   return *dominators_;
 }
 
+bool View::has_quick_sizes() {
+  constexpr std::uint64_t kFewChunks = 500'000;
+  if (heap().first_chunk() > kSmallHeapBlocks) return false;
+  const bool needs_overlay = has_inner_roots() || names().blocks_may_own_chunks() == true;
+  return !needs_overlay || names().count_chunks() <= kFewChunks;
+}
+
 Retained View::retained(BlockId block) {
   Retained retained = having(block).for_sizes().dominators().retained(block);
   retained.knows_malloc_bytes = names().blocks_may_own_chunks().has_value();
   return retained;
+}
+
+std::string View::why_malloc_bytes_may_be_more() {
+  const std::optional<bool> has_any = names().blocks_may_own_chunks();
+  if (!has_any) return "the snapshot has no malloc memory, since an older autogc took it";
+  if (!*has_any) return {};
+  const std::string& shortfall = session_.malloc_memory()->shortfall;
+  const std::vector<std::string> failed_reads = names().blind_spots();
+  return !shortfall.empty() || failed_reads.empty()
+             ? shortfall
+             : "malloc memory may be missing: " + failed_reads.front();
 }
 
 BlockId View::dominator(BlockId block) {

@@ -66,7 +66,11 @@ class View {
   std::optional<Path> path_between(BlockId from, BlockId to);
   std::vector<Reference> slots_along(const Path& path) { return graph().links_along(path.blocks); }
 
+  // Whether retained sizes take too little time to notice, so that a command need not be asked.
+  bool has_quick_sizes();
   Retained retained(BlockId block);
+  // Why the malloc bytes of retained sizes are only lower bounds; empty if they are exact.
+  std::string why_malloc_bytes_may_be_more();
   // The nearest block that is on every path to this one, or kNoBlock.
   BlockId dominator(BlockId block);
   // The same for each of some groups of blocks. See retained_by_group().
@@ -89,6 +93,7 @@ class View {
  private:
   struct Above;
 
+  bool has_inner_roots();
   const IgnoreFilter& words() const;
   Filter filter_by_owners(Filter by_names);
   const Dominators& dominators();

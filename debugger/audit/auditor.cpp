@@ -93,7 +93,7 @@ void Auditor::read_baseline(const Rule& rule, RuleState& state) {
   Lexicon lexicon;
   Selector selector(session, lexicon);
   const Chosen chosen = choose(rule, selector);
-  state.starts[0] = take_start(chosen);
+  state.starts[0] = take_start(rule, chosen);
   if (!chosen.abbreviated_type.empty()) state.type_meanings.add(chosen.abbreviated_type);
   if (options_.wants_overview && !first_census_) {
     first_census_ = take_census(session.view());
@@ -147,8 +147,7 @@ std::optional<Verdict> Auditor::check_rule(const Rule& rule, RuleState& state, c
   // A missing start is no fault in a rule that applies everywhere, or that starts at this very
   // checkpoint. Such a rule just has nothing to compare with yet.
   const bool waits = lacks_start && (rule.at.empty() || starts_here);
-  const bool has_level_limit = rule.max_count || rule.max_bytes || rule.max_retained_bytes ||
-                               rule.verify != VerifyLevel::kNone;
+  const bool has_level_limit = rule.limits_level() || rule.verify != VerifyLevel::kNone;
   const bool judges = applies_at(rule, stop.checkpoint) && (!waits || has_level_limit);
   if (!judges && !starts_here) return std::nullopt;
 
@@ -179,7 +178,7 @@ std::optional<Verdict> Auditor::check_rule(const Rule& rule, RuleState& state, c
                 fmt::format("checkpoint '{}' was not reached before this one", rule.since));
   }
   if (starts_here && chosen) {
-    state.starts[0] = state.starts[stop.process] = take_start(*chosen);
+    state.starts[0] = state.starts[stop.process] = take_start(rule, *chosen);
   }
   return judges ? std::optional(std::move(verdict)) : std::nullopt;
 }

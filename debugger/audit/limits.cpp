@@ -63,6 +63,22 @@ void add_doubts(Verdict& verdict, const Counted& counted, std::string_view when,
   }
 }
 
+MallocBytes measure_malloc(const Chosen& chosen, const Retained& sure) {
+  MallocBytes bytes{sure.malloc_bytes};
+  if (chosen.unsure.count != 0) bytes.unsure = retained_by(chosen, true).malloc_bytes - bytes.sure;
+  bytes.why_unknown = chosen.view->why_malloc_bytes_may_be_more();
+  return bytes;
+}
+
+template <typename Counted>
+Bounds bounds_of(const Counted& counted, const MallocBytes& bytes) {
+  Bounds bounds = bounds_of(counted, bytes.sure, bytes.unsure);
+  if (!bytes.why_unknown.empty()) bounds.most = kUnbounded;
+  // A reference that was missed may hold the same memory from elsewhere.
+  if (!counted.blind_spots.empty()) bounds.least = 0;
+  return bounds;
+}
+
 // Exact where rounding would make a size look equal to its limit.
 std::string format_size_against(std::uint64_t bytes, std::uint64_t other) {
   const bool looks_equal = bytes != other && format_bytes(bytes) == format_bytes(other);
@@ -78,13 +94,15 @@ void add_finding(Verdict& verdict, Outcome outcome, std::string finding) {
   verdict.outcome = std::max(verdict.outcome, outcome);
 }
 
-Start take_start(const Chosen& chosen) {
+Start take_start(const Rule& rule, const Chosen& chosen) {
   return {take_census(*chosen.view, chosen.blocks),
           chosen.unsure,
           chosen.why_unsure,
           chosen.cure,
           chosen.blind_spots,
-          chosen.may_count_too_many};
+          chosen.may_count_too_many,
+          rule.max_malloc_bytes_growth ? measure_malloc(chosen, retained_by(chosen, false))
+                                       : MallocBytes()};
 }
 
 void check_limits(Verdict& verdict, const Rule& rule, const Chosen& chosen, const Start* start) {
@@ -97,11 +115,13 @@ void check_limits(Verdict& verdict, const Rule& rule, const Chosen& chosen, cons
   // The figures are added at the end, so that the reason for an undecided verdict is read first.
   std::vector<std::pair<Outcome, std::string>> figures;
   std::string undecided_limit;
+  bool is_malloc_undecided = false;
   const auto check = [&](const char* key, std::uint64_t limit, Bounds bounds,
                          const std::string& found) {
     const bool is_size = std::string_view(key).find("bytes") != std::string_view::npos;
     const Outcome outcome = bounds.against(limit);
     if (outcome == Outcome::kUndecided) undecided_limit = key;
+    is_malloc_undecided |= undecided_limit.starts_with("max_malloc");
     figures.emplace_back(
         outcome,
         fmt::format("{}{}; {} is {}", outcome == Outcome::kUndecided ? "as far as is known, " : "",
@@ -113,9 +133,17 @@ void check_limits(Verdict& verdict, const Rule& rule, const Chosen& chosen, cons
     check("max_bytes", *limit, bytes,
           fmt::format("{} in {}", format_size_against(sure.bytes, *limit), blocks));
   }
+  const bool limits_malloc = rule.max_malloc_bytes || rule.max_malloc_bytes_growth;
+  if (rule.max_retained_bytes || limits_malloc) verdict.retained = retained_by(chosen, false);
+  const MallocBytes malloc =
+      limits_malloc ? measure_malloc(chosen, *verdict.retained) : MallocBytes();
+  if (const auto limit = rule.max_malloc_bytes) {
+    check("max_malloc_bytes", *limit, bounds_of(chosen, malloc),
+          fmt::format("{} of malloc memory kept alive by {}",
+                      format_size_against(malloc.sure, *limit), blocks));
+  }
   if (const auto limit = rule.max_retained_bytes) {
-    const std::uint64_t kept = retained_by(chosen, false).bytes;
-    verdict.retained_bytes = kept;
+    const std::uint64_t kept = verdict.retained->bytes;
     Bounds bounds = bounds_of(
         chosen, kept, chosen.unsure.count == 0 ? 0 : retained_by(chosen, true).bytes - kept);
     // A reference that was missed may hold any of the other blocks too.
@@ -141,6 +169,21 @@ void check_limits(Verdict& verdict, const Rule& rule, const Chosen& chosen, cons
             fmt::format("{} since {}, in {} now", format_bytes_change(change.bytes()), since,
                         blocks));
     }
+    if (const auto limit = rule.max_malloc_bytes_growth) {
+      check("max_malloc_bytes_growth", *limit,
+            bounds_of(chosen, malloc).gain_from(bounds_of(*start, start->malloc)),
+            fmt::format(
+                "{} of malloc memory since {}, kept alive by {} now",
+                format_bytes_change(static_cast<std::int64_t>(malloc.sure - start->malloc.sure)),
+                since, blocks));
+    }
+  }
+  if (is_malloc_undecided && !malloc.why_unknown.empty()) {
+    add_finding(verdict, Outcome::kUndecided, malloc.why_unknown);
+  }
+  if (is_malloc_undecided && start != nullptr && !start->malloc.why_unknown.empty()) {
+    add_finding(verdict, Outcome::kUndecided,
+                "where growth is measured from, " + start->malloc.why_unknown);
   }
 
   for (const std::string& spot : chosen.blind_spots) {

@@ -14,6 +14,13 @@
 
 namespace inspector::audit {
 
+// The malloc memory that a rule's blocks keep alive.
+struct MallocBytes {
+  std::uint64_t sure = 0;
+  std::uint64_t unsure = 0;  // What the blocks that may count would add.
+  std::string why_unknown;   // Why there may be more than those two; empty if there cannot.
+};
+
 // What growth is measured from.
 struct Start {
   Census census;  // Of the blocks that certainly counted.
@@ -22,9 +29,10 @@ struct Start {
   std::string cure;
   std::vector<std::string> blind_spots;
   bool may_count_too_many = false;
+  MallocBytes malloc;  // Only for a rule that limits its growth.
 };
 
-Start take_start(const Chosen& chosen);
+Start take_start(const Rule& rule, const Chosen& chosen);
 
 // Adds a finding, and makes the outcome at least that bad.
 void add_finding(Verdict& verdict, Outcome outcome, std::string finding);

@@ -5,6 +5,8 @@
 
 #include <algorithm>
 
+#include "debugger/render/facts.h"
+
 namespace inspector::audit {
 namespace {
 
@@ -31,7 +33,7 @@ void write_verdict_fields(JsonWriter& json, const Verdict& verdict) {
   json.field("visit", verdict.visit).field("visits", verdict.visits);
   json.field("count", amount ? std::optional(amount->count) : std::nullopt);
   json.field("bytes", amount ? std::optional(amount->bytes) : std::nullopt);
-  json.field("retained_bytes", verdict.retained_bytes);
+  write_retained(json, verdict.retained);
   json.field("growth", verdict.growth);
   json.objects("allowed", verdict.allowed, [&](const AllowedLeak& leak) {
     json.field("line", leak.line).field("reason", leak.reason).field("count", leak.count);

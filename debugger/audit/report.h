@@ -43,7 +43,7 @@ struct Verdict {
 
   std::vector<std::string> findings;  // At least one, the worst first.
   std::optional<Amount> amount;
-  std::optional<std::uint64_t> retained_bytes;
+  std::optional<Retained> retained;
   std::optional<Growth> growth;  // Its lists are filled only for a failure.
   std::vector<AllowedLeak> allowed;
   std::vector<Example> examples;

@@ -7,6 +7,7 @@
 
 #include "debugger/audit/markup.h"
 #include "debugger/audit/report.h"
+#include "debugger/render/facts.h"
 #include "report_page.h"
 
 namespace inspector::audit {
@@ -80,8 +81,8 @@ std::string notes(const std::string& title, const std::vector<std::string>& line
 std::string path_figure(const Example& example) {
   const ExplainedPath& path = example.path;
   std::string items;
-  if (path.root) items = fmt::format("<li class=root>{}</li>", html(text_of(*path.root).plain()));
-  for (const PathLine& line : path.lines) {
+  if (path.root) items = fmt::format("<li class=root>{}</li>", html(heading_of(path).plain()));
+  for (const PathLine& line : all_lines(path)) {
     const Hop& hop = line.hop;
     const bool is_doubtful = hop.slot && !hop.slot->name.doubt.empty();
     const std::string remark = remarks(line).plain();
@@ -95,9 +96,10 @@ std::string path_figure(const Example& example) {
       items += fmt::format("<li class=aside>{}</li>", counted(hop.omitted_after, "more hop"));
     }
   }
+  const std::string advice = advice_for(path);
   return fmt::format(
-      "<figure class=path><figcaption>{}</figcaption><ol>{}</ol>{}</figure>", html(example.caption),
-      items,
+      "<figure class=path><figcaption>{}</figcaption><ol>{}</ol>{}{}</figure>",
+      html(example.caption), items, advice.empty() ? "" : "<p>" + html(advice) + "</p>",
       example.site.empty() ? "" : "<p>allocated in " + html(describe_site(example.site)) + "</p>");
 }
 
@@ -174,16 +176,16 @@ std::string cell(Number value, const std::string& markup, std::string_view style
 }
 
 std::string type_table(const Overview& overview) {
-  const std::uint64_t whole = std::max<std::uint64_t>(overview.reachable.bytes, 1);
+  const std::uint64_t whole = std::max<std::uint64_t>(overview.tree[0].retained_bytes, 1);
   const Rendered rows =
       within(kTypesBudget, overview.types, "type", [&](const Overview::Type& row) {
         const std::string bar =
             fmt::format("<span class=bar><i style=\"width:{:.1f}%\"></i></span>",
-                        100 * double(row.retained_bytes) / double(whole));
+                        100 * double(row.retained.all_bytes()) / double(whole));
         return fmt::format("<tr><td>{}</td>{}{}{}</tr>\n", html(row.name),
                            cell(row.amount.count, format_count(row.amount.count)),
                            cell(row.amount.bytes, format_bytes(row.amount.bytes)),
-                           cell(row.retained_bytes, format_bytes(row.retained_bytes) + bar));
+                           cell(row.retained.all_bytes(), format_retained(row.retained) + bar));
       });
   return table("types", {"Type", "Blocks", "Own size", "Keeps alive"}, 3, rows);
 }

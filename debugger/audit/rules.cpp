@@ -154,8 +154,10 @@ Rule read_rule(Fields& fields, const Rule& defaults, const std::string& path) {
       .max_count = fields.count("max_count"),
       .max_bytes = fields.size("max_bytes"),
       .max_retained_bytes = fields.size("max_retained_bytes"),
+      .max_malloc_bytes = fields.size("max_malloc_bytes"),
       .max_count_growth = fields.count("max_count_growth"),
       .max_bytes_growth = fields.size("max_bytes_growth"),
+      .max_malloc_bytes_growth = fields.size("max_malloc_bytes_growth"),
       .verify = fields.verification("verify"),
       .since = fields.text("since"),
       .baseline = fields.text("baseline"),
@@ -174,7 +176,9 @@ Rule read_rule(Fields& fields, const Rule& defaults, const std::string& path) {
     fields.fail("a limit on growth needs either 'since' (a checkpoint) or 'baseline' (a snapshot)");
   }
   if (!rule.limits_growth() && starts != 0) {
-    fields.fail("'since' and 'baseline' need max_count_growth or max_bytes_growth");
+    fields.fail(
+        "'since' and 'baseline' need max_count_growth, max_bytes_growth or "
+        "max_malloc_bytes_growth");
   }
   if (!rule.baseline.empty() && rule.baseline[0] != '/') {
     rule.baseline.insert(0, path.substr(0, path.rfind('/') + 1));

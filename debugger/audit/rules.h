@@ -25,18 +25,23 @@ struct Rule {
   std::optional<std::uint64_t> max_count;
   std::optional<std::uint64_t> max_bytes;
   std::optional<std::uint64_t> max_retained_bytes;
+  std::optional<std::uint64_t> max_malloc_bytes;
   std::optional<std::uint64_t> max_count_growth;
   std::optional<std::uint64_t> max_bytes_growth;
+  std::optional<std::uint64_t> max_malloc_bytes_growth;
   VerifyLevel verify = VerifyLevel::kNone;
 
   // Growth is measured from one of these.
   std::string since;     // A checkpoint.
   std::string baseline;  // A snapshot's path, already resolved against the rule file's folder.
 
-  bool limits_growth() const { return max_count_growth || max_bytes_growth; }
-  bool limits_blocks() const {
-    return max_count || max_bytes || max_retained_bytes || limits_growth();
+  bool limits_level() const {
+    return max_count || max_bytes || max_retained_bytes || max_malloc_bytes;
   }
+  bool limits_growth() const {
+    return max_count_growth || max_bytes_growth || max_malloc_bytes_growth;
+  }
+  bool limits_blocks() const { return limits_level() || limits_growth(); }
 };
 
 struct RuleFile {

@@ -70,7 +70,7 @@ Command export_command() {
           .description =
               "A heapsnapshot opens in the Memory panel of Chrome DevTools. Folded stacks give "
               "live bytes by what retains them, or with folded-sites by the calls that allocated "
-              "them. Garbage is left out.",
+              "them. Garbage is left out. The first two have the malloc memory that blocks own.",
           .example = "export heap.heapsnapshot",
           .options = {{"--format", "FORMAT",
                        "heapsnapshot, folded or folded-sites (from the file's ending)"}},

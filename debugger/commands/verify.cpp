@@ -80,7 +80,8 @@ Command verify_command() {
       .description =
           "Works out the cross map, spans, free cells and tables again and compares. Then looks "
           "for old-to-young pointers on clean cards, local blocks seen from outside their "
-          "threads, and strong slots that point to freed blocks. A problem has a reachable "
+          "threads, strong slots that point to freed blocks, cycles through a root that nothing "
+          "else holds, and Members in malloc memory. A problem has a reachable "
           "holder and a slot that is known to be a pointer; any other word that looks wrong is "
           "a hint. The status is 1 if there is a problem.",
       .example = "verify",

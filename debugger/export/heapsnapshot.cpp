@@ -11,7 +11,7 @@
 #include <initializer_list>
 
 #include "debugger/analysis/block_groups.h"
-#include "debugger/graph/block_set.h"
+#include "debugger/graph/spread.h"
 #include "debugger/render/json_writer.h"
 #include "debugger/render/labels.h"
 
@@ -33,6 +33,7 @@ constexpr std::string_view kMeta =
 
 constexpr std::uint64_t kNodeFields = 7;
 constexpr std::uint64_t kObjectNode = 3;
+constexpr std::uint64_t kNativeNode = 8;
 constexpr std::uint64_t kSyntheticNode = 9;
 constexpr std::uint64_t kElementEdge = 1;
 constexpr std::uint64_t kPropertyEdge = 2;
@@ -81,18 +82,36 @@ std::optional<std::uint32_t> element_index(const SlotLabel& slot, std::uint64_t 
   return error == std::errc() && end == last ? std::optional(index) : std::nullopt;
 }
 
+// The reachable blocks, the malloc memory that only blocks own, and the chunks that lead to either.
+BlockSet choose_nodes(View& view) {
+  const Heap& heap = view.heap();
+  BlockSet chosen(heap.block_count());
+  FlatArray<BlockId> queue;
+  for_each_size(heap, view.progress(), [&](BlockId node, std::uint64_t size) {
+    if (size != 0 && view.reachability().reachable(node) && chosen.insert(node))
+      queue.push_back(node);
+  });
+  if (heap.first_chunk() == heap.block_count()) return chosen;
+  spread(view.graph().reverse(view.progress()), queue, 0, chosen, view.progress());
+  for (const BlockId node : queue) {
+    if (!view.reachability().reachable(node)) chosen.erase(node);
+  }
+  return chosen;
+}
+
 class Exporter {
  public:
   Exporter(OutputFile& file, View& view)
       : file_(file),
         session_(view.session()),
         heap_(view.heap()),
-        reachability_(view.reachability()),
+        exported_(choose_nodes(view)),
         progress_(view.progress()),
         strings_(session_),
         node_of_(heap_.block_count()),
         edge_count_of_(heap_.block_count()) {
     for (const Root& root : view.graph().roots()) {
+      if (!exported_.contains(root.block)) continue;
       roots_by_kind_.at(static_cast<std::size_t>(root.kind)).push_back(&root);
     }
   }
@@ -129,15 +148,14 @@ class Exporter {
   void for_each_block(std::string_view phase, Visit visit) {
     for (BlockId block = 0; block < heap_.block_count(); ++block) {
       if (block % 4096 == 0) progress_.step(phase, double(block) / heap_.block_count());
-      if (reachability_.reachable(block)) visit(block);
+      if (exported_.contains(block)) visit(block);
     }
   }
 
   std::vector<Reference> edges_from(BlockId block) const {
     std::vector<Reference> references = heap_.references_from(block);
-    std::erase_if(references, [&](const Reference& reference) {
-      return !reachability_.reachable(reference.to);
-    });
+    std::erase_if(references,
+                  [&](const Reference& reference) { return !exported_.contains(reference.to); });
     return references;
   }
 
@@ -174,12 +192,14 @@ class Exporter {
     }
     NodeIds ids;
     for_each_block("writing blocks", [&](BlockId id) {
-      const Block block = heap_.block(id);
+      Block block = heap_.block(id);
+      const bool is_chunk = id >= heap_.first_chunk();
+      if (is_chunk) heap_.sizes(id, {&block.size, 1});
       const std::string& name = strings_.name(strings_.of_block(id));
       if (block.size > kLargestNumber) ++clamped_;
-      row({kObjectNode, is_special(name) ? string("::" + name) : string(name),
-           ids.of_block(block.address), std::min(block.size, kLargestNumber), edge_count_of_[id], 0,
-           0});
+      row({is_chunk ? kNativeNode : kObjectNode,
+           is_special(name) ? string("::" + name) : string(name), ids.of_block(block.address),
+           std::min(block.size, kLargestNumber), edge_count_of_[id], 0, 0});
     });
     file_.write("],");
   }
@@ -194,7 +214,8 @@ class Exporter {
       for (const Root* root : roots) {
         progress_.step("naming roots", 0);
         const RootLabel label = label_root(session_, *root);
-        const bool is_variable = root->kind == RootKind::kGlobal && !label.name.name.empty();
+        const bool is_variable =
+            root->kind == RootKind::kGlobal && !label.name.name.empty() && !label.why_unowned;
         row({kPropertyEdge, string(is_variable ? label.variable() : text_of(label).plain()),
              node_of_[root->block] * kNodeFields});
       }
@@ -234,7 +255,7 @@ class Exporter {
   OutputFile& file_;
   Session& session_;
   const Heap& heap_;
-  const Reachability& reachability_;
+  const BlockSet exported_;
   Progress& progress_;
   BlockGroups strings_;  // Its ids serve as the file's string indexes.
   GroupId last_string_ = 0;
@@ -248,7 +269,7 @@ class Exporter {
 }  // namespace
 
 std::vector<std::string> write_heapsnapshot(OutputFile& file, View& view) {
-  return Exporter(file, view).write();
+  return Exporter(file, view.for_sizes()).write();
 }
 
 }  // namespace inspector

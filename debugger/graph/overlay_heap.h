@@ -34,6 +34,7 @@ class OverlayHeap final : public Heap {
               const std::function<bool(const Root&)>& may_have_owner,
               const std::function<bool(BlockId)>& is_live, Progress& progress);
 
+  std::span<const InnerRoot> inner_roots() const { return inner_roots_; }
   // Both return null for a root or a reference that is no inner root.
   const InnerRoot* inner_root(const Root& root) const;
   const InnerRoot* inner_root(const Reference& reference) const;

@@ -156,9 +156,7 @@ std::string Diagram::add_path(const ExplainedPath& path, const std::string& targ
     previous = "root " + heading_of(path).plain();
     add_node(previous, NodeRole::kDoubtfulRoot, broken(heading_of(path).plain()));
   }
-  std::vector<PathLine> lines = path.owner ? path.owner->way.lines : std::vector<PathLine>();
-  lines.insert(lines.end(), path.lines.begin(), path.lines.end());
-  for (PathLine& line : lines) {
+  for (PathLine& line : all_lines(path)) {
     const BlockLabel& block = line.hop.block;
     const std::string key = hex(block.address);
     const bool is_target = block.address == path.target().address;

@@ -24,40 +24,6 @@ std::string slot_of(const Owner& owner) {
   return "the root at " + hex(last.block.address + last.slot->offset);
 }
 
-// Empty if there is nothing to change.
-std::string advice_for(const Owner& owner) {
-  const std::string slot = slot_of(owner);
-  if (owner.kind == OwnerKind::kGarbage) {
-    return owner.has_finalizer
-               ? "Nothing to change if the first block's finalizer removes the root: collect again."
-               : fmt::format("The first block has no finalizer to remove {}: give it one.", slot);
-  }
-  if (owner.kind == OwnerKind::kLost) {
-    return fmt::format("The program has leaked this memory: delete it, or clear {} first.", slot);
-  }
-  if (!owner.is_on_cycle && owner.kind == OwnerKind::kVariable) return {};
-  const char* lead = owner.kind == OwnerKind::kCycle
-                         ? "To break the cycle"
-                         : "It is on a cycle too, which will outlive this holder. To break that";
-  return owner.is_on_cycle
-             ? fmt::format("{}, make {} weak, or clear it in time.", lead, slot)
-             : "To break the cycle, make the first root in this path weak, or clear it in time.";
-}
-
-void add_rows(Table& table, const ExplainedPath& path) {
-  for (const PathLine& line : path.lines) {
-    const Hop& hop = line.hop;
-    Text slot(hop.slot ? hop.slot->title() : "", Style::kName);
-    if (const Text more = remarks(line); !more.empty()) slot += slot.empty() ? more : "  " + more;
-    table.add({{hop.block.title(), Style::kType}, address_text(hop.block.address), slot});
-    if (hop.omitted_after != 0) {
-      table.add(
-          {{fmt::format("... {}; --max-hops shows more", counted(hop.omitted_after, "more hop")),
-            Style::kFaint}});
-    }
-  }
-}
-
 void write_hops_field(JsonWriter& json, const ExplainedPath& path) {
   json.objects("hops", path.hops, [&](const Hop& hop) {
     write_fields_of(json, hop.block);
@@ -80,7 +46,11 @@ std::optional<RootLabel> first_root(const ExplainedPath& path) {
 }
 
 Text heading_of(const ExplainedPath& path) {
-  if (const std::optional<RootLabel> root = first_root(path)) return text_of(*root);
+  if (const std::optional<RootLabel> root = first_root(path)) {
+    const bool is_garbage = path.owner && path.owner->kind == OwnerKind::kGarbage;
+    return is_garbage ? Text("garbage", Style::kWarning) + ", but for " + text_of(*root)
+                      : text_of(*root);
+  }
   constexpr const char* kWhy[] = {
       ": it is not sure what owns this root", ": a root that only what it keeps alive leads to",
       ": a root that a dead block owns", ": a root in malloc memory that nothing points to"};
@@ -88,6 +58,36 @@ Text heading_of(const ExplainedPath& path) {
   return Text(kind == OwnerKind::kVariable ? "unknown" : std::string(owner_kind_name(kind)),
               Style::kWarning) +
          kWhy[static_cast<std::size_t>(kind)];
+}
+
+std::string advice_for(const ExplainedPath& path) {
+  if (!path.owner) return {};
+  const Owner& owner = *path.owner;
+  const std::string slot = slot_of(owner);
+  if (owner.kind == OwnerKind::kGarbage && owner.way.root) {
+    return "If that word is stale, the first block is garbage, and the root goes with it.";
+  }
+  if (owner.kind == OwnerKind::kGarbage) {
+    return owner.has_finalizer
+               ? "Nothing to change if the first block's finalizer removes the root: collect again."
+               : fmt::format("The first block has no finalizer to remove {}: give it one.", slot);
+  }
+  if (owner.kind == OwnerKind::kLost) {
+    return fmt::format("The program has leaked this memory: delete it, or clear {} first.", slot);
+  }
+  if (!owner.is_on_cycle && owner.kind == OwnerKind::kVariable) return {};
+  const char* lead = owner.kind == OwnerKind::kCycle
+                         ? "To break the cycle"
+                         : "It is on a cycle too, which will outlive this holder. To break that";
+  return owner.is_on_cycle
+             ? fmt::format("{}, make {} weak, or clear it in time.", lead, slot)
+             : "To break the cycle, make the first root in this path weak, or clear it in time.";
+}
+
+std::vector<PathLine> all_lines(const ExplainedPath& path) {
+  std::vector<PathLine> lines = path.owner ? path.owner->way.lines : std::vector<PathLine>();
+  lines.insert(lines.end(), path.lines.begin(), path.lines.end());
+  return lines;
 }
 
 Text summary_of(const Owner& owner) {
@@ -123,10 +123,19 @@ Text remarks(const PathLine& line) {
 
 void write_hops(TextWriter& text, const ExplainedPath& path, std::size_t indent) {
   Table table;
-  if (path.owner) add_rows(table, path.owner->way);
-  add_rows(table, path);
+  for (const PathLine& line : all_lines(path)) {
+    const Hop& hop = line.hop;
+    Text slot(hop.slot ? hop.slot->title() : "", Style::kName);
+    if (const Text more = remarks(line); !more.empty()) slot += slot.empty() ? more : "  " + more;
+    table.add({{hop.block.title(), Style::kType}, address_text(hop.block.address), slot});
+    if (hop.omitted_after != 0) {
+      table.add(
+          {{fmt::format("... {}; --max-hops shows more", counted(hop.omitted_after, "more hop")),
+            Style::kFaint}});
+    }
+  }
   text.table(table, indent);
-  if (const std::string advice = path.owner ? advice_for(*path.owner) : ""; !advice.empty()) {
+  if (const std::string advice = advice_for(path); !advice.empty()) {
     text.line(advice, indent - std::min<std::size_t>(indent, 2));
   }
 }

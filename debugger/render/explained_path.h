@@ -25,6 +25,10 @@ void write_owner(JsonWriter& json, const Owner* owner);
 std::optional<RootLabel> first_root(const ExplainedPath& path);
 // The line that a path's text starts with: that root, or why there is none.
 Text heading_of(const ExplainedPath& path);
+// The lines of its owner, and then its own.
+std::vector<PathLine> all_lines(const ExplainedPath& path);
+// What to change about a root slot that is on a cycle or has no live owner; empty for any other.
+std::string advice_for(const ExplainedPath& path);
 // For a list of slots: "a root, owned by global g_browser (browser.cpp:5)".
 Text summary_of(const Owner& owner);
 

@@ -29,7 +29,7 @@ void write_retained(JsonWriter& json, const std::optional<Retained>& retained) {
 
 std::string format_retained(const Retained& retained) {
   if (retained.malloc_bytes == 0) return format_bytes(retained.bytes);
-  const std::string malloc = format_bytes(retained.malloc_bytes) + " of malloc memory";
+  const std::string malloc = format_bytes(retained.malloc_bytes) + " malloc";
   return retained.bytes == 0 ? malloc : format_bytes(retained.bytes) + " + " + malloc;
 }
 

@@ -13,7 +13,7 @@ namespace inspector {
 
 // retained_bytes and retained_blocks, which are null if they were not worked out.
 void write_retained(JsonWriter& json, const std::optional<Retained>& retained);
-// "730 KiB", or "730 KiB + 200 MiB of malloc memory".
+// "730 KiB", or "730 KiB + 200 MiB malloc".
 std::string format_retained(const Retained& retained);
 
 // "old", "local to thread 3", "retain count 2": whichever apply, with commas.

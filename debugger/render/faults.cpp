@@ -4,8 +4,9 @@ namespace inspector {
 namespace {
 
 std::string_view kind_name(const Fault& fault) {
-  constexpr std::string_view kNames[] = {"damaged_metadata", "missed_barrier", "shared_local_block",
-                                         "freed_block", "overwritten_weak_slot"};
+  constexpr std::string_view kNames[] = {
+      "damaged_metadata",      "missed_barrier", "shared_local_block", "freed_block",
+      "overwritten_weak_slot", "root_cycle",     "member_in_malloc"};
   return kNames[static_cast<std::size_t>(fault.kind)];
 }
 
@@ -22,6 +23,12 @@ Text complaint(const Fault& fault) {
     case FaultKind::kOverwrittenWeakSlot:
       return " is a weak slot for " + text_of(*fault.target) + ", but holds " +
              address_text(fault.value);
+    case FaultKind::kRootCycle:
+      return " is a root that holds " + text_of(*fault.target) +
+             ", which owns it; nothing else holds them";
+    case FaultKind::kMemberInMalloc:
+      return " points to " + (fault.target ? text_of(*fault.target) + ", but does not keep it alive"
+                                           : address_text(fault.value) + ", which has been freed");
     case FaultKind::kDamagedMetadata:
       break;
   }
@@ -31,6 +38,10 @@ Text complaint(const Fault& fault) {
 }  // namespace
 
 Text text_of(const Fault& fault) {
+  if (fault.holder && fault.outside && !fault.outside->variable().empty()) {
+    return Text(fault.outside->variable(), Style::kName) + " at " + address_text(fault.slot) +
+           complaint(fault);
+  }
   if (fault.holder)
     return text_of(*fault.holder) + " " + Text(fault.field.title(), Style::kName) +
            complaint(fault);
@@ -41,9 +52,13 @@ Text text_of(const Fault& fault) {
 }
 
 std::string_view title_of(const Fault& fault) {
-  constexpr std::string_view kTitles[] = {"damaged metadata", "missed barrier",
-                                          "local block seen from outside", "freed block",
-                                          "overwritten weak slot"};
+  constexpr std::string_view kTitles[] = {"damaged metadata",
+                                          "missed barrier",
+                                          "local block seen from outside",
+                                          "freed block",
+                                          "overwritten weak slot",
+                                          "cycle through a root",
+                                          "Member in malloc memory"};
   return kTitles[static_cast<std::size_t>(fault.kind)];
 }
 
@@ -53,7 +68,10 @@ std::string_view fix_for(const Fault& fault) {
       "store it with auto_zone_set_write_barrier(), or make the field an autogc::Member",
       "store it through a barrier, or call auto_zone_share() before handing it over",
       "look for a store that missed its barrier, or for an explicit free",
-      "change a weak slot only with auto_assign_weak_reference()"};
+      "change a weak slot only with auto_assign_weak_reference()",
+      "make it an autogc::Weak, or reset the autogc::Root when its owner is done with",
+      "keep the Members in a block, as autogc::Array and a container with autogc::Allocator do, or "
+      "use autogc::Root"};
   // A block can only have come to hold a local one by a store that missed its barrier.
   const bool is_store = fault.kind == FaultKind::kSharedLocalBlock && fault.holder;
   return kFixes[static_cast<std::size_t>(is_store ? FaultKind::kMissedBarrier : fault.kind)];

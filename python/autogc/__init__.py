@@ -6,19 +6,21 @@ with autogc.open_core("core") as heap:
 """
 
 from autogc._native import VERSION
-from autogc.blocks import Block, Hop, Path, Reference, Root, Type
+from autogc.blocks import Block, Chunk, Hop, Owner, Path, Reference, Root, Type
 from autogc.errors import CommandError, Error, NoBlockError, OpenError, StaleError
 from autogc.heap import Heap, Thread, TypeUsage, attach, commands, current, open_core, open_snapshot
 
 __version__ = VERSION
 __all__ = [
     "Block",
+    "Chunk",
     "CommandError",
     "Error",
     "Heap",
     "Hop",
     "NoBlockError",
     "OpenError",
+    "Owner",
     "Path",
     "Reference",
     "Root",

@@ -13,6 +13,7 @@ from autogc.errors import Error, StaleError
 
 Status = Literal["reachable", "unreachable", "unknown"]
 ReferenceKind = Literal["conservative", "exact", "association", "weak"]
+OwnerKind = Literal["variable", "cycle", "garbage", "lost"]
 RootKind = Literal[
     "global", "stack", "register", "thread_storage", "retained", "association", "finalizer"
 ]
@@ -98,6 +99,12 @@ class Block:
     def retained_bytes(self) -> int:
         """Its size and that of all that only it keeps alive; 0 if no root reaches it."""
         return int(json.loads(self._heap.block_dominance(self._id))["retained_bytes"])
+
+    @property
+    def retained_malloc_bytes(self) -> int | None:
+        """The malloc memory that only it keeps alive; None in a snapshot that has none."""
+        found = json.loads(self._heap.block_dominance(self._id))["retained_malloc_bytes"]
+        return cast("int | None", found)
 
     @property
     def dominator(self) -> Block | None:
@@ -198,12 +205,35 @@ class Root:
 
 
 @dataclass(frozen=True)
-class Hop:
-    """A block on a path, and its slot that leads on. The last hop has no slot."""
+class Chunk:
+    """A piece of malloc memory that a path goes through."""
 
-    block: Block
+    address: int
+    size: int
+    type_name: str | None
+
+
+@dataclass(frozen=True)
+class Hop:
+    """A block or chunk on a path, and its slot that leads on. A path's last hop has no slot."""
+
+    block: Block | Chunk
     offset: int | None
     field: str | None
+
+
+@dataclass(frozen=True)
+class Owner:
+    """What owns a root slot that lies in a block or in malloc memory."""
+
+    kind: OwnerKind
+    root: Root | None
+    hops: tuple[Hop, ...]
+    """The way to the slot, which is that of the last hop."""
+
+
+def _root(found: dict[str, Any] | None) -> Root | None:
+    return None if found is None else Root(found["kind"], found["name"], found["description"], found)
 
 
 class Path:
@@ -217,8 +247,16 @@ class Path:
     @property
     def root(self) -> Root | None:
         """None for a path between blocks."""
-        root = self._checked("root")
-        return None if root is None else Root(root["kind"], root["name"], root["description"], root)
+        return _root(self._checked("root"))
+
+    @property
+    def owner(self) -> Owner | None:
+        """None unless the root's slot is in a block or in malloc memory."""
+        owner = self._checked("owner")
+        if owner is None:
+            return None
+        hops = tuple(map(self._hop, owner["hops"], self._found["owner_ids"]))
+        return Owner(owner["kind"], _root(owner["root"]), hops)
 
     @property
     def doubt(self) -> str | None:
@@ -229,9 +267,7 @@ class Path:
         return len(self._checked("hops"))
 
     def __getitem__(self, index: int) -> Hop:
-        hop = self._checked("hops")[index]
-        row = (self._found["ids"][index], int(hop["address"], 16), hop["size"])
-        return Hop(Block(self._heap, row), hop["offset"], hop["field"])
+        return self._hop(self._checked("hops")[index], self._found["ids"][index])
 
     def __iter__(self) -> Iterator[Hop]:
         return (self[index] for index in range(len(self)))
@@ -243,6 +279,12 @@ class Path:
         root, hops = self._found["root"], self._found["hops"]
         start = root["description"] if root else hops[0]["address"]
         return f"<Path from {start} to {hops[-1]['address']}, length {len(hops)}>"
+
+    def _hop(self, hop: dict[str, Any], number: int) -> Hop:
+        address = int(hop["address"], 16)
+        if hop.get("malloc"):
+            return Hop(Chunk(address, hop["size"], hop["type"]), hop["offset"], hop["field"])
+        return Hop(Block(self._heap, (number, address, hop["size"])), hop["offset"], hop["field"])
 
     def _checked(self, key: str) -> Any:
         self._heap.check()

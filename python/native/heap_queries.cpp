@@ -133,6 +133,12 @@ std::string field_name(Session& session, BlockId block, std::uint64_t offset) {
 }
 
 std::string describe_path(Session& session, const Path& path) {
+  const auto ids_of = [](const ExplainedPath& named) {
+    std::vector<BlockId> ids;
+    ids.reserve(named.hops.size());
+    for (const Hop& hop : named.hops) ids.push_back(hop.block.id);
+    return ids;
+  };
   const ExplainedPath explained =
       explain_path(session.view(), path, {.max_hops = std::numeric_limits<BlockId>::max()});
   TextWriter text;
@@ -140,7 +146,8 @@ std::string describe_path(Session& session, const Path& path) {
   JsonWriter json;
   json.object([&] {
     write_fields_of(json, explained);
-    json.field("ids", path.blocks).field("text", text.str());
+    json.field("ids", ids_of(explained)).field("text", text.str());
+    if (explained.owner) json.field("owner_ids", ids_of(explained.owner->way));
   });
   return json.str();
 }

@@ -42,7 +42,7 @@ struct BlockListResult : Result {
       const std::string state = describe_state(facts);
       table.add({address_text(facts.block.address),
                  format_bytes(facts.block.size),
-                 facts.kept_bytes() == 0 ? "" : format_bytes(facts.kept_bytes()),
+                 facts.kept_bytes() == 0 ? "" : format_retained(*facts.retained),
                  {facts.label.type.empty() ? "" : facts.label.title(), Style::kType},
                  state + (state.empty() || note.empty() ? "" : ", ") + note,
                  facts.site.empty() ? "" : short_location(facts.site[0])});

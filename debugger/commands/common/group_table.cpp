@@ -36,7 +36,7 @@ std::vector<Column> group_columns(const std::string& last) {
 std::vector<Text> cells_of(const Totals& row) {
   return {format_bytes(row.live.bytes),
           format_count(row.live.count),
-          row.retained ? format_bytes(row.retained->bytes) : "",
+          row.retained ? format_retained(*row.retained) : "",
           {row.unreachable.count == 0 ? "" : format_count(row.unreachable.count), Style::kFaint}};
 }
 

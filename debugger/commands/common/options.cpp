@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "debugger/analysis/view.h"
+
 namespace inspector {
 
 Option limit_option(std::string_view things) {
@@ -36,7 +38,7 @@ Option sizes_option() { return {"--sizes", "", "work out retained sizes, also on
 bool wants_retained_sizes(Request& request) {
   if (request.has("--sizes")) return true;
   if (request.has("--json")) return false;
-  return request.session().heap().block_count() <= kSmallHeapBlocks;
+  return request.session().view().has_quick_sizes();
 }
 
 }  // namespace inspector
