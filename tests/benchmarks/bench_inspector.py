@@ -17,6 +17,8 @@ from benchmarks import bench_collector
 from benchmarks.harness import Benchmark, BenchmarkError, Goal, Sample, Setup
 
 BYTES_A_BLOCK_GOAL = 48
+BYTES_A_CHUNK_GOAL = 64
+OVERLAY_SECONDS_GOAL = 5
 # Each shape's size in words, relative to the tree's. The array adds a word for each four-word
 # block.
 SHAPES = {"list": 1.0, "array": 1.25, "threads": 1.0}
@@ -68,10 +70,10 @@ class Sides:
 
         return run
 
-    def own_memory(self) -> Sample:
+    def own_memory(self, shape: str) -> Sample:
         """The kernel's peak counts the mapped core too, so anonymous memory is sampled instead."""
         peak = 0
-        with subprocess.Popen(self.words("tree", "roots"), stdout=subprocess.DEVNULL) as child:
+        with subprocess.Popen(self.words(shape, "roots"), stdout=subprocess.DEVNULL) as child:
             while child.poll() is None:
                 for line in Path(f"/proc/{child.pid}/status").read_text().splitlines():
                     if line.startswith("RssAnon:"):
@@ -106,6 +108,8 @@ def benchmarks(setup: Setup) -> list[Benchmark]:
     sides = Sides(setup)
     live_goals = {"wall": 1, "later roots": 0.2, "refs": 0.01, "block": 0.01}
     budget = f"{BYTES_A_BLOCK_GOAL} bytes a block"
+    chunk_budget = f"{BYTES_A_CHUNK_GOAL} bytes a chunk"
+    seconds = f"{OVERLAY_SECONDS_GOAL} s"
     return [
         Benchmark(
             "inspector",
@@ -116,7 +120,7 @@ def benchmarks(setup: Setup) -> list[Benchmark]:
                 "top on a core": sides.on_core("tree", "top"),
                 "roots in LLDB": sides.live("lldb"),
                 "roots in GDB": sides.live("gdb"),
-                "roots, beyond the core": sides.own_memory,
+                "roots, beyond the core": lambda: sides.own_memory("tree"),
                 budget: lambda: Sample({"memory": BYTES_A_BLOCK_GOAL * sides.blocks}),
             },
             [
@@ -135,5 +139,19 @@ def benchmarks(setup: Setup) -> list[Benchmark]:
             "the first roots on a core of one long list, one huge array, and 1,000 threads",
             {shape: sides.on_core(shape, "roots") for shape in ("tree", *SHAPES)},
             [Goal(shape, "wall", 2 * words, ["tree"]) for shape, words in SHAPES.items()],
+        ),
+        Benchmark(
+            "inspector-malloc",
+            f"roots on a core, for a root at the end of a tree of {sides.blocks:,} malloc chunks",
+            {
+                "roots": sides.on_core("malloc", "roots"),
+                "roots, beyond the core": lambda: sides.own_memory("malloc"),
+                seconds: lambda: Sample({"wall": OVERLAY_SECONDS_GOAL}),
+                chunk_budget: lambda: Sample({"memory": BYTES_A_CHUNK_GOAL * sides.blocks}),
+            },
+            [
+                Goal("roots", "wall", 1, [seconds]),
+                Goal("roots, beyond the core", "memory", 1, [chunk_budget]),
+            ],
         ),
     ]

@@ -70,6 +70,20 @@ SETUP build_array(size_t blocks) {
   tell("far", g_array[blocks - 1]);
 }
 
+/* A binary tree of malloc chunks under one block. Its last chunk has a registered root. */
+SETUP build_malloc_tree(size_t chunks) {
+  struct node** nodes = checked(malloc(chunks * sizeof *nodes));
+  for (size_t i = 0; i < chunks; ++i) {
+    nodes[i] = checked(calloc(1, sizeof **nodes));
+    struct node* parent = i == 0 ? (g_first = new_node(0)) : nodes[(i - 1) / 2];
+    *(i % 2 == 1 ? &parent->left : &parent->right) = nodes[i];
+  }
+  auto_zone_add_root(zone, &nodes[chunks - 1]->other, new_node(1));
+  tell("far", nodes[chunks - 1]->other);
+  tell("another", g_first);
+  free(nodes);
+}
+
 static void* hold_a_node(void* number) {
   auto_zone_register_thread(zone);
   struct node* volatile held = g_first;
@@ -96,7 +110,7 @@ SETUP start_threads(void) {
 int main(int argc, char** argv) {
   const size_t blocks = argc == 3 ? strtoul(argv[2], NULL, 10) : 0;
   if (blocks < 4 * kThreads) {
-    fputs("usage: bench_heaps tree|list|array|threads BLOCKS (at least 4000)\n", stderr);
+    fputs("usage: bench_heaps tree|list|array|threads|malloc BLOCKS (at least 4000)\n", stderr);
     return 2;
   }
   zone = auto_zone_create_with_flags("bench", AUTO_ZONE_PLAIN_STORES);
@@ -105,6 +119,8 @@ int main(int argc, char** argv) {
     build_list(blocks);
   } else if (strcmp(argv[1], "array") == 0) {
     build_array(blocks);
+  } else if (strcmp(argv[1], "malloc") == 0) {
+    build_malloc_tree(blocks);
   } else {
     build_tree(blocks);
   }
