@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <array>
 
+#include "debugger/analysis/totals.h"
 #include "debugger/commands/command.h"
 #include "debugger/render/labels.h"
 
@@ -13,8 +14,7 @@ namespace {
 struct ZoneStats {
   std::uint32_t number = 0;
   Zone zone;
-  std::uint64_t blocks = 0;
-  std::uint64_t bytes = 0;
+  Amount blocks;
   std::array<std::uint64_t, static_cast<std::size_t>(RootKind::kFinalizer) + 1> roots = {};
 };
 
@@ -40,12 +40,11 @@ struct StatsResult : Result {
   std::string collector;
   std::string source;
   std::vector<ZoneStats> zones;
-  std::uint64_t blocks = 0;
-  std::uint64_t bytes = 0;
+  Amount total;
 
   void write_text(TextWriter& text) const override {
-    text.line({fmt::format("{} in {}: {}, {}", collector, source, counted(blocks, "block"),
-                           format_bytes(bytes)),
+    text.line({fmt::format("{} in {}: {}, {}", collector, source, counted(total.count, "block"),
+                           format_bytes(total.bytes)),
                Style::kBold});
     for (const ZoneStats& stats : zones) {
       const Zone& zone = stats.zone;
@@ -53,7 +52,8 @@ struct StatsResult : Result {
       text.line(fmt::format("zone {} ", stats.number) +
                 Text(fmt::format("\"{}\"", zone.name), Style::kName) +
                 fmt::format(": {}, {}, {}, {}", zone.mode, zone.phase,
-                            counted(stats.blocks, "block"), format_bytes(stats.bytes)));
+                            counted(stats.blocks.count, "block"),
+                            format_bytes(stats.blocks.bytes)));
       std::string roots;
       for (std::size_t kind = 0; kind < stats.roots.size(); ++kind) {
         if (stats.roots[kind] == 0) continue;
@@ -75,11 +75,13 @@ struct StatsResult : Result {
   }
 
   void write_json(JsonWriter& json) const override {
-    json.field("collector", collector).field("block_count", blocks).field("bytes", bytes);
+    json.field("collector", collector)
+        .field("block_count", total.count)
+        .field("bytes", total.bytes);
     json.objects("zones", zones, [&](const ZoneStats& stats) {
       json.field("number", stats.number).field("name", stats.zone.name);
       json.field("mode", stats.zone.mode).field("phase", stats.zone.phase);
-      json.field("block_count", stats.blocks).field("bytes", stats.bytes);
+      json.field("block_count", stats.blocks.count).field("bytes", stats.blocks.bytes);
       json.object("roots", [&] {
         for (std::size_t kind = 0; kind < stats.roots.size(); ++kind) {
           json.field(root_kind_name(static_cast<RootKind>(kind)), stats.roots[kind]);
@@ -102,20 +104,16 @@ std::unique_ptr<Result> run(Request& request) {
   for (const Zone& zone : heap.zones()) {
     zones.push_back({static_cast<std::uint32_t>(zones.size()), zone});
   }
-  for (BlockId id = 0, count = heap.block_count(); id < count; ++id) {
-    if (id % 16384 == 0) session.progress().step("counting blocks", double(id) / count);
-    const Block block = heap.block(id);
-    ++zones.at(block.zone).blocks;
-    zones[block.zone].bytes += block.size;
-  }
+  Counter by_zone;
+  for_each_size(heap, session.progress(), [&](BlockId block, std::uint64_t size) {
+    by_zone.add(heap.block(block).zone, block, size);
+  });
+  for (const Totals& row : by_zone.groups()) zones.at(row.group).blocks = row.live;
   for (const Root& root : heap.roots()) {
     ++zones.at(heap.block(root.block).zone).roots.at(static_cast<std::size_t>(root.kind));
   }
   if (const auto wanted = request.zone()) zones = {zones[*wanted]};
-  for (const ZoneStats& stats : zones) {
-    result->blocks += stats.blocks;
-    result->bytes += stats.bytes;
-  }
+  for (const ZoneStats& stats : zones) result->total += stats.blocks;
   for (const std::string& spot : heap.blind_spots()) {
     result->warnings.push_back("these counts may fall short: " + spot);
   }
