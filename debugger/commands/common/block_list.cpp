@@ -18,8 +18,7 @@ struct BlockListResult : Result {
     std::string note;
   };
   std::string noun;
-  std::uint64_t count = 0;
-  std::uint64_t bytes = 0;
+  Amount amount;
   std::optional<std::uint64_t> unsure_count;  // Set only if no block was found.
   std::string why_some_may_be_missed;
   std::vector<Row> rows;
@@ -30,8 +29,9 @@ struct BlockListResult : Result {
           Text("cannot tell", Style::kWarning) +
           fmt::format(" whether there is any such {}: {}", noun, why_some_may_be_missed));
     }
-    if (count == 0) return text.line(fmt::format("no {}s", noun));
-    text.line({fmt::format("{}, {}", counted(count, noun), format_bytes(bytes)), Style::kBold});
+    if (amount.count == 0) return text.line(fmt::format("no {}s", noun));
+    text.line({fmt::format("{}, {}", counted(amount.count, noun), format_bytes(amount.bytes)),
+               Style::kBold});
     Table table{{{"address"},
                  {"size", Align::kRight},
                  {"keeps alive", Align::kRight},
@@ -48,12 +48,12 @@ struct BlockListResult : Result {
                  facts.site.empty() ? "" : short_location(facts.site[0])});
     }
     text.table(table, 2);
-    text.omitted(count - rows.size(), "block", "--limit", 2);
+    text.omitted(amount.count - rows.size(), "block", "--limit", 2);
   }
 
   void write_json(JsonWriter& json) const override {
     json.field("unsure_count", unsure_count).name("doubt", why_some_may_be_missed);
-    json.field("count", count).field("bytes", bytes);
+    json.field("count", amount.count).field("bytes", amount.bytes);
     json.objects("blocks", rows, [&](const Row& row) {
       write_fields_of(json, row.facts);
       if (!row.note.empty()) json.field("note", row.note);
@@ -61,41 +61,17 @@ struct BlockListResult : Result {
   }
 };
 
-// The options that choose blocks, other than --type.
-class Selection {
- public:
-  Selection(Request& request, Result& result)
-      : zone_(request.zone()),
-        min_size_(request.number("--min-size", 0)),
-        max_size_(request.number("--max-size", kNoLimit)),
-        local_(request.has("--local")),
-        tracked_(request.has("--tracked")),
-        wants_reachable_(request.has("--reachable")) {
-    Session& session = request.session();
-    if (!wants_reachable_ && !request.has("--unreachable")) return;
-    const Certainty certainty = session.view().certainty();
-    if (!wants_reachable_ && !certainty.blind_spots.empty()) {
-      throw Error("no block can be called unreachable: " + certainty.blind_spots.front());
-    }
-    warn_of(certainty, result);
-    reachability_ = &session.view().reachability();
+// What --reachable or --unreachable goes by; null without either.
+const Reachability* reachability_if_asked(Request& request, Result& result) {
+  if (!request.has("--reachable") && !request.has("--unreachable")) return nullptr;
+  View& view = request.session().view();
+  const Certainty certainty = view.certainty();
+  if (request.has("--unreachable") && !certainty.blind_spots.empty()) {
+    throw Error("no block can be called unreachable: " + certainty.blind_spots.front());
   }
-
-  bool has(BlockId id, const Block& block) const {
-    return block.size >= min_size_ && block.size <= max_size_ && (!zone_ || block.zone == *zone_) &&
-           (!local_ || block.local_to != 0) && (!tracked_ || block.tracked) &&
-           (reachability_ == nullptr || reachability_->reachable(id) == wants_reachable_);
-  }
-
- private:
-  std::optional<std::uint32_t> zone_;
-  std::uint64_t min_size_;
-  std::uint64_t max_size_;
-  bool local_;
-  bool tracked_;
-  bool wants_reachable_;
-  const Reachability* reachability_ = nullptr;
-};
+  warn_of(certainty, result);
+  return &view.reachability();
+}
 
 BlockOrder read_order(const Request& request, const std::string& otherwise) {
   const std::string sort = request.value("--sort").value_or(otherwise);
@@ -139,21 +115,29 @@ std::unique_ptr<Result> list_blocks(Request& request, const BlockListing& listin
 
   auto result = std::make_unique<BlockListResult>();
   result->noun = request.has("--unreachable") ? "unreachable " + listing.noun : listing.noun;
-  const Selection selection(request, *result);
+  const std::optional<std::uint32_t> zone = request.zone();
+  const std::uint64_t min_size = request.number("--min-size", 0);
+  const std::uint64_t max_size = request.number("--max-size", kNoLimit);
+  const bool only_local = request.has("--local");
+  const bool only_tracked = request.has("--tracked");
+  const bool wants_reachable = request.has("--reachable");
+  const Reachability* reachability = reachability_if_asked(request, *result);
   std::optional<TypeOption> type;
   if (const auto name = request.value("--type")) type.emplace(request, *name);
   const auto is_wanted = [&](BlockId id, const Block& block) {
-    return selection.has(id, block) && (!listing.selects || listing.selects(id, block)) &&
-           (!type || type->matches(id));
+    if (block.size < min_size || block.size > max_size || (zone && block.zone != *zone))
+      return false;
+    if ((only_local && block.local_to == 0) || (only_tracked && !block.tracked)) return false;
+    if (reachability != nullptr && reachability->reachable(id) != wants_reachable) return false;
+    return (!listing.selects || listing.selects(id, block)) && (!type || type->matches(id));
   };
   const FoundBlocks found = find_blocks(session.view(), is_wanted, order, limit);
-  result->count = found.amount.count;
-  result->bytes = found.amount.bytes;
+  result->amount = found.amount;
   if (type) type->add_warnings(*result);
-  if (result->count == 0 && type) {
+  if (found.amount.count == 0 && type) {
     result->unsure_count = type->unsure_count();
     result->why_some_may_be_missed = type->why_some_may_be_missed();
-  } else if (result->count == 0 && !heap.blind_spots().empty()) {
+  } else if (found.amount.count == 0 && !heap.blind_spots().empty()) {
     result->why_some_may_be_missed = heap.blind_spots().front();
   }
 
