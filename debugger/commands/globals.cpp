@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "debugger/analysis/root_slots.h"
 #include "debugger/commands/common/options.h"
 #include "debugger/commands/common/pointee.h"
 
@@ -85,11 +86,6 @@ struct GlobalsResult : Result {
   }
 };
 
-struct Candidate {
-  Root root;
-  std::string zone;
-};
-
 std::unique_ptr<Result> run(Request& request) {
   Session& session = request.session();
   const Heap& heap = session.heap();
@@ -97,34 +93,25 @@ std::unique_ptr<Result> run(Request& request) {
   result->lists_scanned = request.has("--all");
   result->among_zones = heap.zones().size() > 1;
 
-  std::vector<Candidate> listed;
-  const std::optional<std::uint32_t> wanted_zone = request.zone();
-  const Registrations registered = heap.registrations();
-  for (const auto& [root, zone] : registered.slots) {
-    if (zone == wanted_zone.value_or(zone)) listed.push_back({root, heap.zones().at(zone).name});
-  }
-  for (const auto& [kind, range, zone] : registered.ranges) {
-    if (zone != wanted_zone.value_or(zone) || result->range_count++ >= read_limit(request))
-      continue;
-    result->ranges.push_back({kind, range, heap.zones().at(zone).name});
-  }
-  std::vector<Candidate> scanned;
-  for (const Root& root : heap.roots()) {
-    if (root.kind == RootKind::kGlobal && !root.exact && is_in_wanted_zone(request, root.value)) {
-      scanned.push_back({root});
-    }
-  }
-  result->registered_count = listed.size();
+  const auto [registered, scanned] = find_global_slots(heap, request.zone());
+  result->registered_count = registered.slots.size();
   result->scanned_count = scanned.size();
-  if (result->lists_scanned) listed.insert(listed.end(), scanned.begin(), scanned.end());
 
+  const std::uint64_t limit = read_limit(request);
+  for (const auto& [kind, range, zone] : registered.ranges) {
+    if (result->range_count++ < limit)
+      result->ranges.push_back({kind, range, heap.zones().at(zone).name});
+  }
   Namer namer(session);
-  listed.resize(std::min<std::uint64_t>(listed.size(), read_limit(request)));
-  for (const auto& [root, zone] : listed) {
-    session.progress().step("naming slots", double(result->slots.size()) / double(listed.size()));
+  const std::uint64_t listed = std::min(result->count(), limit);
+  const auto list = [&](const Root& root, const std::string& zone) {
+    if (result->slots.size() == listed) return;
+    session.progress().step("naming slots", double(result->slots.size()) / double(listed));
     result->slots.push_back({label_root(session, root), find_pointee(session, namer, root.value),
                              zone, root.exact, root.block != kNoBlock});
-  }
+  };
+  for (const auto& [root, zone] : registered.slots) list(root, heap.zones().at(zone).name);
+  for (const Root& root : scanned) list(root, "");
   return result;
 }
 

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <set>
 
+#include "debugger/analysis/root_slots.h"
 #include "debugger/commands/common/inspected_threads.h"
 #include "debugger/commands/common/options.h"
 #include "debugger/commands/common/pointee.h"
@@ -136,7 +137,7 @@ ThreadRegisters list_registers(Request& request, Namer& namer, const InspectedTh
     for (std::size_t lane = 0; lane < held.words.size(); ++lane) {
       const Address value = held.words[lane];
       const BlockId block = session.heap().find(value);
-      if (block == kNoBlock || !is_in_wanted_zone(request, value)) continue;
+      if (block == kNoBlock || !is_in_zone(session.heap(), value, request.zone())) continue;
       const Root place{RootKind::kRegister, false, block, 0, value, thread.label.os_id, held.name};
       std::string variable = label_root(session, place).variable();
       listed.pointers.push_back({lane, find_pointee(session, namer, value),

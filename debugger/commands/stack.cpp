@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "debugger/analysis/root_slots.h"
 #include "debugger/commands/common/inspected_threads.h"
 #include "debugger/commands/common/options.h"
 #include "debugger/commands/common/pointee.h"
@@ -132,8 +133,9 @@ class StackLister {
  private:
   void add(ThreadStack& stack, Address slot, Address value) {
     if (stack.word_count++ % 256 == 0) session_.progress().step("reading stacks", 0);
-    const BlockId block =
-        is_in_wanted_zone(request_, value) ? session_.heap().find(value) : kNoBlock;
+    const BlockId block = is_in_zone(session_.heap(), value, request_.zone())
+                              ? session_.heap().find(value)
+                              : kNoBlock;
     stack.pointer_count += block != kNoBlock;
     if (stack.words.size() >= limit_ || (block == kNoBlock && !result_.lists_all_words)) return;
     const Address top = stack.stack_pointer.value_or(0);

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <unordered_map>
 
+#include "debugger/analysis/root_slots.h"
 #include "debugger/commands/common/inspected_threads.h"
 #include "debugger/commands/common/options.h"
 #include "debugger/commands/common/pointee.h"
@@ -191,7 +192,7 @@ class ThreadLister {
 
  private:
   bool points_to_block(Address value) {
-    return heap_.find(value) != kNoBlock && is_in_wanted_zone(request_, value);
+    return heap_.find(value) != kNoBlock && is_in_zone(heap_, value, request_.zone());
   }
 
   void count_pointers(const InspectedThread& thread, ListedThread& listed) {

@@ -1,6 +1,7 @@
 // weak: the weak slots, and which of them are about to be cleared.
 #include <fmt/core.h>
 
+#include "debugger/analysis/root_slots.h"
 #include "debugger/commands/common/options.h"
 #include "debugger/commands/common/pointee.h"
 #include "debugger/commands/common/view.h"
@@ -64,7 +65,7 @@ std::unique_ptr<Result> run(Request& request) {
   Namer namer(session);
   for (const WeakSlot& slot : heap.weak_slots()) {
     const BlockId target = heap.find(slot.value);
-    if (target == kNoBlock || !is_in_wanted_zone(request, slot.value)) continue;
+    if (target == kNoBlock || !is_in_zone(heap, slot.value, request.zone())) continue;
     const std::string_view status =
         certainty.status(session.view().reachability().reachable(target));
     result->unreachable_count += status == "unreachable";

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <optional>
-#include <unordered_set>
 
 #include "debugger/analysis/namer.h"
 #include "debugger/commands/command.h"
@@ -22,11 +21,5 @@ struct Pointee {
 };
 
 Pointee find_pointee(Session& session, Namer& namer, Address value);
-
-// Whether the value is in a block of the zone that --zone names; true without that option.
-bool is_in_wanted_zone(Request& request, Address value);
-
-// The slots that keep a block alive from outside the heap.
-std::unordered_set<Address> root_slots(const Heap& heap);
 
 }  // namespace inspector
