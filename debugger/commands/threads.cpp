@@ -19,13 +19,6 @@ using LocalBlocks = ThreadActivity::LocalBlocks;
 
 constexpr std::size_t kStoredValuesInText = 4;
 
-struct Blocker {
-  std::string monitor;
-  std::optional<ThreadLabel> owner;
-  std::uint32_t count = 0;
-  bool for_notification = false;
-};
-
 struct StoredValue {
   Address slot = 0;
   std::string name;
@@ -36,37 +29,31 @@ struct StoredValue {
 struct ListedThread {
   ThreadLabel label;
   std::optional<int> priority;
-  bool is_scanned = false;
-  bool belongs_to_collector = false;
-  std::vector<std::string> zones;
-  std::string state = "running";
+  HeapThread in_heap;
+  ThreadActivity activity{.state = "running"};
+  std::optional<ThreadLabel> monitor_owner;  // Of the monitor that it waits for.
   std::string function;
-  AddressRange stack;
   std::uint64_t stack_used_bytes = 0;
   std::uint64_t heap_pointers = 0;  // In its registers and stack.
-  std::optional<Blocker> blocker;
-  std::optional<LocalBlocks> local;
-  bool is_enlivening = false;
   std::uint64_t stored_count = 0;
   std::vector<StoredValue> stored;
 
-  bool holds_unseen_pointers() const {
-    return !is_scanned && !belongs_to_collector && heap_pointers != 0;
-  }
+  bool is_unregistered() const { return !in_heap.scanned && !in_heap.belongs_to_collector; }
+  bool holds_unseen_pointers() const { return is_unregistered() && heap_pointers != 0; }
 };
 
-std::string describe(const Blocker& blocker) {
-  if (blocker.for_notification)
-    return fmt::format("waits for a notification on \"{}\"", blocker.monitor);
-  if (!blocker.owner) return fmt::format("waits for \"{}\", which is free", blocker.monitor);
-  return fmt::format("waits for \"{}\", which {} holds (count {})", blocker.monitor,
-                     blocker.owner->title(), blocker.count);
+std::string describe(const ThreadActivity::Wait& wait, const std::optional<ThreadLabel>& owner) {
+  if (wait.for_notification) return fmt::format("waits for a notification on \"{}\"", wait.monitor);
+  if (!owner) return fmt::format("waits for \"{}\", which is free", wait.monitor);
+  return fmt::format("waits for \"{}\", which {} holds (count {})", wait.monitor, owner->title(),
+                     wait.count);
 }
 
 void add_details(Table& table, const ListedThread& thread) {
   const auto add = [&](const Text& line) { table.add({"", "  " + line}); };
-  if (thread.blocker && !(thread.belongs_to_collector && thread.blocker->for_notification)) {
-    add(describe(*thread.blocker));
+  const std::optional<ThreadActivity::Wait>& wait = thread.activity.wait;
+  if (wait && !(thread.in_heap.belongs_to_collector && wait->for_notification)) {
+    add(describe(*wait, thread.monitor_owner));
   }
   if (thread.holds_unseen_pointers()) {
     add({fmt::format("is not registered, but holds {} that no collection sees",
@@ -86,30 +73,31 @@ void add_details(Table& table, const ListedThread& thread) {
 }
 
 void write_thread_fields(JsonWriter& json, const ListedThread& thread) {
+  const HeapThread& in_heap = thread.in_heap;
+  const ThreadActivity& activity = thread.activity;
   thread.label.write_fields(json);
-  json.field("priority", thread.priority).field("state", thread.state);
-  json.name("function", thread.function).field("registered", thread.is_scanned);
-  json.field("belongs_to_collector", thread.belongs_to_collector).field("zones", thread.zones);
-  if (thread.stack.empty()) {
+  json.field("priority", thread.priority).field("state", activity.state);
+  json.name("function", thread.function).field("registered", in_heap.scanned);
+  json.field("belongs_to_collector", in_heap.belongs_to_collector).field("zones", activity.zones);
+  if (in_heap.stack.empty()) {
     json.field("stack", nullptr);
   } else {
     json.object("stack", [&] {
-      json.address("begin", thread.stack.begin).address("end", thread.stack.end);
+      json.address("begin", in_heap.stack.begin).address("end", in_heap.stack.end);
       json.field("used_bytes", thread.stack_used_bytes);
     });
   }
-  if (const auto& blocker = thread.blocker) {
+  if (const auto& wait = activity.wait) {
     json.object("waiting_for", [&] {
-      json.field("monitor", blocker->monitor).field("notification", blocker->for_notification);
-      json.field("count", blocker->count);
-      json.field("owner", blocker->owner);
+      json.field("monitor", wait->monitor).field("notification", wait->for_notification);
+      json.field("count", wait->count).field("owner", thread.monitor_owner);
     });
   } else {
     json.field("waiting_for", nullptr);
   }
-  json.field("local_blocks", thread.local.value_or(LocalBlocks{}).count);
-  json.field("local_bytes", thread.local.value_or(LocalBlocks{}).bytes);
-  json.field("enlivening", thread.is_enlivening).field("heap_pointers", thread.heap_pointers);
+  json.field("local_blocks", activity.local.value_or(LocalBlocks{}).count);
+  json.field("local_bytes", activity.local.value_or(LocalBlocks{}).bytes);
+  json.field("enlivening", activity.is_enlivening).field("heap_pointers", thread.heap_pointers);
   json.field("thread_storage_count", thread.stored_count);
   json.objects("thread_storage", thread.stored, [&](const StoredValue& value) {
     json.address("slot", value.slot).name("name", value.name).field("is_root", value.is_root);
@@ -131,14 +119,16 @@ struct ThreadsResult : Result {
                  {"stack"},
                  {"local blocks", Align::kRight}}};
     for (const ListedThread& thread : threads) {
-      const bool is_idle = thread.belongs_to_collector && thread.state == "waiting";
+      const ThreadActivity& activity = thread.activity;
+      const AddressRange stack = thread.in_heap.stack;
+      const bool is_idle = thread.in_heap.belongs_to_collector && activity.state == "waiting";
       table.add({thread.label.number ? std::to_string(*thread.label.number) : "-",
                  std::to_string(thread.label.os_id),
                  {thread.label.name, Style::kName},
                  thread.priority ? std::to_string(*thread.priority) : "",
-                 is_idle ? "idle" : thread.state + (thread.is_enlivening ? ", enlivening" : ""),
-                 thread.stack.empty() ? "" : hex(thread.stack.begin) + "-" + hex(thread.stack.end),
-                 thread.local ? format_count(thread.local->count) : ""});
+                 is_idle ? "idle" : activity.state + (activity.is_enlivening ? ", enlivening" : ""),
+                 stack.empty() ? "" : hex(stack.begin) + "-" + hex(stack.end),
+                 activity.local ? format_count(activity.local->count) : ""});
       add_details(table, thread);
     }
     text.table(table, 2);
@@ -170,23 +160,19 @@ class ThreadLister {
   ListedThread list(const InspectedThread& thread) {
     ListedThread listed{.label = thread.label,
                         .priority = thread.in_target ? thread.in_target->priority : std::nullopt,
-                        .is_scanned = thread.in_heap.scanned,
-                        .belongs_to_collector = thread.in_heap.belongs_to_collector,
-                        .stack = thread.in_heap.stack};
+                        .in_heap = thread.in_heap};
     if (const auto next = find_program_counter(thread.registers())) {
       // From ELF symbols: most threads are in libc, whose debug info is slow to unpack.
       listed.function = session_.symbols().containing(*next).value_or(Symbol{}).name;
     }
     count_pointers(thread, listed);
-    Address thread_pointer = find_thread_pointer(thread.registers()).value_or(0);
-    if (const auto found = activities_.find(thread.label.os_id); found != activities_.end()) {
-      add_activity(found->second, listed);
-      thread_pointer = found->second.thread_pointer;
-    }
-    if (!listed.is_scanned && !listed.belongs_to_collector && listed.state == "running") {
-      listed.state = "unregistered";
-    }
-    add_storage(thread_pointer, listed);
+    ThreadActivity& activity = listed.activity;
+    activity.thread_pointer = find_thread_pointer(thread.registers()).value_or(0);
+    if (activities_.contains(thread.label.os_id)) activity = activities_[thread.label.os_id];
+    if (listed.is_unregistered() && activity.state == "running") activity.state = "unregistered";
+    if (activity.wait && activity.wait->owner != 0)
+      listed.monitor_owner = label_of(activity.wait->owner);
+    add_storage(listed);
     return listed;
   }
 
@@ -206,24 +192,16 @@ class ThreadLister {
     }
   }
 
-  void add_activity(const ThreadActivity& activity, ListedThread& listed) {
-    listed.state = activity.state;
-    listed.zones = activity.zones;
-    listed.is_enlivening = activity.is_enlivening;
-    listed.local = activity.local;
-    const std::optional<ThreadActivity::Wait>& wait = activity.wait;
-    if (!wait) return;
-    listed.blocker = {wait->monitor, std::nullopt, wait->count, wait->for_notification};
-    if (wait->owner == 0) return;
+  ThreadLabel label_of(std::uint64_t os_id) {
     const std::vector<Thread>& threads = session_.target().threads();
-    const auto owner = std::ranges::find(threads, wait->owner, &Thread::os_id);
-    listed.blocker->owner = label_thread(owner != threads.end() ? &*owner : nullptr, wait->owner);
+    const auto found = std::ranges::find(threads, os_id, &Thread::os_id);
+    return label_thread(found != threads.end() ? &*found : nullptr, os_id);
   }
 
-  void add_storage(Address thread_pointer, ListedThread& listed) {
+  void add_storage(ListedThread& listed) {
     const bool is_brief = !request_.has("--json") && !request_.has("--limit");
     const std::uint64_t limit = is_brief ? kStoredValuesInText : read_limit(request_);
-    for (const ThreadStorageBlock& block : storage_.blocks(thread_pointer)) {
+    for (const ThreadStorageBlock& block : storage_.blocks(listed.activity.thread_pointer)) {
       memory_.for_each_word(block.range, [&](Address slot, Address value) {
         if (!points_to_block(value) || listed.stored_count++ >= limit) return;
         const Root place{RootKind::kThreadStorage, false, heap_.find(value), slot, value,
