@@ -30,7 +30,7 @@ struct AssociationsResult : Result {
                  one.key_name.empty() ? address_text(one.key) : Text(one.key_name, Style::kName),
                  one.value.text()});
     }
-    if (!associations.empty()) text.table(table, 2);
+    text.table(table, 2);
     text.omitted(count - associations.size(), "association", "--limit", 2);
   }
 

@@ -62,7 +62,7 @@ Text headline(const Card& card) {
                      counted(card.pointers.size(), "old-to-young pointer"));
 }
 
-void write_card_fields(JsonWriter& json, const Card& card) {
+void write_fields_of(JsonWriter& json, const Card& card) {
   json.field("index", card.index).address("address", card.range.begin);
   json.field("state", kLookNames[card.look]).address("first_cell", card.first_cell);
   if (card.span) {
@@ -101,9 +101,7 @@ struct OneCardResult : Result {
     write_pointers(text, card.pointers);
   }
 
-  void write_json(JsonWriter& json) const override {
-    json.object("card", [&] { write_card_fields(json, card); });
-  }
+  void write_json(JsonWriter& json) const override { json.field("card", card); }
 };
 
 struct CardsResult : Result {
@@ -160,7 +158,7 @@ struct CardsResult : Result {
       json.field("page_bytes", format::kPageBytes).field("count", arena.used_pages);
     });
     json.field("cards_per_mark", cards_per_mark).field("picture", picture);
-    json.objects("dirty_cards", dirty, [&](const Card& card) { write_card_fields(json, card); });
+    json.field("dirty_cards", dirty);
   }
 };
 

@@ -50,7 +50,7 @@ struct GlobalsResult : Result {
       }
       table.add({address_text(slot.place.slot), name, among_zones ? slot.zone : "", holds});
     }
-    if (!slots.empty()) text.table(table, 2);
+    text.table(table, 2);
     text.omitted(count() - slots.size(), "slot", "--limit", 2);
     if (!lists_scanned && scanned_count != 0) {
       text.line(counted(scanned_count, "other word of scanned global data points",

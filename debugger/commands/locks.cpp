@@ -31,6 +31,11 @@ struct Monitor {
 struct DeadlockStep {
   ThreadLabel thread;
   const Monitor* monitor;
+
+  void write_fields(JsonWriter& json) const {
+    json.field("thread", thread).field("monitor", monitor->name);
+    json.address("monitor_address", monitor->address).field("owner", monitor->owner);
+  }
 };
 using Deadlock = std::vector<DeadlockStep>;
 
@@ -115,22 +120,9 @@ struct LocksResult : Result {
       json.field("acquisitions", record.acquisitions).field("contentions", record.contentions);
       json.field("waited_nanoseconds", record.waited_nanoseconds);
     });
-    json.array("deadlocks", deadlocks, [&](const Deadlock& cycle) {
-      json.array(cycle, [&](const DeadlockStep& step) {
-        json.object([&] {
-          json.field("thread", step.thread).field("monitor", step.monitor->name);
-          json.address("monitor_address", step.monitor->address);
-          json.field("owner", step.monitor->owner);
-        });
-      });
-    });
+    json.field("deadlocks", deadlocks);
   }
 };
-
-// A thread that has just got a monitor still says that it waits for it.
-bool is_blocked_on(const format::ThreadRecord& thread, const Monitor& monitor) {
-  return thread.waits_for_notification == 0 && thread.os_id != monitor.owner_id();
-}
 
 std::vector<Monitor> read_monitors(const auto_heap::LibautoHeap& heap) {
   std::multimap<Address, const format::ThreadRecord*> waiting;
@@ -147,7 +139,8 @@ std::vector<Monitor> read_monitors(const auto_heap::LibautoHeap& heap) {
       const format::ThreadRecord& thread = *at->second;
       if (thread.waits_for_notification != 0) {
         monitor.awaiting_notification.push_back(label_thread(heap, thread.os_id));
-      } else if (is_blocked_on(thread, monitor)) {
+      } else if (thread.os_id != monitor.owner_id()) {
+        // The owner is left out: a thread that has just got a monitor still says that it waits.
         monitor.blocked.push_back(label_thread(heap, thread.os_id));
       }
     }

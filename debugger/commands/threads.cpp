@@ -72,7 +72,7 @@ void add_details(Table& table, const ListedThread& thread) {
   }
 }
 
-void write_thread_fields(JsonWriter& json, const ListedThread& thread) {
+void write_fields_of(JsonWriter& json, const ListedThread& thread) {
   const HeapThread& in_heap = thread.in_heap;
   const ThreadActivity& activity = thread.activity;
   thread.label.write_fields(json);
@@ -136,9 +136,7 @@ struct ThreadsResult : Result {
   }
 
   void write_json(JsonWriter& json) const override {
-    json.field("count", count);
-    json.objects("threads", threads,
-                 [&](const ListedThread& one) { write_thread_fields(json, one); });
+    json.field("count", count).field("threads", threads);
   }
 };
 

@@ -12,14 +12,13 @@ namespace {
 
 struct ListedWeakSlot {
   ListedSlot slot;
-  std::optional<RootName> name;  // Of a slot outside the heap.
+  std::string variable;  // Of a slot outside the heap.
   BlockLabel target;
   bool has_callback = false;
   std::string status;  // Of the target.
 
   Text place() const {
     if (slot.holder) return text_of(*slot.holder) + " " + Text(slot.label.title(), Style::kName);
-    const std::string variable = name ? RootLabel{.name = *name}.variable() : "";
     return variable.empty() ? Text(slot.place) : Text(variable, Style::kName);
   }
 };
@@ -41,7 +40,7 @@ struct WeakResult : Result {
       if (weak.has_callback) remarks += remarks.empty() ? "has a callback" : ", has a callback";
       table.add({weak.place(), Pointee{weak.slot.value, weak.target}.text(), remarks});
     }
-    if (!slots.empty()) text.table(table, 2);
+    text.table(table, 2);
     text.omitted(count - slots.size(), "weak slot", "--limit", 2);
   }
 
@@ -49,7 +48,7 @@ struct WeakResult : Result {
     json.field("count", count).field("unreachable_count", unreachable_count);
     json.objects("weak_slots", slots, [&](const ListedWeakSlot& weak) {
       write_fields_of(json, weak.slot);
-      json.name("name", weak.name ? RootLabel{.name = *weak.name}.variable() : "");
+      json.name("name", weak.variable);
       json.field("block", weak.target);
       json.field("status", weak.status).field("has_callback", weak.has_callback);
     });
@@ -71,13 +70,12 @@ std::unique_ptr<Result> run(Request& request) {
     result->unreachable_count += status == "unreachable";
     if (result->count++ >= limit) continue;
     session.progress().step("naming slots", 0);
-    ListedWeakSlot& weak =
-        result->slots.emplace_back(ListedWeakSlot{list_slot(session, namer, slot),
-                                                  {},
-                                                  namer.block(target),
-                                                  slot.has_callback,
-                                                  std::string(status)});
-    if (!weak.slot.holder) weak.name = session.names().outside_slot(slot.slot);
+    const ListedSlot listed = list_slot(session, namer, slot);
+    const BlockLabel label = namer.block(target);
+    const auto name =
+        listed.holder ? std::optional<RootName>() : session.names().outside_slot(slot.slot);
+    const std::string variable = name ? RootLabel{.name = *name}.variable() : "";
+    result->slots.push_back({listed, variable, label, slot.has_callback, std::string(status)});
   }
   if (result->unreachable_count != 0) warn_of(certainty, *result);
   return result;
