@@ -34,7 +34,7 @@ bool runs_a_program(Words words) {
 int audit_program(Words words) {
   const auto dashes = std::find(words.begin(), words.end(), "--");
   if (dashes + 1 == words.end()) throw Error("a program must follow --");
-  for (const OptionSummary& source : source_options()) {
+  for (const Option& source : source_options()) {
     if (std::any_of(words.begin(), dashes, [&](const std::string& word) {
           return word.substr(0, word.find('=')) == source.name;
         })) {

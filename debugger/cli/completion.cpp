@@ -1,12 +1,28 @@
 // `autogc completion`: prints a script that completes commands and options in a shell.
 #include <fmt/core.h>
 
-#include "debugger/cli/help.h"
+#include <algorithm>
+
+#include "debugger/cli/inspect.h"
 #include "debugger/cli/subcommand.h"
 #include "debugger/cli/terminal.h"
 
 namespace inspector {
 namespace {
+
+// Heap commands and subcommands together, each with every option that it takes in the shell.
+std::vector<CommandSummary> describe_shell_commands() {
+  std::vector<CommandSummary> commands = describe_commands("autogc");
+  for (CommandSummary& command : commands) {
+    command.options.insert(command.options.end(), source_options().begin(), source_options().end());
+  }
+  for (const Subcommand* tool : subcommands()) {
+    auto same = std::ranges::find(commands, std::string(tool->name), &CommandSummary::name);
+    if (same == commands.end()) same = commands.insert(same, {tool->name, tool->brief});
+    same->options.insert(same->options.end(), tool->options.begin(), tool->options.end());
+  }
+  return commands;
+}
 
 std::string bash_script() {
   std::string names;
@@ -14,7 +30,7 @@ std::string bash_script() {
   for (const CommandSummary& command : describe_shell_commands()) {
     names += " " + command.name;
     std::string options;
-    for (const OptionSummary& option : command.options) options += " " + option.name;
+    for (const Option& option : command.options) options += " " + option.name;
     if (!options.empty())
       cases += fmt::format("    {}) words='{}' ;;\n", command.name, options.substr(1));
   }

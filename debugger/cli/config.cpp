@@ -40,8 +40,8 @@ int run_config(Words words) {
   return 0;
 }
 
-std::vector<OptionSummary> summarize_choices() {
-  std::vector<OptionSummary> options;
+std::vector<Option> summarize_choices() {
+  std::vector<Option> options;
   for (const Choice& choice : kChoices) options.push_back({choice.option, "", choice.help});
   return options;
 }

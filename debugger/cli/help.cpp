@@ -2,47 +2,19 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
 #include <cctype>
 
 #include "debugger/cli/inspect.h"
+#include "debugger/commands/help.h"
 
 namespace inspector {
 
-std::string list_options(std::span<const OptionSummary> options) {
-  const auto label = [](const OptionSummary& option) {
-    return option.value.empty() ? option.name : option.name + " " + option.value;
-  };
-  std::size_t width = 0;
-  for (const OptionSummary& option : options) width = std::max(width, label(option).size());
-  std::string text;
-  for (const OptionSummary& option : options) {
-    text += fmt::format("  {:{}}  {}\n", label(option), width, option.help);
-  }
-  return text;
-}
-
-std::vector<CommandSummary> describe_shell_commands() {
-  std::vector<CommandSummary> commands = describe_commands("autogc");
-  for (CommandSummary& command : commands) {
-    command.options.insert(command.options.end(), source_options().begin(), source_options().end());
-  }
-  for (const Subcommand* tool : subcommands()) {
-    auto same = std::find_if(commands.begin(), commands.end(), [&](const CommandSummary& command) {
-      return command.name == tool->name;
-    });
-    if (same == commands.end()) same = commands.insert(same, {tool->name, tool->brief});
-    same->options.insert(same->options.end(), tool->options.begin(), tool->options.end());
-  }
-  return commands;
-}
-
 std::string top_level_help() {
-  std::vector<OptionSummary> questions;
+  std::vector<Option> questions;
   for (const CommandSummary& command : describe_commands("autogc")) {
     questions.push_back({command.name, "", command.brief});
   }
-  std::vector<OptionSummary> tools;
+  std::vector<Option> tools;
   for (const Subcommand* subcommand : subcommands()) {
     tools.push_back({subcommand->name, "", subcommand->brief});
   }

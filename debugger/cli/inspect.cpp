@@ -7,8 +7,8 @@
 #include <map>
 
 #include "debugger/analysis/session.h"
-#include "debugger/cli/help.h"
 #include "debugger/cli/terminal.h"
+#include "debugger/commands/help.h"
 #include "debugger/snapshot/snapshot.h"
 #include "debugger/target/attached_process.h"
 #include "debugger/target/core_file.h"
@@ -27,15 +27,13 @@ struct CommandLine {
 };
 
 CommandLine split_off_source(Words words) {
-  const std::vector<OptionSummary>& options = source_options();
+  const std::vector<Option>& options = source_options();
   CommandLine line;
   std::size_t at = 0;
   for (; at < words.size() && words[at] != "--"; ++at) {
     const std::string& word = words[at];
     const std::string name = word.substr(0, word.find('='));
-    const auto option =
-        std::find_if(options.begin(), options.end(),
-                     [&](const OptionSummary& known) { return known.name == name; });
+    const auto option = std::ranges::find(options, name, &Option::name);
     if (option == options.end()) {
       line.command.push_back(word);
       continue;
@@ -96,8 +94,8 @@ CommandOutput answer(const CommandLine& line) {
 
 }  // namespace
 
-const std::vector<OptionSummary>& source_options() {
-  static const std::vector<OptionSummary> options{
+const std::vector<Option>& source_options() {
+  static const std::vector<Option> options{
       {"--core", "FILE", "a core file from the kernel or gcore, plain or compressed with zstd"},
       {"--exe", "PROGRAM", "the core's program, if it has moved"},
       {"--sysroot", "FOLDER", "a copy of the files of the machine that wrote the core"},

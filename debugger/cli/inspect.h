@@ -9,7 +9,7 @@
 namespace inspector {
 
 // The options that every heap command takes in the shell: --core and the rest.
-const std::vector<OptionSummary>& source_options();
+const std::vector<Option>& source_options();
 
 // `words` holds the command's name, and source options anywhere. Returns the exit status.
 int inspect(Words words);

@@ -36,9 +36,9 @@ std::string escape(std::string_view text) {
   return escaped;
 }
 
-std::string list_in_roff(std::span<const OptionSummary> options) {
+std::string list_in_roff(std::span<const Option> options) {
   std::string text;
-  for (const OptionSummary& option : options) {
+  for (const Option& option : options) {
     text += fmt::format(".TP\n\\fB{}\\fR \\fI{}\\fR\n{}\n", escape(option.name),
                         escape(option.value), escape(option.help));
   }

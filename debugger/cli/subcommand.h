@@ -21,15 +21,12 @@ struct Subcommand {
   int (*run)(Words words);
   // Set where a heap command has the same name: whether these words are for the subcommand.
   bool (*claims)(Words words) = nullptr;
-  std::vector<OptionSummary> options = {};  // For help and completion.
+  std::vector<Option> options = {};  // For help and completion.
   // Whether all words, even --help, go to the program that the subcommand starts. Otherwise main()
   // answers --help.
   bool hands_on_all_words = false;
 };
 
 std::span<const Subcommand* const> subcommands();
-
-// Whether --help or -h comes before any "--".
-bool asks_for_help(Words words);
 
 }  // namespace inspector

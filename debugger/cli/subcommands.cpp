@@ -1,5 +1,4 @@
 // The list of subcommands.
-#include <algorithm>
 #include <array>
 
 #include "debugger/cli/subcommand.h"
@@ -22,11 +21,6 @@ std::span<const Subcommand* const> subcommands() {
       &kConfigSubcommand, &kDoctorSubcommand, &kCompletionSubcommand, &kManPageSubcommand,
   };
   return kAll;
-}
-
-bool asks_for_help(Words words) {
-  return std::any_of(words.begin(), std::find(words.begin(), words.end(), "--"),
-                     [](const std::string& word) { return word == "--help" || word == "-h"; });
 }
 
 }  // namespace inspector

@@ -56,4 +56,9 @@ Arguments parse_arguments(std::span<const Option> options, std::span<const std::
   return arguments;
 }
 
+bool asks_for_help(std::span<const std::string> words) {
+  return std::any_of(words.begin(), std::find(words.begin(), words.end(), kEndOfOptions),
+                     [](const std::string& word) { return word == "--help" || word == "-h"; });
+}
+
 }  // namespace inspector

@@ -24,4 +24,7 @@ struct Arguments {
 // Throws Error for an unknown option, a missing value, or one given twice that does not repeat.
 Arguments parse_arguments(std::span<const Option> options, std::span<const std::string> words);
 
+// Whether --help or -h comes before any "--".
+bool asks_for_help(std::span<const std::string> words);
+
 }  // namespace inspector

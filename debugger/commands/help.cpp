@@ -25,18 +25,23 @@ std::string joined(const std::string& first, const std::string& second) {
 
 }  // namespace
 
-std::string overview_help(const std::string& prefix) {
-  TextWriter text;
-  text.line(fmt::format("Usage: {} COMMAND [OPTIONS]", prefix));
-  text.gap();
+std::string list_options(std::span<const Option> options) {
   Table table;
-  for (const Command& command : all_commands()) {
-    table.add({joined(command.name, command.operands), command.brief});
-  }
+  for (const Option& option : options) table.add({joined(option.name, option.value), option.help});
+  TextWriter text;
   text.table(table, 2);
-  text.gap();
-  text.line(fmt::format("`{} COMMAND --help` has each command's options and an example.", prefix));
   return text.str();
+}
+
+std::string overview_help(const std::string& prefix) {
+  std::vector<Option> commands;
+  for (const Command& command : all_commands()) {
+    commands.push_back({command.name, command.operands, command.brief});
+  }
+  return fmt::format(
+      "Usage: {0} COMMAND [OPTIONS]\n\n{1}\n"
+      "`{0} COMMAND --help` has each command's options and an example.\n",
+      prefix, list_options(commands));
 }
 
 std::string command_help(const Command& command, const std::string& prefix) {
@@ -48,11 +53,7 @@ std::string command_help(const Command& command, const std::string& prefix) {
   write_wrapped(text, prose);
   text.gap();
   text.line("Options:");
-  Table table;
-  for (const Option& option : all_options(command)) {
-    table.add({joined(option.name, option.value), option.help});
-  }
-  text.table(table, 2);
+  text.verbatim(list_options(all_options(command)));
   text.gap();
   text.line("Example:");
   text.line(joined(prefix, command.example), 2);

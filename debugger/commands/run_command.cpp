@@ -20,8 +20,6 @@ const Command& find_command(const std::string& name, const std::string& prefix) 
   throw Error(fmt::format("there is no command '{}'; `{} help` lists them", name, prefix));
 }
 
-bool is_help(const std::string& word) { return word == "--help" || word == "-h"; }
-
 std::vector<std::string> gather_warnings(const Request& request, const Result& result) {
   std::vector<std::string> all;
   if (Session* session = request.session_if_open()) all = session->warnings();
@@ -95,14 +93,12 @@ CommandOutput answer(const FrontEnd& front_end, const Command& command,
 
 CommandOutput dispatch(const FrontEnd& front_end, std::span<const std::string> words) {
   const std::string& prefix = front_end.prefix;
-  if (words.empty() || words[0] == "help" || is_help(words[0])) {
+  if (words.empty() || words[0] == "help" || asks_for_help(words.first(1))) {
     if (words.size() < 2) return {.text = overview_help(prefix)};
     return {.text = command_help(find_command(words[1], prefix), prefix)};
   }
   const Command& command = find_command(words[0], prefix);
-  if (std::any_of(words.begin(), std::find(words.begin(), words.end(), "--"), is_help)) {
-    return {.text = command_help(command, prefix)};
-  }
+  if (asks_for_help(words)) return {.text = command_help(command, prefix)};
   try {
     return answer(front_end, command, words.subspan(1));
   } catch (const UsageError& error) {
@@ -139,10 +135,8 @@ CommandOutput run_command(const FrontEnd& front_end, std::span<const std::string
 std::vector<CommandSummary> describe_commands(const std::string& prefix) {
   std::vector<CommandSummary> summaries;
   for (const Command& command : all_commands()) {
-    summaries.push_back({command.name, command.brief, command_help(command, prefix)});
-    for (const Option& option : all_options(command)) {
-      summaries.back().options.push_back({option.name, option.value, option.help});
-    }
+    summaries.push_back(
+        {command.name, command.brief, command_help(command, prefix), all_options(command)});
   }
   return summaries;
 }

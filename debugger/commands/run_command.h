@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "debugger/commands/arguments.h"
 #include "debugger/support/progress.h"
 
 namespace inspector {
@@ -33,17 +34,11 @@ struct FrontEnd {
 // `words` starts with the command's name. An expression may arrive split over several words.
 CommandOutput run_command(const FrontEnd& front_end, std::span<const std::string> words) noexcept;
 
-struct OptionSummary {
-  std::string name;   // "--max-paths"
-  std::string value;  // "N"; empty for a flag.
-  std::string help;
-};
-
 struct CommandSummary {
   std::string name;
   std::string brief;
   std::string help;  // All that --help prints.
-  std::vector<OptionSummary> options;
+  std::vector<Option> options;
 };
 
 // For a debugger's own help and completion.

@@ -296,7 +296,7 @@ void bind_debuggers(py::module_& module) {
     py::list commands;
     for (const CommandSummary& command : describe_commands(prefix)) {
       py::dict options;
-      for (const OptionSummary& option : command.options) {
+      for (const Option& option : command.options) {
         options[option.name.c_str()] = option.value;
       }
       commands.append(py::make_tuple(command.name, command.brief, command.help, options));
