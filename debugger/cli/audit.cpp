@@ -44,7 +44,7 @@ int audit_program(Words words) {
 
   FileDescriptor library;
   if (std::find(words.begin(), dashes, "--boehm") != dashes || loads_boehm(dashes[1])) {
-    std::string path = path_of(Part::kBoehmExit);
+    std::string path = path_of(kBoehmExit);
     if (path.find_first_of(" :") != std::string::npos) {  // LD_PRELOAD would split it.
       library = FileDescriptor(open(path.c_str(), O_RDONLY | O_CLOEXEC));
       path = fmt::format("/proc/{}/fd/{}", getpid(), library.get());

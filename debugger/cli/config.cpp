@@ -15,11 +15,11 @@ struct Choice {
 };
 
 constexpr std::array<Choice, 5> kChoices{{
-    {"--prefix", Part::kPrefix, "the folder with include/ and lib/, for CMAKE_PREFIX_PATH"},
-    {"--lldb-plugin", Part::kLldbPlugin, "the file for LLDB's `plugin load`"},
-    {"--gdb-script", Part::kGdbScript, "the file for GDB's `source`"},
-    {"--drop-in-dir", Part::kDropInDir, "the folder of libgc.so.1, for LD_LIBRARY_PATH"},
-    {"--python-path", Part::kPythonPath, "the folder of the autogc package, for PYTHONPATH"},
+    {"--prefix", kPrefix, "the folder with include/ and lib/, for CMAKE_PREFIX_PATH"},
+    {"--lldb-plugin", kLldbPlugin, "the file for LLDB's `plugin load`"},
+    {"--gdb-script", kGdbScript, "the file for GDB's `source`"},
+    {"--drop-in-dir", kDropInDir, "the folder of libgc.so.1, for LD_LIBRARY_PATH"},
+    {"--python-path", kPythonPath, "the folder of the autogc package, for PYTHONPATH"},
 }};
 
 Part part_for(const std::string& option) {

@@ -50,7 +50,7 @@ std::string fault_of_commands(const char* debugger, const char* no_init_file, co
 
 std::string check_lldb() {
   const std::string lldb = find_lldb();
-  path_of(Part::kLldbPlugin);
+  path_of(kLldbPlugin);
   const std::string fault = fault_of_commands("lldb", "--no-lldbinit", "-o");
   if (!fault.empty()) {
     throw Error(fmt::format(
@@ -62,7 +62,7 @@ std::string check_lldb() {
 
 std::string check_gdb() {
   const std::string gdb = find_gdb();
-  path_of(Part::kGdbScript);
+  path_of(kGdbScript);
   const std::string python =
       last_line(output_of({gdb, "-nx", "--batch", "-ex",
                            "python import sys; print('Python %d.%d' % sys.version_info[:2])"}));

@@ -1,6 +1,7 @@
 #include "debugger/cli/inspect.h"
 
 #include <fmt/core.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <charconv>
@@ -85,7 +86,7 @@ std::shared_ptr<Session> open_session(const CommandLine& line, Progress& progres
 CommandOutput answer(const CommandLine& line) {
   TerminalProgress progress;
   std::shared_ptr<Session> session;
-  const FrontEnd front_end{"autogc", output_takes_colour(), &progress, [&] {
+  const FrontEnd front_end{"autogc", takes_colour(STDOUT_FILENO), &progress, [&] {
                              if (!session) session = open_session(line, progress);
                              return session;
                            }};

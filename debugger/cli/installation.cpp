@@ -12,32 +12,6 @@
 namespace inspector {
 namespace {
 
-struct PartPlace {
-  const char* path;  // Below the prefix.
-  // Appended to `path`, this names a file that exists only if the part is installed.
-  const char* proof;
-  const char* name;
-};
-
-PartPlace place_of(Part part) {
-  switch (part) {
-    case Part::kPrefix:
-      return {"", "/lib/libauto.so", "the collector"};
-    case Part::kLldbPlugin:
-      return {"/lib/autogc/libautogc_lldb.so", "", "the LLDB plugin"};
-    case Part::kGdbScript:
-      return {"/lib/autogc/gdb/autogc_gdb.py", "", "the GDB script"};
-    case Part::kDropInDir:
-      return {"/lib/autogc/boehm", "/libgc.so.1", "the Boehm GC drop-in"};
-    case Part::kBoehmExit:
-      return {"/lib/autogc/libautogc_boehm_exit.so", "",
-              "the library that audits Boehm GC programs"};
-    case Part::kPythonPath:
-      break;
-  }
-  return {"/lib/autogc/python", "/autogc/__init__.py", "the Python package"};
-}
-
 std::string find_debugger(const char* variable, const std::vector<std::string>& names,
                           const char* title) {
   if (const char* chosen = std::getenv(variable); chosen != nullptr && *chosen != '\0') {
@@ -53,12 +27,11 @@ std::string find_debugger(const char* variable, const std::vector<std::string>& 
 
 }  // namespace
 
-std::string path_of(Part part) {
-  const PartPlace place = place_of(part);
-  std::string path = folder_of(folder_of(read_link("/proc/self/exe"))) + place.path;
-  if (access((path + place.proof).c_str(), R_OK) != 0) {
-    throw Error(fmt::format("{} was not built or installed: {}{} is missing", place.name, path,
-                            place.proof));
+std::string path_of(const Part& part) {
+  std::string path = folder_of(folder_of(read_link("/proc/self/exe"))) + part.path;
+  if (access((path + part.proof).c_str(), R_OK) != 0) {
+    throw Error(
+        fmt::format("{} was not built or installed: {}{} is missing", part.name, path, part.proof));
   }
   return path;
 }

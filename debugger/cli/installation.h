@@ -8,10 +8,24 @@
 
 namespace inspector {
 
-enum class Part { kPrefix, kLldbPlugin, kGdbScript, kDropInDir, kBoehmExit, kPythonPath };
+struct Part {
+  const char* name;
+  const char* path;  // Below the prefix.
+  // Appended to `path`, this names a file that exists only if the part is installed.
+  const char* proof = "";
+};
+
+inline constexpr Part kPrefix{"the collector", "", "/lib/libauto.so"};
+inline constexpr Part kLldbPlugin{"the LLDB plugin", "/lib/autogc/libautogc_lldb.so"};
+inline constexpr Part kGdbScript{"the GDB script", "/lib/autogc/gdb/autogc_gdb.py"};
+inline constexpr Part kDropInDir{"the Boehm GC drop-in", "/lib/autogc/boehm", "/libgc.so.1"};
+inline constexpr Part kBoehmExit{"the library that audits Boehm GC programs",
+                                 "/lib/autogc/libautogc_boehm_exit.so"};
+inline constexpr Part kPythonPath{"the Python package", "/lib/autogc/python",
+                                  "/autogc/__init__.py"};
 
 // An absolute path. Throws Error if that part was not built or installed.
-std::string path_of(Part part);
+std::string path_of(const Part& part);
 
 class NotOnPath : public Error {
  public:

@@ -1,6 +1,7 @@
 // `autogc man-page`: prints autogc(1) in roff, made from the commands' own help.
 #include <fmt/core.h>
 
+#include <map>
 #include <string_view>
 
 #include "debugger/cli/inspect.h"
@@ -11,26 +12,13 @@ namespace inspector {
 namespace {
 
 std::string escape(std::string_view text) {
+  static const std::map<char, std::string> kEscapes = {
+      {'\\', "\\e"}, {'-', "\\-"}, {'\'', "\\(aq"}, {'`', "\\(ga"}};
   std::string escaped;
   bool at_line_start = true;
   for (const char letter : text) {
     if (at_line_start && letter == '.') escaped += "\\&";
-    switch (letter) {
-      case '\\':
-        escaped += "\\e";
-        break;
-      case '-':
-        escaped += "\\-";
-        break;
-      case '\'':
-        escaped += "\\(aq";
-        break;
-      case '`':
-        escaped += "\\(ga";
-        break;
-      default:
-        escaped += letter;
-    }
+    escaped += kEscapes.contains(letter) ? kEscapes.at(letter) : std::string(1, letter);
     at_line_start = letter == '\n';
   }
   return escaped;

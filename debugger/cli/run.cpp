@@ -50,7 +50,7 @@ int run_on_drop_in(Words words) {
   }
   if (words.empty()) throw Error("run needs a program: autogc run -- PROGRAM [ARGS...]");
 
-  const std::string folder = path_of(Part::kDropInDir);
+  const std::string folder = path_of(kDropInDir);
   const std::string library = fmt::format("{}/{}", folder, kLibrary);
   if (folder.find_first_of(":;") != std::string::npos) {
     throw Error("the loader cannot search " + folder + ", whose name has a colon or a semicolon");

@@ -53,8 +53,6 @@ void print_error(std::string_view message) {
   write_all(STDERR_FILENO, "autogc: error: " + printable(message) + "\n");
 }
 
-bool output_takes_colour() { return takes_colour(STDOUT_FILENO); }
-
 TerminalProgress::TerminalProgress() : ProgressLine(STDERR_FILENO) {
   g_interrupted = false;
   sigaction(SIGINT, nullptr, &earlier_interrupt_);

@@ -1,4 +1,4 @@
-// `autogc gdb`: starts GDB with the commands loaded.
+// `autogc lldb` and `autogc gdb`: start a debugger with the gc commands loaded.
 #include "debugger/cli/installation.h"
 #include "debugger/cli/programs.h"
 #include "debugger/cli/subcommand.h"
@@ -6,6 +6,22 @@
 
 namespace inspector {
 namespace {
+
+std::string quote_for_lldb(const std::string& word) {
+  std::string quoted = "\"";
+  for (const char letter : word) {
+    if (letter == '"' || letter == '\\' || letter == '`') quoted += '\\';
+    quoted += letter;
+  }
+  return quoted + '"';
+}
+
+int run_lldb(Words words) {
+  std::vector<std::string> line{find_lldb(), "-O",
+                                "plugin load " + quote_for_lldb(path_of(kLldbPlugin))};
+  line.insert(line.end(), words.begin(), words.end());
+  exec_program(line);
+}
 
 int run_gdb(Words words) {
   const std::string gdb = find_gdb();
@@ -16,12 +32,18 @@ int run_gdb(Words words) {
                 " or save a core with `gcore` and use `autogc COMMAND --core FILE`");
   }
   // "source" takes the rest of its line as the file's name, spaces and all.
-  std::vector<std::string> line{gdb, "-iex", "source " + path_of(Part::kGdbScript)};
+  std::vector<std::string> line{gdb, "-iex", "source " + path_of(kGdbScript)};
   line.insert(line.end(), words.begin(), words.end());
   exec_program(line);
 }
 
 }  // namespace
+
+extern const Subcommand kLldbSubcommand{.name = "lldb",
+                                        .arguments = "[ARGS...]",
+                                        .brief = "start LLDB with the gc commands loaded",
+                                        .run = run_lldb,
+                                        .hands_on_all_words = true};
 
 extern const Subcommand kGdbSubcommand{.name = "gdb",
                                        .arguments = "[ARGS...]",
