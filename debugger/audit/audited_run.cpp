@@ -3,7 +3,6 @@
 
 #include <fmt/core.h>
 #include <poll.h>
-#include <spawn.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
 #include <sys/un.h>
@@ -19,6 +18,7 @@
 
 #include "debugger/target/file.h"
 #include "debugger/target/local_process.h"
+#include "debugger/target/programs.h"
 #include "libauto/format/audit_protocol.h"
 
 namespace inspector::audit {
@@ -85,31 +85,15 @@ void kill_with_descendants(pid_t program) {
 class Child {
  public:
   Child(const RunOptions& options, const std::string& socket_path) : name_(options.command.at(0)) {
-    const std::string socket_key = std::string(libauto::format::kAuditSocketVariable) + '=';
-    const std::string socket_entry = socket_key + socket_path;
-    std::vector<const char*> environment = {socket_entry.c_str()};
-    if (std::getenv("AUTO_ALLOC_LOG") == nullptr) environment.push_back("AUTO_ALLOC_LOG=1");
+    std::vector<std::string> settings = {
+        fmt::format("{}={}", libauto::format::kAuditSocketVariable, socket_path)};
+    if (std::getenv("AUTO_ALLOC_LOG") == nullptr) settings.emplace_back("AUTO_ALLOC_LOG=1");
     if (options.needs_call_stacks && std::getenv("AUTO_ALLOC_LOG_DEPTH") == nullptr) {
-      environment.push_back("AUTO_ALLOC_LOG_DEPTH=8");
+      settings.emplace_back("AUTO_ALLOC_LOG_DEPTH=8");
     }
-    for (char** entry = environ; *entry != nullptr; ++entry) {
-      if (!std::string_view(*entry).starts_with(socket_key)) environment.push_back(*entry);
-    }
-    environment.push_back(nullptr);
-    std::vector<const char*> arguments;
-    for (const std::string& word : options.command) arguments.push_back(word.c_str());
-    arguments.push_back(nullptr);
-
-    posix_spawn_file_actions_t actions;
-    posix_spawn_file_actions_init(&actions);
-    if (options.output_to_stderr) {
-      posix_spawn_file_actions_adddup2(&actions, STDERR_FILENO, STDOUT_FILENO);
-    }
-    const int error =
-        posix_spawnp(&id_, name_.c_str(), &actions, nullptr, const_cast<char**>(arguments.data()),
-                     const_cast<char**>(environment.data()));
-    posix_spawn_file_actions_destroy(&actions);
-    if (error != 0) fail("run " + name_, error);
+    std::vector<Redirection> redirections;
+    if (options.output_to_stderr) redirections.push_back({STDOUT_FILENO, STDERR_FILENO});
+    id_ = start_program(options.command, settings, redirections);
     end_signal_ = FileDescriptor(static_cast<int>(syscall(SYS_pidfd_open, id_, 0)));
   }
   ~Child() {

@@ -9,7 +9,8 @@ std::atomic<int> g_signal = 0;
 
 }  // namespace
 
-TerminationWatch::TerminationWatch(Progress& shown) : shown_(shown) {
+TerminationWatch::TerminationWatch(Progress& shown) {
+  destination = &shown;
   g_signal = 0;
   struct sigaction action {};
   action.sa_handler = [](int signal) { g_signal = signal; };

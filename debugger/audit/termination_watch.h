@@ -6,12 +6,12 @@
 #include <csignal>
 #include <string_view>
 
-#include "debugger/support/progress.h"
+#include "debugger/support/forwarded_progress.h"
 
 namespace inspector::audit {
 
 // There may be one at a time. A step throws Interrupted once either signal has come.
-class TerminationWatch final : public Progress {
+class TerminationWatch final : public ForwardedProgress {
  public:
   explicit TerminationWatch(Progress& shown);
   TerminationWatch(const TerminationWatch&) = delete;
@@ -22,13 +22,9 @@ class TerminationWatch final : public Progress {
 
  private:
   bool interrupted() override { return !signal_name().empty(); }
-  void show(std::string_view phase, double fraction_done) override {
-    shown_.step(phase, fraction_done);
-  }
 
   static constexpr std::array kSignals = {SIGTERM, SIGHUP};
 
-  Progress& shown_;
   std::array<struct sigaction, kSignals.size()> earlier_{};
 };
 

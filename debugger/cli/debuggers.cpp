@@ -1,8 +1,8 @@
 // `autogc lldb` and `autogc gdb`: start a debugger with the gc commands loaded.
 #include "debugger/cli/installation.h"
-#include "debugger/cli/programs.h"
 #include "debugger/cli/subcommand.h"
 #include "debugger/support/error.h"
+#include "debugger/target/programs.h"
 
 namespace inspector {
 namespace {

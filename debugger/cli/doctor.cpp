@@ -9,12 +9,12 @@
 #include <cstdlib>
 
 #include "debugger/cli/installation.h"
-#include "debugger/cli/programs.h"
 #include "debugger/cli/subcommand.h"
 #include "debugger/cli/terminal.h"
 #include "debugger/support/format.h"
 #include "debugger/target/attached_process.h"
 #include "debugger/target/file.h"
+#include "debugger/target/programs.h"
 
 namespace inspector {
 namespace {

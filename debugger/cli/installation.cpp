@@ -6,8 +6,8 @@
 #include <cstdlib>
 #include <vector>
 
-#include "debugger/cli/programs.h"
 #include "debugger/target/file.h"
+#include "debugger/target/programs.h"
 
 namespace inspector {
 namespace {

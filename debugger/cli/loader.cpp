@@ -6,10 +6,10 @@
 #include <cstdlib>
 #include <filesystem>
 
-#include "debugger/cli/programs.h"
 #include "debugger/support/error.h"
 #include "debugger/target/elf_image.h"
 #include "debugger/target/file.h"
+#include "debugger/target/programs.h"
 #include "debugger/target/x86_64/processor.h"
 
 namespace inspector {

@@ -9,9 +9,9 @@
 
 #include "debugger/cli/installation.h"
 #include "debugger/cli/loader.h"
-#include "debugger/cli/programs.h"
 #include "debugger/cli/subcommand.h"
 #include "debugger/target/file.h"
+#include "debugger/target/programs.h"
 
 namespace inspector {
 namespace {

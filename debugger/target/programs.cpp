@@ -1,4 +1,4 @@
-#include "debugger/cli/programs.h"
+#include "debugger/target/programs.h"
 
 #include <fcntl.h>
 #include <fmt/core.h>
@@ -8,6 +8,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <cerrno>
 #include <csignal>
@@ -27,11 +28,10 @@ bool is_program(const std::string& path) {
          access(path.c_str(), X_OK) == 0;
 }
 
-// As exec wants them: `words`, then those of `more`, then a null.
-std::vector<char*> as_pointers(std::span<const std::string> words, char** more = nullptr) {
+// As exec wants them, with a null at the end.
+std::vector<char*> as_pointers(std::span<const std::string> words) {
   std::vector<char*> pointers;
   for (const std::string& word : words) pointers.push_back(const_cast<char*>(word.c_str()));
-  for (; more != nullptr && *more != nullptr; ++more) pointers.push_back(*more);
   pointers.push_back(nullptr);
   return pointers;
 }
@@ -63,23 +63,41 @@ void exec_program(std::span<const std::string> words) {
   cannot_run(words[0], errno);
 }
 
+pid_t start_program(std::span<const std::string> words, std::span<const std::string> settings,
+                    const std::vector<Redirection>& redirections) {
+  std::vector<std::string> environment(settings.begin(), settings.end());
+  for (char** entry = environ; *entry != nullptr; ++entry) {
+    const std::string name = std::string(*entry, std::strcspn(*entry, "=")) + '=';
+    const auto overrides = [&](const std::string& setting) { return setting.starts_with(name); };
+    if (std::ranges::none_of(settings, overrides)) environment.emplace_back(*entry);
+  }
+  posix_spawn_file_actions_t actions;
+  posix_spawn_file_actions_init(&actions);
+  for (const auto& [stream, descriptor] : redirections) {
+    posix_spawn_file_actions_adddup2(&actions, descriptor, stream);
+  }
+  pid_t child = 0;
+  const int error = posix_spawnp(&child, words[0].c_str(), &actions, nullptr,
+                                 as_pointers(words).data(), as_pointers(environment).data());
+  posix_spawn_file_actions_destroy(&actions);
+  if (error != 0) cannot_run(words[0], error);
+  return child;
+}
+
 std::string output_of(const std::vector<std::string>& words,
                       const std::vector<std::string>& settings) {
   constexpr int kSilenceLimitMs = 60'000;
   std::array<int, 2> ends{};
   if (pipe2(ends.data(), O_CLOEXEC) != 0) cannot_run(words[0], errno);
   const FileDescriptor output(ends[0]);
-  posix_spawn_file_actions_t actions;
-  posix_spawn_file_actions_init(&actions);
-  posix_spawn_file_actions_adddup2(&actions, ends[1], STDOUT_FILENO);
-  posix_spawn_file_actions_adddup2(&actions, ends[1], STDERR_FILENO);
-  posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
-  pid_t child = 0;
-  const int error = posix_spawnp(&child, words[0].c_str(), &actions, nullptr,
-                                 as_pointers(words).data(), as_pointers(settings, environ).data());
-  posix_spawn_file_actions_destroy(&actions);
-  close(ends[1]);
-  if (error != 0) cannot_run(words[0], error);
+  // Our copy of the end that the child writes to must be closed before we can see its output end.
+  FileDescriptor writing_end(ends[1]);
+  const FileDescriptor no_input(open("/dev/null", O_RDONLY | O_CLOEXEC));
+  if (!no_input) cannot_run(words[0], errno);
+  const pid_t child = start_program(
+      words, settings,
+      {{STDOUT_FILENO, ends[1]}, {STDERR_FILENO, ends[1]}, {STDIN_FILENO, no_input.get()}});
+  writing_end = FileDescriptor();
 
   std::string text;
   std::array<char, 4096> buffer;
