@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "debugger/support/address_ranges.h"
 #include "debugger/support/word_lists.h"
 #include "debugger/target/elf_image.h"
 #include "debugger/target/file.h"
@@ -23,8 +24,7 @@ class IndirectTarget final : public Target {
         origin_(std::move(origin)),
         regions_(debuggee_->regions()),
         modules_(debuggee_->modules()) {
-    std::sort(regions_.begin(), regions_.end(),
-              [](const Region& a, const Region& b) { return a.range.begin < b.range.begin; });
+    sort_by_address(regions_);
     std::vector<std::string> unusable;
     for (Module& module : modules_) {
       check_file(module);

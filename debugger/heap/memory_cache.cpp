@@ -7,15 +7,6 @@
 #include "debugger/support/address_ranges.h"
 
 namespace inspector {
-namespace {
-
-std::vector<Region>::const_iterator first_region_ending_after(const Target& target,
-                                                              Address address) {
-  return std::partition_point(target.regions().begin(), target.regions().end(),
-                              [&](const Region& region) { return region.range.end <= address; });
-}
-
-}  // namespace
 
 void MemoryCache::fill(Chunk& chunk, AddressRange range) {
   chunk.range = {};
@@ -77,7 +68,7 @@ bool MemoryCache::read(Address address, std::span<std::byte> into) {
 }
 
 Address MemoryCache::after_gap(Address unreadable) const {
-  const auto region = first_region_ending_after(target_, unreadable);
+  const auto region = first_ending_after(target_.regions(), unreadable);
   if (region == target_.regions().end()) return ~Address{0};
   Address next = region->range.contains(unreadable) ? region->range.end : region->range.begin;
   // If the end of the mapping can be read, the failure was only a hole, such as the guard page
@@ -91,8 +82,7 @@ Address MemoryCache::after_gap(Address unreadable) const {
 }
 
 const Region* region_containing(const Target& target, Address address) {
-  const auto region = first_region_ending_after(target, address);
-  return region != target.regions().end() && region->range.contains(address) ? &*region : nullptr;
+  return covering(target.regions(), address);
 }
 
 bool is_present(const Target& target, AddressRange range) {

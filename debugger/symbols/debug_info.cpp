@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "debugger/support/address_ranges.h"
 #include "debugger/symbols/dwarf_units.h"
 
 namespace inspector {
@@ -112,8 +113,7 @@ DebugInfo::Unit DebugInfo::read_unit(Die root) {
     }
     unit.entries.push_back(entry);
   }
-  std::sort(unit.functions.begin(), unit.functions.end(),
-            [](const CodeRange& a, const CodeRange& b) { return a.range.begin < b.range.begin; });
+  sort_by_address(unit.functions);
   return unit;
 }
 
@@ -129,8 +129,7 @@ std::optional<Die> DebugInfo::unit_at(Address pc) {
   if (!unit_ranges_) {
     std::vector<CodeRange> ranges;
     for (const Die& unit : dwarf_units_->own()) add_ranges(unit, unit, ranges);
-    std::sort(ranges.begin(), ranges.end(),
-              [](const CodeRange& a, const CodeRange& b) { return a.range.begin < b.range.begin; });
+    sort_by_address(ranges);
     unit_ranges_ = std::move(ranges);
   }
   return covering(*unit_ranges_, pc - bias_);

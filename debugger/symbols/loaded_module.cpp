@@ -6,6 +6,7 @@
 #include <cstring>
 #include <utility>
 
+#include "debugger/support/address_ranges.h"
 #include "debugger/symbols/dwarf_units.h"
 #include "debugger/symbols/source_names.h"
 #include "debugger/target/elf_image.h"
@@ -67,12 +68,7 @@ void LoadedModule::lay_out() {
   const Elf64_Phdr* relro = segment(PT_GNU_RELRO);
   const Address fixed = relro != nullptr ? bias_ + relro->p_vaddr : 0;
   const Address fixed_end = relro != nullptr ? fixed + relro->p_memsz : 0;
-  for (const AddressRange range : layout_.writable) {
-    for (const AddressRange part : {AddressRange{range.begin, std::min(range.end, fixed)},
-                                    AddressRange{std::max(range.begin, fixed_end), range.end}}) {
-      if (!part.empty()) layout_.data.push_back(part);
-    }
-  }
+  layout_.data = subtract_ranges(layout_.writable, {{fixed, fixed_end}});
 }
 
 const Elf64_Phdr* LoadedModule::segment(std::uint32_t type) const {

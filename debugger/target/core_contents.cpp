@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <climits>
 
-#include "debugger/target/range_lists.h"
+#include "debugger/support/address_ranges.h"
 #include "debugger/target/x86_64/processor.h"
 
 namespace inspector {

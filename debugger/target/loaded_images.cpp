@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <string_view>
 
-#include "debugger/target/range_lists.h"
+#include "debugger/support/address_ranges.h"
 
 namespace inspector {
 namespace {
