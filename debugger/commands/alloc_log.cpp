@@ -8,7 +8,6 @@
 #include "debugger/commands/common/options.h"
 #include "debugger/commands/common/require_libauto.h"
 #include "debugger/heap/libauto/allocation_log.h"
-#include "debugger/heap/libauto/format_versions.h"
 #include "debugger/heap/libauto/published.h"
 #include "debugger/naming/sites.h"
 

@@ -1,7 +1,6 @@
 #include "debugger/heap/open_heap.h"
 
 #include "debugger/heap/boehm/boehm_heap.h"
-#include "debugger/heap/libauto/format_versions.h"
 #include "debugger/heap/libauto/published.h"
 #include "debugger/support/error.h"
 

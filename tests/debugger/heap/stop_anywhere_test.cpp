@@ -15,7 +15,6 @@
 #include "debugger/analysis/symbol_cache.h"
 #include "debugger/analysis/verify.h"
 #include "debugger/analysis/view.h"
-#include "debugger/heap/libauto/format_versions.h"
 #include "debugger/heap/libauto/published.h"
 #include "debugger/render/explained_path.h"
 #include "debugger/render/faults.h"
