@@ -37,8 +37,7 @@ std::optional<std::string> loader_of(const std::string& program) {
         value_at<Elf64_Phdr>(file.bytes(), header->e_phoff + i * sizeof(Elf64_Phdr));
     if (!segment || segment->p_type != PT_INTERP) continue;
     const auto bytes = clamp_bytes(file.bytes(), segment->p_offset, segment->p_filesz);
-    const std::string text(reinterpret_cast<const char*>(bytes.data()), bytes.size());
-    return text.substr(0, text.find('\0'));
+    return std::string(as_text(bytes).substr(0, as_text(bytes).find('\0')));
   }
   throw Error(program + " is statically linked, so its collector cannot be replaced");
 }

@@ -20,6 +20,7 @@
 #include <thread>
 
 #include "debugger/support/write_all.h"
+#include "debugger/target/elf_image.h"
 #include "debugger/target/local_process.h"
 #include "debugger/target/x86_64/signal_context.h"
 #include "libauto/api/inspection.h"
@@ -154,10 +155,6 @@ void watch_for_held_locks() {
   pthread_sigmask(SIG_UNBLOCK, &action.sa_mask, nullptr);
   const itimerval every_two_milliseconds{{0, 2000}, {0, 2000}};
   setitimer(ITIMER_REAL, &every_two_milliseconds, nullptr);
-}
-
-std::string_view as_text(std::span<const std::byte> bytes) {
-  return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
 }
 
 // Writes the description, or with kFailed the reason.

@@ -160,7 +160,7 @@ class CoreParser {
     check_limit(header->count, kMaxCoreMappings, "mapped files");
     const auto name_bytes =
         clamp_bytes(contents, sizeof(Header) + header->count * sizeof(Entry), contents.size());
-    std::string_view names(reinterpret_cast<const char*>(name_bytes.data()), name_bytes.size());
+    std::string_view names = as_text(name_bytes);
     for (std::uint64_t i = 0; i < header->count; ++i) {
       const auto entry = value_at<Entry>(contents, sizeof(Header) + i * sizeof(Entry));
       const std::size_t length = names.find('\0');

@@ -30,6 +30,10 @@ std::optional<T> value_at(std::span<const std::byte> bytes, std::uint64_t offset
   return value;
 }
 
+inline std::string_view as_text(std::span<const std::byte> bytes) {
+  return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
+}
+
 bool starts_with(std::span<const std::byte> bytes, std::string_view magic);
 
 struct ElfNote {

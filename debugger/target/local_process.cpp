@@ -1,9 +1,9 @@
 #include "debugger/target/local_process.h"
 
+#include <dirent.h>
 #include <fcntl.h>
 #include <fmt/core.h>
 #include <sys/stat.h>
-#include <sys/syscall.h>
 #include <sys/uio.h>
 #include <unistd.h>
 
@@ -34,19 +34,15 @@ T to_number(std::string_view text, int base = 10) {
 
 // Not opendir(), which calls malloc: the calls made from inside a process may not.
 std::vector<pid_t> list_thread_ids(pid_t pid) {
-  constexpr std::size_t kLengthOffset = 16;
-  constexpr std::size_t kNameOffset = 19;
   std::vector<pid_t> ids;
   const FileDescriptor folder(
       open(fmt::format("/proc/{}/task", pid).c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
-  std::array<char, 4096> entries;
-  while (folder) {
-    const long size = syscall(SYS_getdents64, folder.get(), entries.data(), entries.size());
-    if (size <= 0) break;
-    std::uint16_t length = 0;
-    for (long offset = 0; offset < size; offset += length) {
-      std::memcpy(&length, &entries[offset + kLengthOffset], sizeof length);
-      if (const auto id = to_number<pid_t>(&entries[offset + kNameOffset])) ids.push_back(id);
+  alignas(dirent64) std::array<char, 4096> entries;
+  for (ssize_t size = 0; (size = getdents64(folder.get(), entries.data(), entries.size())) > 0;) {
+    for (ssize_t offset = 0; offset < size;) {
+      const auto* entry = reinterpret_cast<const dirent64*>(&entries[offset]);
+      if (const auto id = to_number<pid_t>(entry->d_name)) ids.push_back(id);
+      offset += entry->d_reclen;
     }
   }
   return ids;

@@ -20,7 +20,7 @@ class MetadataChecker {
 
   std::vector<std::string> run(Progress& progress) {
     // The pages and blocks of a span that could not be read would all look wrong.
-    const bool knows_all_spans = collector_.damage().empty() && collector_.gaps().empty();
+    const bool knows_all_spans = collector_.was_read_whole();
     const std::uint64_t used_pages = collector_.arena().used_pages;
     std::uint64_t page = 0;
     const auto check_free_pages_before = [&](std::uint64_t end) {

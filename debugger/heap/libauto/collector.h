@@ -91,6 +91,7 @@ class Collector {
   // look unreachable.
   const Findings& damage() const { return damage_; }
   const Findings& gaps() const { return gaps_; }
+  bool was_read_whole() const { return damage_.empty() && gaps_.empty(); }
   void note_damage(std::string line) { damage_.add(std::move(line)); }
   void note_gap(std::string line) { gaps_.add(std::move(line)); }
   // Notes a failed read: as a gap if the address is mapped, and otherwise as damage to the record

@@ -362,9 +362,8 @@ std::optional<std::string> LibautoHeap::describe_non_block(Address address) cons
   }
   const format::ArenaRecord& arena = collector_.arena();
   if (address - arena.base < arena.used_pages * format::kPageBytes) {
-    const bool is_sure = collector_.damage().empty() && collector_.gaps().empty();
-    return is_sure ? "in a free page of the heap"
-                   : "in a page of the heap that is in no known span";
+    return collector_.was_read_whole() ? "in a free page of the heap"
+                                       : "in a page of the heap that is in no known span";
   }
   if (address - arena.base < arena.reserved_pages * format::kPageBytes) {
     return "in the part of the heap that has not been used yet";

@@ -34,7 +34,6 @@ class SuspectFinder {
         progress_(progress),
         visit_(visit),
         memory_(collector_.target()),
-        knows_all_blocks_(collector_.damage().empty() && collector_.gaps().empty()),
         all_may_be_escaping_(all_may_be_escaping(collector_)) {}
 
   SuspectSearch run() {
@@ -95,7 +94,7 @@ class SuspectFinder {
   void check_for_freed(Suspect suspect) {
     const Address value = suspect.place.value;
     const BlockId id = suspect.place.block;
-    if (!knows_all_blocks_ || (id != kNoBlock && !blocks_.is_condemned(id))) return;
+    if (!collector_.was_read_whole() || (id != kNoBlock && !blocks_.is_condemned(id))) return;
     const BlockId before = blocks_.find(value - 1);
     if (before != kNoBlock && !blocks_.is_condemned(before) && suspect.excuse.empty() &&
         !suspect.place.exact) {
@@ -259,7 +258,6 @@ class SuspectFinder {
   Progress& progress_;
   const std::function<void(const Suspect&)>& visit_;
   MemoryCache memory_;
-  bool knows_all_blocks_;
   bool all_may_be_escaping_;
   std::unordered_set<Address> known_slots_;
   SuspectSearch result_;

@@ -8,6 +8,7 @@
 
 #include <algorithm>
 #include <array>
+#include <csignal>
 #include <cstring>
 #include <string>
 
@@ -86,9 +87,8 @@ class XsaveImage {
 // ptrace and cores keep XCR0 in the bytes set aside for software; a signal frame puts a magic
 // number and a size there first.
 std::uint64_t enabled_components(std::span<const std::byte> image) {
-  constexpr std::uint32_t kSignalFrameMagic = 0x46505853;
   const std::uint64_t first = word_at(image, kSoftwareBytesOffset);
-  if (static_cast<std::uint32_t>(first) != kSignalFrameMagic) return first;
+  if (static_cast<std::uint32_t>(first) != FP_XSTATE_MAGIC1) return first;
   return word_at(image, kSoftwareBytesOffset + kWordBytes);
 }
 

@@ -1,6 +1,7 @@
 #include "debugger/target/x86_64/signal_context.h"
 
 #include <algorithm>
+#include <csignal>
 #include <cstddef>
 
 #include "debugger/target/x86_64/registers.h"
@@ -12,18 +13,11 @@ static_assert(offsetof(SignalContext, vector_state) == offsetof(ucontext_t, uc_m
 
 // An FXSAVE image, whose last bytes say whether an XSAVE image goes on after it.
 std::vector<std::byte> read_vector_state(const Target& target, Address address) {
-  struct Extension {
-    std::uint32_t magic;
-    std::uint32_t frame_bytes;
-    std::uint64_t components;
-    std::uint32_t image_bytes;
-  };
-  constexpr std::uint32_t kExtendedMagic = 0x46505853;
   constexpr std::uint32_t kLegacyBytes = 512, kExtensionOffset = 464, kMostBytes = 64 << 10;
-  const auto extension = target.read_value<Extension>(address + kExtensionOffset);
-  const bool extended = extension && extension->magic == kExtendedMagic;
+  const auto extension = target.read_value<_fpx_sw_bytes>(address + kExtensionOffset);
+  const bool extended = extension && extension->magic1 == FP_XSTATE_MAGIC1;
   std::vector<std::byte> image(
-      extended ? std::clamp(extension->image_bytes, kLegacyBytes, kMostBytes) : kLegacyBytes);
+      extended ? std::clamp(extension->xstate_size, kLegacyBytes, kMostBytes) : kLegacyBytes);
   if (target.read(address, image) != image.size()) image.clear();
   return image;
 }
