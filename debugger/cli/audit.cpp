@@ -28,11 +28,11 @@ bool loads_boehm(const std::string& name) {
 }
 
 bool runs_a_program(Words words) {
-  return !asks_for_help(words) && std::find(words.begin(), words.end(), "--") != words.end();
+  return !asks_for_help(words) && std::ranges::find(words, "--") != words.end();
 }
 
 int audit_program(Words words) {
-  const auto dashes = std::find(words.begin(), words.end(), "--");
+  const auto dashes = std::ranges::find(words, "--");
   if (dashes + 1 == words.end()) throw Error("a program must follow --");
   for (const Option& source : source_options()) {
     if (std::any_of(words.begin(), dashes, [&](const std::string& word) {

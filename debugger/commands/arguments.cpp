@@ -57,7 +57,7 @@ Arguments parse_arguments(std::span<const Option> options, std::span<const std::
 }
 
 bool asks_for_help(std::span<const std::string> words) {
-  return std::any_of(words.begin(), std::find(words.begin(), words.end(), kEndOfOptions),
+  return std::any_of(words.begin(), std::ranges::find(words, kEndOfOptions),
                      [](const std::string& word) { return word == "--help" || word == "-h"; });
 }
 

@@ -59,9 +59,7 @@ std::unique_ptr<Result> run(Request& request) {
   for (std::uint32_t index = 0; index < heap.zones().size(); ++index) {
     if (wanted && index != *wanted) continue;
     auto entries = heap.collector().zones()[index].associations;
-    std::sort(entries.begin(), entries.end(), [](const auto& a, const auto& b) {
-      return std::pair(a.owner, a.key) < std::pair(b.owner, b.key);
-    });
+    std::ranges::sort(entries, {}, [](const auto& one) { return std::pair(one.owner, one.key); });
     for (const auto& entry : entries) {
       if (entry.in_module != 0 && !session.symbols().module_at(entry.owner)) continue;
       if (result->count++ >= limit) continue;

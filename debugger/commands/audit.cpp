@@ -101,7 +101,7 @@ class SnapshotFolder {
     constexpr std::size_t kLongestName = 200;
     std::string name = checkpoint.empty() ? "_" : checkpoint.substr(0, kLongestName);
     const auto is_unsafe = [](unsigned char c) { return std::isalnum(c) == 0 && c != '-'; };
-    std::replace_if(name.begin(), name.end(), is_unsafe, '_');
+    std::ranges::replace_if(name, is_unsafe, '_');
     if (const int visit = ++visits_[name]; visit > 1) name += fmt::format(".{}", visit);
     const std::string file = fmt::format("{}/{}.snapshot", path_, name);
     write_snapshot(file, session.heap(), session.names(), {source, checkpoint, session.warnings()},

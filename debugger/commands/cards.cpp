@@ -236,7 +236,7 @@ std::unique_ptr<Result> run(Request& request) {
   auto result =
       request.operands().empty() ? show_all(request, heap, map) : show_one(request, heap, map);
   const std::vector<auto_heap::ZoneTables>& zones = heap.collector().zones();
-  if (std::all_of(zones.begin(), zones.end(), [](const auto& zone) { return zone.is_plain(); })) {
+  if (std::ranges::all_of(zones, [](const auto& zone) { return zone.is_plain(); })) {
     result->warnings.emplace_back("only barriered zones use cards, and this program has none");
   }
   for (const auto_heap::ZoneTables& zone : zones) {

@@ -78,8 +78,8 @@ struct LocksResult : Result {
 
   void write_text(TextWriter& text) const override {
     for (const Deadlock& cycle : deadlocks) write_deadlock(text, cycle);
-    const auto held = std::count_if(monitors.begin(), monitors.end(),
-                                    [](const Monitor& monitor) { return monitor.owner; });
+    const auto held = std::ranges::count_if(
+        monitors, [](const Monitor& monitor) { return monitor.owner.has_value(); });
     text.line(Text(counted(monitors.size(), "monitor"), Style::kBold) +
               fmt::format(", {} held", held));
     Table table{{{"name"},
@@ -150,8 +150,7 @@ std::vector<Monitor> read_monitors(const auto_heap::LibautoHeap& heap) {
                       monitor.record.belongs_to_program, monitor.record.waited_nanoseconds,
                       monitor.record.acquisitions);
   };
-  std::stable_sort(monitors.begin(), monitors.end(),
-                   [&](const Monitor& a, const Monitor& b) { return interest(a) > interest(b); });
+  std::ranges::stable_sort(monitors, std::greater(), interest);
   return monitors;
 }
 
@@ -170,9 +169,8 @@ std::vector<Deadlock> find_deadlocks(const std::vector<Monitor>& monitors) {
       chain.push_back(step.mapped());
       next = chain.back().monitor->owner->os_id;
     }
-    const auto start = std::find_if(chain.begin(), chain.end(), [&](const DeadlockStep& step) {
-      return step.thread.os_id == next;
-    });
+    const auto start = std::ranges::find_if(
+        chain, [&](const DeadlockStep& step) { return step.thread.os_id == next; });
     if (start != chain.end()) cycles.emplace_back(start, chain.end());
   }
   return cycles;

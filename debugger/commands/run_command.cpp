@@ -25,7 +25,7 @@ std::vector<std::string> gather_warnings(const Request& request, const Result& r
   if (Session* session = request.session_if_open()) all = session->warnings();
   for (const std::vector<std::string>& more : {request.warnings(), result.warnings}) {
     for (const std::string& warning : more) {
-      if (std::find(all.begin(), all.end(), warning) == all.end()) all.push_back(warning);
+      if (std::ranges::find(all, warning) == all.end()) all.push_back(warning);
     }
   }
   return all;
@@ -108,7 +108,7 @@ CommandOutput dispatch(const FrontEnd& front_end, std::span<const std::string> w
 
 CommandOutput failure(std::string message) {
   while (message.ends_with('\n')) message.pop_back();
-  std::replace(message.begin(), message.end(), '\n', ' ');
+  std::ranges::replace(message, '\n', ' ');
   return {.status = Status::kCouldNotAnswer, .error = printable(message)};
 }
 

@@ -20,7 +20,7 @@ struct ZoneStats {
 
 std::string spaced(std::string_view key) {
   std::string words(key);
-  std::replace(words.begin(), words.end(), '_', ' ');
+  std::ranges::replace(words, '_', ' ');
   return words;
 }
 

@@ -94,8 +94,7 @@ class DebuggedTarget final : public ForwardingTarget {
       const auto found = numbered.find(thread.os_id);
       if (found != numbered.end()) thread.number = found->second->number;
     }
-    std::stable_sort(adopted.begin(), adopted.end(),
-                     [](const Thread& a, const Thread& b) { return a.number < b.number; });
+    std::ranges::stable_sort(adopted, {}, &Thread::number);
     threads_ = std::move(adopted);
     unreadable_registers_ = memory_->unreadable_registers();
   }

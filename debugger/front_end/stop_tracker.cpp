@@ -11,10 +11,9 @@ namespace inspector {
 namespace {
 
 bool same_registers(const std::vector<Thread>& before, const std::vector<Thread>& now) {
-  return std::equal(before.begin(), before.end(), now.begin(), now.end(),
-                    [](const Thread& a, const Thread& b) {
-                      return a.os_id == b.os_id && have_same_values(a.registers, b.registers);
-                    });
+  return std::ranges::equal(before, now, [](const Thread& a, const Thread& b) {
+    return a.os_id == b.os_id && have_same_values(a.registers, b.registers);
+  });
 }
 
 bool same_hints(const DebugFileHints& before, const DebugFileHints& now) {
@@ -22,8 +21,7 @@ bool same_hints(const DebugFileHints& before, const DebugFileHints& now) {
     return a.module_path == b.module_path && a.path == b.path;
   };
   return before.folders == now.folders && before.may_download == now.may_download &&
-         std::equal(before.symbol_files.begin(), before.symbol_files.end(),
-                    now.symbol_files.begin(), now.symbol_files.end(), same_file);
+         std::ranges::equal(before.symbol_files, now.symbol_files, same_file);
 }
 
 }  // namespace

@@ -57,7 +57,7 @@ bool take_registers_from_kernel(Thread& thread) {
 
 bool take_true_registers(std::vector<Thread>& threads) {
   // GDB runs its commands on the thread that traces the program, so there we can ask the kernel.
-  if (std::all_of(threads.begin(), threads.end(), take_registers_from_kernel)) return true;
+  if (std::ranges::all_of(threads, take_registers_from_kernel)) return true;
   const pid_t tracer = tracer_from_here(static_cast<pid_t>(threads.front().os_id));
   if (tracer == 0 || !read_status_field(tracer, "Name").starts_with("lldb-server")) return false;
   bool has_all = true;

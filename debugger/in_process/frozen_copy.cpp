@@ -98,8 +98,8 @@ class CloneTarget : public LocalProcess {
       const auto record = read_value<libauto::format::ThreadRecord>(next);
       if (!record) return;
       next = record->next;
-      const auto is_it = [&](const Thread& thread) { return thread.os_id == record->os_id; };
-      if (record->os_id == 0 || std::any_of(threads_.begin(), threads_.end(), is_it)) continue;
+      const bool is_listed = std::ranges::count(threads_, record->os_id, &Thread::os_id) != 0;
+      if (record->os_id == 0 || is_listed) continue;
       threads_.push_back(
           {.number = static_cast<std::uint32_t>(threads_.size() + 1), .os_id = record->os_id});
     }

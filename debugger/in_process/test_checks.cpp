@@ -119,9 +119,8 @@ std::string why_grown(const Caller& caller, const auto_testing_scope* scope) {
   constexpr std::size_t kMostRows = 6;
   if (scope == nullptr) throw Error("the scope's start could not be recorded");
   collect_every_zone();
-  Moment now(caller, scope->ignore, [&](Address block) {
-    return !std::binary_search(scope->addresses.begin(), scope->addresses.end(), block);
-  });
+  Moment now(caller, scope->ignore,
+             [&](Address block) { return !std::ranges::binary_search(scope->addresses, block); });
   Growth growth = compare(scope->census, now.census());
   now.require_whole_heap();
   if (growth.total.count() <= 0 && growth.total.bytes() <= 0) return "";
@@ -129,9 +128,8 @@ std::string why_grown(const Caller& caller, const auto_testing_scope* scope) {
   TextWriter text;
   text.line(fmt::format("which left {} and {} blocks", format_bytes_change(growth.total.bytes()),
                         format_count_change(growth.total.count())));
-  const auto way = std::find_if(growth.paths.begin(), growth.paths.end(), [](const Change& each) {
-    return each.bytes() > 0 || each.count() > 0;
-  });
+  const auto way = std::ranges::find_if(
+      growth.paths, [](const Change& each) { return each.bytes() > 0 || each.count() > 0; });
   const BlockId example = way->example;
   growth.keep_at_most(kMostRows);
   text.table(change_table("type", growth.types), 4);

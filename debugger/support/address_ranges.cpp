@@ -5,13 +5,11 @@
 namespace inspector {
 
 bool any_contains(const std::vector<AddressRange>& ranges, Address address) {
-  return std::any_of(ranges.begin(), ranges.end(),
-                     [&](AddressRange range) { return range.contains(address); });
+  return std::ranges::any_of(ranges, [&](AddressRange range) { return range.contains(address); });
 }
 
 std::vector<AddressRange> merge_ranges(std::vector<AddressRange> ranges) {
-  std::sort(ranges.begin(), ranges.end(),
-            [](AddressRange a, AddressRange b) { return a.begin < b.begin; });
+  std::ranges::sort(ranges, {}, &AddressRange::begin);
   std::vector<AddressRange> result;
   for (const AddressRange range : ranges) {
     if (range.empty()) continue;
@@ -29,8 +27,8 @@ std::vector<AddressRange> subtract_ranges(std::vector<AddressRange> ranges,
   holes = merge_ranges(std::move(holes));
   std::vector<AddressRange> result;
   for (AddressRange rest : merge_ranges(std::move(ranges))) {
-    auto hole = std::partition_point(holes.begin(), holes.end(),
-                                     [&](AddressRange one) { return one.end <= rest.begin; });
+    auto hole = std::ranges::partition_point(
+        holes, [&](AddressRange one) { return one.end <= rest.begin; });
     for (; hole != holes.end() && hole->begin < rest.end; ++hole) {
       if (hole->begin > rest.begin) result.push_back({rest.begin, hole->begin});
       rest.begin = hole->end;

@@ -9,10 +9,9 @@
 namespace inspector {
 
 void FoldedWarnings::add(const std::string& file, const std::string& complaint) {
-  auto kind = std::find_if(kinds_.begin(), kinds_.end(),
-                           [&](const Kind& each) { return each.complaint == complaint; });
+  auto kind = std::ranges::find(kinds_, complaint, &Kind::complaint);
   if (kind == kinds_.end()) kind = kinds_.insert(kind, {complaint, {}});
-  if (std::find(kind->files.begin(), kind->files.end(), file) == kind->files.end()) {
+  if (std::ranges::find(kind->files, file) == kind->files.end()) {
     kind->files.push_back(file);
   }
 }

@@ -110,9 +110,7 @@ CallStack::CallStack(CodeScopes& scopes, const std::vector<Register>& registers)
   for (std::size_t frame = 0; frame < frames_.size(); ++frame) {
     if (!frames_[frame].stack.empty()) by_address_.push_back(frame);
   }
-  std::sort(by_address_.begin(), by_address_.end(), [&](std::size_t a, std::size_t b) {
-    return frames_[a].stack.begin < frames_[b].stack.begin;
-  });
+  std::ranges::sort(by_address_, {}, [&](std::size_t frame) { return frames_[frame].stack.begin; });
 }
 
 ExpressionContext CallStack::context_of(const Frame& frame) {
@@ -169,10 +167,7 @@ std::vector<LocalPiece> CallStack::variables(std::size_t index) {
         // leaves them alone. So we believe the location only if it still holds after the call.
         if (frame.pc_is_return_address && !is_kept_across_calls(place.where)) {
           const std::vector<Piece> after = pieces_at(pc + 1);
-          if (std::none_of(after.begin(), after.end(),
-                           [&](const Piece& later) { return later.place == place; })) {
-            continue;
-          }
+          if (std::ranges::find(after, place, &Piece::place) == after.end()) continue;
         }
         if (place.where < frame.homes.size()) {
           piece.place = frame.homes[place.where];
@@ -225,9 +220,8 @@ std::optional<std::size_t> CallStack::frame_holding(Address slot) const {
   if (frames_.empty()) return std::nullopt;
   const Address top = frames_.front().stack.begin;
   if (slot < top && top - slot <= kRedZoneBytes) return 0;
-  const auto after = std::partition_point(by_address_.begin(), by_address_.end(), [&](auto frame) {
-    return frames_[frame].stack.begin <= slot;
-  });
+  const auto after = std::ranges::partition_point(
+      by_address_, [&](auto frame) { return frames_[frame].stack.begin <= slot; });
   if (after == by_address_.begin() || !frames_[after[-1]].stack.contains(slot)) return std::nullopt;
   // The kernel skips the interrupted frame's red zone when it pushes a signal's frame, so those
   // bytes still belong to the interrupted frame.
@@ -244,7 +238,7 @@ std::optional<FramePlace> CallStack::find_slot(Address slot) {
   FramePlace found{.frame = *frame, .is_vacant = true};
   if (*frame + 1 < frames_.size()) {
     const auto& homes = frames_[*frame + 1].homes;
-    const auto saved = std::find(homes.begin(), homes.end(), wanted);
+    const auto saved = std::ranges::find(homes, wanted);
     if (saved != homes.end()) {
       search_register_owners(*frame + 1, static_cast<unsigned>(saved - homes.begin()), found);
       return found;

@@ -31,7 +31,7 @@ bool is_same_file(const std::string& one, const std::string& other) {
 }
 
 void add_once(std::vector<std::string>& list, std::string path) {
-  if (std::find(list.begin(), list.end(), path) == list.end()) list.push_back(std::move(path));
+  if (std::ranges::find(list, path) == list.end()) list.push_back(std::move(path));
 }
 
 // The path with its symbolic links resolved, and as it is written: neighbours may be at either.

@@ -80,9 +80,8 @@ void DebugInfo::add_ranges(Die die, Die owner, std::vector<CodeRange>& ranges) {
 }
 
 std::optional<Die> DebugInfo::covering(const std::vector<CodeRange>& ranges, Address linked_pc) {
-  const auto after = std::partition_point(ranges.begin(), ranges.end(), [&](const CodeRange& code) {
-    return code.range.begin <= linked_pc;
-  });
+  const auto after = std::ranges::partition_point(
+      ranges, [&](const CodeRange& code) { return code.range.begin <= linked_pc; });
   if (after == ranges.begin() || !after[-1].range.contains(linked_pc)) return std::nullopt;
   return after[-1].die;
 }
@@ -190,8 +189,8 @@ std::optional<Die> DebugInfo::parent_of(Die die) {
     die = *origin;
   }
   const auto& entries = unit_of(die).entries;
-  const auto entry = std::partition_point(
-      entries.begin(), entries.end(), [&](const auto& other) { return other.die.addr < die.addr; });
+  const auto entry = std::ranges::partition_point(
+      entries, [&](const auto& other) { return other.die.addr < die.addr; });
   if (entry == entries.end() || entry->die.addr != die.addr || entry->parent == kNoParent)
     return {};
   return entries[entry->parent].die;
@@ -248,8 +247,7 @@ const DebugInfo::Index& DebugInfo::index() {
     }
   }
   for (auto* variables : {&index.globals, &index.thread_locals}) {
-    std::stable_sort(variables->begin(), variables->end(),
-                     [](const auto& a, const auto& b) { return a.address < b.address; });
+    std::ranges::stable_sort(*variables, {}, &StaticVariable::address);
   }
   return index_.emplace(std::move(index));
 }

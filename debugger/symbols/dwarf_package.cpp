@@ -80,8 +80,8 @@ std::vector<DwarfSections> join_neighbours(std::vector<Row> rows) {
   };
   std::vector<std::pair<const char*, DwarfSections*>> in_file_order;
   for (auto& [id, unit] : rows) in_file_order.emplace_back(entries(unit).data(), &unit);
-  std::sort(in_file_order.begin(), in_file_order.end(),
-            [](const auto& a, const auto& b) { return std::less<>()(a.first, b.first); });
+  std::ranges::sort(in_file_order,
+                    [](const auto& a, const auto& b) { return std::less<>()(a.first, b.first); });
 
   std::vector<DwarfSections> groups;
   for (const auto& [start, unit] : in_file_order) {

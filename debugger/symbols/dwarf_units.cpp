@@ -109,7 +109,7 @@ void DwarfUnits::open_package() {
         const auto is_in_it = [&](Die unit) {
           return package.compilation_unit(id_of(unit)).has_value();
         };
-        if (std::any_of(own().begin(), own().end(), is_in_it)) {
+        if (std::ranges::any_of(own(), is_in_it)) {
           return adopt_package(std::move(package));
         }
         complaint = kComplaintOfOtherBuild;

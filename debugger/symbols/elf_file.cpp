@@ -160,11 +160,9 @@ std::vector<Elf_Scn*> sections_named(Elf* elf, std::string_view name) {
 }
 
 bool same_layout(std::span<const Elf64_Phdr> one, std::span<const Elf64_Phdr> other) {
-  return std::equal(one.begin(), one.end(), other.begin(), other.end(),
-                    [](const Elf64_Phdr& a, const Elf64_Phdr& b) {
-                      return a.p_type != PT_LOAD ||
-                             (a.p_vaddr == b.p_vaddr && a.p_memsz == b.p_memsz);
-                    });
+  return std::ranges::equal(one, other, [](const Elf64_Phdr& a, const Elf64_Phdr& b) {
+    return a.p_type != PT_LOAD || (a.p_vaddr == b.p_vaddr && a.p_memsz == b.p_memsz);
+  });
 }
 
 }  // namespace inspector

@@ -194,18 +194,15 @@ const std::vector<std::unique_ptr<LoadedModule>>& ModuleSet::all() {
   }
   modules_ = std::move(modules);
   for (const auto& module : modules_) by_address_.push_back(module.get());
-  std::sort(by_address_.begin(), by_address_.end(), [](LoadedModule* a, LoadedModule* b) {
-    return a->layout().range.begin < b->layout().range.begin;
-  });
+  std::ranges::sort(by_address_, {}, [](LoadedModule* one) { return one->layout().range.begin; });
   listed_ = true;
   return modules_;
 }
 
 LoadedModule* ModuleSet::at(Address address) {
   all();
-  const auto after = std::partition_point(
-      by_address_.begin(), by_address_.end(),
-      [&](LoadedModule* module) { return module->layout().range.begin <= address; });
+  const auto after = std::ranges::partition_point(
+      by_address_, [&](LoadedModule* module) { return module->layout().range.begin <= address; });
   if (after == by_address_.begin()) return nullptr;
   return after[-1]->layout().range.contains(address) ? after[-1] : nullptr;
 }

@@ -53,7 +53,7 @@ std::uint64_t count_symbols(const Target& target, const DynamicTables& tables) {
   std::vector<Word> buckets(header->bucket_count);
   target.read(first_bucket, std::as_writable_bytes(std::span(buckets)));
   const Address chains = first_bucket + buckets.size() * sizeof(Word);
-  std::uint64_t last = *std::max_element(buckets.begin(), buckets.end());
+  std::uint64_t last = *std::ranges::max_element(buckets);
   if (last < header->first_hashed) return header->first_hashed;
   for (; last < kMaxSymbols; ++last) {
     const auto hash =
@@ -139,13 +139,12 @@ const ElfSymbol* SymbolTable::containing(std::uint64_t value) {
     const auto key = [](const ElfSymbol* symbol) {
       return std::tuple(symbol->value, symbol->name[0] != '_', symbol->is_global, symbol);
     };
-    std::sort(by_value_.begin(), by_value_.end(), [&](const ElfSymbol* a, const ElfSymbol* b) {
+    std::ranges::sort(by_value_, [&](const ElfSymbol* a, const ElfSymbol* b) {
       return a->value != b->value ? a->value < b->value : key(a) < key(b);
     });
   }
-  auto after =
-      std::partition_point(by_value_.begin(), by_value_.end(),
-                           [&](const ElfSymbol* symbol) { return symbol->value <= value; });
+  auto after = std::ranges::partition_point(
+      by_value_, [&](const ElfSymbol* symbol) { return symbol->value <= value; });
   // A small symbol may lie inside a larger one.
   constexpr int kMaxNested = 8;
   for (int tried = 0; tried < kMaxNested && after != by_value_.begin(); ++tried) {

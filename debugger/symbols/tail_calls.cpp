@@ -74,7 +74,7 @@ std::uint32_t count_tail_calls(ModuleSet& modules, const Frame& callee, const Fr
   const auto from = function_at(modules, caller.instruction());
   if (!goal || !from) return 0;
   const std::vector<Die> calls = calls_in(from->die);
-  const auto call = std::find_if(calls.begin(), calls.end(), [&](const Die& each) {
+  const auto call = std::ranges::find_if(calls, [&](const Die& each) {
     return linked_return_address(each) + from->source->bias() == caller.pc;
   });
   const auto first = call != calls.end() ? called_by(modules, *from, *call) : std::nullopt;

@@ -48,7 +48,7 @@ std::string_view take_integer_cast(std::string_view& text) {
   const std::size_t close = text.starts_with('(') ? text.find(')') : std::string_view::npos;
   if (close == std::string_view::npos) return {};
   const std::string_view type = text.substr(1, close - 1);
-  if (std::find(kTypes.begin(), kTypes.end(), type) == kTypes.end()) return {};
+  if (std::ranges::find(kTypes, type) == kTypes.end()) return {};
   text.remove_prefix(close + 1);
   return type;
 }

@@ -25,7 +25,7 @@ std::string what_it_is_instead(std::span<const std::byte> image) {
 template <typename T>
 bool sort_without_overlap(std::vector<T>& items) {
   sort_by_address(items);
-  return std::adjacent_find(items.begin(), items.end(), [](const T& a, const T& b) {
+  return std::ranges::adjacent_find(items, [](const T& a, const T& b) {
            return a.range.end > b.range.begin;
          }) == items.end();
 }

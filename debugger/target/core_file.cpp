@@ -154,7 +154,7 @@ class CoreFile final : public Target {
     std::vector<std::string> rebuilt;
     for (const LoadedImage& image : images_) {
       const std::vector<std::string> places = places_to_look(image.path);
-      const auto found = std::find_if(places.begin(), places.end(), [&](const std::string& place) {
+      const auto found = std::ranges::find_if(places, [&](const std::string& place) {
         return image.is_loaded_from(file_bytes(place));
       });
       const Module module{.path = found == places.end() ? places[0] : *found,
@@ -232,12 +232,11 @@ class CoreFile final : public Target {
   // files. That is right only if the changed pages were dumped, which coredump_filter can forbid. A
   // stack is always changed, so we test by whether the stacks are there.
   void fill_in_what_was_left_out() {
-    const bool has_changed_pages =
-        std::any_of(core_.threads.begin(), core_.threads.end(), [this](const Thread& thread) {
-          const auto* stack =
-              covering(core_.segments, find_stack_pointer(thread.registers).value_or(0));
-          return stack != nullptr && stack->dumped_bytes != 0;
-        });
+    const bool has_changed_pages = std::ranges::any_of(core_.threads, [this](const Thread& thread) {
+      const auto* stack =
+          covering(core_.segments, find_stack_pointer(thread.registers).value_or(0));
+      return stack != nullptr && stack->dumped_bytes != 0;
+    });
     if (!has_changed_pages) {
       warnings_.emplace_back(
           "the core has no stacks or heap: /proc/PID/coredump_filter left out private memory");

@@ -32,10 +32,10 @@ bool LoadedImage::is_loaded_from(std::span<const std::byte> file) const {
   const std::optional<ElfImage> candidate = ElfImage::parse(file);
   if (!candidate) return false;
   if (!headers.build_id.empty()) return headers.build_id == candidate->build_id;
-  return std::equal(headers.loads.begin(), headers.loads.end(), candidate->loads.begin(),
-                    candidate->loads.end(), [](const Elf64_Phdr& a, const Elf64_Phdr& b) {
-                      return a.p_vaddr == b.p_vaddr && a.p_memsz == b.p_memsz;
-                    });
+  return std::ranges::equal(headers.loads, candidate->loads,
+                            [](const Elf64_Phdr& a, const Elf64_Phdr& b) {
+                              return a.p_vaddr == b.p_vaddr && a.p_memsz == b.p_memsz;
+                            });
 }
 
 std::string without_deleted_mark(std::string path) {

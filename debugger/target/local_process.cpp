@@ -138,7 +138,7 @@ void LocalProcess::read_mappings() {
     Module module{sysroot_ + image.path, image.range.begin, image.path == program};
     if (!was_loaded_from(image, module.path)) {
       // The kernel still has a file that was removed or replaced.
-      const auto first = std::find_if(files.begin(), files.end(), [&](const FileMapping& mapping) {
+      const auto first = std::ranges::find_if(files, [&](const FileMapping& mapping) {
         return mapping.range.begin == image.range.begin;
       });
       const std::string kept = module.is_program

@@ -49,9 +49,8 @@ std::vector<InspectedThread> all_threads(Session& session) {
     const Thread* thread = in_target[known.os_id];
     threads.push_back({label_thread(thread, known.os_id), thread, std::move(known)});
   }
-  std::stable_sort(threads.begin(), threads.end(), [](const auto& a, const auto& b) {
-    return a.label.number.value_or(~0U) < b.label.number.value_or(~0U);
-  });
+  std::ranges::stable_sort(threads, {},
+                           [](const auto& one) { return one.label.number.value_or(~0U); });
   return threads;
 }
 
@@ -64,8 +63,8 @@ InspectedThread find_thread(Session& session, const std::string& word) {
       [](const ThreadLabel& label) { return label.name; }};
   for (const Spelling spelling : spellings) {
     const auto matches = [&](const InspectedThread& one) { return spelling(one.label) == word; };
-    const auto count = std::count_if(threads.begin(), threads.end(), matches);
-    if (count == 1) return *std::find_if(threads.begin(), threads.end(), matches);
+    const auto count = std::ranges::count_if(threads, matches);
+    if (count == 1) return *std::ranges::find_if(threads, matches);
     if (count > 1) {
       throw Error(fmt::format("{} threads are called '{}': give a number instead", count, word));
     }

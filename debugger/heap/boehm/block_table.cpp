@@ -7,6 +7,8 @@
 #include <map>
 #include <utility>
 
+#include "debugger/support/address_ranges.h"
+
 namespace inspector::boehm {
 namespace {
 
@@ -297,8 +299,7 @@ void BlockTable::number_blocks() {
 }
 
 const Span& BlockTable::span_of(BlockId id) const {
-  return *std::prev(std::partition_point(spans_.begin(), spans_.end(),
-                                         [&](const Span& span) { return span.first_id <= id; }));
+  return *std::prev(std::ranges::upper_bound(spans_, id, {}, &Span::first_id));
 }
 
 const Span* BlockTable::span_at(Address address) const {
@@ -354,9 +355,7 @@ std::optional<std::string> BlockTable::describe_non_block(Address address) const
     return fmt::format("a free {}-byte cell", span->cell_bytes);
   }
   if (library_.arrays.contains(address)) return "in Boehm GC's own tables";
-  for (const AddressRange extent : extents_) {
-    if (extent.contains(address)) return "a free page of the heap";
-  }
+  if (any_contains(extents_, address)) return "a free page of the heap";
   return {};
 }
 

@@ -94,8 +94,7 @@ class BoehmHeap final : public Heap {
       references.push_back({id, to, slot - address, value, ReferenceKind::kConservative});
     });
     const std::vector<WeakSlot>& links = finalization_.links;
-    auto link = std::partition_point(links.begin(), links.end(),
-                                     [&](const WeakSlot& one) { return one.slot < address; });
+    auto link = std::ranges::lower_bound(links, address, {}, &WeakSlot::slot);
     for (; link != links.end() && link->slot < address + span.cell_bytes; ++link) {
       const BlockId to = blocks_.find(link->value);
       if (to == kNoBlock) continue;

@@ -121,8 +121,8 @@ Finalization read_finalization(Library& library, const BlockTable& blocks) {
   };
   reader.walk_table(library.finalizers, "finalizers", "GC_finalizer_table", "GC_finalizer",
                     add_finalizer);
-  if (std::any_of(orders.begin(), orders.end(),
-                  [](const auto& each) { return each.second == Order::kUnknown; })) {
+  if (std::ranges::any_of(orders,
+                          [](const auto& each) { return each.second == Order::kUnknown; })) {
     library.blind_spots.emplace_back(
         "it cannot be told which finalizers are ordered, and a cycle of those is never freed");
   }
@@ -135,8 +135,7 @@ Finalization read_finalization(Library& library, const BlockTable& blocks) {
                         result.links.push_back({.slot = ~entry.key, .value = ~entry.hidden_object});
                       });
   }
-  std::sort(result.links.begin(), result.links.end(),
-            [](const WeakSlot& a, const WeakSlot& b) { return a.slot < b.slot; });
+  std::ranges::sort(result.links, {}, &WeakSlot::slot);
   return result;
 }
 

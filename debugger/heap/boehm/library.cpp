@@ -133,8 +133,8 @@ void Library::read_top_index() {
   const std::span<const std::uint64_t> top = std::span(words_).last(kTopIndexEntries);
   std::unordered_map<Address, std::size_t> uses;
   for (const Address entry : top) ++uses[entry];
-  const auto commonest = std::max_element(
-      uses.begin(), uses.end(), [](const auto& a, const auto& b) { return a.second < b.second; });
+  const auto commonest =
+      std::ranges::max_element(uses, {}, [](const auto& use) { return use.second; });
   if (commonest->first == 0 && words_[release_->words.heap_bytes] == 0) {
     throw Error("Boehm GC is loaded in " + target.description() +
                 " but has not started: stop after the program's first allocation");
@@ -149,8 +149,8 @@ void Library::read_top_index() {
     empty_index = next;
   }
   if (uses.contains(0)) refuse("GC_arrays does not end with the index of block headers");
-  std::copy_if(top.begin(), top.end(), std::back_inserter(index_chains),
-               [&](Address entry) { return entry != empty_index; });
+  std::ranges::copy_if(top, std::back_inserter(index_chains),
+                       [&](Address entry) { return entry != empty_index; });
 }
 
 // The counters are at the start of GC_arrays. The marker's state is further on, at a place that

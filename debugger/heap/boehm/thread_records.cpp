@@ -169,7 +169,7 @@ std::vector<KnownThread> match_threads(Library& library, const std::vector<Threa
   std::vector<KnownThread> threads;
   for (const Thread& thread : library.target.threads()) {
     KnownThread& known = threads.emplace_back(KnownThread{{.os_id = thread.os_id}, &thread});
-    const auto record = std::find_if(records.begin(), records.end(), [&](const ThreadRecord& one) {
+    const auto record = std::ranges::find_if(records, [&](const ThreadRecord& one) {
       return !one.finished && is_thread(one.pthread, thread, library.target);
     });
     if (record == records.end()) {
@@ -179,8 +179,8 @@ std::vector<KnownThread> match_threads(Library& library, const std::vector<Threa
       known.thread.belongs_to_collector =
           thread.name.starts_with("GC-marker") ||
           (pthread != 0 && words_of_library.contains(pthread) &&
-           std::none_of(records.begin(), records.end(),
-                        [&](const ThreadRecord& one) { return one.pthread == pthread; }));
+           std::ranges::none_of(records,
+                                [&](const ThreadRecord& one) { return one.pthread == pthread; }));
       known.thread.stack = stack_in_use(library.target, thread);
       continue;
     }
@@ -188,10 +188,9 @@ std::vector<KnownThread> match_threads(Library& library, const std::vector<Threa
     known.scans_registers = !record->blocked;
     find_stack(*record, library, known);
   }
-  const auto running = std::count_if(records.begin(), records.end(),
-                                     [](const ThreadRecord& record) { return !record.finished; });
-  const auto found = std::count_if(threads.begin(), threads.end(),
-                                   [](const KnownThread& known) { return known.thread.scanned; });
+  const auto running = std::ranges::count(records, false, &ThreadRecord::finished);
+  const auto found =
+      std::ranges::count_if(threads, [](const KnownThread& known) { return known.thread.scanned; });
   if (found < running) {
     library.blind_spots.push_back(
         fmt::format("Boehm GC knows {} threads, but {} shows only {} of them", running,

@@ -43,8 +43,8 @@ std::vector<Page> read_pages(const Collector& collector, std::vector<std::string
       warnings.push_back(fmt::format("the log page at {} is missing or damaged", hex(address)));
     }
   }
-  std::sort(pages.begin(), pages.end(),
-            [](const Page& a, const Page& b) { return a.head.sequence < b.head.sequence; });
+  std::ranges::sort(pages,
+                    [](const Page& a, const Page& b) { return a.head.sequence < b.head.sequence; });
   return pages;
 }
 

@@ -223,8 +223,8 @@ void BlockTable::index_pages(Span& span) {
 }
 
 const Span* BlockTable::span_covering(Address address) const {
-  const auto span = std::partition_point(
-      spans_.begin(), spans_.end(), [&](const Span& one) { return one.range().end <= address; });
+  const auto span = std::ranges::partition_point(
+      spans_, [&](const Span& one) { return one.range().end <= address; });
   return span != spans_.end() && span->range().contains(address) ? &*span : nullptr;
 }
 

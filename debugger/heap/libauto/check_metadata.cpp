@@ -54,7 +54,7 @@ class MetadataChecker {
   }
 
   static bool is_all_zero(std::span<const std::uint8_t> bytes) {
-    return std::all_of(bytes.begin(), bytes.end(), [](std::uint8_t byte) { return byte == 0; });
+    return std::ranges::all_of(bytes, [](std::uint8_t byte) { return byte == 0; });
   }
 
   void check_free_page(std::uint64_t page) {

@@ -47,7 +47,7 @@ std::string fault_in(const format::ZoneRecord& zone, std::uint32_t number) {
 }  // namespace
 
 void Findings::add(std::string line) {
-  if (std::find(lines_.begin(), lines_.end(), line) != lines_.end()) return;
+  if (std::ranges::find(lines_, line) != lines_.end()) return;
   if (lines_.size() < kMostFindings) {
     lines_.push_back(std::move(line));
   } else {
@@ -72,8 +72,7 @@ Collector::Collector(const Target& target, Address published_at, Progress& progr
     if (published_.zones[number - 1] != 0) read_zone(number, progress);
   }
   threads_ = read_list<format::ThreadRecord>(published_.threads, "list of threads", progress);
-  std::sort(threads_.begin(), threads_.end(),
-            [](const ThreadEntry& a, const ThreadEntry& b) { return a.address < b.address; });
+  std::ranges::sort(threads_, {}, &ThreadEntry::address);
   monitors_ = read_list<format::MonitorRecord>(published_.monitors, "list of monitors", progress);
   std::erase_if(monitors_, [](const MonitorEntry& monitor) { return monitor.record.name[0] == 0; });
   is_busy_ = find_out_if_busy();
@@ -149,8 +148,7 @@ bool Collector::find_out_if_busy() const {
   const auto is_held = [](const MonitorEntry& monitor) {
     return monitor.record.belongs_to_program == 0 && monitor.record.owner != 0;
   };
-  return std::any_of(threads_.begin(), threads_.end(), is_active) ||
-         std::any_of(monitors_.begin(), monitors_.end(), is_held);
+  return std::ranges::any_of(threads_, is_active) || std::ranges::any_of(monitors_, is_held);
 }
 
 std::optional<std::uint32_t> Collector::zone_index(std::uint32_t number) const {

@@ -17,7 +17,7 @@ void merge_repeated_slots(std::vector<Root>& roots) {
   for (std::size_t index = 0; index < roots.size(); ++index) {
     if (roots[index].slot != 0) by_slot.emplace_back(roots[index].slot, index);
   }
-  std::sort(by_slot.begin(), by_slot.end());
+  std::ranges::sort(by_slot);
   Root* kept = nullptr;
   for (const auto& [slot, index] : by_slot) {
     if (kept == nullptr || kept->slot != slot) {
@@ -119,7 +119,7 @@ class RootCollector {
   void add_fibers(const ZoneTables& zone, std::uint32_t bit) {
     for (const format::RangeEntry& entry : zone.fiber_stacks) {
       const AddressRange stack{entry.begin, entry.end};
-      const bool is_running = std::any_of(threads_.begin(), threads_.end(), [&](const auto& known) {
+      const bool is_running = std::ranges::any_of(threads_, [&](const auto& known) {
         return (known.zones & bit) != 0 && stack.contains(known.stack_pointer);
       });
       if (!is_running) add_range(stack, {.kind = RootKind::kStack, .detail = "fiber stack"}, bit);
@@ -149,7 +149,7 @@ class RootCollector {
   bool has_unknown_module() const {
     const std::vector<Module>& modules = collector_.target().modules();
     return !collector_.target().warnings().empty() ||
-           std::any_of(modules.begin(), modules.end(), [&](const Module& module) {
+           std::ranges::any_of(modules, [&](const Module& module) {
              return symbols_.module_at(module.base) == nullptr;
            });
   }

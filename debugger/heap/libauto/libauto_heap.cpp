@@ -77,11 +77,9 @@ void LibautoHeap::index_tables() {
       with_finalizers_.insert(blocks_.find(entry.block, bit));
     }
   }
-  std::sort(associations_.begin(), associations_.end(), [](const Reference& a, const Reference& b) {
-    return std::pair(a.from, a.offset) < std::pair(b.from, b.offset);
-  });
-  std::sort(weak_slots_.begin(), weak_slots_.end(),
-            [](const WeakSlot& a, const WeakSlot& b) { return a.slot < b.slot; });
+  std::ranges::sort(associations_, {},
+                    [](const Reference& one) { return std::pair(one.from, one.offset); });
+  std::ranges::sort(weak_slots_, {}, &WeakSlot::slot);
 }
 
 void LibautoHeap::note_missing_pages() {
@@ -221,8 +219,7 @@ std::vector<Reference> LibautoHeap::references_from(BlockId id) const {
   });
   note_gap_in_scan(scanner_);
   for (const Reference& association : associations_from(id)) references.push_back(association);
-  auto weak = std::partition_point(weak_slots_.begin(), weak_slots_.end(),
-                                   [&](const WeakSlot& one) { return one.slot < cell.address; });
+  auto weak = std::ranges::lower_bound(weak_slots_, cell.address, {}, &WeakSlot::slot);
   for (; weak != weak_slots_.end() && weak->slot < cell.range().end; ++weak) {
     const BlockId to = blocks_.find(weak->value);
     if (to == kNoBlock) continue;
@@ -297,8 +294,8 @@ Registrations LibautoHeap::registrations() const {
     add_ranges("fiber_stack", zone.fiber_stacks);
     add_ranges("data_segment", zone.data_segments);
   }
-  std::stable_sort(found.slots.begin(), found.slots.end(),
-                   [](const auto& a, const auto& b) { return a.root.slot < b.root.slot; });
+  std::ranges::stable_sort(found.slots,
+                           [](const auto& a, const auto& b) { return a.root.slot < b.root.slot; });
   return found;
 }
 

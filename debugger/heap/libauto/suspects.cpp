@@ -207,7 +207,7 @@ class SuspectFinder {
     };
     const Span* span = blocks_.span_covering(value);
     if (span != nullptr) return is_wanted(span->zone) && scans(collector_.zones()[span->zone]);
-    return std::all_of(collector_.zones().begin(), collector_.zones().end(), scans);
+    return std::ranges::all_of(collector_.zones(), scans);
   }
 
   void search_module_data() {
@@ -225,7 +225,7 @@ class SuspectFinder {
 
   void search_threads() {
     const auto is_barriered = [](const ZoneTables& zone) { return !zone.is_plain(); };
-    if (std::none_of(collector_.zones().begin(), collector_.zones().end(), is_barriered)) return;
+    if (std::ranges::none_of(collector_.zones(), is_barriered)) return;
     const ThreadStorage storage(symbols_);
     for (const KnownThread& known : heap_.known_threads()) {
       if (known.thread.belongs_to_collector) continue;

@@ -139,7 +139,7 @@ XsaveLayout XsaveLayout::guess(std::span<const std::byte> image) {
 bool is_vector(const Register& one) { return one.name.find("mm") == 1; }
 
 const Register* find_same_register(const std::vector<Register>& registers, const Register& wanted) {
-  const auto found = std::find_if(registers.begin(), registers.end(), [&](const Register& one) {
+  const auto found = std::ranges::find_if(registers, [&](const Register& one) {
     return is_vector(one) && is_vector(wanted) ? one.name.substr(1) == wanted.name.substr(1)
                                                : one.name == wanted.name;
   });
@@ -147,8 +147,8 @@ const Register* find_same_register(const std::vector<Register>& registers, const
 }
 
 bool have_same_values(const std::vector<Register>& some, const std::vector<Register>& others) {
-  return std::equal(some.begin(), some.end(), others.begin(), others.end(),
-                    [](const Register& a, const Register& b) { return a.words == b.words; });
+  return std::ranges::equal(
+      some, others, [](const Register& a, const Register& b) { return a.words == b.words; });
 }
 
 std::vector<Register> general_registers(const user_regs_struct& saved) {
@@ -223,9 +223,9 @@ std::vector<Register> read_traced_registers(pid_t id) {
 std::vector<std::string> missing_register_classes(const std::vector<Thread>& threads,
                                                   bool runs_here) {
   const auto one_lacks = [&](std::initializer_list<const char*> widths) {
-    return std::any_of(threads.begin(), threads.end(), [&](const Thread& thread) {
-      return std::none_of(widths.begin(), widths.end(),
-                          [&](const char* name) { return thread.find_register(name).has_value(); });
+    return std::ranges::any_of(threads, [&](const Thread& thread) {
+      return std::ranges::none_of(
+          widths, [&](const char* name) { return thread.find_register(name).has_value(); });
     });
   };
   const XsaveLayout here = XsaveLayout::of_this_machine();
