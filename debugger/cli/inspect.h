@@ -1,7 +1,6 @@
 // Runs a heap command on the core, process or snapshot that its words name.
 #pragma once
 
-#include <string>
 #include <vector>
 
 #include "debugger/cli/subcommand.h"

@@ -7,7 +7,6 @@
 #include <atomic>
 #include <cerrno>
 #include <cstring>
-#include <string>
 
 #include "debugger/commands/run_command.h"
 #include "debugger/support/format.h"

@@ -1,7 +1,6 @@
 // sites: live bytes by the source line that allocated them.
 #include <fmt/core.h>
 
-#include "debugger/analysis/block_facts.h"
 #include "debugger/commands/common/group_table.h"
 
 namespace inspector {

@@ -1,13 +1,11 @@
 // stack: the words of a thread's stack, with the blocks that they point into.
 #include <fmt/core.h>
 
-#include <algorithm>
-
 #include "debugger/analysis/root_slots.h"
 #include "debugger/commands/common/inspected_threads.h"
 #include "debugger/commands/common/options.h"
 #include "debugger/commands/common/pointee.h"
-#include "debugger/heap/root_finder.h"
+#include "debugger/heap/memory_cache.h"
 #include "debugger/target/x86_64/processor.h"
 
 namespace inspector {

@@ -2,8 +2,6 @@
 
 #include <dwarf.h>
 
-#include <utility>
-
 namespace inspector {
 namespace {
 

@@ -1,16 +1,13 @@
 #include "debugger/target/attached_process.h"
 
-#include <elf.h>
 #include <fmt/core.h>
 #include <sys/ptrace.h>
-#include <sys/uio.h>
 #include <unistd.h>
 
 #include <atomic>
 #include <cerrno>
 #include <chrono>
 #include <csignal>
-#include <cstdlib>
 #include <future>
 #include <map>
 #include <thread>

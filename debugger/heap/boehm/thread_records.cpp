@@ -6,7 +6,6 @@
 #include <unordered_set>
 
 #include "debugger/heap/memory_cache.h"
-#include "debugger/heap/root_finder.h"
 #include "debugger/heap/thread_stacks.h"
 #include "debugger/support/address_ranges.h"
 #include "debugger/target/x86_64/processor.h"

@@ -1,6 +1,6 @@
 #include "debugger/heap/libauto/scanner.h"
 
-#include "debugger/heap/memory_cache.h"
+#include "debugger/target/x86_64/processor.h"
 
 namespace inspector::auto_heap {
 
