@@ -5,7 +5,7 @@
 #include <cstddef>
 #include <cstring>
 
-#include "debugger/target/range_lists.h"
+#include "debugger/support/address_ranges.h"
 #include "debugger/target/x86_64/processor.h"
 
 namespace inspector::glibc {

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "debugger/target/range_lists.h"
+#include "debugger/support/address_ranges.h"
 
 namespace inspector {
 namespace {
