@@ -3,9 +3,11 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <unordered_set>
 
 #include "debugger/analysis/labels.h"
 #include "debugger/graph/overlay_heap.h"
+#include "debugger/naming/holders.h"
 
 namespace inspector {
 namespace {
@@ -77,24 +79,64 @@ void HolderPattern::choose_owner(Field& field, Progress& progress) {
 void HolderPattern::choose_variable(Progress& progress) {
   if (written_.find_first_of(".[+") == 0) return;
   bool names_a_local = false;
-  const auto consider = [&](const Root& root, double done) {
-    progress.step("finding the variable", done);
-    const RootName name = names_.root(root);
-    bool is_exact = false;
-    if (match_variable(name, is_exact) != Match::kYes) return;
+  const auto add_candidate = [&](const RootName& name, bool is_exact) {
     if (is_local(name)) {
       names_a_local = true;
     } else {
       variables_.add(variable_of(name), is_exact);
     }
   };
+  const auto consider = [&](const Root& root, double done) {
+    progress.step("finding the variable", done);
+    const RootName name = names_.root(root);
+    bool is_exact = false;
+    const Match found = match_variable(name, is_exact);
+    const std::size_t before = slots_in_malloc_.size();
+    if (found == Match::kMaybe && root.block >= heap_.first_chunk())
+      follow_through_malloc(root, name, progress);
+    if (found == Match::kYes || slots_in_malloc_.size() != before) add_candidate(name, is_exact);
+  };
   const std::span<const Root> roots = heap_.roots();
   for (const Root& root : roots)
     consider(root, double(&root - roots.data()) / double(roots.size()));
-  if (const OverlayHeap* overlay = as_overlay(heap_)) {
-    for (const InnerRoot& inner : overlay->inner_roots()) consider(inner.root, 1);
+  if (is_way_as_printed()) {
+    for (const InnerRoot& inner : as_overlay(heap_)->inner_roots()) consider(inner.root, 1);
   }
   if (variables_.is_ambiguous() && !names_a_local) ambiguity_ = variables_.describe(written_);
+}
+
+bool HolderPattern::is_way_as_printed() const {
+  return as_overlay(heap_) != nullptr &&
+         (written_.starts_with('(') || written_.find("(x") != std::string::npos ||
+          written_.find("->...") != std::string::npos);
+}
+
+// Spells out the way to each slot, for as long as that is the start of the name. Going by the name
+// that a root is printed with would not do: it has only one of the ways to a chunk that is shared.
+void HolderPattern::follow_through_malloc(const Root& anchor, const RootName& name,
+                                          Progress& progress) {
+  const bool has_offsets = written_.find("->+") != std::string::npos;
+  std::vector<std::pair<BlockId, std::string>> pending = {{anchor.block, name.member.field}};
+  std::unordered_set<BlockId> seen = {anchor.block};
+  while (!pending.empty()) {
+    const auto [chunk, way] = std::move(pending.back());
+    pending.pop_back();
+    progress.step("following the name", 1);
+    const bool is_typed = names_.type_of(chunk) != kNoType;
+    const std::string type = is_typed ? names_.type(names_.type_of(chunk)).name : "";
+    for (const Reference& slot : heap_.references_from(chunk)) {
+      RootName longer = name;
+      longer.member.field = way + as_step(names_.slot(chunk, slot.offset), slot.offset, type);
+      bool is_exact = false;
+      const Match found =
+          is_typed || has_offsets ? match_variable(longer, is_exact) : Match::kMaybe;
+      if (found == Match::kMaybe && slot.to >= heap_.first_chunk() && (is_typed || has_offsets)) {
+        if (seen.insert(slot.to).second) pending.emplace_back(slot.to, longer.member.field);
+      } else if (found != Match::kNo) {
+        slots_in_malloc_.insert({{chunk, slot.offset}, {found, name}});
+      }
+    }
+  }
 }
 
 // Tries the root's name with all its scopes, and then with fewer and fewer.
@@ -113,14 +155,24 @@ Match HolderPattern::match_variable(const RootName& root, bool& is_exact) const 
   return found;
 }
 
+Match HolderPattern::judge_variable(const RootName& root, Match found) {
+  // In C, "session.user" may mean the struct's field although a variable is called "session" too.
+  if (found == Match::kMaybe) return names_a_type_ ? Match::kNo : doubt_depth();
+  const bool is_namesake =
+      found == Match::kYes && !is_local(root) && variables_.chosen() != variable_of(root);
+  return is_namesake ? match_namesake(variables_, written_) : found;
+}
+
+Match HolderPattern::match_anchor(const RootName& anchor) {
+  bool is_exact = false;
+  const bool is_followed = match_variable(anchor, is_exact) == Match::kMaybe &&
+                           (!slots_in_malloc_.empty() || is_way_as_printed());
+  return is_followed ? Match::kNo : match(anchor);
+}
+
 Match HolderPattern::match(const RootName& root) {
   bool is_exact = false;
-  Match found = match_variable(root, is_exact);
-  // In C, "session.user" may mean the struct's field although a variable is called "session" too.
-  if (found == Match::kMaybe) found = names_a_type_ ? Match::kNo : doubt_depth();
-  if (found == Match::kYes && !is_local(root) && variables_.chosen() != variable_of(root)) {
-    found = match_namesake(variables_, written_);
-  }
+  Match found = judge_variable(root, match_variable(root, is_exact));
   for (const Field& field : fields_) {
     if (!field.owner && match_field_name(root.member.field, field.spelling.member) == Match::kYes) {
       found = Match::kYes;
@@ -133,6 +185,10 @@ Match HolderPattern::match(const RootName& root) {
 Match HolderPattern::match(const Reference& reference) {
   if (reference.kind == ReferenceKind::kAssociation) return Match::kNo;
   Match found = Match::kNo;
+  if (const auto slot = slots_in_malloc_.find({reference.from, reference.offset});
+      slot != slots_in_malloc_.end()) {
+    found = judge_variable(slot->second.variable, slot->second.match);
+  }
   for (Field& field : fields_) found = std::max(found, match_field(field, reference));
   has_matched_ |= found == Match::kYes;
   return found;
@@ -163,6 +219,12 @@ Match HolderPattern::match_member(const std::string& member, const Reference& re
                        .name = names_.slot(reference.from, reference.offset)};
   if (member.starts_with('+')) return member == slot.merged_title() ? Match::kYes : Match::kNo;
   const Match found = match_field_name(slot.name.field, member);
+  if (found == Match::kMaybe && reference.to >= heap_.first_chunk()) {
+    // All the elements of a container in malloc memory are what its field holds.
+    for (const std::string_view all : {"[]", "[...]"}) {
+      if (member.ends_with(all)) return match_member(member.substr(0, member.size() - all.size()), reference);
+    }
+  }
   if (found == Match::kMaybe) return doubt_depth();
   if (found == Match::kNo && is_in_union(slot.name.field, member)) {
     return doubt(fmt::format("'{}' is one member of a union", written_),

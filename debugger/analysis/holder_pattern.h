@@ -30,11 +30,19 @@ class HolderPattern {
   const std::optional<std::string>& ambiguity() const { return ambiguity_; }
   // Whether it is spelt like a field, whether or not any block has that field.
   bool reads_as_field() const { return reads_as_field_; }
+  // Whether it has the shorthands with which a root in malloc memory is printed: "(Timer).on_tick",
+  // "->next(x4)". Only that root's name can then match it.
+  bool is_way_as_printed() const;
   // False if match() would say kNo to every reference.
-  bool may_match_references() const { return !fields_.empty(); }
+  bool may_match_references() const {
+    return !fields_.empty() || !slots_in_malloc_.empty() || is_way_as_printed();
+  }
 
   // kMaybe is for a slot that the writer may have meant too, such as a namesake's.
   Match match(const RootName& root);
+  // The same for a variable that points to a chunk. If the name goes on through that pointer, it
+  // matches references of the overlay instead.
+  Match match_anchor(const RootName& anchor);
   Match match(const Reference& reference);
   // Whether match() has said kYes.
   bool has_matched() const { return has_matched_; }
@@ -55,6 +63,8 @@ class HolderPattern {
   void add_field(FieldSpelling spelling, Progress& progress);
   void choose_owner(Field& field, Progress& progress);
   void choose_variable(Progress& progress);
+  void follow_through_malloc(const Root& anchor, const RootName& name, Progress& progress);
+  Match judge_variable(const RootName& root, Match found);
   Match match_variable(const RootName& root, bool& is_exact) const;
   Match match_field(Field& field, const Reference& reference);
   Match match_member(const std::string& member, const Reference& reference);
@@ -70,6 +80,12 @@ class HolderPattern {
   bool names_a_type_ = false;
   std::vector<Field> fields_;
   Candidates variables_;  // Not local ones, which have no qualified names to tell them apart.
+  // The slots in chunks, by node and offset, that a name such as "g_app->cache" leads to.
+  struct SlotInMalloc {
+    Match match;
+    RootName variable;
+  };
+  std::map<std::pair<BlockId, std::uint64_t>, SlotInMalloc> slots_in_malloc_;
   std::optional<std::string> ambiguity_;
   bool has_matched_ = false;
   std::string doubt_;

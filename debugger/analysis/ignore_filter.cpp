@@ -36,18 +36,13 @@ struct IgnoreFilter::State {
     return found;
   }
 
-  // An inner root goes by its field, and by its name as a root: "g_plugin->settings". That name
-  // has only one of its holders. So if the pattern means that holder as a whole, the name is not
-  // used: the graph will tell whether the root has another.
+  // An inner root goes by its field. The name that it has as a root tells of only one of its
+  // holders, so that is used only where the overlay cannot tell.
   Match match(const InnerRoot& inner) {
-    const RootName name = names.root(inner.root);
-    RootName holder = name;
-    std::string& field = holder.member.field;
-    field.resize(std::min({field.size(), field.find("->"), field.find('[')}));
     return match_each([&](HolderPattern& pattern) {
-      const bool is_left_to_graph = inner.is_owned && pattern.match(holder) == Match::kYes;
+      const bool goes_by_name = !inner.is_owned || pattern.is_way_as_printed();
       return std::max(pattern.match(overlay->as_reference(inner)),
-                      is_left_to_graph ? Match::kNo : pattern.match(name));
+                      goes_by_name ? pattern.match(names.root(inner.root)) : Match::kNo);
     });
   }
 
@@ -58,11 +53,7 @@ struct IgnoreFilter::State {
     }
     const RootName name = names.root(root);
     return match_each([&](HolderPattern& pattern) {
-      const Match found = pattern.match(name);
-      // The pattern goes on from this variable into its chunk, and has found an inner root there.
-      const bool is_settled = found == Match::kMaybe && root.block >= first_chunk &&
-                              pattern.has_matched() && pattern.written().starts_with(name.name);
-      return is_settled ? Match::kNo : found;
+      return root.block >= first_chunk ? pattern.match_anchor(name) : pattern.match(name);
     });
   }
 
@@ -92,8 +83,7 @@ struct IgnoreFilter::State {
   }
 
   bool names_fields() const {
-    return (overlay != nullptr && !patterns.empty()) ||
-           std::ranges::any_of(patterns, &HolderPattern::may_match_references);
+    return std::ranges::any_of(patterns, &HolderPattern::may_match_references);
   }
 };
 

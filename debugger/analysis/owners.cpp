@@ -52,6 +52,12 @@ WayToSlot complete(View& overlay, const InnerRoot& inner, Path path) {
   return way;
 }
 
+WayToSlot complete(View& overlay, const InnerRoot& inner) {
+  const Reachability& holders = overlay.holders();
+  return complete(overlay, inner,
+                  holders.reachable(inner.node) ? holders.path(inner.node) : Path());
+}
+
 }  // namespace
 
 std::optional<WayToSlot> find_way_to_slot(View& view, const Root& root) {
@@ -59,9 +65,7 @@ std::optional<WayToSlot> find_way_to_slot(View& view, const Root& root) {
   View& overlay = view.overlay();
   const InnerRoot* inner = as_overlay(overlay.heap())->inner_root(root);
   if (inner == nullptr) return std::nullopt;
-  const Reachability& holders = overlay.holders();
-  return complete(overlay, *inner,
-                  holders.reachable(inner->node) ? holders.path(inner->node) : Path());
+  return complete(overlay, *inner);
 }
 
 std::optional<WayToSlot> split_at_last_root(View& overlay, Path& path) {
@@ -77,7 +81,7 @@ std::optional<WayToSlot> split_at_last_root(View& overlay, Path& path) {
     return complete(overlay, inner, std::move(before));
   }
   const InnerRoot* inner = heap.inner_root(*path.root);
-  return inner != nullptr ? std::optional(complete(overlay, *inner, {})) : std::nullopt;
+  return inner != nullptr ? std::optional(complete(overlay, *inner)) : std::nullopt;
 }
 
 std::optional<Path> find_way_from_garbage(View& overlay, const RootSearch& search) {

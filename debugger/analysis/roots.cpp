@@ -112,7 +112,7 @@ void explain_fate(View& view, const RootSearch& search, const RootsOptions& opti
   const Heap& heap = view.heap();
   found.facts = gather_facts(view.session(), Namer(view.session()).block(target));
   if (options.wants_retained_size) {
-    found.facts.retained = {.knows_malloc_bytes = view.names().blocks_may_own_chunks().has_value()};
+    found.facts.retained = {.knows_malloc_bytes = view.knows_malloc_bytes()};
   }
   if (found.facts.label.in_malloc) {
     if (const auto path = find_way_from_garbage(view, search)) {

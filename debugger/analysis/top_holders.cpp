@@ -213,7 +213,7 @@ TopHolders find_top_holders(View& view, std::optional<std::uint32_t> zone, std::
   const bool is_one_of_several = zone && view.heap().zones().size() > 1;
   TopHolders top =
       Finder(is_one_of_several ? view : view.for_sizes()).find(zone, limit, path_limits);
-  const bool knows = !is_one_of_several && view.names().blocks_may_own_chunks().has_value();
+  const bool knows = !is_one_of_several && view.knows_malloc_bytes();
   top.reachable.knows_malloc_bytes = knows;
   for (TopHolder& holder : top.largest) {
     holder.retained.knows_malloc_bytes = holder.accumulated.knows_malloc_bytes = knows;

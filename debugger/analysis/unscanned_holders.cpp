@@ -99,6 +99,15 @@ class Describer {
   std::vector<AddressRange> thread_storage_;
 };
 
+bool has_cpp_types(Names& names) {
+  for (const char* bare : {"allocator", "unique_ptr", "Root", "Member", "Weak"}) {
+    for (const std::string& type : names.type_names_like(bare)) {
+      if (type.starts_with("std::") || type.starts_with("autogc::")) return true;
+    }
+  }
+  return false;
+}
+
 // The lower the number, the likelier it is that the program means to use the pointer.
 int unlikeliness(const UnscannedHolder& holder) {
   if (holder.doubt == kMayBeChance) return 3;
@@ -126,6 +135,7 @@ UnscannedHolders find_unscanned_holders(View& view, const RootSearch& search, st
                    [&](const auto& a, const auto& b) { return place_of[a.to] < place_of[b.to]; });
   holders.uses_boehm_calls =
       !view.heap().capabilities().has_libauto_api || view.session().symbols().find("GC_malloc");
+  holders.is_cpp = has_cpp_types(view.names());
   Describer describer(view.session(), std::move(found.malloc_shortfall));
   for (std::size_t i = 0; i < std::min(pointers.size(), std::max(most, kMostNamed)); ++i) {
     view.progress().step("naming holders", double(i) / double(pointers.size()));

@@ -28,6 +28,7 @@ struct UnscannedHolders {
   std::uint64_t count = 0;
   std::vector<UnscannedHolder> listed;  // Those with a name first, then the nearest.
   bool uses_boehm_calls = false;        // Advice must then name the calls of Boehm GC.
+  bool is_cpp = false;                  // Advice may then name the C++ API alone.
 };
 
 // For a block whose `search` found no root. At most `most` holders are listed.

@@ -63,7 +63,7 @@ View& View::overlay() {
         if (!live) live.emplace(counted, progress());
         return live->reachable(block);
       },
-      progress());
+      std::ranges::count(ignored_, "stacks") != 0, progress());
   above_ = std::make_unique<Above>(session_, std::move(heap), ignored_);
   return above_->view;
 }
@@ -122,7 +122,7 @@ bool View::has_quick_sizes() {
 
 Retained View::retained(BlockId block) {
   Retained retained = having(block).for_sizes().dominators().retained(block);
-  retained.knows_malloc_bytes = names().blocks_may_own_chunks().has_value();
+  retained.knows_malloc_bytes = knows_malloc_bytes();
   return retained;
 }
 
@@ -148,15 +148,23 @@ BlockId View::dominator(BlockId block) {
 std::vector<Retained> View::retained(std::span<const std::uint32_t> group_of,
                                      std::span<const std::uint32_t> groups) {
   std::vector<Retained> all = retained_by_group(for_sizes().graph(), group_of, groups, progress());
-  for (Retained& one : all) one.knows_malloc_bytes = names().blocks_may_own_chunks().has_value();
+  for (Retained& one : all) one.knows_malloc_bytes = knows_malloc_bytes();
   return all;
 }
 
 bool View::is_on_cycle(const Root& inner_root) {
-  return as_overlay(heap())->inner_root(inner_root)->is_owned &&
-         std::ranges::any_of(graph().roots(), [&](const Root& root) {
-           return root.slot == inner_root.slot && root.block == inner_root.block;
-         });
+  if (!cycle_slots_) {
+    cycle_slots_.emplace();
+    for (const Root& root : graph().roots()) {
+      const InnerRoot* inner = as_overlay(heap())->inner_root(root);
+      if (inner != nullptr && inner->is_owned) cycle_slots_->insert(root.slot);
+    }
+  }
+  return cycle_slots_->contains(inner_root.slot);
+}
+
+bool View::knows_malloc_bytes() {
+  return session_.has_target() || names().blocks_may_own_chunks().has_value();
 }
 
 // The rank of the root at the start of a block's best path.

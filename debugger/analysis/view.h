@@ -7,6 +7,7 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <unordered_set>
 #include <vector>
 
 #include "debugger/analysis/ignore_filter.h"
@@ -69,6 +70,7 @@ class View {
   // Whether retained sizes take too little time to notice, so that a command need not be asked.
   bool has_quick_sizes();
   Retained retained(BlockId block);
+  bool knows_malloc_bytes();  // False only for a snapshot that has no malloc memory.
   // Why the malloc bytes of retained sizes are only lower bounds; empty if they are exact.
   std::string why_malloc_bytes_may_be_more();
   // The nearest block that is on every path to this one, or kNoBlock.
@@ -109,6 +111,7 @@ class View {
   std::optional<Graph> graph_;
   std::optional<bool> has_inner_roots_;
   std::unique_ptr<Above> above_;
+  std::optional<std::unordered_set<Address>> cycle_slots_;
   FlatArray<RootRank> rank_of_holders_;  // By block.
   std::optional<Reachability> reachability_;
   std::optional<Dominators> dominators_;

@@ -50,7 +50,7 @@ struct RootsResult : DrawableResult {
       return write_hops(text, *found.from_garbage, 2);
     }
     if (found.facts.label.in_malloc) {
-      return text.line(Text("lost", Style::kBold) + ignoring_clause(ignored) +
+      return text.line(Text("unreachable", Style::kBold) + ignoring_clause(ignored) +
                        ": no variable or block leads to it");
     }
     text.line(Text("unreachable", Style::kBold) + ignoring_clause(ignored) +

@@ -5,6 +5,7 @@
 
 #include "debugger/graph/components.h"
 #include "debugger/graph/finalization_cycles.h"
+#include "debugger/graph/root_rank.h"
 
 namespace inspector {
 namespace {
@@ -44,7 +45,8 @@ constexpr auto kIsSure = [](const auto& holder) { return !holder.is_doubtful; };
 
 OverlayHeap::OverlayHeap(const Graph& blocks, const Overlay& overlay, std::span<const Root> roots,
                          const std::function<bool(const Root&)>& may_have_owner,
-                         const std::function<bool(BlockId)>& is_live, Progress& progress)
+                         const std::function<bool(BlockId)>& is_live, bool ignores_stacks,
+                         Progress& progress)
     : blocks_(blocks),
       below_(blocks.heap()),
       overlay_(overlay),
@@ -60,8 +62,7 @@ OverlayHeap::OverlayHeap(const Graph& blocks, const Overlay& overlay, std::span<
     }
   }
   if (!inner_roots_.empty()) judge_inner_roots(is_live, progress);
-  for (const Anchor& anchor : overlay.anchors) roots_.push_back(anchor.root);
-  charge_chunks(progress);
+  take_anchors_and_charge_chunks(ignores_stacks, progress);
 }
 
 void OverlayHeap::judge_inner_roots(const std::function<bool(BlockId)>& is_live,
@@ -88,9 +89,36 @@ void OverlayHeap::judge_inner_roots(const std::function<bool(BlockId)>& is_live,
   for (const InnerRoot& inner : inner_roots_) has_inner_roots_.insert(inner.node);
 }
 
-void OverlayHeap::charge_chunks(Progress& progress) {
+bool OverlayHeap::leads_to_inner_root(BlockId chunk, BlockSet& known_not_to) const {
+  std::vector<BlockId> reached;
+  if (known_not_to.insert(chunk)) reached.push_back(chunk);
+  for (std::size_t next = 0; next < reached.size(); ++next) {
+    if (has_inner_roots_.contains(reached[next])) {
+      for (const BlockId node : reached) known_not_to.erase(node);
+      return true;
+    }
+    for (const MallocPointer& pointer : overlay_.pointers_from(reached[next])) {
+      if (known_not_to.insert(pointer.to)) reached.push_back(pointer.to);
+    }
+  }
+  return false;
+}
+
+// Without stacks, a block is charged with a chunk that a local variable points to as well. A local
+// variable that owns a root stays, since that root is a registered one.
+void OverlayHeap::take_anchors_and_charge_chunks(bool ignores_stacks, Progress& progress) {
+  BlockSet without_roots(overlay_.starts.size());
+  std::vector<bool> is_taken;
+  for (const Anchor& anchor : overlay_.anchors) {
+    is_taken.push_back(!ignores_stacks || !is_transient(anchor.root) ||
+                       leads_to_inner_root(anchor.root.block, without_roots));
+    if (is_taken.back()) roots_.push_back(anchor.root);
+  }
+  const auto counts = [&](const Anchor& anchor) {
+    return is_taken[&anchor - overlay_.anchors.data()] && !anchor.is_doubtful;
+  };
   is_charged_ = chunks_reached(overlay_, kAny, kNone, kAny, progress);
-  chunks_reached(overlay_, kNone, kIsSure, kIsSure, progress).for_each([&](BlockId node) {
+  chunks_reached(overlay_, kNone, counts, kIsSure, progress).for_each([&](BlockId node) {
     is_charged_.erase(node);
   });
   // The bytes of a pool's objects are counted in the pool's chunk.

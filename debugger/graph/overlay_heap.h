@@ -32,7 +32,7 @@ class OverlayHeap final : public Heap {
   // outlive this object.
   OverlayHeap(const Graph& blocks, const Overlay& overlay, std::span<const Root> roots,
               const std::function<bool(const Root&)>& may_have_owner,
-              const std::function<bool(BlockId)>& is_live, Progress& progress);
+              const std::function<bool(BlockId)>& is_live, bool ignores_stacks, Progress& progress);
 
   std::span<const InnerRoot> inner_roots() const { return inner_roots_; }
   // Both return null for a root or a reference that is no inner root.
@@ -79,7 +79,8 @@ class OverlayHeap final : public Heap {
   Reference as_reference(BlockId from, const MallocPointer& pointer) const;
   void add_own_references(BlockId from, BlockId to, std::vector<Reference>& references) const;
   void judge_inner_roots(const std::function<bool(BlockId)>& is_live, Progress& progress);
-  void charge_chunks(Progress& progress);
+  bool leads_to_inner_root(BlockId chunk, BlockSet& known_not_to) const;
+  void take_anchors_and_charge_chunks(bool ignores_stacks, Progress& progress);
 
   const Graph& blocks_;
   const Heap& below_;

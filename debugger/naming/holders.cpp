@@ -82,24 +82,26 @@ RootName Holders::name_in(ShapeId shape, Address start, std::uint64_t offset,
   return name;
 }
 
-// What the program would write after a pointer to the chunk to reach a slot: "->next", "[3]".
 std::string Holders::step_through(ChunkId chunk, std::uint64_t offset, const MallocWalk& walk) {
-  const Type* element = shapes_[walk.shape_of(chunk)].element;
-  if (element == nullptr) return fmt::format("->+{}", offset);
-  const SlotName name =
-      shapes_.slot(walk.shape_of(chunk), malloc_.overlay().chunks.extent(chunk).begin, offset);
-  if (name.container_detail) return {};
-  if (shapes_.slots().is_node(*element)) {
+  const ShapeId shape = walk.shape_of(chunk);
+  const Address start = malloc_.overlay().chunks.extent(chunk).begin;
+  return as_step(shapes_.slot(shape, start, offset), offset, shapes_.type(shapes_.type_id(shape)).name);
+}
+
+std::string as_step(const SlotName& slot, std::uint64_t offset, std::string_view type) {
+  if (slot.container_detail) return {};
+  if (slot.field.starts_with('[')) return slot.field;
+  if (slot.in_container) {
     constexpr std::string_view kValue = "value";
-    return "[...]" +
-           (name.field.starts_with(kValue) ? name.field.substr(kValue.size()) : '.' + name.field);
+    return "[...]" + (slot.field.starts_with(kValue) ? slot.field.substr(kValue.size())
+                                                     : as_member(slot.field));
   }
-  if (name.field.starts_with('[')) return name.field;
-  if (const std::size_t end = element->name.find("() frame"); end != std::string::npos) {
-    const std::string variable = name.field.empty() ? fmt::format("+{}", offset) : name.field;
-    return fmt::format("->{}()::{}", element->name.substr(0, end), variable);
+  if (const std::size_t end = type.find("() frame"); end != std::string::npos) {
+    const std::string variable = slot.field.empty() ? fmt::format("+{}", offset) : slot.field;
+    return fmt::format("->{}()::{}", type.substr(0, end), variable);
   }
-  if (!name.field.empty()) return "->" + name.field;
+  if (!slot.field.empty()) return "->" + slot.field;
+  if (type.empty()) return fmt::format("->+{}", offset);
   return offset == 0 ? "[0]" : fmt::format("+{}", offset);
 }
 

@@ -12,6 +12,10 @@
 
 namespace inspector {
 
+// What the program would write after a pointer to a chunk to reach one of its slots: "->next",
+// "[3]". It is empty for a container's inner link. `type` is the chunk's, or empty.
+std::string as_step(const SlotName& slot, std::uint64_t offset, std::string_view type);
+
 class Holders {
  public:
   Holders(const Heap& heap, Shapes& shapes, Variables& variables, MallocMemory& malloc)

@@ -135,34 +135,39 @@ bool MallocWalk::offer(Entry from, const TypedPointer& pointer) {
                     : link.hold == Hold::kPointer ? (is_inside ? kPointerInside : kPointer)
                     : link.hold == Hold::kUnknown ? (is_inside ? kWordInside : kWord)
                                                   : kDoubtful;
+  bool is_taken = add_edge(from, to, tier, link.kind == Link::Kind::kNode);
+  // A pointer to a part of a chunk holds the whole chunk too, unless something firmer does.
+  if (tier == kPointerInside || to >= chunks_.malloc_chunk_count()) {
+    const ChunkId whole = chunks_.find_malloc_chunk(pointer.value);
+    if (whole != kNoChunk) is_taken |= add_edge(from, whole, std::max(tier, kWordInside), false);
+  }
+  return is_taken;
+}
+
+bool MallocWalk::add_edge(Entry from, ChunkId to, Tier tier, bool is_to_node) {
   ChunkState& state = states_[to];
   // What only a doubtful pointer has led to is no rival to the holders that were found before.
   if (is_past_doubt_ && state.is_entered && !state.is_doubtful) return false;
   // One way into a container's node is enough, and the links back would double the overlay's size.
   const bool has_owner = state.best_tier == kTierCount - kOwner;
-  if (has_owner && tier == kOwner && link.kind == Link::Kind::kNode && from.from != kNoBlock &&
-      from.from >= first_chunk_) {
+  const bool is_from_chunk = from.from != kNoBlock && from.from >= first_chunk_;
+  if (has_owner && (tier > kShared || (tier == kOwner && is_to_node && is_from_chunk)))
     return false;
-  }
-  const auto is_node = [&](const Type* type) {
-    return type != nullptr && in_.shapes.slots().is_node(*type);
-  };
-  // A list's last node points back at the list, which it does not hold.
-  if (link.kind == Link::Kind::kNode && shapes_[to] != kNoShape &&
-      !is_node(in_.shapes[shapes_[to]].element)) {
-    return false;
-  }
-  if (has_owner && tier > kShared) return false;
   if (edges_.size() == kMostEdges) {
     is_cut_short_ = true;
     return false;
   }
-  state.best_tier = std::max<std::uint8_t>(state.best_tier, kTierCount - tier);
+  // follow() may yet find that a pointer into the middle is to an object of its own.
+  if (tier != kPointerInside) raise_best_tier(to, tier);
   if (!state.is_entered || tier == kPointerInside) {
     waiting_[tier].push_back(std::uint64_t{to} << 32 | edges_.size());
   }
   edges_.push_back({from.from, to, from.word, tier, false});
   return true;
+}
+
+void MallocWalk::raise_best_tier(ChunkId chunk, int tier) {
+  states_[chunk].best_tier = std::max<int>(states_[chunk].best_tier, kTierCount - tier);
 }
 
 // Each batch goes in address order, so that memory is read from front to back. Whatever firmer
@@ -216,10 +221,10 @@ void MallocWalk::follow(std::uint32_t edge_index) {
     if (part < chunks_.malloc_chunk_count()) part = add_object(pointer);
     if (part != kNoChunk && part != edge.to) {
       edge.to = part;
-      states_[part].best_tier = kTierCount - kPointer;
       shape = in_.providers.of_chunk(chunks_.extent(part), pointer);
     }
   }
+  raise_best_tier(edge.to, edge.tier);
   if (states_[edge.to].is_entered) return;
 
   edge.is_entry = true;
@@ -320,8 +325,11 @@ void MallocWalk::write_pointers(Overlay& overlay) {
       continue;
     }
     if (edge.from != from) next = overlay.starts[from = edge.from];
+    // Of several blocks that point to a chunk, the first that was found may be a dead one.
+    const bool is_among_blocks = edge.from < first_chunk_ && entries_[edge.to].from < first_chunk_;
+    const bool owns = edge.is_entry || edge.tier <= kShared || is_among_blocks;
     overlay.pointers[next++] = {first_chunk_ + edge.to, edge.word, is_doubtful,
-                                !is_doubtful && (edge.is_entry || edge.tier <= kShared)};
+                                owns && !is_doubtful};
   }
 }
 

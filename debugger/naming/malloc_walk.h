@@ -95,6 +95,8 @@ class MallocWalk {
   void scan(BlockId node, AddressRange extent, const std::function<ShapeId()>& find_shape);
   // Returns whether the pointer leads to a chunk, and so is now waiting to be followed.
   bool offer(Entry from, const TypedPointer& pointer);
+  bool add_edge(Entry from, ChunkId to, Tier tier, bool is_to_node);
+  void raise_best_tier(ChunkId chunk, int tier);
   ChunkId add_object(const TypedPointer& pointer);
   void follow_up_to(Tier last);
   void follow(std::uint32_t edge);

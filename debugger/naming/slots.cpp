@@ -169,7 +169,7 @@ bool Slots::enter_struct(const Type& type, Position at, Descent& descent) {
     const std::vector<const Type*> arguments = types_.template_arguments(type);
     return arguments.empty() || descend(*arguments.front(), at, descent);
   }
-  if (type.qualified_name.starts_with("autogc::Member<") && descent.core == nullptr) {
+  if (type.qualified_name.starts_with("autogc::Member<") && descent.core.type == nullptr) {
     const bool has_pointer =
         !types_.fields(type).empty() && enter_field(type, types_.fields(type).back(), at, descent);
     descent.link.is_member = has_pointer;

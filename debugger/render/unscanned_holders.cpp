@@ -40,13 +40,22 @@ const char* boehm_fix(UnscannedPlace place) {
   return kFixes[static_cast<std::size_t>(place)];
 }
 
+const char* cpp_fix(UnscannedPlace place) {
+  const bool takes_root = place == UnscannedPlace::kGlobal ||
+                          place == UnscannedPlace::kThreadStorage ||
+                          place == UnscannedPlace::kMalloc;
+  return takes_root ? "make it an autogc::Root" : libauto_fix(place);
+}
+
 std::optional<std::string> disguise_name(Disguise disguise) {
   if (disguise == Disguise::kNone) return std::nullopt;
   return disguise == Disguise::kTag ? "tag" : "misalignment";
 }
 
 std::string fix_for(const UnscannedHolders& holders, const UnscannedHolder& holder) {
-  const auto fix_place = holders.uses_boehm_calls ? boehm_fix : libauto_fix;
+  const auto fix_place = holders.uses_boehm_calls ? boehm_fix
+                         : holders.is_cpp         ? cpp_fix
+                                                  : libauto_fix;
   if (holder.disguise == Disguise::kNone) return fix_place(holder.place);
   const std::string fix = holder.disguise == Disguise::kTag
                               ? "move the tag to the low bits, or keep a plain copy of the pointer"

@@ -81,6 +81,7 @@ void StoredOverlay::read_anchors(Decoder& in, BlockId block_count) {
   for (std::uint64_t left = in.count("anchors", kMaxRoots); left > 0; --left) {
     const Root root = decode_root(in, std::uint64_t{block_count} + overlay_.chunks.count());
     if (root.block < block_count) fail_damaged("an anchor points to no chunk");
+    if (root.kind > RootKind::kThreadStorage) fail_out_of_range("an anchor's kind");
     overlay_.anchors.push_back({root, in.below(2, "a flag") != 0});
     decode(in, anchor_names_.emplace_back(root, RootName()).second);
   }

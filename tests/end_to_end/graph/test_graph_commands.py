@@ -126,7 +126,6 @@ def test_block_says_what_any_address_is(stop):
     [
         ("0", "NULL"),
         ("{freed}", "free"),
-        ("{from_malloc}", "malloc memory"),
         ("{integer_slot}", "global g_not_a_pointer"),
         ("{editor_slot}", "global g_editor, and holds {editor}, which points to one"),
         ("{code}", "make_odd_blocks"),
@@ -137,6 +136,11 @@ def test_an_address_outside_every_block_gets_one_line(stop, address, says):
     answer = stop.gc(f"roots {address}")
     assert answer.status == 2 and "\n" not in answer.error
     assert stop.fill(says) in answer.error
+
+
+def test_an_address_in_malloc_memory_is_a_chunk(stop):
+    assert stop.json("roots {from_malloc}")["block"]["malloc"]
+    assert "malloc memory" in stop.text("block {from_malloc}")
 
 
 def test_path_and_cut(stop):

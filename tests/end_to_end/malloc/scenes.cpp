@@ -35,6 +35,25 @@ struct Registry {
   std::vector<Root<Entry>> entries;
 };
 
+// An intrusive list: every pointer to an item is to its middle.
+struct Link {
+  Link* next = nullptr;
+};
+struct Item {
+  Root<Entry> entry;
+  Link link;
+};
+struct Window {
+  std::vector<std::shared_ptr<Item>> items;
+};
+struct Buffer {
+  char* bytes = nullptr;
+};
+
+Link g_list;
+Window* g_window;
+std::shared_ptr<Item> g_focus;
+Root<Buffer> g_buffer;
 Root<Tab> g_tab;
 Root<Tab> g_tab_of_cycle;
 Root<Table> g_table;
@@ -78,6 +97,16 @@ __attribute__((noinline)) void build() {
   for (int i = 0; i < 3; ++i) g_registry->entries.emplace_back(make<Entry>(g_registry));
   tell("entry", g_registry->entries[2].get());
 
+  auto* item = new Item{make<Entry>()};
+  g_list.next = &item->link;
+  tell("listed", item->entry.get());
+  g_window = new Window;
+  for (int i = 0; i < 2; ++i)
+    g_window->items.push_back(std::make_shared<Item>(Item{make<Entry>()}));
+  g_focus = g_window->items[1];
+  tell("focused", g_focus->entry.get());
+  g_buffer = make<Buffer>(static_cast<char*>(malloc(1 << 20)));
+
   g_large = make_doc("large");
   g_large->text.resize(3 << 20);
 
@@ -97,8 +126,10 @@ __attribute__((noinline)) void grow() {
 int main() {
   auto_collector_disable(autogc::default_zone());
   build();
+  char* volatile borrowed = g_buffer->bytes;
   scrub_stack();
   stop_here();
+  *borrowed = 0;
   grow();
   scrub_stack();
   stop_here();
