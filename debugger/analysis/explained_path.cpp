@@ -232,6 +232,8 @@ std::shared_ptr<const Owner> explain_way(View& overlay, std::optional<WayToSlot>
   --owner.way.length;
   owner.way.hops.pop_back();
   owner.way.lines.pop_back();
+  // The block's scan finds the same slot, and that path would otherwise read just like this one.
+  if (!owner.way.hops.back().block.in_malloc) owner.way.lines.back().note = "a root";
   return std::make_shared<Owner>(std::move(owner));
 }
 

@@ -222,7 +222,8 @@ Match HolderPattern::match_member(const std::string& member, const Reference& re
   if (found == Match::kMaybe && reference.to >= heap_.first_chunk()) {
     // All the elements of a container in malloc memory are what its field holds.
     for (const std::string_view all : {"[]", "[...]"}) {
-      if (member.ends_with(all)) return match_member(member.substr(0, member.size() - all.size()), reference);
+      if (member.ends_with(all))
+        return match_member(member.substr(0, member.size() - all.size()), reference);
     }
   }
   if (found == Match::kMaybe) return doubt_depth();

@@ -58,6 +58,7 @@ class Finder {
     for (std::uint32_t rank = 0; rank < ranked.size(); ++rank) ranked[rank]->rank = rank;
 
     find_dominant_children();
+    look_inside_containers();
     for (const Candidate* candidate : ranked) top.largest.push_back(describe(*candidate, limits));
     count_contents(top.largest);
     return top;
@@ -117,21 +118,62 @@ class Finder {
     }
   }
 
+  // Whether it is a container's own malloc memory, which means nothing to the program's author.
+  bool is_storage(BlockId node) {
+    if (node < heap_.first_chunk()) return false;
+    const GroupId row = row_of_[node];
+    if (const auto known = storage_rows_.find(row); known != storage_rows_.end())
+      return known->second;
+    const std::vector<Reference> slots = heap_.references_from(node);
+    if (slots.empty()) return false;
+    const SlotName slot = view_.names().slot(node, slots[0].offset);
+    return storage_rows_[row] = slot.container_detail || slot.in_container;
+  }
+
+  // If a variable is a container, its top blocks are the elements, and not its buckets or nodes.
+  void look_inside_containers() {
+    const std::span<const BlockId> order = dominators_.order();
+    if (heap_.first_chunk() == heap_.block_count()) return;
+    std::vector<Candidate> inside(candidates_.size());
+    BlockSet is_opened(order.size());  // By position.
+    for (std::uint32_t position = 0; position < order.size(); ++position) {
+      if (position % 65536 == 0)
+        view_.progress().step("adding up", double(position) / double(order.size()));
+      const std::uint32_t above = dominators_.dominator_position(position);
+      if (above != Dominators::kNoPosition && !is_opened.contains(above)) continue;
+      const std::uint32_t index = candidate_of_[holdings_.at_position[position]];
+      const std::uint64_t bytes = dominators_.retained_at(position).all_bytes();
+      if (index == kNotListed || candidates_[index].rank == kNotListed || bytes == 0) continue;
+      if (is_storage(order[position])) {
+        is_opened.insert(position);
+      } else if (Candidate& found = inside[index];
+                 found.top_blocks++ == 0 ||
+                 bytes > dominators_.retained(found.largest).all_bytes()) {
+        found.largest = order[position];
+      }
+    }
+    for (std::size_t index = 0; index < inside.size(); ++index) {
+      if (inside[index].top_blocks == 0) continue;
+      candidates_[index].top_blocks = inside[index].top_blocks;
+      candidates_[index].largest = inside[index].largest;
+    }
+  }
+
   // Goes down the dominator tree while one child has most of the bytes. In a list every link has
   // such a child, so when a type comes up a second time, the answer is its first block.
   BlockId accumulation_point(BlockId block) {
     std::vector<std::pair<GroupId, BlockId>> trail;
-    while (trail.size() < kLongestDescent) {
+    for (std::size_t depth = 0; depth < kLongestDescent; ++depth) {
       const GroupId row = row_of_[block];
       for (const auto& [earlier_row, earlier_block] : trail) {
         if (earlier_row == row) return earlier_block;
       }
-      trail.emplace_back(row, block);
+      if (trail.empty() || !is_storage(block)) trail.emplace_back(row, block);
       const std::uint32_t child = dominant_child_[dominators_.position(block)];
       if (child == 0) break;  // 0 can mean none, since the block at position 0 has no dominator.
       block = dominators_.order()[child];
     }
-    return block;
+    return is_storage(block) ? trail.back().second : block;
   }
 
   TopHolder describe(const Candidate& candidate, const PathLimits& limits) {
@@ -199,6 +241,7 @@ class Finder {
   std::vector<OwnerId> owner_of_root_;
   const Dominators& dominators_;  // row_of_ is filled while they are found.
   Holdings holdings_;
+  std::map<GroupId, bool> storage_rows_;
   std::vector<Candidate> candidates_;
   FlatArray<std::uint32_t> candidate_of_;    // By holding.
   FlatArray<std::uint32_t> dominant_child_;  // Positions, by position; 0 for none.

@@ -5,6 +5,7 @@
 #include "debugger/analysis/describe_address.h"
 #include "debugger/analysis/namer.h"
 #include "debugger/analysis/view.h"
+#include "debugger/graph/spread.h"
 #include "debugger/symbols/thread_storage.h"
 #include "debugger/target/x86_64/processor.h"
 
@@ -108,6 +109,29 @@ bool has_cpp_types(Names& names) {
   return false;
 }
 
+// Malloc memory that only garbage owns goes with it. A map's nodes point back to the map, for one.
+void drop_those_in_garbage(View& view, FlatArray<UnscannedPointer>& pointers) {
+  const auto is_in_malloc = [](const UnscannedPointer& one) {
+    return one.place == UnscannedPlace::kMalloc;
+  };
+  if (std::ranges::none_of(pointers, is_in_malloc) || view.names().blocks_may_own_chunks() != true)
+    return;
+  View& above = view.overlay();
+  BlockSet of_garbage(above.heap().block_count());
+  FlatArray<BlockId> queue;
+  for (BlockId block = 0; block < above.heap().first_chunk(); ++block) {
+    if (!above.reachability().reachable(block) && of_garbage.insert(block)) queue.push_back(block);
+  }
+  spread(above.graph().forward(), queue, 0, of_garbage, view.progress());
+  const UnscannedPointer* end =
+      std::remove_if(pointers.begin(), pointers.end(), [&](const UnscannedPointer& one) {
+        const BlockId chunk = is_in_malloc(one) ? above.heap().find(one.slot) : kNoBlock;
+        return chunk != kNoBlock && of_garbage.contains(chunk) &&
+               !above.reachability().reachable(chunk);
+      });
+  pointers.resize(static_cast<std::size_t>(end - pointers.begin()));
+}
+
 // The lower the number, the likelier it is that the program means to use the pointer.
 int unlikeliness(const UnscannedHolder& holder) {
   if (holder.doubt == kMayBeChance) return 3;
@@ -126,6 +150,7 @@ UnscannedHolders find_unscanned_holders(View& view, const RootSearch& search, st
   const std::span<const BlockId> garbage = search.visited();
   UnscannedPointers found = find_unscanned_pointers(view, garbage);
   FlatArray<UnscannedPointer>& pointers = found.pointers;
+  drop_those_in_garbage(view, pointers);
   UnscannedHolders holders{pointers.size()};
   if (pointers.empty()) return holders;
 

@@ -85,7 +85,8 @@ RootName Holders::name_in(ShapeId shape, Address start, std::uint64_t offset,
 std::string Holders::step_through(ChunkId chunk, std::uint64_t offset, const MallocWalk& walk) {
   const ShapeId shape = walk.shape_of(chunk);
   const Address start = malloc_.overlay().chunks.extent(chunk).begin;
-  return as_step(shapes_.slot(shape, start, offset), offset, shapes_.type(shapes_.type_id(shape)).name);
+  return as_step(shapes_.slot(shape, start, offset), offset,
+                 shapes_.type(shapes_.type_id(shape)).name);
 }
 
 std::string as_step(const SlotName& slot, std::uint64_t offset, std::string_view type) {

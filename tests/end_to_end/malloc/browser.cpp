@@ -175,8 +175,8 @@ __attribute__((noinline)) void browse() {
 
   g_by_listener = closed[0].get();
   g_browser->listeners.emplace_back(make<Listener>("quit", [] {}));
-  g_browser->listeners.emplace_back(
-      make<Listener>("resize", [page = closed[0]] { page->url += "#resized"; }));
+  g_browser->listeners.emplace_back(make<Listener>(
+      "resize", [page = closed[0], mark = std::string("#resized")] { page->url += mark; }));
 
   g_by_loader = closed[1].get();
   auto loader = std::make_unique<NetworkLoader>();
@@ -184,7 +184,7 @@ __attribute__((noinline)) void browse() {
   closed[1]->loader = std::move(loader);
 
   g_by_job = closed[2].get();
-  g_pool->post([saved = closed[2]] { saved->url += "#saved"; });
+  g_pool->post([saved = closed[2], mark = std::string("#saved")] { saved->url += mark; });
 
   g_by_fetch = closed[3].get();
   fetch_style_sheet(closed[3]);

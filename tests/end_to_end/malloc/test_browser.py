@@ -92,4 +92,4 @@ def test_a_rule_gives_one_verdict(stop, tmp_path):
     rules = tmp_path / "rules.toml"
     rules.write_text('[[rule]]\ntype="Document"\nheld_through="Listener.callback"\nmax_count=0')
     (verdict,) = stop.gc(f"audit --rules {rules} --json").json["verdicts"]
-    assert (verdict["status"], verdict["count"]) == ("fail", 1)
+    assert (verdict["status"], verdict["count"]) == ("failed", 1)
