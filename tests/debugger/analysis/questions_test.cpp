@@ -84,7 +84,7 @@ TEST_F(Analysis, ATypeRetainsWhatItsBlocksShareInTablesRulesAndReportsAlike) {
   Selector selector(session(), lexicon);
   heap->vocabulary.types = heap->types;
   EXPECT_EQ(retained_by(selector.choose({.type = "Tab"}, {}, false, {}), false).bytes, 1064U);
-  EXPECT_EQ(take_overview(view()).types.at(1).retained_bytes, 1064U);
+  EXPECT_EQ(take_overview(view()).types.at(1).retained.bytes, 1064U);
 }
 
 TEST_F(Analysis, BlocksOfOtherZonesAreInNoGroup) {
