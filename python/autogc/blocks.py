@@ -233,7 +233,9 @@ class Owner:
 
 
 def _root(found: dict[str, Any] | None) -> Root | None:
-    return None if found is None else Root(found["kind"], found["name"], found["description"], found)
+    return (
+        None if found is None else Root(found["kind"], found["name"], found["description"], found)
+    )
 
 
 class Path:

@@ -35,7 +35,12 @@ def route(stop, weak):
 
 
 LEAKS = {
-    "g_by_listener": ["global g_browser", "Browser .listeners[1]", "Listener .callback", closure("page")],
+    "g_by_listener": [
+        "global g_browser",
+        "Browser .listeners[1]",
+        "Listener .callback",
+        closure("page"),
+    ],
     "g_by_loader": ["cycle", "Document .loader", "NetworkLoader .client"],
     "g_by_job": ["global g_pool", "ThreadPool .jobs_[0]", closure("saved")],
     "g_by_fetch": ["global g_waiting[0]", "fetch_style_sheet() frame .target"],

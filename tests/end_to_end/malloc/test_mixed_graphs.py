@@ -113,5 +113,7 @@ def test_owners_and_sizes(seeds, tmp_path):
             model = Model(stop.output)
             kinds |= check(model, stop.json)
             stop.text(f"snapshot {tmp_path}/s")
-        check(model, lambda line: autogc(*line.split(), "--json", "--snapshot", tmp_path / "s").json)
+        check(
+            model, lambda line: autogc(*line.split(), "--json", "--snapshot", tmp_path / "s").json
+        )
     assert kinds == {"variable", "cycle", "garbage", "lost"}

@@ -1,4 +1,4 @@
-"""Every command goes on from a root slot in malloc memory, and charges blocks with what they own."""
+"""Every command goes on from a root slot in malloc memory, and charges that memory to blocks."""
 
 import json
 import re
