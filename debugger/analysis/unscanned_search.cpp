@@ -13,6 +13,8 @@
 namespace inspector {
 namespace {
 
+// Ctrl-C is not heeded within a run of blocks, so a run is short.
+constexpr std::uint64_t kRunBytes = 512 << 10;
 constexpr std::uint64_t kSliceBytes = 8 << 20;
 // A larger mapping is a sanitizer's shadow or a runtime's reservation, and would take hours to
 // read.
@@ -90,7 +92,7 @@ class Search {
       const UnscannedPlace place = place_in(block);
       const bool is_skipped = block.scanning == Scanning::kAllWeak || wanted_.contains(id);
       const bool is_scanned = !is_skipped && place == UnscannedPlace::kScannedBlock;
-      if (!is_scanned || extent.begin - run.end > kTargetPageBytes || run.size() > kSliceBytes) {
+      if (!is_scanned || extent.begin - run.end > kTargetPageBytes || run.size() > kRunBytes) {
         if (!run.empty()) search_scanned_blocks(run);
         run = {};
       }

@@ -149,13 +149,17 @@ TEST_F(Analysis, ABlindSpotThatTheScanFindsCountsInTheFirstAnswer) {
   EXPECT_STREQ(view().certainty().status(false), "unknown");
 }
 
+// The ranks that a root can have without malloc memory, best first.
+constexpr RootRank kRanks[] = {RootRank::kLasting, RootRank::kVariable, RootRank::kUnnamed,
+                               RootRank::kDoubtful};
+
 // One block has a root of each rank from the parameter on. The worse a root is, the nearer it is.
 class BestRoot : public Analysis, public testing::WithParamInterface<RootRank> {
  protected:
   void SetUp() override {
     target = heap->add("Buffer", 4096);
     BlockId held = target;
-    for (int rank = 3; rank >= static_cast<int>(GetParam()); --rank) {
+    for (int rank = 3; rank >= 0 && kRanks[rank] >= GetParam(); --rank) {
       const BlockId holder = heap->add("Holder" + std::to_string(rank));
       heap->link(holder, held, "next");
       held = holder;
@@ -192,7 +196,7 @@ TEST_P(BestRoot, IsTheOneThatEveryAnalysisBlames) {
   EXPECT_EQ(tree[1].retained_bytes, tree[0].retained_bytes);
 }
 
-INSTANTIATE_TEST_SUITE_P(, BestRoot, testing::ValuesIn(kRootRanks),
+INSTANTIATE_TEST_SUITE_P(, BestRoot, testing::ValuesIn(kRanks),
                          [](const auto& test) { return std::to_string(test.index); });
 
 TEST_F(Analysis, ASureRootIsFoundBehindHundredsOfDoubtfulOnes) {

@@ -30,7 +30,8 @@ class Printed:
             for address in core.names.values()
         )
         hops = HOP.findall(text)
-        self.types = {type_name: address for type_name, address, _ in hops}
+        chunks = set(re.findall(r"(0x[0-9a-f]+) .*in malloc memory", text))
+        self.types = {type_name: address for type_name, address, _ in hops if address not in chunks}
         self.slots = sorted({(type_name, slot) for type_name, _, slot in hops if slot})
         self.variables = sorted(set(GLOBAL.findall(text)))
         assert min(len(self.types), len(self.slots), len(self.variables)) >= 8
