@@ -5,7 +5,8 @@ import struct
 _LOAD, _NOTE = 1, 4
 _XSAVE_NOTE = 0x202
 _MINIDUMP_MEMORY_LIST = 9
-_INTEL_XSAVE_BYTES, _AMD_XSAVE_BYTES = 2696, 2440
+_INTEL_XSAVE_BYTES = (2688, 2696)  # Without protection keys, and with them.
+_XSAVE_GAP_BYTES = 256  # Intel leaves this much room for registers that AMD never had.
 
 
 def _segments(core, wanted_kind):
@@ -30,7 +31,6 @@ def give_registers_amds_size(path):
 
     This cuts each image to the size that a newer GDB writes, and fills the gap with an empty note.
     """
-    gap = _INTEL_XSAVE_BYTES - _AMD_XSAVE_BYTES
     with open(path, "r+b") as core:
         for start, _, size in _segments(core, _NOTE):
             at = start
@@ -38,11 +38,12 @@ def give_registers_amds_size(path):
                 core.seek(at)
                 name_bytes, content_bytes, kind = struct.unpack("<3I", core.read(12))
                 contents = at + 12 + (name_bytes + 3) // 4 * 4
-                if (kind, content_bytes) == (_XSAVE_NOTE, _INTEL_XSAVE_BYTES):
+                if kind == _XSAVE_NOTE and content_bytes in _INTEL_XSAVE_BYTES:
+                    amd_bytes = content_bytes - _XSAVE_GAP_BYTES
                     core.seek(at + 4)
-                    core.write(struct.pack("<I", _AMD_XSAVE_BYTES))
-                    core.seek(contents + _AMD_XSAVE_BYTES)
-                    core.write(struct.pack("<3I4s", 4, gap - 16, 0, b"GAP"))
+                    core.write(struct.pack("<I", amd_bytes))
+                    core.seek(contents + amd_bytes)
+                    core.write(struct.pack("<3I4s", 4, _XSAVE_GAP_BYTES - 16, 0, b"GAP"))
                 at = contents + (content_bytes + 3) // 4 * 4
 
 
