@@ -5,6 +5,7 @@
 
 #include "debugger/graph/components.h"
 #include "debugger/graph/finalization_cycles.h"
+#include "debugger/graph/prefetch_rows.h"
 #include "debugger/graph/root_rank.h"
 
 namespace inspector {
@@ -32,6 +33,7 @@ BlockSet chunks_reached(const Overlay& overlay, FromBlock from_block, FromAnchor
   }
   for (std::size_t next = 0; next < pending.size(); ++next) {
     if (next % 65536 == 0) progress.step(kPhase, double(next) / overlay.chunks.count());
+    prefetch_rows(overlay.starts, overlay.pointers, pending, next);
     take_pointers_of(pending[next]);
   }
   return reached;
@@ -70,12 +72,17 @@ void OverlayHeap::judge_inner_roots(const std::function<bool(BlockId)>& is_live,
   const auto owns = [](const MallocPointer& pointer) { return pointer.owns != 0; };
   const auto is_dead = [&](BlockId block) { return !is_live(block); };
   const BlockSet owned = chunks_reached(overlay_, is_live, kIsSure, owns, progress);
-  const BlockSet by_garbage = chunks_reached(overlay_, is_dead, kNone, kAny, progress);
-  const BlockSet by_any = chunks_reached(overlay_, is_live, kAny, kAny, progress);
+  for (InnerRoot& inner : inner_roots_) {
+    inner.is_owned = inner.node < first_chunk_ ? is_live(inner.node) : owned.contains(inner.node);
+  }
+  BlockSet by_garbage, by_any;
+  if (!std::ranges::all_of(inner_roots_, &InnerRoot::is_owned)) {
+    by_garbage = chunks_reached(overlay_, is_dead, kNone, kAny, progress);
+    by_any = chunks_reached(overlay_, is_live, kAny, kAny, progress);
+  }
   std::erase_if(inner_roots_, [&](InnerRoot& inner) {
-    const bool is_in_block = inner.node < first_chunk_;
-    inner.is_owned = is_in_block ? is_live(inner.node) : owned.contains(inner.node);
     if (inner.is_owned) return false;
+    const bool is_in_block = inner.node < first_chunk_;
     roots_.push_back(inner.root);
     inner.kind_as_root = is_in_block || by_garbage.contains(inner.node) ? OwnerKind::kGarbage
                          : by_any.contains(inner.node)                  ? OwnerKind::kVariable

@@ -5,6 +5,8 @@
 #include <unordered_map>
 #include <utility>
 
+#include "debugger/graph/prefetch_rows.h"
+
 namespace inspector {
 namespace {
 
@@ -24,15 +26,6 @@ int tie_order(RootKind kind) {
   }
 }
 
-// The rows of the blocks that wait in a queue are fetched in two steps, ahead of their turn.
-inline void prefetch_rows(const Adjacency& edges, const FlatArray<BlockId>& queue,
-                          std::size_t head) {
-  constexpr std::size_t kAhead = 16;
-  if (head + 2 * kAhead >= queue.size()) return;
-  __builtin_prefetch(&edges.starts[queue[head + 2 * kAhead]]);
-  __builtin_prefetch(edges.neighbours.data() + edges.starts[queue[head + kAhead]]);
-}
-
 // One end of a search from both ends.
 class Frontier {
  public:
@@ -46,7 +39,7 @@ class Frontier {
   BlockId advance(const Frontier& other, Progress& progress) {
     for (const std::size_t end = order_.size(); head_ < end; ++head_) {
       if (head_ % kStepEvery == 0) progress.step("searching", double(head_) / edges_.block_count());
-      prefetch_rows(edges_, order_, head_);
+      prefetch_rows(edges_.starts, edges_.neighbours, order_, head_);
       for (const BlockId next : edges_.of(order_[head_])) {
         if (add(next, head_) && other.has_seen(next)) return next;
       }
@@ -232,7 +225,7 @@ RootSearch::RootSearch(const Graph& graph, BlockId target, Progress& progress)
       rooted.erase(block);
       if (--rooted_left == 0) break;
     }
-    prefetch_rows(referrers, order_, head);
+    prefetch_rows(referrers.starts, referrers.neighbours, order_, head);
     // Whether a referrer is new cannot be predicted, so each is written, and kept only if it is.
     std::size_t tail = order_.size();
     for (const BlockId referrer : referrers.of(block)) {
@@ -301,7 +294,7 @@ Reachability::Reachability(const Graph& graph, Progress& progress, std::span<con
 void Reachability::mark_from(std::size_t head, const Adjacency& edges, Progress& progress) {
   for (; head < order_.size(); ++head) {
     if (head % kStepEvery == 0) progress.step("marking", double(head) / edges.block_count());
-    prefetch_rows(edges, order_, head);
+    prefetch_rows(edges.starts, edges.neighbours, order_, head);
     const BlockId block = order_[head];
     for (const BlockId next : edges.of(block)) {
       if (!reached_.insert(next)) continue;

@@ -43,20 +43,34 @@ ChunkId Chunks::find(Address address) const {
   return find_malloc_chunk(address);
 }
 
-ChunkId Chunks::find_malloc_chunk(Address address) const {
+const ChunkId* Chunks::index_entry(Address address) const {
   if (stretches_.empty() || address < stretches_.front().range.begin ||
       address >= stretches_.back().range.end) {
-    return kNoChunk;
+    return nullptr;
   }
   const auto next = std::ranges::partition_point(
       stretches_, [&](const Stretch& stretch) { return stretch.range.begin <= address; });
   const Stretch& stretch = next[-1];
-  if (address >= stretch.range.end) return kNoChunk;
+  if (address >= stretch.range.end) return nullptr;
   const std::size_t end_page = next != stretches_.end() ? next->first_page : first_in_page_.size();
   const std::size_t page = stretch.first_page + (address - stretch.range.begin) / kPageBytes;
-  ChunkId id = first_in_page_[std::min(page, end_page - 1)];
+  return &first_in_page_[std::min(page, end_page - 1)];
+}
+
+ChunkId Chunks::find_malloc_chunk(Address address) const {
+  const ChunkId* first = index_entry(address);
+  if (first == nullptr) return kNoChunk;
+  ChunkId id = *first;
   while (extents_[id].end <= address) ++id;
   return extents_[id].begin <= address ? id : kNoChunk;
+}
+
+ChunkId Chunks::prefetch_near(Address address) const {
+  const ChunkId* first = index_entry(address);
+  if (first == nullptr) return kNoChunk;
+  // A cache line has four extents, and a page of small chunks has about a dozen.
+  for (const ChunkId ahead : {0, 4, 8}) prefetch_extent(std::min(*first + ahead, count() - 1));
+  return *first;
 }
 
 }  // namespace inspector

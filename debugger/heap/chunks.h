@@ -31,12 +31,22 @@ class Chunks {
   ChunkId find(Address address) const;
   ChunkId find_malloc_chunk(Address address) const;
 
+  // A search misses the cache twice. Whoever has many addresses to find overlaps those misses by
+  // calling the first of these for all of them, and then the second, which returns a chunk that is
+  // near the address, or kNoChunk.
+  void prefetch_index(Address address) const { __builtin_prefetch(index_entry(address)); }
+  ChunkId prefetch_near(Address address) const;
+  void prefetch_extent(ChunkId id) const { __builtin_prefetch(&extents_[id]); }
+
  private:
   // Chunks that lie close together. Most addresses are in none, and are turned away here.
   struct Stretch {
     AddressRange range;
     std::size_t first_page = 0;  // An index into first_in_page_.
   };
+
+  // The entry of first_in_page_, or null if the address is in no stretch.
+  const ChunkId* index_entry(Address address) const;
 
   FlatArray<AddressRange> extents_;
   std::vector<Stretch> stretches_;

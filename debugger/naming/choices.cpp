@@ -59,7 +59,7 @@ Choices::Choice Choices::describe_function(const Type& type) {
   const auto inner = own_member(types_, type, {"__f_"});
   const auto wrapper = inner ? own_member(types_, *inner->type, {"__f_"}) : std::nullopt;
   if (!wrapper || wrapper->type->kind != TypeKind::kPointer) return {};
-  const Link link{Link::Kind::kSelfDescribing, &types_.opaque(), Hold::kOwner};
+  const Link link = Link::to(Link::Kind::kSelfDescribing, &types_.opaque(), Hold::kOwner);
   const Field pointer{"", inner->offset + wrapper->offset,
                       &containers_.pointer_with({link}, "closure*", "closure*")};
   return {Kind::kLlvmFunction, pointer.offset, kWordBytes, {pointer}};
@@ -93,8 +93,8 @@ Choices::Choice Choices::describe_string(const Type& type) {
   }
   const bool is_gnu = choice.kind == Kind::kGnuString;
   if (!is_gnu) pointer = choice.tag_offset + 2 * kWordBytes;
-  const Link link{Link::Kind::kText, &character, Hold::kOwner,
-                  static_cast<std::int8_t>(is_gnu ? 16 : -16)};
+  Link link = Link::to(Link::Kind::kText, &character, Hold::kOwner);
+  link.capacity_offset = is_gnu ? 16 : -16;
   const std::string name = is_gnu ? "libstdc++ text" : "libc++ text";
   choice.parts = {{"", pointer, &containers_.pointer_with({link}, name, name)}};
   return choice;
@@ -122,8 +122,8 @@ std::optional<Choices::Reading> Choices::read_gnu_function(Address manager) {
   if (!closure) return std::nullopt;
   const Type* part = closure->type;
   if (!closure->is_inside) {
-    part = &containers_.pointer_with({{Link::Kind::kObject, part, Hold::kOwner}}, "closure*",
-                                     "closure*");
+    part = &containers_.pointer_with({Link::to(Link::Kind::kObject, part, Hold::kOwner)},
+                                     "closure*", "closure*");
   }
   return known->second = Reading{part, 0, kOutsideFunction};
 }

@@ -23,7 +23,7 @@ bool is_from_libcxx(Types& types, const Type& type) {
 Link link_to(Link::Kind kind, const Type& target, Hold hold) {
   if (target.kind == TypeKind::kOpaque && kind != Link::Kind::kSelfDescribing)
     return {.hold = hold};
-  return {kind, &target, hold};
+  return Link::to(kind, &target, hold);
 }
 
 // Another deleter may return the object to a pool, or do nothing, so its pointer is a plain one.
@@ -136,7 +136,7 @@ const Type* Containers::element_of(const Type& container, const Type& core) {
 Link Containers::node_link(const Type& container, const Type& core, const Type& element,
                            Role role) {
   const auto link = [](const Type* node, Role of) {
-    return Link{Link::Kind::kNode, node, of == Role::kNode ? Hold::kOwner : Hold::kPointer};
+    return Link::to(Link::Kind::kNode, node, of == Role::kNode ? Hold::kOwner : Hold::kPointer);
   };
   const Type*& known = nodes_by_owner_[{&container, &core}];
   if (known != nullptr) return link(known, role);
@@ -187,23 +187,26 @@ std::optional<Containers::Meaning> Containers::meaning(const Type& container, co
 
   const Type* element = element_of(container, core);
   if (element == nullptr) return Meaning();
-  const Link chunk{Kind::kDequeChunk, element, Hold::kOwner};
+  const Link chunk = Link::to(Kind::kDequeChunk, element, Hold::kOwner);
   switch (role) {
     case Role::kVectorBegin:
-      return Meaning{{Kind::kVectorBegin, element, Hold::kOwner}};
+      return Meaning{Link::to(Kind::kVectorBegin, element, Hold::kOwner)};
     case Role::kVectorEnd:
-      return Meaning{{Kind::kVectorEnd, element, Hold::kNone}};
+      return Meaning{Link::to(Kind::kVectorEnd, element, Hold::kNone)};
     case Role::kVectorCapacity:
-      return Meaning{{Kind::kVectorCapacity, element, Hold::kNone}};
+      return Meaning{Link::to(Kind::kVectorCapacity, element, Hold::kNone)};
     case Role::kDequeMap:
-      return Meaning{{Kind::kDequeMap, &inner_pointer(container, "chunk", chunk), Hold::kOwner}};
+      return Meaning{
+          Link::to(Kind::kDequeMap, &inner_pointer(container, "chunk", chunk), Hold::kOwner)};
     case Role::kIntoDequeMap:
-      return Meaning{{Kind::kDequeMap, &inner_pointer(container, "chunk", chunk), Hold::kNone}};
+      return Meaning{
+          Link::to(Kind::kDequeMap, &inner_pointer(container, "chunk", chunk), Hold::kNone)};
     case Role::kIntoDequeChunk:
-      return Meaning{{Kind::kDequeChunk, element, Hold::kNone}};
+      return Meaning{Link::to(Kind::kDequeChunk, element, Hold::kNone)};
     case Role::kBuckets: {
       const Link node = node_link(container, core, *element, Role::kNode);
-      return Meaning{{Kind::kBuckets, &inner_pointer(container, "bucket", node), Hold::kOwner}};
+      return Meaning{
+          Link::to(Kind::kBuckets, &inner_pointer(container, "bucket", node), Hold::kOwner)};
     }
     default:
       return Meaning{node_link(container, core, *element, role)};

@@ -47,13 +47,16 @@ struct Link {
     kVectorCapacity,
   };
   Kind kind = Kind::kNone;
-  const Type* target = nullptr;
   Hold hold = Hold::kUnknown;  // It may be set although `kind` is kNone, as for a void pointer.
   // For kText, how far the string's capacity is from this slot, in bytes.
   std::int8_t capacity_offset = 0;
-  std::uint32_t deque = 0;  // For a deque's links, its number in Deques.
   bool is_member = false;   // The slot is an autogc::Member.
+  std::uint32_t deque = 0;  // For a deque's links, its number in Deques.
+  const Type* target = nullptr;
 
+  static Link to(Kind kind, const Type* target, Hold hold) {
+    return {.kind = kind, .hold = hold, .target = target};
+  }
   bool is_vector() const { return kind >= Kind::kVectorBegin; }
   bool is_deque() const { return kind == Kind::kDequeMap || kind == Kind::kDequeChunk; }
   // How far this slot is from its vector's first.
@@ -61,6 +64,9 @@ struct Link {
     return (static_cast<unsigned>(kind) - static_cast<unsigned>(Kind::kVectorBegin)) * kWordBytes;
   }
 };
+
+static_assert(sizeof(Link) == 16,
+              "one is returned for every pointer, so it must fit two registers");
 
 // A pointer whose meaning is known. `slot` is where it is stored, or 0 if it is in a register.
 struct TypedPointer {

@@ -189,7 +189,7 @@ class LibraryObjects final : public TypeProvider {
     if (!pointer || first.kind != TypeKind::kPointer) return kNoShape;
     Link link{.hold = Hold::kShared};
     if (first.target->kind != TypeKind::kOpaque) {
-      link = {Link::Kind::kPointer, first.target, Hold::kShared};
+      link = Link::to(Link::Kind::kPointer, first.target, Hold::kShared);
     }
     Type& shown = types_.add(
         {.kind = TypeKind::kStruct,

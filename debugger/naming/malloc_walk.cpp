@@ -1,6 +1,7 @@
 #include "debugger/naming/malloc_walk.h"
 
 #include <algorithm>
+#include <cstdlib>
 
 #include "debugger/support/address_ranges.h"
 
@@ -11,6 +12,9 @@ constexpr const char* kPhase = "following pointers through malloc memory";
 constexpr std::uint64_t kMostChunksFromVariables = 1 << 20;
 constexpr std::uint64_t kMostObjects = 1 << 22;
 constexpr std::uint64_t kMostEdges = ~std::uint32_t{0};
+// The walk takes pointers in groups of this many, so that their cache misses overlap.
+constexpr std::size_t kGroupSize = 32;
+constexpr std::int64_t kMostChunksApart = 32;  // For two to count as nearby.
 // A larger mapping is a reservation, which would take minutes to read.
 constexpr std::uint64_t kLargestSearchedBytes = std::uint64_t{4} << 30;
 
@@ -20,6 +24,9 @@ bool covers(const std::vector<AddressRange>& ranges, AddressRange wanted) {
       std::ranges::partition_point(ranges, [&](auto range) { return range.end <= wanted.begin; });
   return found != ranges.end() && found->begin <= wanted.begin && wanted.end <= found->end;
 }
+
+// False for raw memory, such as a pool's.
+bool has_fields(const Shape& shape) { return shape.element != nullptr && shape.element->size != 1; }
 
 }  // namespace
 
@@ -96,9 +103,23 @@ void MallocWalk::scan(BlockId node, AddressRange extent,
           in_.heap.block(node).condemned) {
         pointer.link.hold = Hold::kUnknown;
       }
-      offer({node, static_cast<std::uint32_t>(offset / kWordBytes)}, pointer);
+      if (pointer.link.hold == Hold::kNone) return;
+      offers_.push_back({{node, static_cast<std::uint32_t>(offset / kWordBytes)}, pointer});
+      if (offers_.size() == 4 * kGroupSize) make_offers();
     }
   });
+}
+
+void MallocWalk::make_offers() {
+  if (offers_.size() > 4) {
+    for (const Offer& next : offers_) chunks_.prefetch_index(next.pointer.value);
+    for (const Offer& next : offers_) {
+      const ChunkId near = chunks_.prefetch_near(next.pointer.value);
+      if (near != kNoChunk) __builtin_prefetch(&states_[near]);
+    }
+  }
+  for (const Offer& next : offers_) offer(next.from, next.pointer);
+  offers_.clear();
 }
 
 ChunkId MallocWalk::add_object(const TypedPointer& pointer) {
@@ -129,6 +150,10 @@ bool MallocWalk::offer(Entry from, const TypedPointer& pointer) {
   const bool is_inside = pointer.value != extent.begin;
   // malloc's own lists point to the header of the next chunk, which overlaps this one's last word.
   if (!is_typed && is_inside && pointer.value + kWordBytes == extent.end) return false;
+  // A node or a bucket may link back to its container, but does not hold the object around that.
+  if (link.kind == Link::Kind::kNode && is_inside && has_fields(in_.shapes[shapes_[to]])) {
+    return false;
+  }
 
   const Tier tier = link.hold == Hold::kOwner     ? kOwner
                     : link.hold == Hold::kShared  ? kShared
@@ -160,7 +185,12 @@ bool MallocWalk::add_edge(Entry from, ChunkId to, Tier tier, bool is_to_node) {
   // follow() may yet find that a pointer into the middle is to an object of its own.
   if (tier != kPointerInside) raise_best_tier(to, tier);
   if (!state.is_entered || tier == kPointerInside) {
-    waiting_[tier].push_back(std::uint64_t{to} << 32 | edges_.size());
+    const std::int64_t distance = std::int64_t{first_chunk_} + to - from.from;
+    if (tier == kOwner && is_from_chunk && std::abs(distance) <= kMostChunksApart) {
+      nearby_.push_back(static_cast<std::uint32_t>(edges_.size()));
+    } else {
+      waiting_[tier].push_back(std::uint64_t{to} << 32 | edges_.size());
+    }
   }
   edges_.push_back({from.from, to, from.word, tier, false});
   return true;
@@ -170,19 +200,70 @@ void MallocWalk::raise_best_tier(ChunkId chunk, int tier) {
   states_[chunk].best_tier = std::max<int>(states_[chunk].best_tier, kTierCount - tier);
 }
 
-// Each batch goes in address order, so that memory is read from front to back. Whatever firmer
-// pointers turn up meanwhile are followed at once.
+// Moves the waiting edges to following_, in address order, so that memory is read from front to
+// back. Returns false if there were none.
+bool MallocWalk::take_batch(Tier tier) {
+  if (waiting_[tier].empty()) return false;
+  FlatArray<std::uint64_t>& batch = following_[tier];
+  std::swap(batch, waiting_[tier]);
+  waiting_[tier].clear();
+  if (!std::ranges::is_sorted(batch)) std::ranges::sort(batch);
+  return true;
+}
+
+// Whatever firmer pointers turn up during a batch are followed at once.
 void MallocWalk::follow_up_to(Tier last) {
-  for (int tier = kOwner; tier <= last; ++tier) {
-    FlatArray<std::uint64_t>& batch = following_[tier];
-    while (!waiting_[tier].empty()) {
-      std::swap(batch, waiting_[tier]);
-      waiting_[tier].clear();
-      if (!std::ranges::is_sorted(batch)) std::ranges::sort(batch);
-      for (const std::uint64_t waiting : batch) {
+  follow_owners();
+  for (int tier = kShared; tier <= last; ++tier) {
+    while (take_batch(static_cast<Tier>(tier))) {
+      for (const std::uint64_t waiting : following_[tier]) {
         follow(static_cast<std::uint32_t>(waiting));
-        if (tier != kOwner) follow_up_to(static_cast<Tier>(tier - 1));
+        follow_up_to(static_cast<Tier>(tier - 1));
       }
+    }
+  }
+}
+
+void MallocWalk::follow_owners() {
+  follow_nearby_owners();
+  while (take_batch(kOwner)) {
+    for (std::span<const std::uint64_t> rest = following_[kOwner]; !rest.empty();) {
+      const auto group = rest.first(std::min(rest.size(), kGroupSize));
+      rest = rest.subspan(group.size());
+      prefetch_edges(group);
+      for (const std::uint64_t waiting : group) follow(static_cast<std::uint32_t>(waiting));
+      follow_nearby_owners();
+    }
+  }
+}
+
+void MallocWalk::follow_nearby_owners() {
+  while (!offers_.empty() || !nearby_.empty()) {
+    make_offers();
+    // Following one may add to the list.
+    for (std::size_t next = 0; next < nearby_.size();) follow(nearby_[next++]);
+    nearby_.clear();
+  }
+}
+
+void MallocWalk::prefetch_edges(std::span<const std::uint64_t> group) const {
+  const auto prefetch_tables = [this](ChunkId chunk) {
+    chunks_.prefetch_extent(chunk);
+    __builtin_prefetch(&shapes_[chunk]);
+    __builtin_prefetch(&entries_[chunk]);
+    __builtin_prefetch(&states_[chunk]);
+  };
+  for (const std::uint64_t waiting : group) {
+    __builtin_prefetch(&edges_[static_cast<std::uint32_t>(waiting)]);
+    prefetch_tables(static_cast<ChunkId>(waiting >> 32));
+  }
+  for (const std::uint64_t waiting : group) {
+    const Edge& edge = edges_[static_cast<std::uint32_t>(waiting)];
+    if (edge.from != kNoBlock && edge.from >= first_chunk_)
+      prefetch_tables(edge.from - first_chunk_);
+    if (const std::byte* bytes = in_.target.view(chunks_.extent(edge.to))) {
+      __builtin_prefetch(bytes);
+      __builtin_prefetch(bytes + 64);
     }
   }
 }
@@ -215,8 +296,7 @@ void MallocWalk::follow(std::uint32_t edge_index) {
                       ? shapes_[edge.to]
                       : in_.providers.of_chunk(chunks_.extent(edge.to), pointer);
   // A typed pointer into raw memory is to an object of a pool, which becomes a node of its own.
-  const Type* element = in_.shapes[shape].element;
-  if (edge.tier == kPointerInside && (element == nullptr || element->size == 1)) {
+  if (edge.tier == kPointerInside && !has_fields(in_.shapes[shape])) {
     ChunkId part = chunks_.find(pointer.value);
     if (part < chunks_.malloc_chunk_count()) part = add_object(pointer);
     if (part != kNoChunk && part != edge.to) {
@@ -231,8 +311,7 @@ void MallocWalk::follow(std::uint32_t edge_index) {
   const bool is_from_chunk = edge.from != kNoBlock && edge.from >= first_chunk_;
   const Type* holder =
       is_from_chunk ? in_.shapes[shapes_[edge.from - first_chunk_]].element : nullptr;
-  element = in_.shapes[shape].element;
-  const bool is_next_node = holder != nullptr && holder == element &&
+  const bool is_next_node = holder != nullptr && holder == in_.shapes[shape].element &&
                             in_.shapes.slots().is_node(*holder) &&
                             entry_of(edge.from - first_chunk_);
   entries_[edge.to] =

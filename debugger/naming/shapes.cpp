@@ -374,7 +374,7 @@ Link Shapes::link_of_element(const Shape& shape, Address start, std::uint64_t of
     // A removed element still tells the type of a block that it keeps alive by accident.
     const Link stale = slots_.link(*shape.element, offset - index * size);
     if (stale.kind != Link::Kind::kPointer) return {.hold = Hold::kNone};
-    return {stale.kind, stale.target, Hold::kNone};
+    return Link::to(stale.kind, stale.target, Hold::kNone);
   }
   const Address slot = start != 0 ? start + shape.header_bytes + offset : 0;
   Link link = slots_.link(*shape.element, offset - index * size, slot);

@@ -56,40 +56,41 @@ SlotName Slots::name(const Type& type, std::uint64_t offset, Address slot) {
   return descend(type, {offset}, descent) ? std::move(descent.name) : SlotName();
 }
 
-Slots::Known Slots::known(const Type& type, std::uint64_t offset) {
-  const auto search = [&] {
-    Descent descent;
-    if (!descend(type, {offset}, descent)) return Known();
-    return Known{true, descent.link, descent.choice,
-                 descent.link.is_deque() ? descent.core : Decider()};
-  };
+Slots::Known Slots::search(const Type& type, std::uint64_t offset) {
+  Descent descent;
+  if (!descend(type, {offset}, descent)) return {};
+  return {true, descent.link, descent.choice, descent.link.is_deque() ? descent.core : Decider()};
+}
+
+const Slots::Known& Slots::known(const Type& type, std::uint64_t offset) {
   const std::uint64_t word = offset / kWordBytes;
-  if (offset % kWordBytes != 0 || word >= kMaxCachedWords) return search();
-  if (&type != last_type_) {
-    last_type_ = &type;
-    last_known_ = &known_[&type];
-  }
-  if (word >= last_known_->size()) last_known_->resize(word + 1);
-  std::optional<Known>& entry = (*last_known_)[word];
-  if (!entry) entry = search();
+  if (offset % kWordBytes != 0 || word >= kMaxCachedWords) return uncached_ = search(type, offset);
+  auto*& recent = recent_[type.identity % recent_.size()];
+  if (recent == nullptr || recent->first != &type) recent = &*known_.try_emplace(&type).first;
+  std::vector<std::optional<Known>>& words = recent->second;
+  if (word >= words.size()) words.resize(word + 1);
+  std::optional<Known>& entry = words[word];
+  if (!entry) entry = search(type, offset);
   return *entry;
 }
 
 Link Slots::link(const Type& type, std::uint64_t offset, Address slot) {
-  Known found = known(type, offset);
-  for (int depth = 0; found.choice.type != nullptr && slot != 0 && depth < kMaxDepth; ++depth) {
-    const std::uint64_t within = found.choice.offset;
-    const auto reading = choices_.read(*found.choice.type, slot - within);
+  const Known* found = &known(type, offset);
+  for (int depth = 0; found->choice.type != nullptr && slot != 0 && depth < kMaxDepth; ++depth) {
+    const std::uint64_t within = found->choice.offset;
+    const auto reading = choices_.read(*found->choice.type, slot - within);
     if (!reading) break;
-    const bool is_in_part = reading->covers(within) && reading->covers(within + kWordBytes - 1);
-    found = is_in_part ? known(*reading->part, within - reading->offset) : Known();
-    if (!found.has_member) return {.hold = Hold::kNone};
+    if (!reading->covers(within) || !reading->covers(within + kWordBytes - 1)) {
+      return {.hold = Hold::kNone};
+    }
+    found = &known(*reading->part, within - reading->offset);
+    if (!found->has_member) return {.hold = Hold::kNone};
   }
-  if (found.deque.type == nullptr) return found.link;
+  if (found->deque.type == nullptr) return found->link;
   // Unless we can read the deque, we cannot tell its elements from those that were popped.
-  found.link.deque =
-      slot != 0 ? deques_.at(*found.deque.type, found.link, slot - found.deque.offset) : 0;
-  return found.link.deque != 0 ? found.link : Link();
+  Link link = found->link;
+  link.deque = slot != 0 ? deques_.at(*found->deque.type, link, slot - found->deque.offset) : 0;
+  return link.deque != 0 ? link : Link();
 }
 
 bool Slots::descend(const Type& declared, Position at, Descent& descent) {
@@ -124,7 +125,7 @@ void Slots::reach_pointer(const Type& pointer, Descent& descent) {
     descent.name.container_detail = meaning->is_detail;
     descent.name.doubt = meaning->doubt;
   } else if (pointer.target->kind != TypeKind::kOpaque && !is_private_to_library(*pointer.target)) {
-    descent.link = {Link::Kind::kPointer, pointer.target, Hold::kPointer};
+    descent.link = Link::to(Link::Kind::kPointer, pointer.target, Hold::kPointer);
   }
 }
 

@@ -1,6 +1,7 @@
 // What lies at an offset in a type: the field's name, whether it is a pointer, and to what.
 #pragma once
 
+#include <array>
 #include <optional>
 #include <unordered_map>
 #include <vector>
@@ -66,7 +67,9 @@ class Slots {
     int depth = 0;
   };
 
-  Known known(const Type& type, std::uint64_t offset);
+  // The result is valid until the next call.
+  const Known& known(const Type& type, std::uint64_t offset);
+  Known search(const Type& type, std::uint64_t offset);
   // Each returns false if no member is there.
   bool descend(const Type& declared, Position at, Descent& descent);
   bool enter_array(const Type& array, Position at, Descent& descent);
@@ -82,8 +85,8 @@ class Slots {
   Choices choices_;
   Deques deques_;
   std::unordered_map<const Type*, std::vector<std::optional<Known>>> known_;  // By word.
-  const Type* last_type_ = nullptr;
-  std::vector<std::optional<Known>>* last_known_ = nullptr;
+  std::array<decltype(known_)::value_type*, 64> recent_{};  // By the type's identity.
+  Known uncached_;
 };
 
 }  // namespace inspector

@@ -4,17 +4,15 @@ import re
 import subprocess
 
 import pytest
-from end_to_end.harness import SOURCE_DIR, compile_program, launch
+from end_to_end.harness import SOURCE_DIR, launch
+from end_to_end.malloc.libraries import LIBRARIES, build_with
 
 SOURCE = "tests/end_to_end/malloc/browser.cpp"
-BUILDS = {"libstdc++": ("g++",), "libc++": ("clang++", "-stdlib=libc++")}
 
 
-@pytest.fixture(scope="module", params=BUILDS)
+@pytest.fixture(scope="module", params=LIBRARIES)
 def stop(request, tmp_path_factory):
-    compiler, *flags = BUILDS[request.param]
-    program = tmp_path_factory.mktemp("browser") / "browser"
-    compile_program(SOURCE, program, compiler=compiler, flags=("-O2", "-g", *flags))
+    program = build_with(request.param, SOURCE, tmp_path_factory.mktemp("browser"))
     with launch("gdb", program) as stopped:
         yield stopped
 
