@@ -1,12 +1,13 @@
 """The inspector against T, the time of one full Boehm collection of the same heap with one marker.
 
-The heaps are built by inspector/heaps.c.
+The heaps are built by inspector/heaps.c and inspector/containers.cpp.
 """
 
 from __future__ import annotations
 
 import functools
 import os
+import re
 import subprocess
 import time
 from collections.abc import Callable
@@ -22,6 +23,7 @@ OVERLAY_SECONDS_GOAL = 5
 # Each shape's size in words, relative to the tree's. The array adds a word for each four-word
 # block.
 SHAPES = {"list": 1.0, "array": 1.25, "threads": 1.0}
+MALLOC_SHAPES = {"malloc": "in a tree", "containers": "in standard containers"}
 
 
 class Sides:
@@ -41,7 +43,11 @@ class Sides:
 
     def _make_core(self, shape: str) -> tuple[Path, str]:
         path = self.setup.scratch / f"{shape}.core"
-        core = self.debuggers.make_core(self.program, path, [shape, self.blocks])
+        if shape == "containers":
+            program = self.setup.program("bench_containers")
+            core = self.debuggers.make_core(program, path, [self.blocks])
+        else:
+            core = self.debuggers.make_core(self.program, path, [shape, self.blocks])
         return path, hex(core.names["far"])
 
     def words(self, shape: str, command: str) -> list[str | Path]:
@@ -51,7 +57,7 @@ class Sides:
 
     @staticmethod
     def check(answer: str) -> None:
-        if "node?" not in answer or "unreachable" in answer or "unknown" in answer:
+        if not re.search(r"\bnode\b", answer) or "unreachable" in answer or "unknown" in answer:
             raise BenchmarkError(f"the answer names no node, or no root:\n{answer}")
 
     def boehm(self) -> Sample:
@@ -140,18 +146,21 @@ def benchmarks(setup: Setup) -> list[Benchmark]:
             {shape: sides.on_core(shape, "roots") for shape in ("tree", *SHAPES)},
             [Goal(shape, "wall", 2 * words, ["tree"]) for shape, words in SHAPES.items()],
         ),
-        Benchmark(
-            "inspector-malloc",
-            f"roots on a core, for a root at the end of a tree of {sides.blocks:,} malloc chunks",
-            {
-                "roots": sides.on_core("malloc", "roots"),
-                "roots, beyond the core": lambda: sides.own_memory("malloc"),
-                seconds: lambda: Sample({"wall": OVERLAY_SECONDS_GOAL}),
-                chunk_budget: lambda: Sample({"memory": BYTES_A_CHUNK_GOAL * sides.blocks}),
-            },
-            [
-                Goal("roots", "wall", 1, [seconds]),
-                Goal("roots, beyond the core", "memory", 1, [chunk_budget]),
-            ],
+        *(
+            Benchmark(
+                f"inspector-{shape}",
+                f"roots on a core, for a root among {sides.blocks:,} malloc chunks {where}",
+                {
+                    "roots": sides.on_core(shape, "roots"),
+                    "roots, beyond the core": functools.partial(sides.own_memory, shape),
+                    seconds: lambda: Sample({"wall": OVERLAY_SECONDS_GOAL}),
+                    chunk_budget: lambda: Sample({"memory": BYTES_A_CHUNK_GOAL * sides.blocks}),
+                },
+                [
+                    Goal("roots", "wall", 1, [seconds]),
+                    Goal("roots, beyond the core", "memory", 1, [chunk_budget]),
+                ],
+            )
+            for shape, where in MALLOC_SHAPES.items()
         ),
     ]
