@@ -13,6 +13,7 @@
 #include <cstring>
 
 #include "libauto/format/audit_protocol.h"
+#include "libauto/os/x86_64/scratch_registers.h"
 
 namespace {
 
@@ -71,8 +72,10 @@ void audit_at_exit() {
   const int connection = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
   if (connection < 0) return;
   if (connect(connection, reinterpret_cast<sockaddr*>(&auditor), sizeof auditor) == 0) {
+    libauto::clear_scratch_registers();
     wipe_dead_stack();
     collect_exhaustively();
+    libauto::clear_scratch_registers();
     wipe_dead_stack();
     wait_for_audit(connection);
   }

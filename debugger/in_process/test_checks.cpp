@@ -10,6 +10,7 @@
 #include "debugger/render/explained_path.h"
 #include "debugger/render/growth.h"
 #include "libauto/format/published_heap.h"
+#include "libauto/os/x86_64/scratch_registers.h"
 
 extern "C" libauto::format::PublishedHeap auto_published_heap;
 
@@ -174,6 +175,10 @@ LIBAUTO_ENTRY_SAVING_REGISTERS(auto_testing_check_growth, check_growth);
 
 extern "C" [[gnu::visibility("default")]] void auto_testing_end_scope(auto_testing_scope* scope) {
   delete scope;
+}
+
+extern "C" [[gnu::visibility("default")]] void auto_testing_clear_registers() {
+  libauto::clear_scratch_registers();
 }
 
 }  // namespace inspector

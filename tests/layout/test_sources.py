@@ -26,7 +26,7 @@ MAY_INCLUDE = {
     **below("libauto", COLLECTOR),
     **below("debugger", INSPECTOR),
     "libauto/include": set(),
-    "debugger/boehm_exit": {"libauto/format"},
+    "debugger/boehm_exit": {"libauto/format", "libauto/os"},
     # It alone runs inside the collector's process, and stops its threads.
     "debugger/in_process": in_inspector(*INSPECTOR)
     | {f"libauto/{name}" for name in ("format", "os", "api")},

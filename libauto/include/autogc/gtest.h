@@ -34,18 +34,24 @@ int auto_testing_check_collectable(const void* weak, const char* ignore, char** 
 int auto_testing_begin_scope(auto_testing_scope** scope, const char* ignore, char** why);
 int auto_testing_check_growth(const auto_testing_scope* scope, char** why);
 void auto_testing_end_scope(auto_testing_scope* scope);
+void auto_testing_clear_registers();
 }
 
 namespace autogc {
 namespace detail {
 
-// The code under test leaves pointers below the test's frame, and GoogleTest's own frames will
-// stand there next. A stale word in one of them would keep a dead block from being destroyed, and
-// so keep every Root that it owns. A matcher is constructed before those frames exist, so it calls
-// this.
 [[gnu::noinline, gnu::no_sanitize_address]] inline void wipe_dead_stack() {
   char dead[32 << 10];
   explicit_bzero(dead, sizeof dead);
+}
+
+// The code under test leaves pointers below the test's frame, and GoogleTest's own frames will
+// stand there next. A stale word in one of them would keep a dead block from being destroyed, and
+// so keep every Root that it owns. A matcher is constructed before those frames exist, so it calls
+// this. The registers go first, because the loader copies them to the stack to bind a function.
+[[gnu::always_inline]] inline void wipe_stale_pointers() {
+  auto_testing_clear_registers();
+  wipe_dead_stack();
 }
 
 // If the check cannot tell, the test fails whichever way the matcher is used, even under Not().
@@ -67,7 +73,7 @@ class IsCollectable {
 
   [[gnu::always_inline]] explicit IsCollectable(std::string ignore = "")
       : ignore_(std::move(ignore)) {
-    detail::wipe_dead_stack();
+    detail::wipe_stale_pointers();
   }
 
   template <class T>
@@ -87,7 +93,7 @@ class IsCollectable {
 class HeapScope {
  public:
   explicit HeapScope(const std::string& ignore = "") {
-    detail::wipe_dead_stack();
+    detail::wipe_stale_pointers();
     char* why = nullptr;
     const int answer = auto_testing_begin_scope(&start_, ignore.c_str(), &why);
     detail::report_check(answer, why, nullptr);
@@ -106,7 +112,7 @@ class LeavesNoGrowth {
  public:
   using is_gtest_matcher = void;
 
-  [[gnu::always_inline]] LeavesNoGrowth() { detail::wipe_dead_stack(); }
+  [[gnu::always_inline]] LeavesNoGrowth() { detail::wipe_stale_pointers(); }
 
   bool MatchAndExplain(const HeapScope& scope, std::ostream* explanation) const {
     char* why = nullptr;

@@ -36,7 +36,8 @@ struct Listener {
 
 autogc::Root<Editor> g_editor;
 
-// Leaves copies of the last listener's address all over the stack, as any deep call might.
+// Leaves copies of the last listener's address all over the stack and in the vector registers, as
+// any deep call might.
 [[gnu::noinline]] void listen_and_forget(autogc::Weak<Document>& document, int listeners) {
   autogc::Root<Document> held = autogc::make<Document>();
   document = held.get();
@@ -44,6 +45,11 @@ autogc::Root<Editor> g_editor;
   for (int i = 1; i < listeners; ++i) last = autogc::make<Listener>([last] {});
   Listener* volatile copies[256];
   for (auto& copy : copies) copy = last;
+  asm volatile(
+      ".irp n,8,9,10,11,12,13,14,15\n"
+      "movups (%0), %%xmm\\n\n"
+      ".endr" ::"r"(copies)
+      : "xmm8", "xmm9", "xmm10", "xmm11", "xmm12", "xmm13", "xmm14", "xmm15", "memory");
 }
 
 class Matchers : public testing::Test {
