@@ -12,6 +12,7 @@
 #include "debugger/heap/boehm/thread_records.h"
 #include "debugger/heap/memory_cache.h"
 #include "debugger/heap/root_finder.h"
+#include "debugger/heap/weak_references.h"
 #include "debugger/support/address_ranges.h"
 
 namespace inspector::boehm {
@@ -93,13 +94,8 @@ class BoehmHeap final : public Heap {
     for_each_reference(span, address, memory_, runs, [&](Address slot, Address value, BlockId to) {
       references.push_back({id, to, slot - address, value, ReferenceKind::kConservative});
     });
-    const std::vector<WeakSlot>& links = finalization_.links;
-    auto link = std::ranges::lower_bound(links, address, {}, &WeakSlot::slot);
-    for (; link != links.end() && link->slot < address + span.cell_bytes; ++link) {
-      const BlockId to = blocks_.find(link->value);
-      if (to == kNoBlock) continue;
-      references.push_back({id, to, link->slot - address, link->value, ReferenceKind::kWeak});
-    }
+    add_weak_references(finalization_.links, blocks_, id, {address, address + span.cell_bytes},
+                        references);
     return references;
   }
 

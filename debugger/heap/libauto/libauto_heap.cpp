@@ -6,6 +6,7 @@
 
 #include "debugger/heap/libauto/find_roots.h"
 #include "debugger/heap/libauto/target_list.h"
+#include "debugger/heap/weak_references.h"
 #include "debugger/support/address_ranges.h"
 
 namespace inspector::auto_heap {
@@ -219,12 +220,7 @@ std::vector<Reference> LibautoHeap::references_from(BlockId id) const {
   });
   note_gap_in_scan(scanner_);
   for (const Reference& association : associations_from(id)) references.push_back(association);
-  auto weak = std::ranges::lower_bound(weak_slots_, cell.address, {}, &WeakSlot::slot);
-  for (; weak != weak_slots_.end() && weak->slot < cell.range().end; ++weak) {
-    const BlockId to = blocks_.find(weak->value);
-    if (to == kNoBlock) continue;
-    references.push_back({id, to, weak->slot - cell.address, weak->value, ReferenceKind::kWeak});
-  }
+  add_weak_references(weak_slots_, blocks_, id, cell.range(), references);
   return references;
 }
 
