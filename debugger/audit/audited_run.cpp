@@ -16,9 +16,9 @@
 #include <optional>
 #include <sstream>
 
-#include "debugger/target/file.h"
+#include "debugger/support/file.h"
+#include "debugger/support/programs.h"
 #include "debugger/target/local_process.h"
-#include "debugger/target/programs.h"
 #include "libauto/format/audit_protocol.h"
 
 namespace inspector::audit {

@@ -10,7 +10,7 @@
 #include "debugger/cli/installation.h"
 #include "debugger/cli/loader.h"
 #include "debugger/cli/subcommand.h"
-#include "debugger/target/file.h"
+#include "debugger/support/file.h"
 
 namespace inspector {
 namespace {

@@ -2,7 +2,7 @@
 #include "debugger/cli/installation.h"
 #include "debugger/cli/subcommand.h"
 #include "debugger/support/error.h"
-#include "debugger/target/programs.h"
+#include "debugger/support/programs.h"
 
 namespace inspector {
 namespace {

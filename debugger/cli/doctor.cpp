@@ -11,10 +11,10 @@
 #include "debugger/cli/installation.h"
 #include "debugger/cli/subcommand.h"
 #include "debugger/cli/terminal.h"
+#include "debugger/support/file.h"
 #include "debugger/support/format.h"
+#include "debugger/support/programs.h"
 #include "debugger/target/attached_process.h"
-#include "debugger/target/file.h"
-#include "debugger/target/programs.h"
 
 namespace inspector {
 namespace {

@@ -6,8 +6,8 @@
 #include <cstdlib>
 #include <vector>
 
-#include "debugger/target/file.h"
-#include "debugger/target/programs.h"
+#include "debugger/support/file.h"
+#include "debugger/support/programs.h"
 
 namespace inspector {
 namespace {

@@ -7,9 +7,9 @@
 #include <filesystem>
 
 #include "debugger/support/error.h"
+#include "debugger/support/file.h"
+#include "debugger/support/programs.h"
 #include "debugger/target/elf_image.h"
-#include "debugger/target/file.h"
-#include "debugger/target/programs.h"
 #include "debugger/target/x86_64/processor.h"
 
 namespace inspector {

@@ -10,8 +10,8 @@
 #include "debugger/cli/installation.h"
 #include "debugger/cli/loader.h"
 #include "debugger/cli/subcommand.h"
-#include "debugger/target/file.h"
-#include "debugger/target/programs.h"
+#include "debugger/support/file.h"
+#include "debugger/support/programs.h"
 
 namespace inspector {
 namespace {

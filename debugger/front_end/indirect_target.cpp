@@ -6,9 +6,9 @@
 #include <algorithm>
 
 #include "debugger/support/address_ranges.h"
+#include "debugger/support/file.h"
 #include "debugger/support/word_lists.h"
 #include "debugger/target/elf_image.h"
-#include "debugger/target/file.h"
 #include "debugger/target/loaded_images.h"
 
 namespace inspector {

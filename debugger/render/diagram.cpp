@@ -1,16 +1,12 @@
 #include "debugger/render/diagram.h"
 
 #include <fmt/core.h>
-#include <spawn.h>
-#include <sys/mman.h>
-#include <sys/wait.h>
-#include <unistd.h>
 
 #include <algorithm>
-#include <cerrno>
 #include <cstring>
 
 #include "debugger/support/output_file.h"
+#include "debugger/support/programs.h"
 
 namespace inspector {
 namespace {
@@ -57,58 +53,15 @@ const char* look_of(NodeRole role) {
   return kLooks[static_cast<std::size_t>(role)];
 }
 
-// A file in memory, so that neither side of the exchange with dot can block on a full pipe.
-class MemoryFile {
- public:
-  MemoryFile() : descriptor_(memfd_create("autogc-diagram", MFD_CLOEXEC)) {
-    if (descriptor_ < 0) throw Error(fmt::format("cannot run dot: {}", std::strerror(errno)));
-  }
-  MemoryFile(const MemoryFile&) = delete;
-  ~MemoryFile() { close(descriptor_); }
-
-  int descriptor() const { return descriptor_; }
-  void write(const std::string& text) const {
-    if (pwrite(descriptor_, text.data(), text.size(), 0) != static_cast<ssize_t>(text.size())) {
-      throw Error("cannot pass the diagram to dot");
-    }
-  }
-  std::string read() const {
-    std::string text(static_cast<std::size_t>(std::max(lseek(descriptor_, 0, SEEK_END), 0L)), '\0');
-    text.resize(
-        static_cast<std::size_t>(std::max(pread(descriptor_, text.data(), text.size(), 0), 0L)));
-    return text;
-  }
-
- private:
-  int descriptor_;
-};
-
 std::string run_dot(const std::string& source) {
-  const MemoryFile streams[3];
-  streams[STDIN_FILENO].write(source);
-  posix_spawn_file_actions_t actions;
-  posix_spawn_file_actions_init(&actions);
-  for (int stream = 0; stream < 3; ++stream) {
-    posix_spawn_file_actions_adddup2(&actions, streams[stream].descriptor(), stream);
+  if (!find_on_path("dot")) {
+    throw Error("--svg needs dot, from the graphviz package; --dot does not");
   }
-  char program[] = "dot";
-  char format[] = "-Tsvg";
-  char* const arguments[] = {program, format, nullptr};
-  pid_t child = 0;
-  const int failure = posix_spawnp(&child, program, &actions, nullptr, arguments, environ);
-  posix_spawn_file_actions_destroy(&actions);
-  if (failure != 0) {
-    throw Error(fmt::format("--svg needs dot, from the graphviz package ({}); --dot does not",
-                            std::strerror(failure)));
+  Filtered result = filter_through({"dot", "-Tsvg"}, source);
+  if (result.output.find("</svg>") == std::string::npos) {
+    throw Error("Graphviz's dot failed: " + result.errors);
   }
-  // A debugger may reap the child before we do, so it is judged by what it wrote.
-  while (waitpid(child, nullptr, 0) < 0 && errno == EINTR) {
-  }
-  std::string svg = streams[STDOUT_FILENO].read();
-  if (svg.find("</svg>") == std::string::npos) {
-    throw Error("Graphviz's dot failed: " + streams[STDERR_FILENO].read());
-  }
-  return svg;
+  return std::move(result.output);
 }
 
 }  // namespace

@@ -11,7 +11,7 @@
 #include <exception>
 #include <memory>
 
-#include "debugger/target/file.h"
+#include "debugger/support/file.h"
 
 namespace inspector {
 namespace {

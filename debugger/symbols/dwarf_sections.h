@@ -10,8 +10,8 @@
 #include <string>
 #include <string_view>
 
+#include "debugger/support/file.h"
 #include "debugger/symbols/elf_file.h"
-#include "debugger/target/file.h"
 
 namespace inspector {
 

@@ -11,7 +11,7 @@
 #include <string_view>
 #include <vector>
 
-#include "debugger/target/file.h"
+#include "debugger/support/file.h"
 
 namespace inspector {
 

@@ -7,10 +7,10 @@
 #include <utility>
 
 #include "debugger/support/address_ranges.h"
+#include "debugger/support/file.h"
 #include "debugger/symbols/dwarf_units.h"
 #include "debugger/symbols/source_names.h"
 #include "debugger/target/elf_image.h"
-#include "debugger/target/file.h"
 
 namespace inspector {
 namespace {

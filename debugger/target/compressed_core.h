@@ -5,8 +5,8 @@
 #include <span>
 #include <string>
 
+#include "debugger/support/file.h"
 #include "debugger/support/progress.h"
-#include "debugger/target/file.h"
 
 namespace inspector {
 

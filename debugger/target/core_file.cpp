@@ -9,10 +9,10 @@
 #include <map>
 
 #include "debugger/support/address_ranges.h"
+#include "debugger/support/file.h"
 #include "debugger/support/word_lists.h"
 #include "debugger/target/compressed_core.h"
 #include "debugger/target/core_contents.h"
-#include "debugger/target/file.h"
 #include "debugger/target/x86_64/processor.h"
 
 namespace inspector {

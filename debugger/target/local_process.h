@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "debugger/target/file.h"
+#include "debugger/support/file.h"
 #include "debugger/target/target.h"
 
 namespace inspector {

@@ -3,7 +3,7 @@
 #include <cstdio>
 #include <random>
 
-#include "debugger/target/file.h"
+#include "debugger/support/file.h"
 #include "tests/fuzz/fuzz_target.h"
 
 int main(int argc, char** argv) {

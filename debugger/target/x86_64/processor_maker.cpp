@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "debugger/support/file.h"
 #include "debugger/target/elf_image.h"
-#include "debugger/target/file.h"
 
 namespace inspector {
 namespace {

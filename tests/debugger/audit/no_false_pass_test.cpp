@@ -61,7 +61,7 @@ class HarmedTarget : public BorrowedTarget {
 };
 
 class NoFalsePass : public InScratchFolder,
-                    public testing::WithParamInterface<std::tuple<const char*, int>> {
+                    public testing::WithParamInterface<std::tuple<std::string, int>> {
  protected:
   void SetUp() override {
     InScratchFolder::SetUp();

@@ -12,7 +12,7 @@
 
 #include "debugger/analysis/session.h"
 #include "debugger/commands/run_command.h"
-#include "debugger/target/file.h"
+#include "debugger/support/file.h"
 #include "tests/debugger/fakes/fake_heap.h"
 
 namespace inspector {

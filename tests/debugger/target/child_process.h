@@ -13,7 +13,7 @@
 #include <string>
 #include <vector>
 
-#include "debugger/target/file.h"
+#include "debugger/support/file.h"
 
 namespace inspector {
 

@@ -1,4 +1,4 @@
-#include "debugger/target/file.h"
+#include "debugger/support/file.h"
 
 #include <fcntl.h>
 #include <fmt/core.h>

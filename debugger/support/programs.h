@@ -30,6 +30,15 @@ pid_t start_program(std::span<const std::string> words, std::span<const std::str
 std::string output_of(const std::vector<std::string>& words,
                       const std::vector<std::string>& settings = {});
 
+struct Filtered {
+  std::string output;
+  std::string errors;
+};
+
+// Runs a program to its end with `input` as its standard input. There is no exit status, because a
+// debugger that we run inside may reap the child before we do.
+Filtered filter_through(const std::vector<std::string>& words, const std::string& input);
+
 void end_child(pid_t child);
 
 }  // namespace inspector

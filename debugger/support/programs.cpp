@@ -1,9 +1,10 @@
-#include "debugger/target/programs.h"
+#include "debugger/support/programs.h"
 
 #include <fcntl.h>
 #include <fmt/core.h>
 #include <poll.h>
 #include <spawn.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -17,7 +18,7 @@
 #include <string_view>
 
 #include "debugger/support/error.h"
-#include "debugger/target/file.h"
+#include "debugger/support/file.h"
 
 namespace inspector {
 namespace {
@@ -109,6 +110,28 @@ std::string output_of(const std::vector<std::string>& words,
   }
   end_child(child);
   return text;
+}
+
+Filtered filter_through(const std::vector<std::string>& words, const std::string& input) {
+  // The streams are files in memory, so that neither side can block on a full pipe.
+  std::array<FileDescriptor, 3> streams;
+  std::vector<Redirection> redirections;
+  for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
+    streams[stream] = FileDescriptor(memfd_create("autogc-filter", MFD_CLOEXEC));
+    if (!streams[stream]) cannot_run(words[0], errno);
+    redirections.push_back({stream, streams[stream].get()});
+  }
+  if (pwrite(streams[STDIN_FILENO].get(), input.data(), input.size(), 0) != std::ssize(input)) {
+    cannot_run(words[0], errno);
+  }
+  const pid_t child = start_program(words, {}, redirections);
+  while (waitpid(child, nullptr, 0) < 0 && errno == EINTR) {
+  }
+  const auto text_of = [&](int stream) {
+    const MappedFile file(streams[stream], "the output of " + words[0]);
+    return std::string(reinterpret_cast<const char*>(file.bytes().data()), file.bytes().size());
+  };
+  return {text_of(STDOUT_FILENO), text_of(STDERR_FILENO)};
 }
 
 void end_child(pid_t child) {
