@@ -268,7 +268,8 @@ void auto_zone_register_resource_tracker(auto_zone_t* zone, const char* descript
 void auto_zone_unregister_resource_tracker(auto_zone_t* zone, const char* description);
 
 /* While deferred, dead objects and all they reach wait until the program calls
-   auto_zone_run_finalizers, which finalizes them on the calling thread and returns how many. */
+   auto_zone_run_finalizers, which finalizes them on the calling thread and returns how many.
+   Each is then plain memory until it is freed: its layout no longer says which words to skip. */
 void auto_zone_defer_finalizers(auto_zone_t* zone, boolean_t defer);
 size_t auto_zone_run_finalizers(auto_zone_t* zone);
 

@@ -132,6 +132,21 @@ TEST_P(Finalization, CanBeDeferredToAThreadOfTheProgram) {
   EXPECT_EQ(finalized, 2);
 }
 
+TEST_P(Finalization, LeavesADeferredObjectWithoutItsLayout) {
+  static const unsigned char skip_four[] = {0x40, 0};
+  auto_zone_register_class(zone, skip_four, "Skips", skip_four, nullptr);
+  finalize_with([](void** object) { auto_zone_retain(zone, object); });
+  auto_zone_defer_finalizers(zone, true);
+  const Hidden object = dead_object();
+  apart([&] { object.get()[0] = const_cast<unsigned char*>(skip_four); });
+  const auto skipped_word_holds = [&] {
+    return survives(apart([&] { return store_new(object.get() + 1); }));
+  };
+  EXPECT_FALSE(skipped_word_holds());
+  EXPECT_EQ(apart([] { return auto_zone_run_finalizers(zone); }), 1U);
+  EXPECT_TRUE(skipped_word_holds());
+}
+
 TEST_P(Finalization, MayRetainAndReleaseItsObject) {
   finalize_with([](void** object) {
     auto_zone_retain(zone, object);

@@ -27,6 +27,8 @@ void finalize(void* block) {
   }
   require(is_worker_thread || !world->globals_are_gone,
           "a finalizer ran after a static destructor");
+  // After a deferred finalizer the layout no longer counts, so the decoy would hold a block.
+  dead.block->skipped = nullptr;
   ++world->finalizations;
 }
 
