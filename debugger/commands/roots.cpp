@@ -84,13 +84,13 @@ struct RootsResult : DrawableResult {
   }
 
   void draw(Diagram& diagram) const override {
-    const std::uint64_t kept = found.facts.kept_bytes();
+    const std::string kept = found.facts.kept_bytes() != 0
+                                 ? "keeps " + format_retained(*found.facts.retained) + " alive"
+                                 : "";
     const std::string key = hex(found.facts.block.address);
     diagram.add_node(key, NodeRole::kTarget,
                      {found.facts.label.title(), key + ", " + format_bytes(found.facts.block.size),
-                      found.root_count == 0 ? found.certainty.status(false)
-                      : kept != 0           ? "keeps " + format_bytes(kept) + " alive"
-                                            : ""});
+                      found.root_count == 0 ? found.certainty.status(false) : kept});
     for (const ExplainedPath& path : found.paths) diagram.add_path(path);
     draw_unscanned_holders(diagram, found.holders);
     if (found.root_count == found.paths.size()) return;

@@ -105,9 +105,11 @@ std::string Diagram::add_path(const ExplainedPath& path, const std::string& targ
     previous = "root " + text_of(*root).plain();
     add_root(previous, *root);
   } else if (path.owner) {
-    dashed = true;
-    previous = "root " + heading_of(path).plain();
-    add_node(previous, NodeRole::kDoubtfulRoot, broken(heading_of(path).plain()));
+    // A cycle or lost memory holds its block for ever, so it must not look like a stale word.
+    dashed = path.owner->kind != OwnerKind::kCycle && path.owner->kind != OwnerKind::kLost;
+    const std::string heading = heading_of(path).plain();
+    previous = "root " + heading;
+    add_node(previous, dashed ? NodeRole::kDoubtfulRoot : NodeRole::kRoot, broken(heading));
   }
   for (PathLine& line : all_lines(path)) {
     const BlockLabel& block = line.hop.block;

@@ -103,6 +103,12 @@ def test_the_text_says_what_to_change(stop):
     ]
 
 
+def test_a_diagram_has_malloc_bytes_and_dashes_only_what_may_not_last(stop):
+    assert " + 3.0 MiB malloc alive" in stop.text("roots {large} --dot")
+    drawn = {name: stop.text(f"roots {{{name}}} --dot") for name in ("cycle", "lost", "garbage")}
+    assert [name for name, dot in drawn.items() if "dashed" in dot] == ["garbage"]
+
+
 def test_like_roots_merge(stop):
     tree = stop.json("roots --type Doc --limit all")["tree"]
     by_root = {(top["root"].get("owner_kind"), top["root"]["name"]): top["count"] for top in tree}
