@@ -139,8 +139,8 @@ void OverlayHeap::take_anchors_and_charge_chunks(bool ignores_stacks, Progress& 
 
 std::span<const InnerRoot> OverlayHeap::inner_roots_in(BlockId node) const {
   if (!has_inner_roots_.contains(node)) return {};
-  const auto found = std::ranges::equal_range(inner_roots_, node, {}, &InnerRoot::node);
-  return {found.begin(), found.end()};
+  return {std::ranges::lower_bound(inner_roots_, node, {}, &InnerRoot::node),
+          std::ranges::upper_bound(inner_roots_, node, {}, &InnerRoot::node)};
 }
 
 const InnerRoot* OverlayHeap::inner_root(const Root& root) const {
@@ -261,8 +261,8 @@ std::vector<Reference> OverlayHeap::references_from(BlockId id) const {
   std::vector<Reference> references;
   if (id < first_chunk_) references = below_.references_from(id);
   add_own_references(id, kNoBlock, references);
-  std::ranges::stable_partition(
-      references, [](const Reference& one) { return one.kind != ReferenceKind::kWeak; });
+  std::stable_partition(references.begin(), references.end(),
+                        [](const Reference& one) { return one.kind != ReferenceKind::kWeak; });
   return references;
 }
 
