@@ -352,11 +352,11 @@ void Cycle::finalize() {
   futex_wake_all(calls_finalizers_);
 }
 
-bool Cycle::wait_for_finalizer(Nanoseconds deadline) const {
+bool Cycle::wait_for_finalizer(Patience& patience) const {
   while (load(calls_finalizers_, __ATOMIC_SEQ_CST) != 0) {
-    const Nanoseconds time_left = time_until(deadline);
-    if (time_left == 0) return false;
-    futex_wait(calls_finalizers_, 1, time_left);
+    const Nanoseconds sleep = patience.next_sleep();
+    if (sleep == 0) return false;
+    futex_wait(calls_finalizers_, 1, sleep);
   }
   return true;
 }

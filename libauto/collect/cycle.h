@@ -42,8 +42,8 @@ class Cycle {
   void finish();
   // Whether exit stopped step 5 half way. That garbage must stay, so no other cycle can follow.
   bool was_cut_short() const { return peek(was_cut_short_); }
-  // For the thread that exits: waits until no finalizer is running. False if `deadline` came first.
-  bool wait_for_finalizer(Nanoseconds deadline) const;
+  // For the thread that exits: waits until no finalizer is running. False if `patience` ran out.
+  bool wait_for_finalizer(Patience& patience) const;
   // The blocks that step 4 found to reach themselves by way of their ordered finalizers.
   Vector<Address> take_finalizer_cycles() { return std::exchange(finalizer_cycles_, {}); }
 

@@ -37,10 +37,10 @@ void stop_finalizers() {
   // Pairs with the store of `calls_finalizers_` in Cycle::finalize(): either the collector thread
   // sees this flag before its next finalizer, or we see that it is at work, and wait.
   __atomic_store_n(&finalizers_are_stopped, true, __ATOMIC_SEQ_CST);
-  const Nanoseconds deadline = now() + kPatience;
+  Patience patience(kPatience);
   for_each_zone([&](Zone& zone) {
     // A finalizer that calls exit() must not wait for itself.
-    if (zone.scheduler.has_turn() || zone.cycle.wait_for_finalizer(deadline)) return;
+    if (zone.scheduler.has_turn() || zone.cycle.wait_for_finalizer(patience)) return;
     log_line("%s: a finalizer has held up exit for %lu seconds: going on while it runs", zone.name,
              kPatience / kSecond);
   });

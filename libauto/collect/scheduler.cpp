@@ -108,24 +108,23 @@ void Scheduler::wait(Nanoseconds timeout) {
   const Thawed handlers_run;
 }
 
-bool Scheduler::wait_for_turn_to_end(std::uint64_t turn, Nanoseconds patience) {
-  const Nanoseconds deadline = deadline_after(patience);
+bool Scheduler::wait_for_turn_to_end(std::uint64_t turn, Patience& patience) {
   while (turns_ended_ == turn) {
     if (is_handed_over_ && this_thread == thread_) {
       finish_handed_over_cycle();
-    } else if (time_until(deadline) == 0) {
-      return false;
+    } else if (const Nanoseconds sleep = patience.next_sleep()) {
+      wait(sleep);
     } else {
-      wait(time_until(deadline));
+      return false;
     }
   }
   return true;
 }
 
-bool Scheduler::wait_for_free_turn(Nanoseconds patience) {
-  const Nanoseconds deadline = deadline_after(patience);
+bool Scheduler::wait_for_free_turn(Nanoseconds limit) {
+  Patience patience(limit);
   while (turn_ != nullptr) {
-    if (!wait_for_turn_to_end(turns_ended_, time_until(deadline))) return false;
+    if (!wait_for_turn_to_end(turns_ended_, patience)) return false;
   }
   return true;
 }
@@ -216,7 +215,7 @@ bool Scheduler::run_request(Request request, Nanoseconds patience) {
     if (!take_turn()) return true;
     const std::uint64_t turn = turns_ended_;
     const Outcome outcome = run_cycle(choose_collection(request), was_requested);
-    if (!wait_for_turn_to_end(turn, patience)) return false;
+    if (Patience for_end(patience); !wait_for_turn_to_end(turn, for_end)) return false;
     if (outcome == Outcome::kNotMarked || !was_requested) return true;
     const Unlock unlock(monitor);
     const SweepTotals totals = zone_.statistics.record_sweep();
@@ -267,7 +266,8 @@ void Scheduler::catch_up() {
   if (delay == 0) return;
   // This thread is about to wait, so a marker thread can use its processor.
   if (zone_.is_marking()) invite_helpers(zone_.mark_pool, 1);
-  wait_for_turn_to_end(turns_ended_, delay);
+  Patience patience(delay);
+  wait_for_turn_to_end(turns_ended_, patience);
 }
 
 bool Scheduler::collect_and_wait(Request request, Nanoseconds patience) {

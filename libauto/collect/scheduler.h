@@ -67,8 +67,8 @@ class Scheduler {
   void finish_handed_over_cycle();
   bool is_enabled() const;
   void wait(Nanoseconds timeout);
-  bool wait_for_turn_to_end(std::uint64_t turn, Nanoseconds patience);
-  bool wait_for_free_turn(Nanoseconds patience);
+  bool wait_for_turn_to_end(std::uint64_t turn, Patience& patience);
+  bool wait_for_free_turn(Nanoseconds limit);
   bool take_turn();
   void end_turn();
   enum class Outcome { kNotMarked, kNothingToFinalize, kFinalizes };

@@ -29,10 +29,13 @@ Nanoseconds read_clock(clockid_t clock) {
 
 Nanoseconds now() { return read_clock(CLOCK_MONOTONIC); }
 
-Nanoseconds deadline_after(Nanoseconds time) { return time == kForever ? kForever : now() + time; }
-
-Nanoseconds time_until(Nanoseconds deadline) {
-  return deadline == kForever ? kForever : deadline - std::min(deadline, now());
+Nanoseconds Patience::next_sleep() {
+  constexpr Nanoseconds kLongestSleep = 100 * kMillisecond;
+  if (left_ == kForever) return kForever;
+  const Nanoseconds time = now();
+  left_ -= std::min({left_, time - last_asked_, 2 * kLongestSleep});
+  last_asked_ = time;
+  return std::min(left_, kLongestSleep);
 }
 
 Nanoseconds processor_time(pthread_t thread) {

@@ -16,11 +16,23 @@ inline constexpr Nanoseconds kSecond = 1000 * kMillisecond;
 inline constexpr Nanoseconds kForever = ~Nanoseconds{0};
 
 Nanoseconds now();
-// Both return kForever if they are given kForever.
-Nanoseconds deadline_after(Nanoseconds time);
-Nanoseconds time_until(Nanoseconds deadline);
 // How long a thread of this process has run on a processor.
 Nanoseconds processor_time(pthread_t thread);
+
+// A limit on how long to wait for other threads. The clock runs on while a debugger or SIGSTOP
+// holds the whole process, but those threads cannot. So the wait is cut into short sleeps, and one
+// that took far too long counts for little.
+class Patience {
+ public:
+  explicit Patience(Nanoseconds limit) : left_(limit), last_asked_(limit != kForever ? now() : 0) {}
+
+  // How long to sleep before asking again: 0 once the limit is used up, kForever if there is none.
+  Nanoseconds next_sleep();
+
+ private:
+  Nanoseconds left_;
+  Nanoseconds last_asked_;
+};
 
 // Sleeps while `word` holds `value`. May return early.
 void futex_wait(const std::uint32_t& word, std::uint32_t value, Nanoseconds timeout = kForever);

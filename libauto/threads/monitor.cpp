@@ -50,15 +50,16 @@ bool Monitor::enter_contended(std::uint32_t self, Nanoseconds timeout) {
   bool entered = spin_until([&] { return peek(owner) == 0 && compare_and_swap(owner, 0, self); });
   if (!entered) {
     const Waiting waiting(*this, false);
+    Patience patience(timeout);
     add(waiters, 1);
     // Other threads may still be asleep when we get the monitor, and we cannot tell. So we take it
     // with kHasSleepers set, which makes our leave() wake the next one.
     while (!(entered = compare_and_swap(owner, 0, self | kHasSleepers))) {
       const std::uint32_t holder = peek(owner);
       if (holder == 0 || !compare_and_swap(owner, holder, holder | kHasSleepers)) continue;
-      const Nanoseconds waited = now() - start;
-      if (waited >= timeout) break;
-      futex_wait(owner, holder | kHasSleepers, timeout == kForever ? kForever : timeout - waited);
+      const Nanoseconds sleep = patience.next_sleep();
+      if (sleep == 0) break;
+      futex_wait(owner, holder | kHasSleepers, sleep);
     }
     subtract(waiters, 1);
   }

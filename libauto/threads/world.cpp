@@ -109,7 +109,7 @@ const char* find_obstacle(const Thread& thread) {
   return find_obstacle_in_thread(thread);
 }
 
-bool wait_until_parked(Thread& thread, Nanoseconds deadline) {
+bool wait_until_parked(Thread& thread, Patience& patience) {
   const auto is_parked = [&] { return load(thread.stop_state) == format::kParked; };
   const auto give_up = [&](const char* obstacle) {
     if (!std::exchange(thread.failed_to_stop, true)) report_unstopped(thread, obstacle);
@@ -135,13 +135,14 @@ bool wait_until_parked(Thread& thread, Nanoseconds deadline) {
             "a signal handler that interrupted an allocation or a barrier has not returned");
       }
     }
-    if (now() > deadline) return false;
+    if (patience.next_sleep() == 0) return false;
   }
   thread.failed_to_stop = false;
   return true;
 }
 
-bool stop_threads(const WorldStopped& world, Nanoseconds deadline) {
+bool stop_threads(const WorldStopped& world, Nanoseconds limit) {
+  Patience patience(limit);
   note_own_alternate_stack();
   publish(published.stopping_thread, this_thread->os_id);
   world.for_each_thread([](Thread& thread) {
@@ -154,7 +155,7 @@ bool stop_threads(const WorldStopped& world, Nanoseconds deadline) {
   });
   bool stopped = true;
   world.for_each_thread([&](Thread& thread) {
-    stopped = stopped && (&thread == this_thread || wait_until_parked(thread, deadline));
+    stopped = stopped && (&thread == this_thread || wait_until_parked(thread, patience));
   });
   return stopped;
 }
@@ -227,7 +228,6 @@ bool with_world_stopped(std::uint32_t zone_mask, Nanoseconds patience,
                         FunctionRef<void(const WorldStopped&)> action) {
   LIBAUTO_ASSERT(!is_busy() && !has_stopped_world());
   const int saved_errno = errno;
-  const Nanoseconds deadline = deadline_after(patience);
   const WorldStopped world(zone_mask);
   bool stopped = false;
   // The threads are resumed, and the monitors left, even if the action unwinds.
@@ -240,7 +240,7 @@ bool with_world_stopped(std::uint32_t zone_mask, Nanoseconds patience,
         resume_threads(world);
         thread_registry.leave();
       });
-      stopped = stop_threads(world, deadline);
+      stopped = stop_threads(world, patience);
       if (stopped) action(world);
     });
   });
