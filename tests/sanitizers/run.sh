@@ -20,16 +20,14 @@ export ASAN_OPTIONS=log_path=$reports/asan:detect_stack_use_after_return=1:alloc
 export UBSAN_OPTIONS=log_path=$reports/ubsan:print_stacktrace=1
 export TSAN_OPTIONS=log_path=$reports/tsan
 
-# The list's entries of one kind, "ctest" or "pytest".
+# The list's entries of one kind: "ctest", "real-stack" or "pytest".
 left_out() {
   sed -n "s/^$1 \+//p" "tests/sanitizers/left_out_$kind.txt"
 }
 
 run_ctest() {
-  local patterns
-  mapfile -t patterns < <(left_out ctest)
   AUTOGC_BUILD_DIR=$ordinary ctest --test-dir "$tree" -L '^sanitized$' -j "$jobs" \
-    --output-on-failure --no-tests=error -E "$(IFS='|' && echo "${patterns[*]}")" "$@"
+    --output-on-failure --no-tests=error "$@"
 }
 
 # Runs the shell's tests in a copy of the ordinary tree that has the sanitized autogc. Tests with a
@@ -48,8 +46,12 @@ run_shell_tests() {
       -p no:cacheprovider -k 'not lldb and not gdb' "${arguments[@]}"
 }
 
-run_ctest "$@" || status=1
-if [[ $kind == address && $# == 0 ]]; then run_shell_tests || status=1; fi
+run_ctest -E "$({ left_out ctest && left_out real-stack; } | paste -sd '|')" "$@" || status=1
+if [[ $kind == address && $# == 0 ]]; then
+  ASAN_OPTIONS=$ASAN_OPTIONS:detect_stack_use_after_return=0 \
+    run_ctest -R "$(left_out real-stack | paste -sd '|')" || status=1
+  run_shell_tests || status=1
+fi
 
 # Not every file here is a failure: ASan also writes a warning when a program switches stacks, or
 # when an allocation is refused.
