@@ -46,6 +46,8 @@ void LoadedModule::read_segments_from_memory() {
   const auto header = target_.read_value<Elf64_Ehdr>(module_.base);
   if (!header || std::memcmp(header->e_ident, ELFMAG, SELFMAG) != 0) return;
   if (header->e_phentsize != sizeof(Elf64_Phdr) || header->e_phnum > kMaxSegments) return;
+  // An interpreter's bytecode, such as Guile's .go files, has no symbols that we could use.
+  if (header->e_machine == EM_NONE) opened_files_ = true;
   segments_.resize(header->e_phnum);
   const auto bytes = std::as_writable_bytes(std::span(segments_));
   if (target_.read(module_.base + header->e_phoff, bytes) != bytes.size()) segments_.clear();

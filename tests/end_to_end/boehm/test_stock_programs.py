@@ -29,7 +29,9 @@ def test_totals_agree_and_the_largest_holder_has_a_root(name, front_end, tmp_pat
         assert roots["paths"][0]["hops"][-1]["address"] == block
 
         if name == "guile":
-            assert any("mark procedure" in warning for warning in stop.json("top")["warnings"])
+            warnings = stop.json("top")["warnings"]
+            assert any("mark procedure" in warning for warning in warnings)
+            assert not any(".go " in warning for warning in warnings)
         else:  # The program has just collected, so nearly every block must be reachable.
             assert stop.json("blocks --unreachable")["count"] < zone["block_count"] / 100
 
