@@ -5,6 +5,7 @@
 
 #include "debugger/analysis/namer.h"
 #include "debugger/analysis/owners.h"
+#include "debugger/analysis/rootless_survivors.h"
 #include "debugger/analysis/variable_finder.h"
 #include "debugger/graph/list_checker.h"
 #include "debugger/heap/overlay.h"
@@ -123,12 +124,14 @@ void explain_fate(View& view, const RootSearch& search, const RootsOptions& opti
     return;
   }
   if (found.certainty.blind_spots.empty()) found.freed_by = heap.freed_by(target);
+  found.is_survivor = is_rootless_survivor(view.session(), target);
   found.garbage_leading_here = search.visited().size() - 1;
   for (const WeakSlot& slot : heap.weak_slots()) {
     found.weak_slots += heap.find(slot.value) == target ? 1 : 0;
   }
   if (view.session().has_target()) {
     found.holders = find_unscanned_holders(view, search, options.max_paths, options.path_limits);
+    found.holders.may_be_roots = found.is_survivor;
   }
 }
 

@@ -35,6 +35,7 @@ struct RootsOfBlock {
   bool freed_by_its_thread = false;
 
   // If there are none:
+  bool is_survivor = false;  // See RootlessSurvivors.
   std::string freed_by;
   std::uint64_t garbage_leading_here = 0;
   std::uint64_t weak_slots = 0;

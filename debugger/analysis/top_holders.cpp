@@ -10,7 +10,6 @@
 namespace inspector {
 namespace {
 
-constexpr std::size_t kMostTypesShown = 3;
 constexpr std::size_t kLongestDescent = 32;
 constexpr std::uint32_t kNotListed = ~std::uint32_t{0};
 
@@ -222,13 +221,7 @@ class Finder {
       counters[candidates_[candidate].rank].add(row_of_[block], block, size);
     });
     for (std::size_t rank = 0; rank < holders.size(); ++rank) {
-      std::vector<TypeShare>& contents = holders[rank].contents;
-      for (const Totals& row : counters[rank].groups()) {
-        contents.push_back({rows_[row.group], row.live.count, row.live.bytes});
-      }
-      std::stable_sort(contents.begin(), contents.end(),
-                       [](const TypeShare& a, const TypeShare& b) { return a.bytes > b.bytes; });
-      contents.resize(std::min(contents.size(), kMostTypesShown));
+      holders[rank].contents = largest_types(counters[rank], rows_);
     }
   }
 
@@ -247,6 +240,18 @@ class Finder {
   FlatArray<std::uint32_t> dominant_child_;  // Positions, by position; 0 for none.
 };
 
+Amount count_left_out(View& view, std::optional<std::uint32_t> zone) {
+  if (view.ignored().empty()) return {};
+  const Reachability& with_all = view.session().view().reachability();
+  const Reachability& with_rest = view.reachability();
+  Amount left_out;
+  for_each_size(view.heap(), view.progress(), [&](BlockId block, std::uint64_t size) {
+    if (!with_all.reachable(block) || with_rest.reachable(block)) return;
+    if (!zone || view.heap().block(block).zone == *zone) left_out += {1, size};
+  });
+  return left_out;
+}
+
 }  // namespace
 
 TopHolders find_top_holders(View& view, std::optional<std::uint32_t> zone, std::uint64_t limit,
@@ -261,6 +266,8 @@ TopHolders find_top_holders(View& view, std::optional<std::uint32_t> zone, std::
   for (TopHolder& holder : top.largest) {
     holder.retained.knows_malloc_bytes = holder.accumulated.knows_malloc_bytes = knows;
   }
+  top.survivors = find_rootless_survivors(view.session());
+  top.left_out = count_left_out(view, zone);
   return top;
 }
 

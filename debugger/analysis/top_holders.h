@@ -5,16 +5,11 @@
 #include <vector>
 
 #include "debugger/analysis/explained_path.h"
+#include "debugger/analysis/rootless_survivors.h"
 #include "debugger/analysis/type_rows.h"
 #include "debugger/analysis/view.h"
 
 namespace inspector {
-
-struct TypeShare {
-  TypeRow type;
-  std::uint64_t count = 0;
-  std::uint64_t bytes = 0;
-};
 
 // A variable with all that only it reaches, or blocks of one type that several variables reach.
 struct TopHolder {
@@ -35,6 +30,8 @@ struct TopHolders {
   std::uint64_t count = 0;
   Retained reachable;
   std::vector<TopHolder> largest;
+  RootlessSurvivors survivors;
+  Amount left_out;  // The blocks that are reachable only through what the view ignores.
 };
 
 TopHolders find_top_holders(View& view, std::optional<std::uint32_t> zone, std::uint64_t limit,

@@ -1,5 +1,7 @@
 #include "debugger/analysis/type_rows.h"
 
+#include <algorithm>
+
 #include <fmt/core.h>
 
 #include "debugger/support/format.h"
@@ -58,6 +60,18 @@ GroupId TypeRows::intern(const TypeRow& group) {
   if (is_new) groups_.push_back(group);
   groups_[entry->second].inferred |= group.inferred;
   return entry->second;
+}
+
+std::vector<TypeShare> largest_types(const Counter& counter, const TypeRows& rows) {
+  constexpr std::size_t kMostTypes = 3;
+  std::vector<TypeShare> shares;
+  for (const Totals& row : counter.groups()) {
+    shares.push_back({rows[row.group], row.live.count, row.live.bytes});
+  }
+  std::stable_sort(shares.begin(), shares.end(),
+                   [](const TypeShare& a, const TypeShare& b) { return a.bytes > b.bytes; });
+  shares.resize(std::min(shares.size(), kMostTypes));
+  return shares;
 }
 
 }  // namespace inspector

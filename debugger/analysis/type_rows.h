@@ -10,6 +10,7 @@
 
 #include "debugger/analysis/block_groups.h"
 #include "debugger/analysis/labels.h"
+#include "debugger/analysis/totals.h"
 
 namespace inspector {
 
@@ -49,5 +50,14 @@ class TypeRows {
   std::unordered_map<SiteId, GroupId> by_site_;
   std::unordered_map<std::uint64_t, GroupId> by_size_;
 };
+
+struct TypeShare {
+  TypeRow type;
+  std::uint64_t count = 0;
+  std::uint64_t bytes = 0;
+};
+
+// The few rows that have the most bytes in `counter`, largest first.
+std::vector<TypeShare> largest_types(const Counter& counter, const TypeRows& rows);
 
 }  // namespace inspector

@@ -29,6 +29,7 @@ struct UnscannedHolders {
   std::vector<UnscannedHolder> listed;  // Those with a name first, then the nearest.
   bool uses_boehm_calls = false;        // Advice must then name the calls of Boehm GC.
   bool is_cpp = false;                  // Advice may then name the C++ API alone.
+  bool may_be_roots = false;  // The program's code may mark from them, so they need no advice.
 };
 
 // For a block whose `search` found no root. At most `most` holders are listed.

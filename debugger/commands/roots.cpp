@@ -28,7 +28,8 @@ struct RootsResult : DrawableResult {
     if (found.root_count != 0) return write_roots(text);
     if (found.certainty.blind_spots.empty()) return write_fate(text);
     text.line(Text("unknown", Style::kWarning) + ": no root was found" + ignoring_clause(ignored) +
-              ", but one may have been missed:");
+              (found.is_survivor ? ", but it survived the last collection:"
+                                 : ", but one may have been missed:"));
     for (const std::string& spot : found.certainty.blind_spots) text.line(spot, 2);
     write_unscanned_holders(text, found.holders, max_lines);
   }
@@ -80,6 +81,7 @@ struct RootsResult : DrawableResult {
     write_fields_of(json, found.holders);
     json.field("ignored", ignored).field("only_doubtful", found.only_doubtful);
     json.field("held_only_from_outside_its_thread", found.freed_by_its_thread);
+    json.field("survived_with_no_known_root", found.is_survivor);
     json.name("freed_by", found.freed_by).field("blind_spots", found.certainty.blind_spots);
   }
 

@@ -54,6 +54,10 @@ struct StatsResult : Result {
                 fmt::format(": {}, {}, {}, {}", zone.mode, zone.phase,
                             counted(stats.blocks.count, "block"),
                             format_bytes(stats.blocks.bytes)));
+      if (std::ranges::count(zone.figures, "disable_count", &Figure::key) != 0) {
+        text.line({"collection is disabled: nothing is freed until it is enabled", Style::kWarning},
+                  2);
+      }
       std::string roots;
       for (std::size_t kind = 0; kind < stats.roots.size(); ++kind) {
         if (stats.roots[kind] == 0) continue;

@@ -108,6 +108,7 @@ void write_fields_of(JsonWriter& json, const ListedThread& thread) {
 struct ThreadsResult : Result {
   std::uint64_t count = 0;
   std::vector<ListedThread> threads;
+  std::vector<Address> exited;
 
   void write_text(TextWriter& text) const override {
     text.line({counted(count, "thread"), Style::kBold});
@@ -133,10 +134,20 @@ struct ThreadsResult : Result {
     }
     text.table(table, 2);
     text.omitted(count - threads.size(), "thread", "--limit", 2);
+    if (exited.empty()) return;
+    text.gap();
+    for (const Address pthread : exited) {
+      text.line("pthread " + address_text(pthread) +
+                Text(" is registered, but has exited", Style::kBad));
+    }
+    text.line(Text("fix: ", Style::kGood) +
+              "call GC_unregister_my_thread() before the thread ends");
   }
 
   void write_json(JsonWriter& json) const override {
     json.field("count", count).field("threads", threads);
+    json.objects("exited_threads", exited,
+                 [&](Address pthread) { json.address("pthread", pthread); });
   }
 };
 
@@ -225,6 +236,7 @@ std::unique_ptr<Result> run(Request& request) {
   const std::vector<InspectedThread> threads = all_threads(request.session());
   auto result = std::make_unique<ThreadsResult>();
   result->count = threads.size();
+  result->exited = request.session().heap().exited_threads();
   // JSON has no default limit here, because scripts take the list of threads to be complete.
   const std::uint64_t limit =
       request.has("--json") ? request.number("--limit", kNoLimit) : read_limit(request);

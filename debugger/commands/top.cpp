@@ -13,10 +13,46 @@ namespace {
 constexpr std::uint64_t kHoldersInText = 5;
 constexpr std::uint64_t kHoldersInJson = 20;
 constexpr std::size_t kLinesInPath = 6;
+constexpr const char* kSurvivors = "survived the last collection, with no known root";
+
+std::string describe_amount(Amount amount) {
+  return format_bytes(amount.bytes) + " in " + counted(amount.count, "block");
+}
 
 std::string describe_share(const TypeShare& share) {
   return fmt::format("{} x {} ({})", format_count(share.count), share.type.title(),
                      format_bytes(share.bytes));
+}
+
+std::string describe_contents(const std::vector<TypeShare>& contents) {
+  std::string text;
+  for (const TypeShare& share : contents) {
+    text += (text.empty() ? "holds " : ", ") + describe_share(share);
+  }
+  return text;
+}
+
+void write_contents(JsonWriter& json, const std::vector<TypeShare>& contents) {
+  json.objects("contents", contents, [&](const TypeShare& share) {
+    write_fields_of(json, share.type);
+    json.field("count", share.count).field("bytes", share.bytes);
+  });
+}
+
+void write_survivors_field(JsonWriter& json, const RootlessSurvivors& survivors) {
+  if (survivors.amount.count == 0) {
+    json.field("survivors", nullptr);
+    return;
+  }
+  json.object("survivors", [&] {
+    json.field("bytes", survivors.amount.bytes).field("blocks", survivors.amount.count);
+    json.field("structure_count", survivors.structure_count);
+    json.objects("structures", survivors.largest, [&](const auto& structure) {
+      json.field("block", structure.head);
+      json.field("bytes", structure.amount.bytes).field("blocks", structure.amount.count);
+    });
+    write_contents(json, survivors.contents);
+  });
 }
 
 Text describe_holder(const TopHolder& holder) {
@@ -30,9 +66,10 @@ struct TopResult : DrawableResult {
   TopHolders top;
   std::vector<std::string> ignored;
 
-  std::string weight(const TopHolder& holder) const {
-    return fmt::format("{} ({})", format_retained(holder.retained),
-                       format_share(holder.retained.all_bytes(), top.reachable.all_bytes()));
+  std::string weight(const Retained& retained) const {
+    const std::uint64_t whole = top.reachable.all_bytes() + top.survivors.amount.bytes;
+    return fmt::format("{} ({})", format_retained(retained),
+                       format_share(retained.all_bytes(), whole));
   }
 
   void write_text(TextWriter& text) const override {
@@ -44,36 +81,63 @@ struct TopResult : DrawableResult {
                    : fmt::format(", which own {} of malloc memory",
                                  format_bytes(top.reachable.malloc_bytes))) +
               ignoring_clause(ignored));
-    if (top.count != 0) text.gap();
+    bool are_survivors_due = top.survivors.amount.count != 0;
+    if (top.count != 0 || are_survivors_due) text.gap();
     std::size_t number = 0;
+    const auto next_lead = [&] { return fmt::format("{}. ", ++number); };
     for (const TopHolder& holder : top.largest) {
-      const std::string lead = fmt::format("{}. ", ++number);
-      text.line(Text(lead + weight(holder), Style::kBold) + "  " + describe_holder(holder));
-      ExplainedPath path = holder.path;
-      if (holder.is_spread) {
-        path.lines.back().note = fmt::format("the largest of {}", format_count(holder.top_blocks));
-      } else if (holder.retained.blocks > 1 || path.target().in_malloc) {
-        path.lines.back().note = format_bytes(holder.accumulated.all_bytes()) + " accumulates here";
+      if (are_survivors_due && top.survivors.amount.bytes > holder.retained.all_bytes()) {
+        write_survivors(text, next_lead());
+        are_survivors_due = false;
       }
-      // The heading has the variable, but not the part of it that leads on, nor a doubt about that.
-      const std::optional<RootLabel> root = first_root(path);
-      if (!holder.variable) {
-        text.line("from " + heading_of(path), lead.size());
-      } else if (root && (!root->name.member.field.empty() || !root->name.member.doubt.empty())) {
-        const std::string& doubt = root->name.member.doubt;
-        text.line("from " + Text(root->variable(), Style::kName) +
-                      (doubt.empty() ? "" : ": " + Text(doubt, Style::kWarning)),
-                  lead.size());
-      }
-      write_hops(text, path, lead.size() + 2);
-      if (holder.retained.blocks <= 1) continue;
-      std::string contents;
-      for (const TypeShare& share : holder.contents) {
-        contents += (contents.empty() ? "holds " : ", ") + describe_share(share);
-      }
-      text.line(contents, lead.size());
+      write_holder(text, holder, next_lead());
     }
-    text.omitted(top.count - top.largest.size(), "holder", "--limit");
+    const std::uint64_t omitted = top.count - top.largest.size();
+    text.omitted(omitted, "holder", "--limit");
+    // Among holders that are not shown, the survivors' rank is not known.
+    if (are_survivors_due) write_survivors(text, omitted == 0 ? next_lead() : "-  ");
+    if (top.left_out.count == 0) return;
+    text.gap();
+    text.line(fmt::format("--ignore leaves out {}", describe_amount(top.left_out)));
+  }
+
+  void write_holder(TextWriter& text, const TopHolder& holder, const std::string& lead) const {
+    text.line(Text(lead + weight(holder.retained), Style::kBold) + "  " + describe_holder(holder));
+    ExplainedPath path = holder.path;
+    if (holder.is_spread) {
+      path.lines.back().note = fmt::format("the largest of {}", format_count(holder.top_blocks));
+    } else if (holder.retained.blocks > 1 || path.target().in_malloc) {
+      path.lines.back().note = format_bytes(holder.accumulated.all_bytes()) + " accumulates here";
+    }
+    // The heading has the variable, but not the part of it that leads on, nor a doubt about that.
+    const std::optional<RootLabel> root = first_root(path);
+    if (!holder.variable) {
+      text.line("from " + heading_of(path), lead.size());
+    } else if (root && (!root->name.member.field.empty() || !root->name.member.doubt.empty())) {
+      const std::string& doubt = root->name.member.doubt;
+      text.line("from " + Text(root->variable(), Style::kName) +
+                    (doubt.empty() ? "" : ": " + Text(doubt, Style::kWarning)),
+                lead.size());
+    }
+    write_hops(text, path, lead.size() + 2);
+    if (holder.retained.blocks > 1) text.line(describe_contents(holder.contents), lead.size());
+  }
+
+  void write_survivors(TextWriter& text, const std::string& lead) const {
+    const RootlessSurvivors& survivors = top.survivors;
+    text.line(Text(lead + weight({.bytes = survivors.amount.bytes}), Style::kBold) + "  " +
+              Text(kSurvivors, Style::kWarning));
+    Table table;
+    for (const RootlessSurvivors::Structure& structure : survivors.largest) {
+      table.add({{structure.head.title(), Style::kType},
+                 address_text(structure.head.address),
+                 "leads to " + describe_amount(structure.amount)});
+    }
+    text.table(table, lead.size() + 2);
+    if (const std::uint64_t more = survivors.structure_count - survivors.largest.size()) {
+      text.line({"... " + counted(more, "more structure"), Style::kFaint}, lead.size() + 2);
+    }
+    text.line(describe_contents(survivors.contents), lead.size());
   }
 
   void write_json(JsonWriter& json) const override {
@@ -97,11 +161,10 @@ struct TopResult : DrawableResult {
         });
       }
       json.field("path", holder.path);
-      json.objects("contents", holder.contents, [&](const TypeShare& share) {
-        write_fields_of(json, share.type);
-        json.field("count", share.count).field("bytes", share.bytes);
-      });
+      write_contents(json, holder.contents);
     });
+    write_survivors_field(json, top.survivors);
+    json.field("ignored_bytes", top.left_out.bytes).field("ignored_blocks", top.left_out.count);
   }
 
   void draw(Diagram& diagram) const override {
@@ -110,13 +173,22 @@ struct TopResult : DrawableResult {
       const std::string end = diagram.add_path(
           holder.path, fmt::format("keeps {} alive", format_retained(holder.accumulated)));
       if (holder.retained.blocks <= 1) continue;
-      std::vector<std::string> lines = {weight(holder)};
+      std::vector<std::string> lines = {weight(holder.retained)};
       for (const TypeShare& share : holder.contents) lines.push_back(describe_share(share));
       const std::string key = fmt::format("contents {}", ++number);
       diagram.add_node(key, NodeRole::kSummary, lines);
       diagram.add_edge(
           end, key,
           holder.is_spread ? "with " + format_count(holder.top_blocks - 1) + " more" : "");
+    }
+    for (const RootlessSurvivors::Structure& structure : top.survivors.largest) {
+      const std::string key = hex(structure.head.address);
+      diagram.add_node(kSurvivors, NodeRole::kDoubtfulRoot,
+                       {weight({.bytes = top.survivors.amount.bytes}), kSurvivors});
+      diagram.add_node(
+          key, NodeRole::kTarget,
+          {structure.head.title(), key, "leads to " + describe_amount(structure.amount)});
+      diagram.add_edge(kSurvivors, key, "", true);
     }
   }
 };

@@ -216,6 +216,8 @@ class Heap {
   virtual std::vector<WeakSlot> weak_slots() const { return {}; }
   virtual std::vector<OrderedFinalizer> ordered_finalizers() const { return {}; }
   virtual std::vector<HeapThread> threads() const { return {}; }
+  // The pthread_t of each thread that has exited, but that the collector still counts on.
+  virtual std::vector<Address> exited_threads() const { return {}; }
   // An entry for each thread whose activity the collector records. With a zone, only that zone's
   // local blocks are counted.
   virtual std::vector<ThreadActivity> thread_activities(
@@ -229,6 +231,9 @@ class Heap {
   // code can find. While there is one, no block is called unreachable and no audit passes.
   virtual std::vector<std::string> blind_spots() const = 0;
   virtual std::vector<std::string> warnings() const { return {}; }
+  // The blocks that the last collection marked, in order, if the collector takes roots from the
+  // program's code. Otherwise none: a marked block that no root reaches has simply died since.
+  virtual std::vector<BlockId> marked_with_roots_from_code() const { return {}; }
 
   // Which collection will free a block that nothing reaches: "the next full collection".
   virtual std::string freed_by(BlockId id) const = 0;

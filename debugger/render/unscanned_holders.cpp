@@ -52,7 +52,9 @@ std::optional<std::string> disguise_name(Disguise disguise) {
   return disguise == Disguise::kTag ? "tag" : "misalignment";
 }
 
+// Empty if there is nothing to fix.
 std::string fix_for(const UnscannedHolders& holders, const UnscannedHolder& holder) {
+  if (holders.may_be_roots) return "";
   const auto fix_place = holders.uses_boehm_calls ? boehm_fix
                          : holders.is_cpp         ? cpp_fix
                                                   : libauto_fix;
@@ -103,19 +105,28 @@ Text describe(const UnscannedHolder& holder) {
   return text;
 }
 
+Text heading_for(const UnscannedHolders& holders) {
+  const char* lead = holders.count == 1 ? "leads" : "lead";
+  if (holders.may_be_roots) {
+    return {fmt::format("{} that the program's code may mark from {} to it:",
+                        counted(holders.count, "slot"), lead),
+            Style::kBold};
+  }
+  const bool has_disguise = std::ranges::any_of(
+      holders.listed, [](const UnscannedHolder& one) { return one.disguise != Disguise::kNone; });
+  return {
+      fmt::format("But {} that the collector {} still {} to it:", counted(holders.count, "slot"),
+                  has_disguise ? "misses" : "does not scan", lead),
+      Style::kBad};
+}
+
 }  // namespace
 
 void write_unscanned_holders(TextWriter& text, const UnscannedHolders& holders,
                              std::size_t max_lines) {
   if (holders.count == 0) return;
   text.gap();
-  const bool has_disguise = std::ranges::any_of(
-      holders.listed, [](const UnscannedHolder& one) { return one.disguise != Disguise::kNone; });
-  text.line({fmt::format("But {} the collector {} still {} to it:",
-                         counted(holders.count, "slot that", "slots that"),
-                         has_disguise ? "misses" : "does not scan",
-                         holders.count == 1 ? "leads" : "lead"),
-             Style::kBad});
+  text.line(heading_for(holders));
   std::set<std::string> fixes_given;
   std::size_t shown = 0;
   for (std::size_t lines = 0; shown < holders.listed.size(); ++shown) {
@@ -126,8 +137,9 @@ void write_unscanned_holders(TextWriter& text, const UnscannedHolders& holders,
     text.line(Text(lead, Style::kBold) + describe(holder));
     if (!holder.doubt.empty()) text.line(Text(holder.doubt, Style::kWarning), lead.size());
     write_hops(text, holder.path, lead.size() + 2);
-    if (fixes_given.insert(fix_for(holders, holder)).second) {
-      text.line(Text("fix: ", Style::kGood) + fix_for(holders, holder), lead.size());
+    if (const std::string fix = fix_for(holders, holder);
+        !fix.empty() && fixes_given.insert(fix).second) {
+      text.line(Text("fix: ", Style::kGood) + fix, lead.size());
     }
   }
   text.omitted(holders.count - shown, "slot", "--max-paths");
@@ -145,7 +157,7 @@ void write_fields_of(JsonWriter& json, const UnscannedHolders& holders) {
     json.field("line", unless_zero(name.line));
     json.field("thread", name.thread_number);
     json.field("holder", holder.block ? std::optional(holder.block->label) : std::nullopt);
-    json.field("description", describe(holder).plain()).field("fix", fix_for(holders, holder));
+    json.field("description", describe(holder).plain()).name("fix", fix_for(holders, holder));
     json.field("disguise", disguise_name(holder.disguise));
     json.address("tag", unless_zero(holder.tag)).name("doubt", holder.doubt);
     json.field("path", holder.path);
@@ -156,8 +168,9 @@ void draw_unscanned_holders(Diagram& diagram, const UnscannedHolders& holders) {
   for (const UnscannedHolder& holder : holders.listed) {
     const std::string key = describe(holder).plain();
     diagram.add_node(key, NodeRole::kDoubtfulRoot, {key});
-    diagram.add_path(holder.path, "unreachable");
-    diagram.add_edge(key, hex(holder.path.hops.front().block.address), "not scanned", true);
+    diagram.add_path(holder.path);
+    diagram.add_edge(key, hex(holder.path.hops.front().block.address),
+                     holders.may_be_roots ? "may be a root" : "not scanned", true);
   }
 }
 

@@ -104,7 +104,7 @@ void note_header(Address header, Library& library) {
   library.scratch.push_back({page, std::max(page + kPageBytes, header + sizeof(Header))});
 }
 
-// Stores each span's marks as its allocated cells, and returns the bytes that are marked.
+// Stores each span's marks, and returns the bytes that are marked.
 std::uint64_t read_marks(std::vector<Span>& spans, const std::vector<Address>& headers,
                          Library& library, MemoryCache& memory) {
   const auto ends_are_marked = [&](bool bytes) {
@@ -123,9 +123,9 @@ std::uint64_t read_marks(std::vector<Span>& spans, const std::vector<Address>& h
     Span& span = spans[i];
     const Marks marks(memory, headers[i], bytes);
     for (unsigned cell = 0; cell < span.cell_count(); ++cell) {
-      if (marks.at(cell * span.cell_bytes / kGranuleBytes)) span.allocated.add(cell);
+      if (marks.at(cell * span.cell_bytes / kGranuleBytes)) span.marked.add(cell);
     }
-    marked_bytes += span.allocated.count() * span.cell_bytes;
+    marked_bytes += span.marked.count() * span.cell_bytes;
   }
   return marked_bytes;
 }
@@ -235,9 +235,9 @@ void BlockTable::read_headers(Progress& progress) {
     // uncollectable cells, which stay marked while in use. They never matter for a large object,
     // because a collection frees a dead one at once.
     const bool marks_decide = !span.large() && (is_uncollectable(span.kind) || !span.swept);
-    if (!marks_decide || (includes_dead_cells_ && !is_uncollectable(span.kind))) {
-      span.allocated = CellSet::first(span.cell_count());
-    }
+    const bool marks_are_sound = !includes_dead_cells_ || is_uncollectable(span.kind);
+    span.allocated =
+        marks_decide && marks_are_sound ? span.marked : CellSet::first(span.cell_count());
     free_list_budget_ += span.cell_count();
   }
 }

@@ -38,6 +38,7 @@ struct Span {
   Address address = 0;
   std::uint64_t cell_bytes = 0;
   std::uint64_t descriptor = 0;
+  CellSet marked;  // By the last collection. It marks the threads' lists of free cells too.
   CellSet allocated;
   BlockId first_id = 0;
   std::uint8_t kind = 0;

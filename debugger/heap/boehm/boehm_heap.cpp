@@ -31,6 +31,7 @@ class BoehmHeap final : public Heap {
     blocks_.number_blocks();
     finalization_ = read_finalization(library_, blocks_);
     threads_ = match_threads(library_, records);
+    exited_threads_ = find_exited_threads(library_, records);
     progress.step("finding roots", 0);
     find_roots(records);
     note_roots_from_code();
@@ -103,6 +104,19 @@ class BoehmHeap final : public Heap {
     std::vector<HeapThread> result;
     for (const KnownThread& known : threads_) result.push_back(known.thread);
     return result;
+  }
+
+  std::vector<Address> exited_threads() const override { return exited_threads_; }
+
+  std::vector<BlockId> marked_with_roots_from_code() const override {
+    if (!has_roots_from_code_ || blocks_.includes_dead_cells()) return {};
+    std::vector<BlockId> marked;
+    BlockId id = 0;
+    for_each_block(0, blocks_.count(), [&](const Span& span, Address address) {
+      if (span.marked.contains((address - span.address) / span.cell_bytes)) marked.push_back(id);
+      ++id;
+    });
+    return marked;
   }
 
   std::vector<std::string> warnings() const override {
@@ -296,12 +310,14 @@ class BoehmHeap final : public Heap {
 
   void note_roots_from_code() {
     if (library_.root_callback != 0) {
+      has_roots_from_code_ = true;
       library_.blind_spots.push_back(fmt::format(
           "the program gives Boehm GC roots from a callback ({}), which cannot be run here",
           function_name(library_.root_callback)));
     }
     for (const Span& span : blocks_.spans()) {
       if (!descriptors_.may_call_program(span.descriptor) || span.allocated.count() == 0) continue;
+      has_roots_from_code_ = true;
       library_.blind_spots.push_back(
           fmt::format("the program marks some blocks with a mark procedure ({}), which cannot be "
                       "run here",
@@ -316,7 +332,7 @@ class BoehmHeap final : public Heap {
     zones_.push_back(
         {.name = library_.file_name,
          .mode = library_.name + (library_.all_interior_pointers ? "" : ", no interior pointers"),
-         .phase = library_.marking ? "marking" : "idle",
+         .phase = blocks_.includes_dead_cells() ? "marking" : "idle",
          .figures = {{"heap_bytes", library_.heap_bytes - blocks_.unmapped_bytes()},
                      {"free_page_bytes", blocks_.free_bytes()},
                      {"unmapped_bytes", blocks_.unmapped_bytes()},
@@ -324,9 +340,13 @@ class BoehmHeap final : public Heap {
                      {"allocated_bytes", library_.bytes_allocated_before_collection + since},
                      {"live_at_last_collection_bytes", library_.bytes_live_at_collection},
                      {"thread_free_list_bytes", thread_free_bytes_},
-                     {"full_collections", library_.collections},
+                     {"collections", library_.collections},
                      {"finalizers", library_.finalizers.entries},
                      {"disappearing_links", finalization_.links.size()}}});
+    std::vector<Figure>& figures = zones_.back().figures;
+    // In incremental mode some collections are partial, and the library does not count which.
+    if (!library_.is_incremental) figures.push_back({"full_collections", library_.collections});
+    if (library_.disable_count != 0) figures.push_back({"disable_count", library_.disable_count});
   }
 
   Library library_;
@@ -334,7 +354,9 @@ class BoehmHeap final : public Heap {
   Descriptors descriptors_;
   Finalization finalization_;
   std::vector<KnownThread> threads_;
+  std::vector<Address> exited_threads_;
   std::vector<Root> roots_;
+  bool has_roots_from_code_ = false;
   std::vector<Zone> zones_;
   std::uint64_t thread_free_bytes_ = 0;
 

@@ -48,11 +48,8 @@ Library::Library(const Target& stopped, const Symbols& names, const Symbol& symb
   const auto callback = exported<Address>("GC_push_other_roots");
   root_callback = owns_code(callback) ? 0 : callback;
 
-  const auto free_lists = exported<Address>("GC_objfreelist_ptr");
-  if (exported<Address>("GC_aobjfreelist_ptr") != free_lists + kFreeListsBytes ||
-      exported<Address>("GC_auobjfreelist_ptr") != free_lists + 3 * kFreeListsBytes) {
-    refuse("its free lists are not those of 4 KiB blocks and 16-byte granules");
-  }
+  const Address free_lists = find_free_lists();
+  read_mode();
   read_counters();
   read_offset_tables(free_lists);
   read_kinds(free_lists);
@@ -62,8 +59,14 @@ Library::Library(const Target& stopped, const Symbols& names, const Symbol& symb
 void Library::refuse(const std::string& why) const {
   throw Error(
       fmt::format("cannot confirm the layout of {} in {}: {}; either its memory is damaged, or it "
-                  "was built with unusual options",
-                  name, file_name, why));
+                  "was built with unusual options{}",
+                  name, file_name, why, suggest_drop_in()));
+}
+
+// The drop-in can stand in only for a shared library.
+std::string Library::suggest_drop_in() const {
+  const ModuleLayout* module = symbols.module_at(arrays.begin);
+  return module != nullptr && !module->is_program ? "; try the program under `autogc run`" : "";
 }
 
 void Library::mismatch(const std::string& what) {
@@ -105,8 +108,8 @@ const Release& Library::identify_release() {
     if (release.major == major && release.minor == minor) return release;
     confirmed.push_back(fmt::format("version {}.{}", release.major, release.minor));
   }
-  throw Error(fmt::format("cannot read the heap of {} in {}: only the layout of {} is confirmed",
-                          name, file_name, list_in_words(confirmed)));
+  throw Error(fmt::format("cannot read the heap of {} in {}: only the layout of {} is confirmed{}",
+                          name, file_name, list_in_words(confirmed), suggest_drop_in()));
 }
 
 void Library::find_module() {
@@ -151,6 +154,34 @@ void Library::read_top_index() {
   if (uses.contains(0)) refuse("GC_arrays does not end with the index of block headers");
   std::ranges::copy_if(top, std::back_inserter(index_chains),
                        [&](Address entry) { return entry != empty_index; });
+}
+
+// A shared library hides its flag for incremental mode, but exports a function that returns it.
+void Library::read_mode() {
+  disable_count = exported<std::uint32_t>("GC_dont_gc");
+  std::optional<Address> flag;
+  if (const std::optional<Symbol> variable = symbols.find("GC_incremental")) {
+    flag = variable->address;
+  } else if (const std::optional<Symbol> function = symbols.find("GC_is_incremental_mode")) {
+    flag = variable_returned_by(target, function->address);
+  }
+  // A build that has no such mode has no flag.
+  is_incremental = flag && target.read_value<std::int32_t>(*flag) != 0;
+}
+
+// The lists of the normal kind. read_kinds() checks that those of the other kinds follow them.
+Address Library::find_free_lists() const {
+  // Linking with --gc-sections drops the exported pointers, since the library does not use them.
+  // Such a program has a symbol for the table of kinds, which starts with the pointer-free kind.
+  if (!symbols.find("GC_objfreelist_ptr") && symbols.find("GC_obj_kinds")) {
+    return exported<Address>("GC_obj_kinds") - kFreeListsBytes;
+  }
+  const auto lists = exported<Address>("GC_objfreelist_ptr");
+  if (exported<Address>("GC_aobjfreelist_ptr") != lists + kFreeListsBytes ||
+      exported<Address>("GC_auobjfreelist_ptr") != lists + 3 * kFreeListsBytes) {
+    refuse("its free lists are not those of 4 KiB blocks and 16-byte granules");
+  }
+  return lists;
 }
 
 // The counters are at the start of GC_arrays. The marker's state is further on, at a place that

@@ -61,6 +61,8 @@ class Library {
 
   bool marking = false;
   bool interrupted = false;  // A thread is stopped in the library's code.
+  bool is_incremental = false;
+  std::uint32_t disable_count = 0;
   bool all_interior_pointers = false;
   bool scans_modules = false;
   Address root_callback = 0;  // The program's own; 0 if the library's is still in place.
@@ -97,10 +99,13 @@ class Library {
   // The word of GC_arrays at an address.
   std::uint64_t at(Address address) const;
 
+  std::string suggest_drop_in() const;
   const Release& identify_release();
   void find_module();
   void notice_interrupted_threads();
   void read_top_index();
+  void read_mode();
+  Address find_free_lists() const;
   void read_counters();
   void read_offset_tables(Address free_lists);
   void read_kinds(Address normal_lists);

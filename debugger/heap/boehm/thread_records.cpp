@@ -8,6 +8,7 @@
 #include "debugger/heap/memory_cache.h"
 #include "debugger/heap/thread_stacks.h"
 #include "debugger/support/address_ranges.h"
+#include "debugger/support/format.h"
 #include "debugger/target/x86_64/processor.h"
 
 namespace inspector::boehm {
@@ -69,12 +70,23 @@ std::optional<ThreadRecord> read_record(Address address, const Library& library,
   return {};
 }
 
-// A pthread_t equals the thread pointer. If that register is not known, we use the kernel's id,
-// which glibc keeps in the structure that a pthread_t points to.
-bool is_thread(Address pthread, const Thread& thread, const Target& target) {
+// glibc keeps the kernel's id of a thread in the structure that its pthread_t points to.
+std::optional<std::int32_t> read_kernel_id(Address pthread, const Target& target) {
   constexpr std::uint64_t kKernelIdOffset = 0x2d0;
+  return target.read_value<std::int32_t>(pthread + kKernelIdOffset);
+}
+
+// A pthread_t equals the thread pointer. If that register is not known, we use the kernel's id.
+bool is_thread(Address pthread, const Thread& thread, const Target& target) {
   if (const auto pointer = find_thread_pointer(thread.registers)) return *pointer == pthread;
-  return target.read_value<std::uint32_t>(pthread + kKernelIdOffset) == thread.os_id;
+  return read_kernel_id(pthread, target) == static_cast<std::int64_t>(thread.os_id);
+}
+
+// The kernel clears the id when a thread exits, and pthread_join sets it to -1. The structure's
+// first word is its own address, which tells a cleared id from a page that a core has as zeros.
+bool has_exited(Address pthread, const Target& target) {
+  return target.read_value<Address>(pthread) == pthread &&
+         read_kernel_id(pthread, target).value_or(1) <= 0;
 }
 
 // Each GC_call_with_gc_active leaves a record on the stack. The frames between it and the
@@ -187,7 +199,9 @@ std::vector<KnownThread> match_threads(Library& library, const std::vector<Threa
     known.scans_registers = !record->blocked;
     find_stack(*record, library, known);
   }
-  const auto running = std::ranges::count(records, false, &ThreadRecord::finished);
+  const auto running = std::ranges::count_if(records, [&](const ThreadRecord& record) {
+    return !record.finished && !has_exited(record.pthread, library.target);
+  });
   const auto found =
       std::ranges::count_if(threads, [](const KnownThread& known) { return known.thread.scanned; });
   if (found < running) {
@@ -196,6 +210,21 @@ std::vector<KnownThread> match_threads(Library& library, const std::vector<Threa
                     library.target.description(), found));
   }
   return threads;
+}
+
+std::vector<Address> find_exited_threads(Library& library,
+                                         const std::vector<ThreadRecord>& records) {
+  std::vector<Address> exited;
+  for (const ThreadRecord& record : records) {
+    if (record.finished || !has_exited(record.pthread, library.target)) continue;
+    exited.push_back(record.pthread);
+  }
+  if (!exited.empty()) {
+    library.blind_spots.push_back(
+        fmt::format("{} exited without unregistering, so it is not known what Boehm GC will scan",
+                    counted(exited.size(), "thread has", "threads have")));
+  }
+  return exited;
 }
 
 }  // namespace inspector::boehm

@@ -40,4 +40,9 @@ struct KnownThread {
 // One entry for each of the target's threads.
 std::vector<KnownThread> match_threads(Library& library, const std::vector<ThreadRecord>& records);
 
+// See Heap::exited_threads(). One whose stack has been unmapped cannot be told from a thread that
+// a core has lost, so match_threads() reports it as missing.
+std::vector<Address> find_exited_threads(Library& library,
+                                         const std::vector<ThreadRecord>& records);
+
 }  // namespace inspector::boehm

@@ -80,6 +80,21 @@ std::optional<std::uint32_t> constant_returned_by(const Target& target, Address 
   return constant;
 }
 
+std::optional<Address> variable_returned_by(const Target& target, Address function) {
+  constexpr std::uint32_t kEndBranch = 0xfa1e0ff3;
+  constexpr std::uint16_t kLoadEaxRelative = 0x058b;
+  constexpr std::uint8_t kReturn = 0xc3;
+  const Address load =
+      function + (target.read_value<std::uint32_t>(function) == kEndBranch ? 4 : 0);
+  const Address next = load + 6;
+  const auto distance = target.read_value<std::int32_t>(load + 2);
+  if (!distance || target.read_value<std::uint16_t>(load) != kLoadEaxRelative ||
+      target.read_value<std::uint8_t>(next) != kReturn) {
+    return std::nullopt;
+  }
+  return next + *distance;
+}
+
 bool has_address_operand(std::span<const std::byte> code, Address start, Address wanted) {
   std::int32_t operand = 0;
   for (std::size_t end = sizeof operand; end <= code.size(); ++end) {

@@ -76,6 +76,8 @@ inline constexpr std::uint64_t kPrologueBytes = 8;
 
 // The result of a function that only returns a constant; nothing if its code does not load one.
 std::optional<std::uint32_t> constant_returned_by(const Target& target, Address function);
+// The address of the int that a function only loads and returns; nothing if it does anything else.
+std::optional<Address> variable_returned_by(const Target& target, Address function);
 // Whether `code`, which lies at `start`, has `wanted` as an operand: absolute, or relative to the
 // next instruction.
 bool has_address_operand(std::span<const std::byte> code, Address start, Address wanted);

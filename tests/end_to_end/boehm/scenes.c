@@ -1,11 +1,13 @@
 /* Small heaps on Boehm GC whose right answers are known. Usage: scenes SCENE */
 #define _GNU_SOURCE
 #define GC_THREADS
+#define GC_NO_THREAD_REDIRECTS
 #include <dlfcn.h>
 #include <elf.h>
 #include <gc.h>
 #include <gc/gc_disclaim.h>
 #include <gc/gc_mark.h>
+#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
@@ -100,6 +102,59 @@ static NOINLINE void root_callback(void) {
   GC_set_push_other_roots(push_outside);
 }
 
+/* A root from code leads to a ring, in the middle of which hang 100 buffers. */
+static NOINLINE void make_fiber(void) {
+  enum { kRing = 5, kBuffers = 100 };
+  void** first = GC_MALLOC(40);
+  void** last = first;
+  for (int i = 1; i < kRing; ++i) last = last[0] = GC_MALLOC(40);
+  last[0] = first;
+  void** buffers = last[1] = GC_MALLOC(kBuffers * sizeof *buffers);
+  for (int i = 0; i < kBuffers; ++i) buffers[i] = GC_MALLOC_ATOMIC(9999);
+  tell("buffer", buffers[7]);
+  void** fiber = outside[0] = told("fiber", GC_MALLOC(100));
+  fiber[0] = ((void**)first[0])[0];
+}
+
+static void survivors(void) {
+  root_callback();
+  make_fiber();
+  scrub_stack();
+  GC_gcollect();
+}
+
+/* With no roots from code, a marked block that nothing reaches has died since it was marked. */
+static NOINLINE void died_since(void) {
+  g_keep = told("died", GC_MALLOC(5000));
+  GC_gcollect();
+  g_keep = NULL;
+}
+
+static void* forget_to_unregister(void* unused) {
+  struct GC_stack_base base;
+  if (GC_get_stack_base(&base) != GC_SUCCESS || GC_register_my_thread(&base) != GC_SUCCESS) abort();
+  return unused;
+}
+
+static void exited_thread(void) {
+  GC_disable(); /* A collection would wait for the thread for ever. */
+  GC_allow_register_threads();
+  pthread_t thread;
+  if (pthread_create(&thread, NULL, forget_to_unregister, NULL) != 0) abort();
+  pthread_join(thread, NULL);
+  tell("pthread", (void*)thread);
+}
+
+/* The time limit keeps the library from stopping halfway through a collection. */
+static void incremental(void) {
+  GC_set_manual_vdb_allowed(1);
+  GC_set_time_limit(GC_TIME_UNLIMITED);
+  GC_enable_incremental();
+  if (!GC_is_incremental_mode()) abort();
+  GC_gcollect();
+  tell("collections", (void*)GC_get_gc_no());
+}
+
 static int stop_while_marking;
 
 struct GC_ms_entry* mark_outside(GC_word* object, struct GC_ms_entry* top,
@@ -172,7 +227,7 @@ static void* churn(void* unused) {
 static void busy(void) {
   prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY);
   pthread_t thread;
-  if (pthread_create(&thread, NULL, churn, NULL) != 0) abort();
+  if (GC_pthread_create(&thread, NULL, churn, NULL) != 0) abort();
   tell("ready", NULL);
   churn(NULL);
 }
@@ -185,6 +240,10 @@ int main(int argc, char** argv) {
                  {"busy", busy},
                  {"every-root", every_root},
                  {"root-callback", root_callback},
+                 {"survivors", survivors},
+                 {"died-since", died_since},
+                 {"exited-thread", exited_thread},
+                 {"incremental", incremental},
                  {"mark-procedure", mark_procedure},
                  {"mid-collection", mid_collection},
                  {"too-many-roots", too_many_roots},

@@ -102,11 +102,85 @@ def test_roots_from_code_make_a_block_unknown_not_unreachable(name, reason):
             assert reason in " ".join(stop.text(f"roots {block}").split())
 
 
+@pytest.mark.parametrize("front_end", FRONT_ENDS)
+def test_what_only_code_keeps_is_a_row_of_top(front_end):
+    with scene("survivors", front_end) as stop:
+        # libgc keeps the address of its newest pages in a global, which may hold a buffer.
+        buffers = 100 - stop.json("roots --type <10000B>")["reachable_count"]
+        assert buffers > 95
+        survivors = stop.json("top")["survivors"]
+        largest = survivors["structures"][0]
+        assert largest["block"]["address"] == stop.fill("{fiber}")
+        assert largest["blocks"] == 7 + buffers
+        assert survivors["contents"][0]["count"] == buffers
+        # The cells on threads' free lists are marked too, and a few have been handed out since.
+        assert buffers * 10_000 < largest["bytes"] <= survivors["bytes"] < largest["bytes"] + 100
+        first_row = stop.text("top").splitlines()[2]
+        assert first_row.startswith("1. ") and "with no known root" in first_row
+        assert stop.fill("{fiber}") in stop.text("top --dot")
+
+        answer = stop.json("roots {buffer}")
+        assert (answer["status"], answer["survived_with_no_known_root"]) == ("unknown", True)
+        assert [holder["fix"] for holder in answer["unscanned_holders"]] == [None]
+        text = stop.text("roots {buffer}")
+        assert "survived the last collection" in text and "fix:" not in text
+        assert not stop.json("roots {oldest} --ignore g_server")["survived_with_no_known_root"]
+
+
+def test_a_block_that_is_newer_than_the_last_collection_is_no_survivor():
+    with scene("root-callback") as stop:
+        assert stop.json("top")["survivors"] is None
+        assert not stop.json("roots {hidden}")["survived_with_no_known_root"]
+
+
+def test_without_roots_from_code_a_marked_block_may_be_plain_garbage():
+    with scene("died-since") as stop:
+        assert stop.json("top")["survivors"] is None
+        answer = stop.json("roots {died}")
+        assert (answer["status"], answer["survived_with_no_known_root"]) == ("unreachable", False)
+
+
+def test_top_says_how_much_it_ignores(leak_core):
+    with open_core("shell", leak_core) as stop:
+        whole, rest = stop.json("top"), stop.json("top --ignore stacks --ignore g_server")
+        assert (whole["ignored_bytes"], whole["ignored_blocks"]) == (0, 0)
+        assert rest["ignored_blocks"] >= 52
+        for unit in ("bytes", "blocks"):
+            assert rest[f"ignored_{unit}"] == whole[f"reachable_{unit}"] - rest[f"reachable_{unit}"]
+        assert "--ignore leaves out" in stop.text("top --ignore stacks")
+
+
+@pytest.mark.parametrize("front_end", FRONT_ENDS)
+def test_a_registered_thread_that_has_exited_is_listed(front_end):
+    with scene("exited-thread", front_end) as stop:
+        assert stop.json("threads")["exited_threads"] == [{"pthread": stop.fill("{pthread}")}]
+        assert "is registered, but has exited" in stop.text("threads")
+        (spot,) = stop.json("roots {garbage}")["blind_spots"]
+        assert "1 thread has exited" in spot
+
+
+def test_stats_says_when_collection_is_disabled_or_may_be_partial(leak_core):
+    with scene("every-root") as stop:
+        assert stop.json("stats")["zones"][0]["figures"]["disable_count"] == 1
+        assert "collection is disabled" in stop.text("stats")
+    with scene("incremental") as stop:
+        figures = stop.json("stats")["zones"][0]["figures"]
+        assert figures["collections"] == stop.names["collections"]
+        assert "full_collections" not in figures
+    with open_core("shell", leak_core) as stop:
+        figures = stop.json("stats")["zones"][0]["figures"]
+        assert figures["full_collections"] == figures["collections"]
+        assert "disabled" not in stop.text("stats")
+        assert stop.json("threads")["exited_threads"] == []
+
+
 def test_a_stop_while_the_marks_are_cleared_loses_no_block():
     with scene("mid-collection") as stop:
         answer = stop.json("roots {oldest}")
         assert answer["status"] == "reachable"
         assert any("while collecting" in warning for warning in answer["warnings"])
+        assert stop.json("stats")["zones"][0]["phase"] == "marking"
+        assert stop.json("top")["survivors"] is None
         assert stop.json("blocks --type session")["count"] == 50
 
 
@@ -129,7 +203,7 @@ def test_a_circular_free_list_ends_and_is_named():
     ("name", "words"),
     [
         ("not-started", ["has not started"]),
-        ("wrong-heap-size", ["cannot confirm", "add up to"]),
+        ("wrong-heap-size", ["cannot confirm", "add up to", "autogc run"]),
         ("too-many-roots", ["count of roots"]),
     ],
 )
@@ -141,8 +215,10 @@ def test_refusals_name_their_cause(name, words):
     assert all(word in answer.error for word in words), answer.error
 
 
-def test_a_program_that_links_the_static_library(tmp_path):
-    program = compile_program(SOURCE, tmp_path / "scenes", libraries=(":libgc.a",))
+@pytest.mark.parametrize("sections", ["--no-gc-sections", "--gc-sections"])
+def test_a_program_that_links_the_static_library(tmp_path, sections):
+    flags = ("-O2", "-g", f"-Wl,{sections}")
+    program = compile_program(SOURCE, tmp_path / "scenes", flags=flags, libraries=(":libgc.a",))
     with launch("gdb", program, ["leak"]) as stop:
         assert stop.json("roots {oldest}")["paths"][0]["root"]["name"] == "g_server"
         assert stop.json("roots {garbage}")["status"] == "unreachable"
