@@ -1,12 +1,16 @@
 #include "debugger/naming/coroutine_frames.h"
 
 #include <algorithm>
+#include <set>
 
 #include "debugger/symbols/loaded_module.h"
 #include "debugger/symbols/source_names.h"
+#include "debugger/target/x86_64/processor.h"
 
 namespace inspector {
 namespace {
+
+constexpr int kMaxDepth = 64;  // Of nested scopes.
 
 // "request_1" without its number; nothing if the name does not end in one.
 std::optional<std::string_view> without_number(std::string_view name) {
@@ -51,7 +55,6 @@ struct Whereabouts {
 };
 
 void add_whereabouts(Die scope, std::vector<Whereabouts>& all, int depth = 0) {
-  constexpr int kMaxDepth = 64;
   for (Die child : children_of(scope)) {
     if (tag_of(child) == DW_TAG_lexical_block && depth < kMaxDepth) {
       add_whereabouts(child, all, depth + 1);
@@ -75,11 +78,35 @@ void add_whereabouts(Die scope, std::vector<Whereabouts>& all, int depth = 0) {
   }
 }
 
+// An object's offset from the address in some register, and the identity of its type.
+using PlacedObjects = std::set<std::pair<std::uint64_t, std::uint32_t>>;
+
+// The objects whose destructors are inlined straight into the function that destroys a frame. That
+// function has no objects of its own, so they are all in the frame.
+void add_destroyed_objects(Types& types, DebugInfo& source, Die scope, PlacedObjects& destroyed,
+                           int depth = 0) {
+  for (const Die& child : children_of(scope)) {
+    if (tag_of(child) == DW_TAG_lexical_block && depth < kMaxDepth) {
+      add_destroyed_objects(types, source, child, destroyed, depth + 1);
+    }
+    if (tag_of(child) != DW_TAG_inlined_subroutine || !name_of(child).starts_with('~')) continue;
+    std::vector<Whereabouts> all;
+    add_whereabouts(child, all);
+    for (const Whereabouts& one : all) {
+      if (name_of(one.variable) != "this") continue;
+      const Type& pointer = types.declared_for(source, one.variable);
+      if (pointer.kind != TypeKind::kPointer) continue;
+      destroyed.emplace(one.offset, types.defined(*pointer.target).identity);
+    }
+  }
+}
+
 // An optimising Clang may not describe the frame at all. But the promise has a fixed place in it,
 // so the promise's location tells which register holds the frame's address. The variables that are
-// found through the same register at the same time are in the frame too.
+// found through the same register at the same time are in the frame too. So is a variable that has
+// the offset and the type of a `destroyed` object, which helps when the promise has no location.
 void add_located_variables(Types& types, DebugInfo& source, Die function,
-                           std::vector<Field>& found) {
+                           const PlacedObjects& destroyed, std::vector<Field>& found) {
   constexpr std::uint64_t kLargestFrame = 1 << 24;
   const auto add = [&](std::string_view name, std::uint64_t offset, Die variable) {
     const auto is_same = [&](const Field& field) {
@@ -106,20 +133,30 @@ void add_located_variables(Types& types, DebugInfo& source, Die function,
       }
     }
   }
+  for (const Whereabouts& one : all) {
+    const Type& type = types.defined(types.declared_for(source, one.variable));
+    if (one.operation != DW_OP_breg0 + dwarf_register::kStackPointer &&
+        one.offset > promise_offset && one.offset < kLargestFrame &&
+        destroyed.contains({one.offset, type.identity})) {
+      add(name_of(one.variable), one.offset, one.variable);
+    }
+  }
 }
 
 std::vector<Field> located_variables(Types& types, LoadedModule& module, Die destroy,
                                      const std::string& coroutine) {
   DebugInfo& source = *module.debug_info();
   std::vector<Field> found;
-  add_located_variables(types, source, destroy, found);
+  PlacedObjects destroyed;
+  add_destroyed_objects(types, source, destroy, destroyed);
+  add_located_variables(types, source, destroy, destroyed, found);
   for (const std::string& name : {coroutine, coroutine + ".resume"}) {
     const ElfSymbol* symbol = module.symbols().find(name);
     if (symbol == nullptr) continue;
     const std::vector<Die> scopes = source.scopes_at(symbol->value + module.bias());
     // Another file may have a static function of the same name.
     if (!scopes.empty() && scopes.front().cu == destroy.cu) {
-      add_located_variables(types, source, scopes.front(), found);
+      add_located_variables(types, source, scopes.front(), destroyed, found);
     }
   }
   // Variables of different scopes may share their room, and we cannot tell which is there now.
