@@ -231,6 +231,9 @@ void expect_collections_leave_the_default_signal_alone() {
   {
     BusyThreads busy(1);
     busy.await_progress();
+    // The busy thread may have the end of its cells in a register, and so hold the block after
+    // them.
+    allocate_retained(kLargeBytes);
     EXPECT_FALSE(survives(apart([] { return allocate(kLargeBytes); })));
     raise(kDefaultStopSignal);
   }
