@@ -19,6 +19,8 @@ mkdir -p "$reports"
 export ASAN_OPTIONS=log_path=$reports/asan:detect_stack_use_after_return=1:allocator_may_return_null=1
 export UBSAN_OPTIONS=log_path=$reports/ubsan:print_stacktrace=1
 export TSAN_OPTIONS=log_path=$reports/tsan
+# At each stop `verify` walks all of the model's malloc memory, which takes seconds under ASan.
+export AUTOGC_MODEL_STOPS=20
 
 # The list's entries of one kind: "ctest", "real-stack" or "pytest".
 left_out() {

@@ -2,6 +2,7 @@
 //
 // AUTOGC_STOP_SEED chooses the sample. AUTOGC_STOP_EVERYWHERE=1 makes the long run, as `./dev
 // stops` does: every distinct instruction of every scene, and 14,000 random moments.
+// AUTOGC_MODEL_STOPS says how often the short run stops the model test.
 #include "tests/debugger/heap/stop_anywhere.h"
 
 #include <fmt/core.h>
@@ -216,8 +217,9 @@ TEST_P(StopAnywhere, AtRandomMomentsOfABusyProgram) {
 }
 
 TEST_P(StopAnywhere, AtRandomMomentsOfTheModelTest) {
+  const unsigned wanted = is_long_run_ ? 2000 : from_environment("AUTOGC_MODEL_STOPS", 100);
   start_model_test();
-  while (stops_ < (is_long_run_ ? 2000 : 100) && !HasFailure()) {
+  while (stops_ < wanted && !HasFailure()) {
     inspect_model_test();
     program_->run_for(200 + random_() % 4000);
   }
