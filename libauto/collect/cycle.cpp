@@ -24,7 +24,7 @@ using format::Phase;
 constexpr std::size_t kMostBlocksInLastPause = 20'000;
 constexpr int kMostResumptions = 4;
 
-constexpr bool may_follow(Phase earlier, Phase later) {
+[[maybe_unused]] constexpr bool may_follow(Phase earlier, Phase later) {
   switch (later) {
     case Phase::kPaused:
       return earlier == Phase::kIdle || earlier == Phase::kMarking;
