@@ -114,7 +114,8 @@ def compile_program(sources, output, *, compiler=None, flags=("-O2", "-g"), libr
     sources = [sources] if isinstance(sources, (str, Path)) else sources
     is_c = all(str(source).endswith(".c") for source in sources)
     compiler = compiler or ("gcc" if is_c else "g++")
-    cache = ["ccache"] if shutil.which("ccache") else []
+    # An object with split debug info names its .dwo file, so a cached one would name an old path.
+    cache = ["ccache"] if shutil.which("ccache") and "-gsplit-dwarf" not in flags else []
     objects = []
     steps = []
     for index, source in enumerate(sources):
