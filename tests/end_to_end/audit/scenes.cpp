@@ -149,7 +149,10 @@ int main(int argc, char** argv) {
   if (scene == "loop") loop();
   if (scene == "fork") in_a_child();
   if (scene == "threads") with_threads();
-  if (scene == "pin") drop_a_pin();
+  if (scene == "pin") {
+    drop_a_pin();
+    scrub_stack();  // The frames of exit() would inherit the pin's address.
+  }
   if (scene == "retain") retain_and_track();
   if (scene == "barrier") miss_a_barrier();
   if (scene == "disabled") {

@@ -17,6 +17,14 @@ void count_finalized() {
 }
 Hidden dead_object() { return unreferenced(32, AUTO_OBJECT_SCANNED); }
 
+// Clang may keep the slot's address in the one word of padding that apart() cannot wipe. A second
+// wipe, from one frame further up, has that word within its reach.
+Hidden give_a_referent(Hidden object) {
+  const Hidden referent = apart([&] { return store_new(object.get() + 1); });
+  scrub_stack();
+  return referent;
+}
+
 using Finalization = EitherZone;
 RUN_IN_EITHER_ZONE(Finalization);
 
@@ -115,7 +123,7 @@ TEST_P(Finalization, CanBeDeferredToAThreadOfTheProgram) {
   EXPECT_EQ(auto_zone_run_finalizers(zone), 0U);
   auto_zone_defer_finalizers(zone, true);
   const Hidden object = dead_object();
-  const Hidden reached = apart([&] { return store_new(object.get() + 1); });
+  const Hidden reached = give_a_referent(object);
   collect();
   collect(AUTO_COLLECT_EXHAUSTIVE_COLLECTION);
   EXPECT_EQ(finalized, 0);
@@ -211,7 +219,7 @@ TEST_F(BarrieredZone, EachRouteOfResurrectionIsReportedAndLeavesAZombie) {
     for (const auto& [name, route] : routes) {
       SCOPED_TRACE(name + (locally ? ", in a local collection" : ""));
       const Hidden object = dead_object();
-      const Hidden referent = apart([&] { return store_new(object.get() + 1); });
+      const Hidden referent = give_a_referent(object);
       EXPECT_NE(finalize_once(object, locally, route).find("resurrect"), std::string::npos);
       EXPECT_EQ(resurrected, 1);
       EXPECT_FALSE(is_alive(referent));
@@ -231,7 +239,7 @@ TEST_F(BarrieredZone, EachRouteOfResurrectionIsReportedAndLeavesAZombie) {
 TEST_F(BarrieredZone, AResurrectedBlockThatIsNoObjectIsFreedAnyway) {
   void** live = allocate_retained();
   const Hidden object = dead_object();
-  const Hidden memory = apart([&] { return store_new(object.get() + 1); });
+  const Hidden memory = give_a_referent(object);
   EXPECT_NE(finalize_once(object, false, [&](void** garbage) { store(live, garbage[1]); }), "");
   EXPECT_EQ(resurrected, 0);
   EXPECT_FALSE(is_alive(memory));
