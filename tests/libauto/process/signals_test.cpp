@@ -234,7 +234,10 @@ void expect_collections_leave_the_default_signal_alone() {
     // The busy thread may have the end of its cells in a register, and so hold the block after
     // them.
     allocate_retained(kLargeBytes);
-    EXPECT_FALSE(survives(apart([] { return allocate(kLargeBytes); })));
+    const Hidden garbage = unreferenced(kLargeBytes);
+    collect();
+    // That thread may have put a small block at the same address already.
+    EXPECT_LT(auto_zone_size(zone, garbage.get()), kLargeBytes);
     raise(kDefaultStopSignal);
   }
   EXPECT_EQ(own_signals, 1);
