@@ -3,11 +3,11 @@
 #include <algorithm>
 
 #include "debugger/analysis/view.h"
+#include "debugger/graph/spread.h"
 
 namespace inspector {
 namespace {
 
-constexpr const char* kPhase = "looking at what no known root holds";
 constexpr std::size_t kMostStructuresShown = 3;
 
 struct Found {
@@ -15,38 +15,33 @@ struct Found {
   Amount amount;
 };
 
-// Takes from `left` all that `start` reaches within it, and returns how much that was.
-Amount take_reached(const Graph& graph, BlockId start, BlockSet& left, Progress& progress) {
-  Amount taken;
-  left.erase(start);
-  for (std::vector<BlockId> pending{start}; !pending.empty();) {
-    const BlockId block = pending.back();
-    pending.pop_back();
-    if (block % 65536 == 0) progress.step(kPhase, double(block) / graph.block_count());
-    taken += {1, graph.heap().extent(block).size()};
-    for (const BlockId next : graph.forward().of(block)) {
-      if (!left.contains(next)) continue;
-      left.erase(next);
-      pending.push_back(next);
-    }
-  }
-  return taken;
-}
-
-// Searches from each of `starts` in turn, unless an earlier search has reached it.
+// Gives each of `starts` in turn the `blocks` that it leads to and that no earlier start has taken.
+// A start that was taken itself is dropped.
 std::vector<Found> share_out(const Graph& graph, std::span<const BlockId> blocks,
                              std::span<const BlockId> starts, Progress& progress) {
-  BlockSet left(graph.block_count());
-  for (const BlockId block : blocks) left.insert(block);
-  std::vector<Found> found;
+  // All other blocks count as seen, so that no search leaves `blocks`.
+  BlockSet seen(graph.block_count());
+  for (BlockId block = 0; block < graph.block_count(); ++block) seen.insert(block);
+  for (const BlockId block : blocks) seen.erase(block);
+
+  std::vector<Found> all;
+  FlatArray<BlockId> queue;
   for (const BlockId start : starts) {
-    if (left.contains(start)) found.push_back({start, take_reached(graph, start, left, progress)});
+    if (!seen.insert(start)) continue;
+    const std::size_t first = queue.size();
+    queue.push_back(start);
+    spread(graph.forward(), queue, first, seen, progress);
+    Found& found = all.emplace_back(Found{start});
+    for (std::size_t i = first; i < queue.size(); ++i) {
+      found.amount += {1, graph.heap().extent(queue[i]).size()};
+    }
   }
-  return found;
+  return all;
 }
 
-// In the first round no head leads to a later one, or that would have been reached already. So a
-// second round, from the last head to the first, keeps only heads that no other head leads to.
+// A search in address order may start in the middle of a structure, and so split it. But the start
+// that leads to such a piece always comes later, or it would have taken the piece. So we search
+// again from the same starts in reverse order, which joins each piece to a start that leads to it.
 std::vector<Found> find_structures(const Graph& graph, std::span<const BlockId> blocks,
                                    Progress& progress) {
   std::vector<BlockId> heads;

@@ -24,7 +24,7 @@ struct RootlessSurvivors {
   std::vector<TypeShare> contents;
 };
 
-// Both go by all roots, whatever a question ignores.
+// These two use every root of the heap. A block whose root `--ignore` names is not rootless.
 RootlessSurvivors find_rootless_survivors(Session& session);
 bool is_rootless_survivor(Session& session, BlockId block);
 

@@ -1,8 +1,8 @@
 #include "debugger/analysis/type_rows.h"
 
-#include <algorithm>
-
 #include <fmt/core.h>
+
+#include <algorithm>
 
 #include "debugger/support/format.h"
 

@@ -163,6 +163,7 @@ std::vector<ThreadRecord> find_thread_records(Library& library, const BlockTable
       std::optional<ThreadRecord> record = read_record(next.value, library, blocks, memory);
       if (!record) break;
       record->slot = next.slot;
+      record->exited = !record->finished && has_exited(record->pthread, library.target);
       records.push_back(std::move(*record));
       next = {next.value, memory.word(next.value).value_or(0)};
     }
@@ -199,9 +200,8 @@ std::vector<KnownThread> match_threads(Library& library, const std::vector<Threa
     known.scans_registers = !record->blocked;
     find_stack(*record, library, known);
   }
-  const auto running = std::ranges::count_if(records, [&](const ThreadRecord& record) {
-    return !record.finished && !has_exited(record.pthread, library.target);
-  });
+  const auto running = std::ranges::count_if(
+      records, [](const ThreadRecord& record) { return !record.finished && !record.exited; });
   const auto found =
       std::ranges::count_if(threads, [](const KnownThread& known) { return known.thread.scanned; });
   if (found < running) {
@@ -216,8 +216,7 @@ std::vector<Address> find_exited_threads(Library& library,
                                          const std::vector<ThreadRecord>& records) {
   std::vector<Address> exited;
   for (const ThreadRecord& record : records) {
-    if (record.finished || !has_exited(record.pthread, library.target)) continue;
-    exited.push_back(record.pthread);
+    if (record.exited) exited.push_back(record.pthread);
   }
   if (!exited.empty()) {
     library.blind_spots.push_back(

@@ -21,6 +21,7 @@ struct ThreadRecord {
   Address slot = 0;  // What points to it: a bucket of the table, or the record before it.
   Address pthread = 0;
   bool finished = false;
+  bool exited = false;   // The thread has ended, but the library has not marked it as finished.
   bool blocked = false;  // Inside GC_do_blocking: only the stack above `saved_stack_top` counts.
   Address saved_stack_top = 0;
   Address stack_end = 0;
@@ -40,8 +41,8 @@ struct KnownThread {
 // One entry for each of the target's threads.
 std::vector<KnownThread> match_threads(Library& library, const std::vector<ThreadRecord>& records);
 
-// See Heap::exited_threads(). One whose stack has been unmapped cannot be told from a thread that
-// a core has lost, so match_threads() reports it as missing.
+// See Heap::exited_threads(). An exited thread whose stack has been unmapped cannot be told from a
+// thread that a core has lost, so match_threads() reports that thread as missing instead.
 std::vector<Address> find_exited_threads(Library& library,
                                          const std::vector<ThreadRecord>& records);
 
