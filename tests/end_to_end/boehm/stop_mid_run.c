@@ -13,20 +13,13 @@ static void add_size(void* object, size_t bytes, void* total) {
   *(size_t*)total += bytes;
 }
 
-static void* count_marked_bytes(void* total) {
-  GC_enumerate_reachable_objects_inner(add_size, total);
-  return NULL;
-}
-
 static void tell_number(const char* name, size_t number) { tell(name, (void*)number); }
 
-static void collect_and_stop(void) {
-  /* A finalizer would allocate, and change the heap after it has been counted. */
-  GC_set_finalize_on_demand(1);
-  GC_set_finalizer_notifier(NULL);
-  GC_gcollect();
+/* Runs with the library's lock held, so that no other thread, such as Guile's finalizer thread,
+   changes a figure between its printing and the stop. */
+static void* report_and_stop(void* unused) {
   size_t marked_bytes = 0;
-  GC_call_with_alloc_lock(count_marked_bytes, &marked_bytes);
+  GC_enumerate_reachable_objects_inner(add_size, &marked_bytes);
   putchar('\n');
   tell_number("marked_bytes", marked_bytes);
   tell_number("heap_bytes", GC_get_heap_size());
@@ -35,6 +28,15 @@ static void collect_and_stop(void) {
   tell_number("allocated_bytes", GC_get_total_bytes());
   tell_number("full_collections", GC_get_gc_no());
   stop_here();
+  return unused;
+}
+
+static void collect_and_stop(void) {
+  /* A finalizer would allocate, and change the heap after it has been counted. */
+  GC_set_finalize_on_demand(1);
+  GC_set_finalizer_notifier(NULL);
+  GC_gcollect();
+  GC_call_with_alloc_lock(report_and_stop, NULL);
 }
 
 void* GC_malloc(size_t bytes) {
