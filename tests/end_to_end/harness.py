@@ -327,6 +327,8 @@ class Gdb(Debugger):
     def start(self, program, args=(), *, env=None, stop_at="stop_here", stdin=os.devnull):
         self._forget_output()
         self.do(f'file "{program}"', f"break {stop_at}")
+        if "AUTOGC_TEST_PASS_SIGSEGV" in os.environ:
+            self.do("handle SIGSEGV nostop noprint pass")
         # GDB starts the program through a shell. "set environment" would affect that shell too, so
         # we use a wrapper.
         if env:

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <bit>
 #include <map>
 
 #include "debugger/heap/memory_cache.h"
@@ -36,7 +37,7 @@ bool mentions(const Library& library, const char* function, Address address) {
   if (!symbol) return false;
   std::vector<std::byte> code(std::min(symbol->size, kMostCodeBytes));
   code.resize(library.target.read(symbol->address, code));
-  return has_address_operand(code, symbol->address, address);
+  return std::ranges::count(find_address_operands(code, symbol->address), address) != 0;
 }
 
 // An entry does not store its finalizer's order. It stores the procedure that marks from its block,
@@ -74,10 +75,14 @@ class TableReader {
   }
 
   template <typename Visit>
-  void walk_table(const HashTable& table, std::string_view what, std::string_view table_type,
+  void walk_table(HashTable& table, std::string_view what, std::string_view table_type,
                   std::string_view entry_type, Visit visit) {
     std::uint64_t found = 0;
     const BlockId block = blocks_.find(table.buckets);
+    // What its block has after the last bucket is zero.
+    if (block != kNoBlock && !table.is_counted) {
+      table.log_size = std::bit_width(blocks_.span_of(block).cell_bytes / kWordBytes) - 1;
+    }
     if (block != kNoBlock && table.log_size < 32 &&
         (kWordBytes << table.log_size) <= blocks_.span_of(block).cell_bytes) {
       result_.own_blocks.emplace(block, table_type);
@@ -86,6 +91,7 @@ class TableReader {
         found += walk_chain(first, entry_type, visit);
       });
     }
+    if (!table.is_counted) table.entries = found;
     // In a core that was cut off, the missing pages are the cause to report.
     if (found != table.entries && library_.blind_spots.empty()) {
       library_.mismatch(
@@ -129,7 +135,7 @@ Finalization read_finalization(Library& library, const BlockTable& blocks) {
   reader.walk_chain(library.finalizer_queue, "GC_finalizer", [&](Address, const Entry& entry) {
     result.awaiting_finalizer.insert(blocks.find(entry.key));
   });
-  for (const HashTable* table : {&library.short_links, &library.long_links}) {
+  for (HashTable* table : {&library.short_links, &library.long_links}) {
     reader.walk_table(*table, "disappearing links", "GC_link_table", "GC_disappearing_link",
                       [&](Address, const Entry& entry) {
                         result.links.push_back({.slot = ~entry.key, .value = ~entry.hidden_object});

@@ -6,6 +6,7 @@
 #include <iterator>
 #include <unordered_map>
 
+#include "debugger/heap/boehm/hidden_variables.h"
 #include "debugger/heap/memory_cache.h"
 #include "debugger/support/address_ranges.h"
 #include "debugger/support/word_lists.h"
@@ -47,6 +48,9 @@ Library::Library(const Target& stopped, const Symbols& names, const Symbol& symb
   main_stack_end = exported<Address>("GC_stackbottom");
   const auto callback = exported<Address>("GC_push_other_roots");
   root_callback = owns_code(callback) ? 0 : callback;
+  // A static link may drop the first of these, but then it has a symbol for the second.
+  has_threads = symbols.find_in_module(arrays.begin, "GC_pthread_create") ||
+                symbols.find_in_module(arrays.begin, "GC_thr_init");
 
   const Address free_lists = find_free_lists();
   read_mode();
@@ -184,24 +188,28 @@ Address Library::find_free_lists() const {
   return lists;
 }
 
-// The counters are at the start of GC_arrays. The marker's state is further on, at a place that
-// varies. It follows the size of the mark stack, which we recognise because it must agree with the
-// stack's two ends.
+// The counters are at the start of GC_arrays.
 void Library::read_counters() {
   const auto& index = release_->words;
   heap_bytes = words_[index.heap_bytes];
-  free_headers = words_[index.free_headers];
   bytes_allocated_before_collection = words_[index.allocated_before_collection];
   bytes_allocated_since_collection = words_[index.allocated_since_collection];
   bytes_live_at_collection = words_[index.scanned_in_use] + words_[index.unscanned_in_use];
+  scratch.push_back({words_[index.mark_stack], words_[index.mark_stack_limit]});
+  if (release_->has_all_in_arrays) read_marker_state();
+}
 
+// The marker's state is further on, at a place that varies. It follows the size of the mark stack,
+// which we recognise because it must agree with the stack's two ends.
+void Library::read_marker_state() {
+  const auto& index = release_->words;
+  free_headers = words_[index.free_headers];
   const auto end = words_.begin() + index.end_of_marker_state;
   const auto empty = std::find(words_.begin() + index.unscanned_in_use, end, empty_index);
   const auto size =
       std::find(empty, end, (words_[index.mark_stack_limit] - words_[index.mark_stack]) / 16);
   if (size == end || *size == 0) return mismatch("the marker's state is not where it should be");
   marking = static_cast<std::uint32_t>(size[1]) != 0;
-  scratch.push_back({words_[index.mark_stack], words_[index.mark_stack_limit]});
   constexpr std::uint64_t kLocalMarkStackBytes = 64 << 10;
   const bool marks_in_parallel = size - empty == 4;
   if (marks_in_parallel && empty[2] != 0) {
@@ -257,14 +265,16 @@ void Library::read_kinds(Address normal_lists) {
 // The table of exclusions lies just before the top index, and its capacity depends on the build.
 // The library always excludes GC_arrays itself, so the right capacity is the one that yields that
 // entry.
-bool Library::read_exclusions(std::uint64_t count) {
+bool Library::read_exclusions(std::optional<std::uint64_t> count) {
   constexpr std::uint64_t kExclusionBytes = 16;
   const Address top_index = arrays.end - kTopIndexEntries * kWordBytes;
   for (const std::uint64_t capacity : release_->exclusion_capacities) {
     const Address table = top_index - capacity * kExclusionBytes;
     if (count > capacity || !arrays.contains(table)) continue;
     exclusions.clear();
-    for (Address entry = table; exclusions.size() < count; entry += kExclusionBytes) {
+    for (Address entry = table; exclusions.size() < count.value_or(capacity);
+         entry += kExclusionBytes) {
+      if (!count && at(entry + kWordBytes) == 0) break;
       exclusions.push_back({at(entry), at(entry + kWordBytes)});
     }
     if (any_contains(exclusions, arrays.begin)) return true;
@@ -272,47 +282,58 @@ bool Library::read_exclusions(std::uint64_t count) {
   return false;
 }
 
-void Library::read_roots(Address root_hash, std::uint32_t count) {
+void Library::read_roots(Address root_hash, std::optional<std::uint32_t> count) {
   constexpr std::uint32_t kMostRoots = 8192;
   if (count > kMostRoots) refuse("its count of roots is not where it should be");
   std::uint32_t found = 0;
   for (std::uint64_t bucket = 0; bucket < kRootBuckets; ++bucket) {
     Address entry = at(root_hash + bucket * kWordBytes);
-    for (; entry != 0 && found <= count; entry = at(entry + 16), ++found) {
+    for (; entry != 0 && found <= count.value_or(kMostRoots); entry = at(entry + 16), ++found) {
       // Temporary entries are the modules' data as of the last collection. The next collection
       // lists the modules again, and so do we.
       const bool temporary = static_cast<std::uint32_t>(at(entry + 24)) != 0;
       if (!temporary) added_roots.push_back({at(entry), at(entry + kWordBytes)});
     }
   }
-  if (found != count) mismatch("its roots do not add up to their count");
+  if (count ? found != *count : found > kMostRoots)
+    mismatch("its roots do not add up to their count");
 }
 
-// Walks backwards from the free lists. The counts read here are checked against their tables.
+// Before the free lists come the mark procedures, a word of valid offsets, and the roots' hash
+// table.
 void Library::read_fields_before(Address free_lists) {
-  Address cursor = free_lists;
+  const Address root_hash = free_lists - kRootBuckets * kWordBytes;
+  const Address procedures = root_hash - (1 + kMarkProcedures) * kWordBytes;
+  for (std::size_t i = 0; i < kMarkProcedures; ++i) {
+    mark_procedures[i] = at(procedures + i * kWordBytes);
+  }
+  if (release_->has_all_in_arrays) return read_tables_before(procedures, root_hash);
+  if (at(procedures - kWordBytes) != empty_index) refuse("its mark procedures were not found");
+  if (!read_exclusions({})) refuse("its table of excluded roots was not found");
+  read_roots(root_hash, {});
+  read_hidden_variables(*this);
+}
+
+// Walks backwards from the mark procedures. The counts read here are checked against their tables.
+void Library::read_tables_before(Address procedures, Address root_hash) {
+  Address cursor = procedures;
   const auto previous = [&](std::uint64_t words = 1) { return cursor -= words * kWordBytes; };
   const auto previous_links = [&] {
     const Address table = previous(3);
     return HashTable{at(table), at(table + 8), static_cast<std::uint32_t>(at(table + 16))};
   };
 
-  const Address root_hash = previous(kRootBuckets);
-  previous();  // The valid offsets modulo a word.
-  const Address procedures = previous(kMarkProcedures);
-  for (std::size_t i = 0; i < kMarkProcedures; ++i) {
-    mark_procedures[i] = at(procedures + i * kWordBytes);
-  }
   extended_descriptors = at(previous());
-  // Between here and the count of exclusions are two counts of descriptors and two flags; later
+  // Between here and the count of exclusions are two counts of descriptors and the flags; later
   // releases of 8.2 have one more word.
-  if (!read_exclusions(at(cursor - 5 * kWordBytes)) &&
-      !read_exclusions(at(previous() - 5 * kWordBytes))) {
+  const std::uint64_t flag_words = has_threads ? 2 : 1;
+  const std::uint64_t distance = (flag_words + 3) * kWordBytes;
+  if (!read_exclusions(at(cursor - distance)) && !read_exclusions(at(previous() - distance))) {
     refuse("its table of excluded roots was not found");
   }
   extended_descriptor_count = at(previous());
   if (extended_descriptor_count > at(previous())) mismatch("it has too many type descriptors");
-  previous(3);
+  previous(flag_words + 1);
   read_roots(root_hash, static_cast<std::uint32_t>(at(previous()) >> 32));
 
   const std::uint64_t toggle_capacity = at(previous());

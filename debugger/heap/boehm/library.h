@@ -36,6 +36,7 @@ struct HashTable {
   Address buckets = 0;
   std::uint64_t entries = 0;
   std::uint32_t log_size = 0;
+  bool is_counted = true;  // Otherwise the two numbers above are not known until it is walked.
 };
 
 class Library {
@@ -62,6 +63,7 @@ class Library {
   bool marking = false;
   bool interrupted = false;  // A thread is stopped in the library's code.
   bool is_incremental = false;
+  bool has_threads = true;
   std::uint32_t disable_count = 0;
   bool all_interior_pointers = false;
   bool scans_modules = false;
@@ -109,9 +111,12 @@ class Library {
   void read_counters();
   void read_offset_tables(Address free_lists);
   void read_kinds(Address normal_lists);
-  bool read_exclusions(std::uint64_t count);
-  void read_roots(Address root_hash, std::uint32_t count);
+  void read_marker_state();
+  // Each checks its table against the count, if that is known.
+  bool read_exclusions(std::optional<std::uint64_t> count);
+  void read_roots(Address root_hash, std::optional<std::uint32_t> count);
   void read_fields_before(Address free_lists);
+  void read_tables_before(Address procedures, Address root_hash);
 
   const Release* release_ = nullptr;
   std::vector<std::uint64_t> words_;  // A copy of GC_arrays.

@@ -11,6 +11,8 @@ namespace inspector::boehm {
 struct Release {
   unsigned major = 0;
   unsigned minor = 0;
+  // Otherwise the marker's state and most tables are in variables of their own.
+  bool has_all_in_arrays = true;
 
   // Indexes of words at the start of GC_arrays.
   struct {
@@ -31,6 +33,18 @@ struct Release {
 
 // Oldest first.
 inline constexpr Release kReleases[] = {
+    {.major = 8,
+     .minor = 0,
+     .has_all_in_arrays = false,
+     .words = {.heap_bytes = 0,
+               .allocated_before_collection = 7,
+               .allocated_since_collection = 8,
+               .mark_stack = 15,
+               .mark_stack_limit = 16,
+               .scanned_in_use = 18,
+               .unscanned_in_use = 19},
+     .kind_record_bytes = {32, 40, 48},
+     .exclusion_capacities = {512, 2048, 128}},
     {.major = 8,
      .minor = 2,
      .words = {.heap_bytes = 0,

@@ -52,11 +52,13 @@ std::optional<ThreadRecord> read_record(Address address, const Library& library,
     if (words[first + (kRows - 1) * kListsPerRow] != ~std::uint64_t{0}) continue;
     const std::uint64_t* fields = &words[first - kFieldsBeforeRows];
     const std::uint8_t flags = fields[1] & 0xff, blocked = fields[1] >> 8 & 0xff;
+    // Some builds of 8.0 have a flag between the saved stack pointer and the fields after it.
+    const Address saved_stack_top = fields[0] > kPageBytes ? fields[0] : fields[-1];
     ThreadRecord record{.address = address,
                         .pthread = words[1],
                         .finished = (flags & kFinished) != 0,
                         .blocked = blocked != 0,
-                        .saved_stack_top = fields[0],
+                        .saved_stack_top = saved_stack_top,
                         .stack_end = (flags & kMainThread) ? library.main_stack_end : fields[2],
                         .alternate_stack = {fields[3], fields[3] + fields[4]},
                         .active_section = fields[7]};
@@ -145,6 +147,7 @@ void find_stack(const ThreadRecord& record, Library& library, KnownThread& known
 }  // namespace
 
 std::vector<ThreadRecord> find_thread_records(Library& library, const BlockTable& blocks) {
+  if (!library.has_threads) return {};
   struct Pointer {
     Address slot;
     Address value;
@@ -184,6 +187,13 @@ std::vector<KnownThread> match_threads(Library& library, const std::vector<Threa
     const auto record = std::ranges::find_if(records, [&](const ThreadRecord& one) {
       return !one.finished && is_thread(one.pthread, thread, library.target);
     });
+    // A build without threads scans the stack of the thread that started it, and no other.
+    if (!library.has_threads &&
+        own_stack(library.target, thread).contains(library.main_stack_end - 1)) {
+      known.thread.scanned = known.scans_registers = true;
+      find_stack({.stack_end = library.main_stack_end}, library, known);
+      continue;
+    }
     if (record == records.end()) {
       // A parallel marker thread has no record, but the library keeps its pthread_t among its
       // variables.
@@ -204,6 +214,9 @@ std::vector<KnownThread> match_threads(Library& library, const std::vector<Threa
       records, [](const ThreadRecord& record) { return !record.finished && !record.exited; });
   const auto found =
       std::ranges::count_if(threads, [](const KnownThread& known) { return known.thread.scanned; });
+  if (!library.has_threads && found == 0) {
+    library.blind_spots.emplace_back("no thread runs on the stack that Boehm GC scans");
+  }
   if (found < running) {
     library.blind_spots.push_back(
         fmt::format("Boehm GC knows {} threads, but {} shows only {} of them", running,

@@ -95,14 +95,16 @@ std::optional<Address> variable_returned_by(const Target& target, Address functi
   return next + *distance;
 }
 
-bool has_address_operand(std::span<const std::byte> code, Address start, Address wanted) {
+std::vector<Address> find_address_operands(std::span<const std::byte> code, Address start) {
+  std::vector<Address> found;
   std::int32_t operand = 0;
   for (std::size_t end = sizeof operand; end <= code.size(); ++end) {
     std::memcpy(&operand, &code[end - sizeof operand], sizeof operand);
     const auto value = static_cast<Address>(operand);
-    if (value == wanted || start + end + value == wanted) return true;
+    // A comparison with a small constant has that constant's byte after the address.
+    found.insert(found.end(), {value, start + end + value, start + end + 1 + value});
   }
-  return false;
+  return found;
 }
 
 }  // namespace inspector

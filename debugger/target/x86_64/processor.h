@@ -78,8 +78,9 @@ inline constexpr std::uint64_t kPrologueBytes = 8;
 std::optional<std::uint32_t> constant_returned_by(const Target& target, Address function);
 // The address of the int that a function only loads and returns; nothing if it does anything else.
 std::optional<Address> variable_returned_by(const Target& target, Address function);
-// Whether `code`, which lies at `start`, has `wanted` as an operand: absolute, or relative to the
-// next instruction.
-bool has_address_operand(std::span<const std::byte> code, Address start, Address wanted);
+// Every address that `code`, which lies at `start`, may have as an operand: absolute, or relative
+// to the next instruction. No instruction is decoded, so most of the results are no addresses at
+// all.
+std::vector<Address> find_address_operands(std::span<const std::byte> code, Address start);
 
 }  // namespace inspector

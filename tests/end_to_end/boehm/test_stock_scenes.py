@@ -68,10 +68,11 @@ def test_commands_answer_in_the_programs_own_words(front_end):
 
 def test_every_kind_of_root():
     with scene("every-root") as stop:
+        is_old = "8.0." in stop.json("stats")["zones"][0]["mode"]
         for name, kind in {
             "uncollectable": "retained",
             "behind_uncollectable": "retained",
-            "toggled": "retained",
+            "toggled": "global" if is_old else "retained",
             "finalizable": "global",
             "finalizer_data": "finalizer",
             "queued": "finalizer",
