@@ -85,6 +85,26 @@ class Subcommand(gdb.Command):
         return int(gdb.COMPLETE_NONE if value else gdb.COMPLETE_EXPRESSION)
 
 
+class LoadPlugin(gdb.Command):
+    """Load Python code that names the objects of a language's runtime.
+    Usage: gc plugin FILE
+
+    In place of a file, give `nix` for the plug-in that comes with autogc."""
+
+    def __init__(self) -> None:
+        super().__init__("gc plugin", gdb.COMMAND_DATA, gdb.COMPLETE_FILENAME)
+
+    def invoke(self, argument: str, _from_tty: bool) -> None:
+        self.dont_repeat()
+        words = split_words(argument)
+        if len(words) != 1:
+            raise gdb.GdbError("gc plugin takes one Python file, or `nix`")
+        try:
+            autogc.load_plugin(os.path.expanduser(words[0]))
+        except autogc.Error as error:
+            raise gdb.GdbError(str(error)) from None
+
+
 class BlockFunction(gdb.Function):
     """A function that gives a fact about the block at its argument, or else `otherwise()`."""
 
@@ -113,6 +133,7 @@ class BlockFunction(gdb.Function):
 
 def _add_commands() -> None:
     Prefix()
+    LoadPlugin()
     apples_names = {"roots": "info gc-roots", "refs": "info gc-references"}
     for name, brief, help, options in _native.describe_commands("gc"):
         # GDB lists a command by its first line.

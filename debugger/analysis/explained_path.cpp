@@ -13,7 +13,7 @@ namespace {
 // Of a longer path only the ends are named.
 constexpr std::size_t kMostNamedHops = 250'000;
 constexpr std::size_t kNamedAtEachEnd = 1'000;
-constexpr std::size_t kLongestPeriod = 4;
+constexpr std::size_t kLongestPeriod = 16;
 
 // The hops that have names: all of them, or those before and after a gap.
 struct NamedPath {

@@ -47,7 +47,9 @@ std::optional<Address> read_named_root(const Heap& heap, Names& names, const std
     if (name.name.empty() || !is_called(slot, written)) continue;
     candidates.add(slot, slot == written);
     const Root* first = first_root.try_emplace(slot, &roots[i]).first->second;
-    if (first->block != roots[i].block && !name.member.field.empty()) {
+    // The modules of a language may each have a variable of the same name.
+    const bool may_be_several = !name.member.field.empty() || first->role == RootRole::kOfLanguage;
+    if (first->block != roots[i].block && may_be_several) {
       throw Error(fmt::format("'{}' holds several blocks: give the address of one", written));
     }
   }

@@ -45,6 +45,7 @@ BlockLabel label_block(Session& session, BlockId block, TypeId type) {
     const TypeName& name = names.type(type);
     label.type = name.name;
     label.inferred = name.evidence == Evidence::kInferred;
+    label.caption = names.caption(block);
   } else if (const SiteId site = names.site_of(block);
              site != kNoSite && !names.site(site).empty()) {
     label.site = short_location(names.site(site).front());
@@ -111,7 +112,8 @@ RootLabel label_root(Session& session, const Root& root) {
           root.kind == RootKind::kRetained ? session.heap().block(root.block).retain_count : 0,
           std::string(root.detail),
           session.names().root(root),
-          inner != nullptr ? std::optional(inner->kind_as_root) : std::nullopt};
+          inner != nullptr ? std::optional(inner->kind_as_root) : std::nullopt,
+          root.role};
 }
 
 }  // namespace inspector

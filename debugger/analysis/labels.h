@@ -31,6 +31,7 @@ struct BlockLabel {
   bool inferred = false;
   std::string site;        // "editor.cpp:88"; looked up only for a block without a type.
   bool in_malloc = false;  // It is a chunk of malloc memory, and its id is the overlay's.
+  std::string caption;     // See Names::caption().
 
   // The type, with "?" after an inferred one; else "<96 B from editor.cpp:88>" or "<96 B>".
   std::string title() const;
@@ -72,6 +73,7 @@ struct RootLabel {
   RootName name;
   // Set for an inner root of an overlay, where it is a root only for want of a sure owner.
   std::optional<OwnerKind> why_unowned;
+  RootRole role = RootRole::kPlain;
 
   // "g_editor.documents[2]"; empty if it has no name.
   std::string variable() const;

@@ -14,6 +14,7 @@
 #include "debugger/heap/open_heap.h"
 #include "debugger/heap/overlay.h"
 #include "debugger/naming/debug_info_names.h"
+#include "debugger/runtimes/runtime_heap.h"
 #include "debugger/support/word_lists.h"
 
 namespace inspector {
@@ -40,7 +41,10 @@ struct Session::State {
   std::optional<WatchedTarget> heap_target;
   SymbolCache* cache = nullptr;
   std::shared_ptr<WatchedSymbols> watched;
-  std::shared_ptr<Heap> heap;
+  Plugins plugins;
+  std::unique_ptr<Heap> reader;
+  std::unique_ptr<Runtimes> runtimes;
+  std::shared_ptr<const Heap> heap;
   std::optional<Graph> graph;
   std::shared_ptr<Names> names;
   const Overlay* malloc_memory = nullptr;
@@ -50,11 +54,12 @@ struct Session::State {
   bool has_warned_of_registers = false;
 };
 
-Session::Session(std::unique_ptr<Target> target, SymbolCache* cache)
+Session::Session(std::unique_ptr<Target> target, SymbolCache* cache, Plugins plugins)
     : state_(std::make_unique<State>()) {
   state_->target = std::move(target);
   state_->heap_target.emplace(*state_->target);
   state_->cache = cache;
+  state_->plugins = std::move(plugins);
   state_->watched = cache != nullptr ? cache->symbols_for(*state_->target)
                                      : std::make_shared<WatchedSymbols>(*state_->target);
   state_->watched->progress.destination = &state_->progress;
@@ -110,17 +115,24 @@ Symbols& Session::symbols() {
 }
 
 const Heap& Session::heap() {
-  if (!state_->heap) {
-    state_->heap = open_heap(*state_->heap_target, symbols(), progress());
-    // The reader finds some roots through the symbols, such as those in thread storage.
-    state_->heap_target->adopt_gaps_in_data(state_->watched->target);
-  }
-  return *state_->heap;
+  State& state = *state_;
+  if (state.heap) return *state.heap;
+  if (!state.reader) state.reader = open_heap(*state.heap_target, symbols(), progress());
+  state.runtimes = std::make_unique<Runtimes>(
+      RuntimeContext{target(), symbols(), *state.reader, progress()}, state.plugins);
+  state.heap = with_roots_of(*state.runtimes, *state.heap_target);
+  // Some roots are found through the symbols, such as those in thread storage and a runtime's.
+  state.heap_target->adopt_gaps_in_data(state.watched->target);
+  return *state.heap;
 }
 
 Names& Session::names() {
   if (state_->below != nullptr) return state_->below->names();
-  if (!state_->names) state_->names = name_from_debug_info(target(), symbols(), heap(), progress());
+  if (!state_->names) {
+    const Heap& opened = heap();
+    state_->names =
+        name_from_debug_info(target(), symbols(), opened, progress(), state_->runtimes.get());
+  }
   return *state_->names;
 }
 
@@ -156,6 +168,7 @@ std::vector<std::string> Session::warnings() const {
     if (state_->watched->symbols) add(state_->watched->symbols->warnings());
   }
   if (state_->heap) add(state_->heap->warnings());
+  if (state_->runtimes) add(state_->runtimes->warnings());
   if (state_->malloc_memory != nullptr && !state_->malloc_memory->shortfall.empty()) {
     add({state_->malloc_memory->shortfall});
   }
@@ -193,7 +206,16 @@ Address Session::evaluate(const std::string& expression) {
   const std::optional<Address> number = parse_number(expression);
   if (number && !may_be_octal) return *number;
   if (has_target()) {
-    if (const auto value = target().evaluate(expression)) return *value;
+    try {
+      if (const auto value = target().evaluate(expression)) return *value;
+    } catch (const Interrupted&) {
+      throw;
+    } catch (const Error&) {
+      // A debugger knows nothing of a language's own variables, such as Scheme's *sessions*.
+      heap();
+      const auto& groups = shared().runtimes->roots().groups;
+      if (std::ranges::count(groups, expression, &RootGroup::variable) == 0) throw;
+    }
   }
   if (number) return *number;
   if (expression == "NULL" || expression == "nullptr") return 0;

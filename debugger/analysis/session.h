@@ -9,6 +9,7 @@
 
 #include "debugger/heap/heap.h"
 #include "debugger/naming/names.h"
+#include "debugger/runtimes/plugins.h"
 #include "debugger/support/progress.h"
 #include "debugger/symbols/symbols.h"
 #include "debugger/target/target.h"
@@ -23,7 +24,8 @@ class View;
 class Session {
  public:
   // `cache`, if any, must outlive the session.
-  explicit Session(std::unique_ptr<Target> target, SymbolCache* cache = nullptr);
+  explicit Session(std::unique_ptr<Target> target, SymbolCache* cache = nullptr,
+                   Plugins plugins = {});
   // A snapshot: there is no program, so target() and symbols() throw Error.
   Session(std::shared_ptr<Heap> heap, std::shared_ptr<Names> names);
   // The same stop, with `overlay` for its heap. It shares the target and the names of `below`.

@@ -11,6 +11,7 @@ namespace inspector {
 namespace {
 
 constexpr std::size_t kLongestDescent = 32;
+constexpr std::uint64_t kSmallestPart = 5;  // A part is listed if it has a fifth of the bytes.
 constexpr std::uint32_t kNotListed = ~std::uint32_t{0};
 
 // A part that has 70% of the bytes is shown in place of the whole.
@@ -60,6 +61,7 @@ class Finder {
     look_inside_containers();
     for (const Candidate* candidate : ranked) top.largest.push_back(describe(*candidate, limits));
     count_contents(top.largest);
+    find_parts(top.largest);
     return top;
   }
 
@@ -117,14 +119,14 @@ class Finder {
     }
   }
 
-  // Whether it is a container's own malloc memory, which means nothing to the program's author.
+  // Whether it is a container's own memory, which means nothing to the program's author.
   bool is_storage(BlockId node) {
-    if (node < heap_.first_chunk()) return false;
     const GroupId row = row_of_[node];
+    if (node < heap_.first_chunk() && rows_[row].type.empty()) return false;
     if (const auto known = storage_rows_.find(row); known != storage_rows_.end())
       return known->second;
     const std::vector<Reference> slots = heap_.references_from(node);
-    if (slots.empty()) return false;
+    if (slots.empty() || slots[0].kind == ReferenceKind::kAssociation) return false;
     const SlotName slot = view_.names().slot(node, slots[0].offset);
     return storage_rows_[row] = slot.container_detail || slot.in_container;
   }
@@ -143,7 +145,7 @@ class Finder {
       const std::uint32_t index = candidate_of_[holdings_.at_position[position]];
       const std::uint64_t bytes = dominators_.retained_at(position).all_bytes();
       if (index == kNotListed || candidates_[index].rank == kNotListed || bytes == 0) continue;
-      if (is_storage(order[position])) {
+      if (order[position] >= heap_.first_chunk() && is_storage(order[position])) {
         is_opened.insert(position);
       } else if (Candidate& found = inside[index];
                  found.top_blocks++ == 0 ||
@@ -183,6 +185,7 @@ class Finder {
     const BlockId point =
         holder.is_spread ? candidate.largest : accumulation_point(candidate.largest);
     holder.accumulated = dominators_.retained(point);
+    points_.push_back(point);
 
     if (candidate.owner != kSeveralOwners) holder.variable = variables_[candidate.owner];
     holder.path = explain_path(view_, path_to(point, candidate.owner), limits);
@@ -225,6 +228,36 @@ class Finder {
     }
   }
 
+  // It looks through a container's storage, and through the further links of a list.
+  void find_parts(std::vector<TopHolder>& holders) {
+    const std::span<const BlockId> order = dominators_.order();
+    std::vector<Counter> counters(holders.size());
+    FlatArray<std::uint32_t> opened_for(order.size());  // By position: a holder's rank plus one.
+    for (std::uint32_t rank = 0; rank < holders.size(); ++rank) {
+      if (!holders[rank].is_spread) opened_for[dominators_.position(points_[rank])] = rank + 1;
+    }
+    for (std::uint32_t position = 0; position < order.size(); ++position) {
+      if (position % 65536 == 0)
+        view_.progress().step("adding up", double(position) / double(order.size()));
+      const std::uint32_t above = dominators_.dominator_position(position);
+      if (above == Dominators::kNoPosition || opened_for[above] == 0) continue;
+      const std::uint32_t rank = opened_for[above] - 1;
+      const BlockId block = order[position];
+      if (row_of_[block] == row_of_[points_[rank]] || is_storage(block)) {
+        opened_for[position] = rank + 1;
+      } else {
+        counters[rank].add(row_of_[block], block, dominators_.retained_at(position).all_bytes());
+      }
+    }
+    for (std::size_t rank = 0; rank < holders.size(); ++rank) {
+      TopHolder& holder = holders[rank];
+      holder.parts = largest_types(counters[rank], rows_);
+      std::erase_if(holder.parts, [&](const TypeShare& part) {
+        return part.bytes * kSmallestPart < holder.accumulated.all_bytes();
+      });
+    }
+  }
+
   View& view_;
   const Heap& heap_;
   const Graph& graph_;
@@ -236,6 +269,7 @@ class Finder {
   Holdings holdings_;
   std::map<GroupId, bool> storage_rows_;
   std::vector<Candidate> candidates_;
+  std::vector<BlockId> points_;              // By rank: the block at the end of the holder's path.
   FlatArray<std::uint32_t> candidate_of_;    // By holding.
   FlatArray<std::uint32_t> dominant_child_;  // Positions, by position; 0 for none.
 };

@@ -24,6 +24,9 @@ struct TopHolder {
   bool is_spread = false;
   Retained accumulated;             // By the block at the end of the path.
   std::vector<TypeShare> contents;  // The largest few.
+  // The types that the block at the end of the path holds directly, or as a container's elements,
+  // each with all that its blocks keep alive. Only those with a fair share are listed.
+  std::vector<TypeShare> parts;
 };
 
 struct TopHolders {

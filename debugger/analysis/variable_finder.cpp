@@ -7,13 +7,15 @@
 namespace inspector {
 
 const RootLabel& VariableFinder::find(Session& session, const Root& root) {
-  if (root.kind == RootKind::kGlobal && extent_.contains(root.slot)) return label_;
+  // One symbol of a runtime may hold many of its language's variables.
+  const bool goes_by_symbol = root.kind == RootKind::kGlobal && root.role != RootRole::kOfLanguage;
+  if (goes_by_symbol && extent_.contains(root.slot)) return label_;
   extent_ = {};
   label_ = label_root(session, root);
   // A root that has no owner is known only by the field that it is in.
   label_.name.member = {label_.why_unowned ? without_indexes(label_.name.member.field) : ""};
   label_.retain_count = 0;
-  if (root.kind == RootKind::kGlobal && session.has_target()) {
+  if (goes_by_symbol && session.has_target()) {
     if (const auto symbol = session.symbols().containing(root.slot)) {
       extent_ = {symbol->address, symbol->address + symbol->size};
       // Without debug info a slot is called "g_table+0x18".

@@ -192,10 +192,12 @@ RootRank View::rank_of(const Root& root) {
       return is_for_ever ? RootRank::kOwnerless : RootRank::kUnnamed;
     }
   }
+  if (root.role == RootRole::kOfRuntime) return RootRank::kUnnamed;
   const RootRank if_sure = is_transient(root) ? RootRank::kVariable : RootRank::kLasting;
   if (root.exact) return if_sure;
   const RootName name = names().root(root);
   if (!name.doubt.empty() || !name.member.doubt.empty()) return RootRank::kDoubtful;
+  if (root.role == RootRole::kOfLanguage) return if_sure;
   return is_transient(root) && name.name.empty() ? RootRank::kUnnamed : if_sure;
 }
 

@@ -6,6 +6,7 @@
 
 #include <algorithm>
 
+#include "debugger/cli/in_python.h"
 #include "debugger/cli/inspect.h"
 #include "debugger/cli/installation.h"
 #include "debugger/cli/loader.h"
@@ -53,7 +54,7 @@ int audit_program(Words words) {
   }
   std::vector<std::string> command = {"audit"};
   command.insert(command.end(), words.begin(), words.end());
-  return inspect(command);
+  return inspect_here_or_in_python(command);
 }
 
 }  // namespace

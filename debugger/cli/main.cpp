@@ -1,7 +1,6 @@
 // The autogc program: hands its words to a subcommand or to a heap command.
-#include <new>
-
 #include "debugger/cli/help.h"
+#include "debugger/cli/in_python.h"
 #include "debugger/cli/inspect.h"
 #include "debugger/cli/subcommand.h"
 #include "debugger/cli/terminal.h"
@@ -29,7 +28,7 @@ int help(Words topic) {
     return print(top_level_help());
   }
   if (const Subcommand* tool = find_subcommand(topic[0], {})) return print(subcommand_help(*tool));
-  return inspect(std::vector<std::string>{topic[0], "--help"});
+  return inspect_here_or_in_python(std::vector<std::string>{topic[0], "--help"});
 }
 
 int dispatch(Words words) {
@@ -39,7 +38,7 @@ int dispatch(Words words) {
   if (words[0] == "help") return help(rest);
   if (asks_for_help(words.first(1))) return help({});
   const Subcommand* tool = find_subcommand(words[0], rest);
-  if (tool == nullptr) return inspect(words);
+  if (tool == nullptr) return inspect_here_or_in_python(words);
   // We answer --help only as the first word. Further on, it may be meant for the program that is
   // run.
   if (!tool->hands_on_all_words && !rest.empty() && asks_for_help(rest.first(1))) {
@@ -52,12 +51,6 @@ int dispatch(Words words) {
 }  // namespace inspector
 
 int main(int argc, char** argv) {
-  try {
-    return inspector::dispatch(std::vector<std::string>(argv + 1, argv + argc));
-  } catch (const std::bad_alloc&) {
-    inspector::print_error("out of memory");
-  } catch (const std::exception& error) {
-    inspector::print_error(error.what());
-  }
-  return static_cast<int>(inspector::Status::kCouldNotAnswer);
+  return inspector::report_failure_of(
+      [&] { return inspector::dispatch(std::vector<std::string>(argv + 1, argv + argc)); });
 }

@@ -1,6 +1,8 @@
 // top: what keeps the most alive, and where it accumulates.
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "debugger/analysis/top_holders.h"
 #include "debugger/commands/common/drawing.h"
 #include "debugger/commands/common/options.h"
@@ -24,16 +26,28 @@ std::string describe_share(const TypeShare& share) {
                      format_bytes(share.bytes));
 }
 
-std::string describe_contents(const std::vector<TypeShare>& contents) {
+std::string describe_contents(const std::vector<TypeShare>& contents, const char* lead = "holds ") {
   std::string text;
   for (const TypeShare& share : contents) {
-    text += (text.empty() ? "holds " : ", ") + describe_share(share);
+    text += (text.empty() ? lead : ", ") + describe_share(share);
   }
   return text;
 }
 
-void write_contents(JsonWriter& json, const std::vector<TypeShare>& contents) {
-  json.objects("contents", contents, [&](const TypeShare& share) {
+// The largest types may be mere buffers and strings, which do not tell what they belong to.
+bool adds_a_type(const TopHolder& holder) {
+  return std::ranges::any_of(holder.parts, [&](const TypeShare& part) {
+    const auto is_same = [&](const TypeShare& share) {
+      return share.type.title() == part.type.title();
+    };
+    return !part.type.type.empty() && !part.type.in_malloc &&
+           std::ranges::none_of(holder.contents, is_same);
+  });
+}
+
+void write_contents(JsonWriter& json, const std::vector<TypeShare>& contents,
+                    const char* key = "contents") {
+  json.objects(key, contents, [&](const TypeShare& share) {
     write_fields_of(json, share.type);
     json.field("count", share.count).field("bytes", share.bytes);
   });
@@ -121,6 +135,8 @@ struct TopResult : DrawableResult {
     }
     write_hops(text, path, lead.size() + 2);
     if (holder.retained.blocks > 1) text.line(describe_contents(holder.contents), lead.size());
+    if (adds_a_type(holder))
+      text.line(describe_contents(holder.parts, "mostly through "), lead.size());
   }
 
   void write_survivors(TextWriter& text, const std::string& lead) const {
@@ -162,6 +178,7 @@ struct TopResult : DrawableResult {
       }
       json.field("path", holder.path);
       write_contents(json, holder.contents);
+      write_contents(json, holder.parts, "parts");
     });
     write_survivors_field(json, top.survivors);
     json.field("ignored_bytes", top.left_out.bytes).field("ignored_blocks", top.left_out.count);

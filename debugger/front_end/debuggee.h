@@ -29,6 +29,9 @@ class Debuggee {
   // Returns a string that changes once the program has run, its memory was written, or another
   // program was selected. It is cheap. It throws if no program is stopped.
   virtual std::string stop_token() = 0;
+  // A cheap string that, with the stop token, changes whenever threads() or debug_file_hints() may
+  // have. Without one, those two are asked before every answer.
+  virtual std::optional<std::string> registers_token() { return std::nullopt; }
   virtual Origin origin() = 0;
   // Asked before each command, because the user may add a symbol file at any time.
   virtual DebugFileHints debug_file_hints() { return {}; }

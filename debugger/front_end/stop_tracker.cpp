@@ -54,11 +54,14 @@ std::shared_ptr<Session> StopTracker::session() {
   if (!kept || token != token_ || !same_registers(threads_, threads) ||
       !same_hints(kept->target().debug_file_hints(), debuggee_->debug_file_hints())) {
     kept.reset();  // Two indexes may not fit in memory.
-    kept = std::make_shared<Session>(open_debugged_target(
-        debuggee_, threads, [this](const std::string& text) { return evaluate(text); }));
+    kept = std::make_shared<Session>(
+        open_debugged_target(debuggee_, threads,
+                             [this](const std::string& text) { return evaluate(text); }),
+        nullptr, *plugins_);
     token_ = std::move(token);
     threads_ = std::move(threads);
   }
+  registers_token_ = debuggee_->registers_token();
   session_ = kept;
   return kept;
 }
@@ -71,6 +74,17 @@ bool StopTracker::memory_is_unchanged(const Session& session) {
   } catch (const Error&) {
     return false;  // The program is running, or has ended.
   }
+}
+
+bool StopTracker::is_unchanged(const Session& session) {
+  if (!memory_is_unchanged(session)) return false;
+  return (registers_token_ && debuggee_->registers_token() == registers_token_) ||
+         this->session().get() == &session;
+}
+
+void StopTracker::use_plugins(std::shared_ptr<const Plugins> plugins) {
+  if (plugins != plugins_ && !plugins->empty()) forget();
+  plugins_ = std::move(plugins);
 }
 
 void StopTracker::forget() { session_.reset(); }

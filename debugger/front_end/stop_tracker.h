@@ -8,6 +8,7 @@
 
 #include "debugger/commands/run_command.h"
 #include "debugger/front_end/debuggee.h"
+#include "debugger/runtimes/plugins.h"
 
 namespace inspector {
 
@@ -24,6 +25,10 @@ class StopTracker {
   std::shared_ptr<Session> session();
   // Whether the program's memory is still what `session` stands for. Cheap, unlike session().
   bool memory_is_unchanged(const Session& session);
+  // Whether its registers are too. That is cheap if the debuggee has a token for them.
+  bool is_unchanged(const Session& session);
+  // Later sessions use these.
+  void use_plugins(std::shared_ptr<const Plugins> plugins);
   // Frees the index now, for a program that is about to run.
   void forget();
 
@@ -33,7 +38,9 @@ class StopTracker {
   std::shared_ptr<Debuggee> debuggee_;
   std::shared_ptr<Session> session_;
   std::string token_;
+  std::optional<std::string> registers_token_;
   std::vector<Thread> threads_;
+  std::shared_ptr<const Plugins> plugins_ = std::make_shared<const Plugins>();
 
   // An expression such as `open()` changes the program while a command is asking for its value.
   // run() then starts the command again, and takes the values from here, so that each expression is

@@ -59,6 +59,15 @@ Holdings find_holdings(const Graph& graph, const Dominators& dominators,
       if (dominators.ranks()[i] != rank) continue;
       offer(holdings.at_position[dominators.position(graph.roots()[i].block)], owner_of_root[i]);
     }
+    // A compiler may give a procedure its own pointer to the value of a variable that it uses. The
+    // value still belongs to that variable, so no owner that only leads to it has a share.
+    for (std::size_t i = 0; i < graph.roots().size(); ++i) {
+      const Root& root = graph.roots()[i];
+      if (dominators.ranks()[i] == rank && root.role == RootRole::kOfLanguage &&
+          !is_transient(root)) {
+        settled.insert(holdings.at_position[dominators.position(root.block)]);
+      }
+    }
     for (std::size_t head = 0; head < changed.size(); ++head) {
       if (head % 4096 == 0) progress.step("finding owners", double(head) / changed.size());
       const std::uint32_t index = changed[head];

@@ -13,7 +13,7 @@ enum class RootRank : std::uint8_t {
   kVariable,   // A function's variable, on a stack or in a register.
   kOwnerless,  // A root that is on a cycle, or in lost malloc memory.
   kUnnamed,    // A word of a stack or a register, in code that has no debug info to judge it by.
-  // A root that garbage owns has this rank too.
+  // A root that garbage owns has this rank too, and so has a runtime's own.
   kDoubtful,   // A word that may be stale or no pointer at all, wherever it is.
   kRedundant,  // Dominators gives this rank to a root that only adds a way to what others reach.
 };

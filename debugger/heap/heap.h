@@ -79,6 +79,13 @@ enum class RootKind : std::uint8_t {
   kFinalizer,
 };
 
+// What a root means in a program that is written in a language with a runtime of its own.
+enum class RootRole : std::uint8_t {
+  kPlain,       // No runtime claims it.
+  kOfLanguage,  // A variable, frame or fiber that the program's author knows. `detail` says where.
+  kOfRuntime,   // Part of the runtime's own workings, which means nothing to that author.
+};
+
 struct Root {
   RootKind kind = RootKind::kGlobal;
   bool exact = false;  // A registered slot rather than a word that looks like a pointer.
@@ -89,6 +96,15 @@ struct Root {
   std::uint64_t thread = 0;  // OS id, for stacks, registers and thread storage.
   // A register's name, or a few words such as "uncollectable". Lives as long as the heap.
   std::string_view detail;
+  RootRole role = RootRole::kPlain;
+};
+
+// A function of the program that the collector calls to find roots or references. The inspector
+// cannot run it, so it is a blind spot unless a runtime knows what it does.
+struct MarkingCode {
+  Address function = 0;
+  std::uint64_t block_bytes = 0;  // Of the blocks that it marks from; 0 if it supplies roots.
+  std::string blind_spot;         // As in Heap::blind_spots().
 };
 
 struct WeakSlot {
@@ -179,9 +195,15 @@ struct FormerBlock {
   std::vector<Address> stack;
 };
 
+struct Finalizers;
+struct PageUse;
+
 class Heap {
  public:
   virtual ~Heap() = default;
+
+  // The heap as its collector's reader gives it, without what a language's runtime adds.
+  virtual const Heap& reader() const { return *this; }
 
   virtual std::string collector_name() const = 0;  // "libauto", "Boehm GC".
   virtual Capabilities capabilities() const = 0;
@@ -195,6 +217,9 @@ class Heap {
   virtual AddressRange extent(BlockId id) const;
   // The block that covers an address, or kNoBlock.
   virtual BlockId find(Address address) const = 0;
+  // The block that a word of the heap or of global data keeps alive. A collector may ignore some
+  // pointers into the middle of a block.
+  virtual BlockId resolve(Address value) const { return find(value); }
   // The fast way to every block's size: fills `sizes` for the blocks from `first` on.
   virtual void sizes(BlockId first, std::span<std::uint64_t> sizes) const = 0;
 
@@ -215,6 +240,8 @@ class Heap {
   virtual std::span<const Root> roots() const = 0;
   virtual std::vector<WeakSlot> weak_slots() const { return {}; }
   virtual std::vector<OrderedFinalizer> ordered_finalizers() const { return {}; }
+  // False if this heap does not know its finalizers, as a snapshot does not.
+  virtual bool list_finalizers(Finalizers& /*found*/) const { return false; }
   virtual std::vector<HeapThread> threads() const { return {}; }
   // The pthread_t of each thread that has exited, but that the collector still counts on.
   virtual std::vector<Address> exited_threads() const { return {}; }
@@ -231,6 +258,7 @@ class Heap {
   // code can find. While there is one, no block is called unreachable and no audit passes.
   virtual std::vector<std::string> blind_spots() const = 0;
   virtual std::vector<std::string> warnings() const { return {}; }
+  virtual std::vector<MarkingCode> marking_code() const { return {}; }
   // The blocks that the last collection marked, in order, if the collector takes roots from the
   // program's code. Otherwise none: a marked block that no root reaches has simply died since.
   virtual std::vector<BlockId> marked_with_roots_from_code() const { return {}; }
@@ -243,6 +271,8 @@ class Heap {
   virtual std::optional<FormerBlock> former_block(Address /*address*/) const { return {}; }
   // The heap and the collector's tables, which a search of the program's other memory leaves out.
   virtual std::vector<AddressRange> collector_memory() const { return {}; }
+  // What the collector uses that memory for. False if this heap does not know.
+  virtual bool describe_pages(PageUse& /*found*/) const { return false; }
 
   virtual std::optional<RegisteredType> registered_type(BlockId /*id*/) const { return {}; }
   // Every registered type's name, whether or not a block is of it.

@@ -6,6 +6,7 @@
 #include "debugger/naming/inference.h"
 #include "debugger/naming/sites.h"
 #include "debugger/naming/typedef_entries.h"
+#include "debugger/runtimes/runtimes.h"
 #include "debugger/symbols/loaded_module.h"
 #include "debugger/symbols/source_names.h"
 #include "debugger/target/x86_64/jump_buffer.h"
@@ -20,13 +21,15 @@ void trust(SlotName& name) {
 
 class DebugInfoNames final : public Names {
  public:
-  DebugInfoNames(const Target& target, const Symbols& symbols, const Heap& heap, Progress& progress)
-      : symbols_(symbols),
+  DebugInfoNames(const Target& target, const Symbols& symbols, const Heap& heap, Progress& progress,
+                 Runtimes* runtimes)
+      : runtimes_(runtimes != nullptr && !runtimes->empty() ? runtimes : nullptr),
+        symbols_(symbols),
         heap_(heap),
         progress_(progress),
         types_(symbols.modules()),
         shapes_(target, heap, types_),
-        providers_(target, symbols, heap, types_, shapes_),
+        providers_(target, symbols, heap, types_, shapes_, runtimes_),
         variables_(target, symbols, heap, types_),
         malloc_({target, symbols, heap, shapes_, providers_, variables_, progress}),
         holders_(heap, shapes_, variables_, malloc_),
@@ -36,6 +39,8 @@ class DebugInfoNames final : public Names {
   void begin_command() override { command_needed_inference_ = false; }
 
   RootName root(const Root& root) override {
+    const RootGroup* group = runtimes_ != nullptr ? runtimes_->group_at(root.slot) : nullptr;
+    if (group != nullptr) return name_in(*group);
     RootName name;
     if (root.kind != RootKind::kRetained && root.kind != RootKind::kFinalizer) {
       name = name_holder(root).value_or(RootName());
@@ -82,7 +87,7 @@ class DebugInfoNames final : public Names {
         link = shapes_.link(shape, start, reference.offset);
         hop.slot = shapes_.slot(shape, start, reference.offset);
         if (reference.kind != ReferenceKind::kConservative) trust(hop.slot);
-        if (hop.slot.in_container) hop.slot.key = shapes_.key_of(shape, start);
+        if (hop.slot.in_container) hop.slot.key = shapes_.key_of(shape, start, reference.offset);
         shapes_.check_vector_end(link, slot, extent(reference.to).begin, hop.slot);
       }
       shape = shape_given(reference.to, {link, slot, reference.value});
@@ -114,6 +119,12 @@ class DebugInfoNames final : public Names {
       }
     }
     return name;
+  }
+
+  std::string caption(BlockId block) override {
+    const ObjectLayout* layout =
+        runtimes_ != nullptr && !is_chunk(block) ? runtimes_->layout_of(block) : nullptr;
+    return layout != nullptr ? layout->runtime->caption(*layout, extent(block).begin) : "";
   }
 
   const TypeName& type(TypeId type) override { return shapes_.type(type); }
@@ -162,11 +173,15 @@ class DebugInfoNames final : public Names {
       }
     }
     for (TypeName& type : providers_.known_types()) words.types.push_back(std::move(type));
+    if (runtimes_ != nullptr) add_runtimes_words(words);
     return words;
   }
 
   SiteId site_of(BlockId block) override {
-    return is_chunk(block) ? kNoSite : sites_.find(heap_.allocation_stack(block));
+    if (is_chunk(block)) return kNoSite;
+    // A collector that keeps no log may have left the site in a header before the object.
+    return heap_.capabilities().can_log_allocations ? sites_.find(heap_.allocation_stack(block))
+                                                    : sites_.find_in_header(heap_, block);
   }
   const std::vector<SourceLocation>& site(SiteId site) override { return sites_[site]; }
 
@@ -221,6 +236,7 @@ class DebugInfoNames final : public Names {
   // No other evidence overrules a recorded struct, so such a block needs no inference.
   bool is_final(ShapeId declared) const {
     const Shape& shape = shapes_[declared];
+    if (shape.layout != nullptr) return true;
     return shape.evidence == Evidence::kRegistered && shape.label == nullptr && shape.count == 0 &&
            shape.element->is_aggregate();
   }
@@ -236,6 +252,34 @@ class DebugInfoNames final : public Names {
 
   std::optional<RootName> name_holder(const Root& root) {
     return holders_.name(root, shape_of_block_);
+  }
+
+  RootName name_in(const RootGroup& group) {
+    const auto [known, is_new] = group_names_.try_emplace(&group);
+    RootName& name = known->second;
+    if (!is_new) return name;
+    const SourceLocation location = group.locate ? group.locate() : SourceLocation();
+    name = {.name = group.variable,
+            .file = location.file,
+            .line = location.line,
+            .function = location.function,
+            .doubt = group.doubt};
+    variables_.name_thread(group.thread, name);
+    return name;
+  }
+
+  void add_runtimes_words(Vocabulary& words) {
+    for (const RootGroup& group : runtimes_->roots().groups) {
+      if (!group.variable.empty()) words.globals.push_back(group.variable);
+    }
+    for (const ObjectLayout* layout : runtimes_->known_layouts()) {
+      for (const auto* fields : {&layout->fields, &layout->element_fields}) {
+        for (const LayoutField& field : *fields) {
+          if (!field.name.empty())
+            words.fields.push_back(layout->qualified_name() + "::" + field.name);
+        }
+      }
+    }
   }
 
   void add_typedef(DebugInfo& source, Die die, const Type& type, std::set<std::string>& seen,
@@ -275,6 +319,8 @@ class DebugInfoNames final : public Names {
     source.list_code(words.functions, words.files);
   }
 
+  Runtimes* runtimes_;  // Null if the program has none.
+  std::unordered_map<const RootGroup*, RootName> group_names_;
   const Symbols& symbols_;
   const Heap& heap_;
   Progress& progress_;
@@ -295,8 +341,9 @@ class DebugInfoNames final : public Names {
 }  // namespace
 
 std::unique_ptr<Names> name_from_debug_info(const Target& target, const Symbols& symbols,
-                                            const Heap& heap, Progress& progress) {
-  return std::make_unique<DebugInfoNames>(target, symbols, heap, progress);
+                                            const Heap& heap, Progress& progress,
+                                            Runtimes* runtimes) {
+  return std::make_unique<DebugInfoNames>(target, symbols, heap, progress, runtimes);
 }
 
 }  // namespace inspector

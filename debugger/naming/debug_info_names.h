@@ -7,8 +7,11 @@
 
 namespace inspector {
 
-// Reads nothing until asked. All four arguments must outlive the result.
+class Runtimes;
+
+// Reads nothing until asked. All the arguments must outlive the result.
 std::unique_ptr<Names> name_from_debug_info(const Target& target, const Symbols& symbols,
-                                            const Heap& heap, Progress& progress);
+                                            const Heap& heap, Progress& progress,
+                                            Runtimes* runtimes = nullptr);
 
 }  // namespace inspector

@@ -72,7 +72,9 @@ std::vector<Reference> MallocMemory::find_members(const MallocWalk& walk) {
 }
 
 bool MallocMemory::may_have_owner(const Root& root) {
-  if (root.kind != RootKind::kGlobal || root.slot == 0) return false;
+  if (root.kind != RootKind::kGlobal || root.slot == 0 || root.role != RootRole::kPlain) {
+    return false;
+  }
   if (sources_.symbols.module_at(root.slot) != nullptr) return false;
   return !sources_.variables.find(root, Variables::Want::kType);
 }

@@ -98,6 +98,9 @@ class Names {
   // The first call of either of these may infer types for the whole heap, which takes time.
   virtual TypeId type_of(BlockId block) = 0;
   virtual SlotName slot(BlockId block, std::uint64_t offset) = 0;
+  // What a block holds, in a few words from its language's runtime: a string's text, a symbol's
+  // name. That is the program's data, so a snapshot has none.
+  virtual std::string caption(BlockId /*block*/) { return {}; }
   // Ids are small and dense; blocks of one type share one.
   virtual const TypeName& type(TypeId type) = 0;
   // A type that the program has, whether or not any block is of it.

@@ -4,8 +4,10 @@
 
 #include <algorithm>
 
+#include "debugger/naming/debug_headers.h"
 #include "debugger/naming/keys.h"
 #include "debugger/naming/rounding.h"
+#include "debugger/runtimes/runtime.h"
 
 namespace inspector {
 namespace {
@@ -28,6 +30,11 @@ int specificity(const Type& type) {
 }
 
 }  // namespace
+
+TypeName describe_layout(const ObjectLayout& layout) {
+  return {layout.name, layout.qualified_name(), layout.bases, layout.least_bytes,
+          layout.is_inferred ? Evidence::kInferred : Evidence::kRegistered};
+}
 
 Shapes::Shapes(const Target& target, const Heap& heap, Types& types)
     : target_(target),
@@ -65,6 +72,17 @@ void Shapes::check_vector_end(Link link, Address slot, Address block, SlotName& 
 
 ShapeId Shapes::implied(Link link, Address slot, Address value, AddressRange memory) {
   if (link.kind == Link::Kind::kNone || link.kind == Link::Kind::kSelfDescribing) return kNoShape;
+  const auto header = value == memory.begin ? std::nullopt : read_debug_header(memory_, memory);
+  if (!header) return implied_by_object(link, slot, value, memory);
+  const Address object = memory.begin + sizeof *header;
+  const ShapeId id = implied_by_object(link, slot, value, {object, object + header->object_bytes});
+  if (id == kNoShape) return kNoShape;
+  Shape shape = (*this)[id];
+  shape.header_bytes += sizeof *header;
+  return add(shape);
+}
+
+ShapeId Shapes::implied_by_object(Link link, Address slot, Address value, AddressRange memory) {
   const Type& target = types_.defined(*link.target);
   if (target.size > memory.size()) return kNoShape;
   if (link.is_deque()) return implied_by_deque(link, memory);
@@ -268,7 +286,7 @@ ShapeId Shapes::merge(ShapeId held_id, ShapeId claimed_id) {
 
   const Shape& held = (*this)[held_id];
   if (held.label != nullptr && (*this)[claimed_id].header_bytes != 0) return result = held_id;
-  if (held.deque != 0) return result = held_id;
+  if (held.deque != 0 || held.layout != nullptr) return result = held_id;
   // An allocator records a deque's map as an array of plain pointers. That stays its name.
   if (Shape map = (*this)[claimed_id]; map.deque != 0 && held.count != 0 &&
                                        held.evidence == Evidence::kRegistered &&
@@ -349,7 +367,9 @@ AddressRange Shapes::extent_by_type(const TypedPointer& pointer) {
   }
 }
 
-std::string Shapes::key_of(ShapeId id, Address start) {
+std::string Shapes::key_of(ShapeId id, Address start, std::uint64_t offset) {
+  if (const ObjectLayout* layout = (*this)[id].layout)
+    return layout->runtime->key(*layout, start, offset);
   const Type* node = (*this)[id].element;
   if (node == nullptr || start == 0 || !slots_.is_node(*node)) return {};
   // Only a map's element is unnamed. That of a set is called "value".
@@ -437,6 +457,11 @@ SlotName Shapes::slot_of_element(const Shape& shape, Address start, std::uint64_
 
 SlotName Shapes::slot(ShapeId id, Address start, std::uint64_t offset) {
   const Shape& shape = (*this)[id];
+  if (const ObjectLayout* layout = shape.layout) {
+    return {.field = layout->runtime->slot_name(*layout, start, offset),
+            .container_detail = layout->part == ObjectLayout::Part::kLinks,
+            .in_container = layout->part == ObjectLayout::Part::kStorage};
+  }
   if (shape.element == nullptr || offset < shape.header_bytes) return {};
   if (shape.count != 0) return slot_of_element(shape, start, offset - shape.header_bytes);
   return slot_of_single(shapes_[id], offset - shape.header_bytes, start != 0 ? start + offset : 0);
@@ -451,6 +476,10 @@ TypeName Shapes::describe(const Type& type, Evidence evidence) {
 TypeId Shapes::type_id(ShapeId id) {
   Entry& entry = shapes_[id];
   const Shape& shape = entry.shape;
+  if (shape.layout != nullptr && entry.type == kNoType) {
+    entry.type = static_cast<TypeId>(type_names_.size());
+    type_names_.push_back(describe_layout(*shape.layout));
+  }
   const Type* named = shape.label != nullptr ? shape.label : shape.element;
   if (entry.type != kNoType || named == nullptr) return entry.type;
   std::string shown = named->name;

@@ -15,6 +15,8 @@
 
 namespace inspector {
 
+struct ObjectLayout;
+
 using ShapeId = std::uint32_t;
 inline constexpr ShapeId kNoShape = 0;
 inline constexpr ShapeId kDisputedShape = 1;  // The evidence disagrees, so nothing is said.
@@ -33,9 +35,12 @@ struct Shape {
   std::uint32_t deque = 0;
   bool is_whole = false;        // Nothing follows the elements, so any word after them is stale.
   Hold firmest = Hold::kOwner;  // No slot holds more firmly than this.
+  const ObjectLayout* layout = nullptr;  // If set, a runtime names the type and its slots.
 
   auto operator<=>(const Shape&) const = default;
 };
+
+TypeName describe_layout(const ObjectLayout& layout);
 
 class Shapes {
  public:
@@ -70,7 +75,7 @@ class Shapes {
   Link link(ShapeId id, Address start, std::uint64_t offset);
   SlotName slot(ShapeId id, Address start, std::uint64_t offset);
   // SlotName::key for a map's node; empty for any other shape, and for other kinds of key.
-  std::string key_of(ShapeId id, Address start);
+  std::string key_of(ShapeId id, Address start, std::uint64_t offset);
   // A full vector's end pointer points just past its buffer, and so at the next block. Adds a doubt
   // to `name` if that is how this slot comes to hold `block`.
   void check_vector_end(Link link, Address slot, Address block, SlotName& name);
@@ -90,6 +95,7 @@ class Shapes {
   SlotName slot_of_single(Entry& entry, std::uint64_t offset, Address slot);
   SlotName slot_of_element(const Shape& shape, Address start, std::uint64_t offset);
   Link link_of_element(const Shape& shape, Address start, std::uint64_t offset);
+  ShapeId implied_by_object(Link link, Address slot, Address value, AddressRange memory);
   ShapeId implied_by_deque(Link link, AddressRange memory);
   ShapeId implied_by_new_array(const Type& element, Address value, AddressRange memory);
   std::uint64_t count_before(const Type& element, Address value);

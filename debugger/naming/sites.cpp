@@ -4,6 +4,10 @@
 
 #include <algorithm>
 
+#include "debugger/naming/debug_headers.h"
+#include "debugger/runtimes/object_reader.h"
+#include "debugger/symbols/loaded_module.h"
+
 namespace inspector {
 namespace {
 
@@ -29,6 +33,9 @@ bool only_passes_on(const SourceLocation& location) {
 
 }  // namespace
 
+Sites::Sites(const Symbols& symbols)
+    : symbols_(symbols), headers_(symbols.modules().target()), sites_(1) {}
+
 std::vector<SourceLocation> Sites::resolve(const std::vector<Address>& return_addresses) const {
   std::vector<SourceLocation> frames;
   for (const Address address : return_addresses) {
@@ -47,15 +54,30 @@ SiteId Sites::find(const std::vector<Address>& return_addresses) {
   if (const auto known = by_stack_.find(return_addresses); known != by_stack_.end()) {
     return known->second;
   }
-  std::vector<SourceLocation> frames = resolve(return_addresses);
-  if (frames.empty()) return by_stack_[return_addresses] = kNoSite;
+  return by_stack_[return_addresses] = add(resolve(return_addresses));
+}
+
+SiteId Sites::find_in_header(const Heap& heap, BlockId block) {
+  const std::optional<DebugHeader> header = read_debug_header(headers_, heap.extent(block));
+  if (!header) return kNoSite;
+  const int line = static_cast<int>(header->line);
+  const auto [site, is_new] = by_header_.try_emplace({header->file, line}, kNoSite);
+  if (!is_new) return site->second;
+  // Code that was built without GC_DEBUG, but calls the debugging allocator, gives line 0.
+  const std::string file =
+      line > 0 ? ObjectReader(symbols_.modules().target(), heap).c_string(header->file) : "";
+  return site->second = file.empty() ? kNoSite : add({{.file = file, .line = line}});
+}
+
+SiteId Sites::add(std::vector<SourceLocation> frames) {
+  if (frames.empty()) return kNoSite;
   std::string lines;
   for (const SourceLocation& frame : frames) {
     lines += fmt::format("{}\n{}:{}\n", frame.function, frame.file, frame.line);
   }
   const auto [site, is_new] = by_lines_.try_emplace(lines, static_cast<SiteId>(sites_.size()));
   if (is_new) sites_.push_back(std::move(frames));
-  return by_stack_[return_addresses] = site->second;
+  return site->second;
 }
 
 }  // namespace inspector

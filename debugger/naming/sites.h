@@ -6,24 +6,31 @@
 #include <string>
 #include <vector>
 
+#include "debugger/heap/memory_cache.h"
 #include "debugger/naming/names.h"
 
 namespace inspector {
 
 class Sites {
  public:
-  explicit Sites(const Symbols& symbols) : symbols_(symbols), sites_(1) {}
+  explicit Sites(const Symbols& symbols);
 
   // Stacks that pass through the same lines share an id.
   SiteId find(const std::vector<Address>& return_addresses);
+  // The file and line in a block's DebugHeader, if it has one.
+  SiteId find_in_header(const Heap& heap, BlockId block);
   const std::vector<SourceLocation>& operator[](SiteId site) const { return sites_.at(site); }
 
  private:
   std::vector<SourceLocation> resolve(const std::vector<Address>& return_addresses) const;
 
+  SiteId add(std::vector<SourceLocation> frames);
+
   const Symbols& symbols_;
+  MemoryCache headers_;
   std::deque<std::vector<SourceLocation>> sites_;
   std::map<std::vector<Address>, SiteId> by_stack_;
+  std::map<std::pair<Address, int>, SiteId> by_header_;
   std::map<std::string, SiteId> by_lines_;
 };
 

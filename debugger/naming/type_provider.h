@@ -38,6 +38,8 @@ class TypeProvider {
   virtual bool recognises(const std::string& name, const Type* described) = 0;
   // The types that this provider knows by name, whether or not the debug info has them.
   virtual std::vector<std::string> type_names() { return {}; }
+  // The types that it describes by itself. These go before any that the debug info has.
+  virtual std::vector<TypeName> own_types() { return {}; }
 };
 
 }  // namespace inspector

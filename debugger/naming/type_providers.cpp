@@ -2,6 +2,7 @@
 
 #include "debugger/naming/library_objects.h"
 #include "debugger/naming/recorded_types.h"
+#include "debugger/naming/runtime_types.h"
 #include "debugger/naming/vtable_types.h"
 #include "debugger/symbols/source_names.h"
 
@@ -32,9 +33,10 @@ TypeName without_layout(const std::string& name, Evidence evidence) {
 }  // namespace
 
 TypeProviders::TypeProviders(const Target& target, const Symbols& symbols, const Heap& heap,
-                             Types& types, Shapes& shapes)
+                             Types& types, Shapes& shapes, Runtimes* runtimes)
     : heap_(heap), types_(types), shapes_(shapes), by_name_(types) {
   providers_.push_back(provide_recorded_types(heap, by_name_, shapes));
+  if (runtimes != nullptr) providers_.push_back(provide_runtime_types(*runtimes, by_name_, shapes));
   providers_.push_back(provide_library_objects(target, symbols, types, by_name_, shapes));
   providers_.push_back(provide_vtable_types(target, symbols, types, by_name_, shapes));
   providers_.push_back(std::make_unique<PointedToTypes>(shapes));
@@ -97,10 +99,21 @@ TypeName TypeProviders::describe(const Type& type) {
   return shapes_.describe(type, Evidence::kInferred);
 }
 
+const std::map<std::string, TypeName>& TypeProviders::own_types() {
+  if (own_types_) return *own_types_;
+  std::map<std::string, TypeName> all;
+  for (const auto& provider : providers_) {
+    for (const TypeName& type : provider->own_types())
+      all.emplace(normal_type_name(type.qualified_name), type);
+  }
+  return own_types_.emplace(std::move(all));
+}
+
 std::optional<TypeName> TypeProviders::find(std::string_view qualified_name) {
+  const std::string name = normal_type_name(qualified_name);
+  if (const auto own = own_types().find(name); own != own_types().end()) return own->second;
   const std::vector<const Type*> found = types_.named(qualified_name);
   if (!found.empty()) return describe(*found.front());
-  const std::string name = normal_type_name(qualified_name);
   for (const auto& provider : providers_) {
     if (provider->recognises(name, nullptr)) return without_layout(name, provider->evidence());
   }
@@ -109,6 +122,7 @@ std::optional<TypeName> TypeProviders::find(std::string_view qualified_name) {
 
 std::set<std::string> TypeProviders::known_names() {
   std::set<std::string> all;
+  for (const auto& [name, type] : own_types()) all.insert(type.qualified_name);
   for (const auto& provider : providers_) {
     for (std::string& name : provider->type_names()) all.insert(std::move(name));
   }
@@ -117,6 +131,7 @@ std::set<std::string> TypeProviders::known_names() {
 
 std::vector<TypeName> TypeProviders::known_types() {
   std::vector<TypeName> all;
+  for (const auto& [name, type] : own_types()) all.push_back(type);
   for (const auto& provider : providers_) {
     for (const std::string& name : provider->type_names()) {
       const std::vector<const Type*> found = types_.named(name);

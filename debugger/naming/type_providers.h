@@ -1,8 +1,10 @@
-// The sources of evidence for a block's type, best first: the type that was recorded for it, its
-// vtable, and the declared types of the pointers to it. Paths and whole-heap inference both ask
-// here. They differ only in which pointers they bring: those along one path, or all of them.
+// The sources of evidence for a block's type, best first: the type that was recorded for it, what
+// its language's runtime says, its vtable, and the declared types of the pointers to it. Paths and
+// whole-heap inference both ask here. They differ only in which pointers they bring: those along
+// one path, or all of them.
 #pragma once
 
+#include <map>
 #include <memory>
 #include <optional>
 #include <set>
@@ -15,10 +17,12 @@
 
 namespace inspector {
 
+class Runtimes;
+
 class TypeProviders {
  public:
   TypeProviders(const Target& target, const Symbols& symbols, const Heap& heap, Types& types,
-                Shapes& shapes);
+                Shapes& shapes, Runtimes* runtimes);
 
   // The best answer that the block gives by itself.
   ShapeId from_block(BlockId block);
@@ -38,11 +42,14 @@ class TypeProviders {
   std::vector<TypeName> known_types();
 
  private:
+  const std::map<std::string, TypeName>& own_types();
+
   const Heap& heap_;
   Types& types_;
   Shapes& shapes_;
   TypesByName by_name_;
   std::vector<std::unique_ptr<TypeProvider>> providers_;
+  std::optional<std::map<std::string, TypeName>> own_types_;  // By normal_type_name().
 };
 
 }  // namespace inspector

@@ -104,6 +104,7 @@ Text remarks(const PathLine& line) {
   const auto add = [&](const std::string& remark, Style style) {
     text += Text(text.empty() ? "" : "  ") + Text(remark, style);
   };
+  if (!line.hop.block.caption.empty()) add(line.hop.block.caption, Style::kName);
   if (line.hop.slot && !line.hop.slot->name.key.empty())
     add("key " + line.hop.slot->name.key, Style::kName);
   if (line.hop.block.in_malloc) add("in malloc memory", Style::kFaint);

@@ -52,6 +52,7 @@ void write_headline(TextWriter& text, const BlockFacts& facts) {
   const std::string type =
       facts.label.type.empty() ? (facts.label.in_malloc ? "chunk" : "block") : facts.label.title();
   Text line = Text(type, Style::kType) + " " + address_text(facts.block.address) + ": ";
+  if (!facts.label.caption.empty()) line += Text(facts.label.caption, Style::kName) + ", ";
   line += format_bytes(facts.block.size);
   if (const std::string more = describe_state(facts); !more.empty()) line += ", " + more;
   if (facts.kept_bytes() != 0) {

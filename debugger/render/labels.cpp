@@ -22,7 +22,21 @@ Text thread_text(const RootLabel& root) {
   return text;
 }
 
+// "module (app), variable *cache*", "thread 1, Scheme frame in main", "fiber \"export\" in run".
+Text runtime_place_text(const RootLabel& root) {
+  RootLabel thread{.thread = root.thread};
+  thread.name = {.thread_number = root.name.thread_number, .thread_name = root.name.thread_name};
+  Text text = (root.thread != 0 ? thread_text(thread) + ", " : Text()) + root.detail;
+  if (!root.name.function.empty()) text += " in " + root.name.function;
+  return root.name.name.empty() ? text : text + ", variable " + Text(root.variable(), Style::kName);
+}
+
+bool is_named_by_runtime(const RootLabel& root) {
+  return root.role != RootRole::kPlain && root.slot != 0 && !root.detail.empty();
+}
+
 Text place_text(const RootLabel& root) {
+  if (is_named_by_runtime(root)) return runtime_place_text(root);
   const Text variable(root.variable(), Style::kName);
   const Text slot = variable.empty() ? "at " + address_text(root.slot) : variable;
   switch (root.kind) {
@@ -82,6 +96,7 @@ void write_fields_of(JsonWriter& json, const BlockLabel& block) {
   json.address("address", block.address).field("size", block.size).name("type", block.type);
   json.field("type_inferred", block.inferred);
   if (block.in_malloc) json.field("malloc", true);
+  if (!block.caption.empty()) json.field("label", block.caption);
 }
 
 void write_fields_of(JsonWriter& json, const SlotLabel& slot) {
@@ -104,7 +119,8 @@ std::string_view root_kind_name(RootKind kind) {
 
 Text text_of(const RootLabel& root) {
   Text text = place_text(root);
-  const bool is_unnamed_slot = root.kind == RootKind::kStack && root.name.name.empty();
+  const bool is_unnamed_slot =
+      root.kind == RootKind::kStack && root.name.name.empty() && !is_named_by_runtime(root);
   const Text reason(root.doubt(), Style::kWarning);
   if (is_unnamed_slot && !reason.empty()) {
     text += ", " + reason;
@@ -114,9 +130,10 @@ Text text_of(const RootLabel& root) {
   if (constexpr std::string_view kNoun = "register "; root.doubt().starts_with(kNoun)) {
     return text + " " + Text(root.doubt().substr(kNoun.size()), Style::kWarning);
   }
-  const bool has_remark = root.kind == RootKind::kGlobal || root.kind == RootKind::kStack ||
-                          root.kind == RootKind::kThreadStorage ||
-                          root.kind == RootKind::kAssociation;
+  const bool has_remark =
+      !is_named_by_runtime(root) &&
+      (root.kind == RootKind::kGlobal || root.kind == RootKind::kStack ||
+       root.kind == RootKind::kThreadStorage || root.kind == RootKind::kAssociation);
   if (!root.name.file.empty()) {
     text += fmt::format(" ({})", format_line(root.name.file, root.name.line));
   } else if (has_remark && !root.detail.empty() && root.detail != root.name.name) {
@@ -139,6 +156,7 @@ void write_fields_of(JsonWriter& json, const RootLabel& root) {
   }
   if (root.kind == RootKind::kRegister) json.name("register", root.detail);
   if (root.kind == RootKind::kRetained) json.field("retain_count", root.retain_count);
+  if (is_named_by_runtime(root)) json.field("place", root.detail);
   if (root.why_unowned) json.field("owner_kind", owner_kind_name(*root.why_unowned));
   json.name("doubt", root.doubt()).field("description", text_of(root).plain());
 }

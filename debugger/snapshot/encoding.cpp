@@ -24,6 +24,7 @@ static_assert(count_from_zero(ReferenceKind::kConservative, ReferenceKind::kExac
 static_assert(count_from_zero(RootKind::kGlobal, RootKind::kStack, RootKind::kRegister,
                               RootKind::kThreadStorage, RootKind::kRetained, RootKind::kAssociation,
                               RootKind::kFinalizer));
+static_assert(count_from_zero(RootRole::kPlain, RootRole::kOfLanguage, RootRole::kOfRuntime));
 static_assert(count_from_zero(Evidence::kRegistered, Evidence::kVtable, Evidence::kInferred));
 static_assert(count_from_zero(Pointerness::kUnknown, Pointerness::kPointer,
                               Pointerness::kNotPointer));
@@ -39,9 +40,8 @@ auto members(Is<SlotPattern> auto& r) { return std::tie(r.name, r.index_at); }
 auto members(Is<TypeName> auto& r) {
   return std::tie(r.name, r.qualified_name, r.bases, r.size, r.evidence);
 }
-auto members(Is<SlotName> auto& r) {
-  return std::tie(r.field, r.pointerness, r.doubt, r.container_detail);
-}
+// Two flags follow these, in one number.
+auto members(Is<SlotName> auto& r) { return std::tie(r.field, r.pointerness, r.doubt); }
 auto members(Is<RootName> auto& r) {
   return std::tie(r.name, r.member, r.file, r.line, r.thread_number, r.thread_name, r.frame,
                   r.function, r.doubt);
@@ -84,6 +84,8 @@ void put(Encoder& out, const T& value) {
     for (const auto& entry : value) put(out, entry);
   } else {
     std::apply([&](const auto&... member) { (put(out, member), ...); }, members(value));
+    if constexpr (Is<T, SlotName>)
+      out.number((value.container_detail ? 1 : 0) | (value.in_container ? 2 : 0));
   }
 }
 
@@ -105,6 +107,11 @@ void get(Decoder& in, T& value) {
     }
   } else {
     std::apply([&](auto&... member) { (get(in, member), ...); }, members(value));
+    if constexpr (Is<T, SlotName>) {
+      const std::uint64_t flags = in.below(4, "a flag");
+      value.container_detail = (flags & 1) != 0;
+      value.in_container = (flags & 2) != 0;
+    }
   }
 }
 
@@ -129,7 +136,7 @@ void add_table_entries(std::uint64_t& total, std::uint64_t count) {
 
 void encode(Encoder& out, const Root& root) {
   out.number(static_cast<std::uint64_t>(root.kind));
-  out.number(root.exact ? 1 : 0);
+  out.number(static_cast<std::uint64_t>(root.role) << 1 | (root.exact ? 1 : 0));
   out.number(root.block);
   out.number(root.slot);
   out.number(root.value);
@@ -141,7 +148,10 @@ Root decode_root(Decoder& in, std::uint64_t block_count) {
   constexpr auto kKinds = static_cast<std::uint64_t>(RootKind::kFinalizer) + 1;
   Root root;
   root.kind = static_cast<RootKind>(in.below(kKinds, "a root's kind"));
-  root.exact = in.below(2, "a flag") != 0;
+  constexpr auto kRoles = static_cast<std::uint64_t>(RootRole::kOfRuntime) + 1;
+  const std::uint64_t flags = in.below(kRoles << 1, "a root's role");
+  root.exact = (flags & 1) != 0;
+  root.role = static_cast<RootRole>(flags >> 1);
   root.block = in.below(block_count, "a root's block");
   root.slot = in.number();
   root.value = in.number();

@@ -14,7 +14,8 @@
 
 namespace inspector::snapshot {
 
-// Format 2 added the program's malloc memory, which follows all that format 1 has.
+// Format 2 added the program's malloc memory, which follows all that format 1 has, and the roles
+// of roots.
 inline constexpr std::uint32_t kVersion = 2;
 
 inline constexpr std::uint64_t kMaxPayloadBytes = std::uint64_t{64} << 30;
@@ -150,9 +151,8 @@ enum OverlaySlotFlag : std::uint64_t {
   kPointsToChunk = 1,  // Otherwise it is a root's slot, and is there only for its name.
   kIsDoubtful = 2,
   kOwns = 4,
-  kInContainer = 8,
 };
-inline constexpr unsigned kOverlaySlotShift = 4;
+inline constexpr unsigned kOverlaySlotShift = 3;
 
 // `block_count` is the limit for the root's block. Its `detail` points into the decoder's bytes.
 void encode(Encoder& out, const Root& root);

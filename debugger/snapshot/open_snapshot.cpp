@@ -58,9 +58,7 @@ class SnapshotNames final : public Names {
 
   SlotName slot(BlockId block, std::uint64_t offset) override {
     if (const auto* stored = malloc_ != nullptr ? malloc_->slot(block, offset) : nullptr) {
-      SlotName name = name_of(stored->name);
-      name.in_container = stored->in_container;
-      return name;
+      return name_of(stored->name);
     }
     if (is_chunk(block)) return {};
     const std::vector<StoredSlot>& slots = slots_of(block);

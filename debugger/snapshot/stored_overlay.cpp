@@ -61,7 +61,6 @@ void StoredOverlay::read_slots(Decoder& in, const Tables& tables, BlockId block_
       fail_damaged("slots are out of order");
     const std::uint64_t tag = in.below(tables.slots.size() << kOverlaySlotShift, "a slot's name");
     slot.name.pattern = static_cast<std::uint32_t>(tag >> kOverlaySlotShift);
-    slot.in_container = (tag & kInContainer) != 0;
     if (tables.slots[slot.name.pattern].index_at) slot.name.index = in.number();
     slots_.push_back(slot);
     if ((tag & kPointsToChunk) == 0) continue;

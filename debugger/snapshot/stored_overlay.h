@@ -14,7 +14,6 @@ class StoredOverlay {
   struct Slot {
     BlockId node = kNoBlock;
     StoredSlot name;
-    bool in_container = false;
   };
 
   // Checks every record. The decoder's bytes must outlive this object.

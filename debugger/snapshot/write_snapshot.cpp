@@ -239,7 +239,6 @@ class Writer {
       const std::uint64_t index = take_index(pattern);
       body_.number(place.first - std::exchange(previous, place.first));
       body_.number(place.second);
-      if (pattern.name.in_container) flags |= kInContainer;
       body_.number(slot_id(pattern) << kOverlaySlotShift | flags);
       if (pattern.index_at) body_.number(index);
     };
@@ -283,6 +282,7 @@ class Writer {
     key_ += name.doubt;
     key_ += static_cast<char>(name.pointerness);
     key_ += static_cast<char>(name.container_detail);
+    key_ += static_cast<char>(name.in_container);
     key_ += static_cast<char>(pattern.index_at.has_value());
     const auto [entry, added] = slot_ids_.try_emplace(key_, tables_.slots.size());
     if (added) tables_.slots.push_back(pattern);

@@ -48,22 +48,26 @@ std::unique_ptr<ElfFile> ElfFile::open(const std::string& path) {
   file->descriptor_ = FileDescriptor(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
   if (!file->descriptor_) return nullptr;
   file->elf_ = elf_begin(file->descriptor_.get(), ELF_C_READ_MMAP_PRIVATE, nullptr);
-  return file->is_supported() ? std::move(file) : nullptr;
+  return file->is_for(kElfMachine) ? std::move(file) : nullptr;
 }
 
 std::unique_ptr<ElfFile> ElfFile::from_bytes(std::vector<char> image) {
+  return from_bytes(std::move(image), kElfMachine);
+}
+
+std::unique_ptr<ElfFile> ElfFile::from_bytes(std::vector<char> image, Elf64_Half machine) {
   elf_version(EV_CURRENT);
   std::unique_ptr<ElfFile> file(new ElfFile);
   file->image_ = std::move(image);
   file->elf_ = elf_memory(file->image_.data(), file->image_.size());
-  return file->is_supported() ? std::move(file) : nullptr;
+  return file->is_for(machine) ? std::move(file) : nullptr;
 }
 
 ElfFile::~ElfFile() { elf_end(elf_); }
 
-bool ElfFile::is_supported() const {
+bool ElfFile::is_for(Elf64_Half machine) const {
   const Elf64_Ehdr* header = elf_ != nullptr ? elf64_getehdr(elf_) : nullptr;
-  return header != nullptr && header->e_machine == kElfMachine;
+  return header != nullptr && header->e_machine == machine;
 }
 
 std::vector<Elf64_Phdr> ElfFile::segments() const {

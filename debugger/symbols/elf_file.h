@@ -20,6 +20,8 @@ class ElfFile {
   // Null if the file cannot be read or is not x86-64 ELF.
   static std::unique_ptr<ElfFile> open(const std::string& path);
   static std::unique_ptr<ElfFile> from_bytes(std::vector<char> image);
+  // The same for another machine's file, such as an interpreter's bytecode.
+  static std::unique_ptr<ElfFile> from_bytes(std::vector<char> image, Elf64_Half machine);
   ElfFile(const ElfFile&) = delete;
   ElfFile& operator=(const ElfFile&) = delete;
   ~ElfFile();
@@ -44,7 +46,7 @@ class ElfFile {
 
  private:
   ElfFile() = default;
-  bool is_supported() const;
+  bool is_for(Elf64_Half machine) const;
   std::string_view decompress(Elf_Scn* section);
   std::span<char> allocate(std::uint64_t size);
 

@@ -216,6 +216,8 @@ class CoreFile final : public Target {
 
   std::span<const std::byte> bytes_of(const FileMapping& mapping) {
     const LoadedImage* image = covering(images_, mapping.range.begin);
+    // Guile maps all of a file of bytecode, so its debug info lies just after the last segment.
+    if (image == nullptr) image = covering(images_, mapping.range.begin - mapping.offset);
     // Only modules are read from their files. A data file may have changed since the dump, and it
     // has no build id to tell us.
     if (image == nullptr || image->path != mapping.path) return {};

@@ -139,11 +139,21 @@ def _newest_frame_of(thread: gdb.InferiorThread, in_condition: bool) -> gdb.Fram
 class GdbDebuggee:
     def __init__(self) -> None:
         self._changes = 0
+        self._possible_changes = 0
         self._shows_all_registers = True
         self._gdb_thread = threading.get_ident()
 
     def note_change(self) -> None:
         self._changes += 1
+
+    def note_possible_change(self, *_: object) -> None:
+        self._possible_changes += 1
+
+    def registers_token(self) -> str:
+        # GDB has an event for an assignment to a register, but none for `return`, which moves the
+        # stack pointer. Whatever else a user may have typed, a prompt has come since.
+        stack_pointer = gdb.newest_frame().read_register("sp")
+        return f"{self._possible_changes} {gdb.selected_thread().global_num} {int(stack_pointer)}"
 
     def stop_token(self) -> str:
         if threading.get_ident() != self._gdb_thread:
@@ -308,6 +318,8 @@ for _events in (
     gdb.events.clear_objfiles,
 ):
     _events.connect(_on_change)
+gdb.events.before_prompt.connect(_debuggee.note_possible_change)
+gdb.events.new_objfile.connect(_debuggee.note_possible_change)
 
 
 def tracker() -> _native.StopTracker:

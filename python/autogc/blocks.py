@@ -65,6 +65,18 @@ class Block:
         )
 
     @property
+    def label(self) -> str | None:
+        """What it holds, in a few words from its language's runtime."""
+        return json.loads(self._heap.block_label(self._id)) or None
+
+    def read(self, offset: int = 0, size: int | None = None) -> bytes:
+        """Its bytes from `offset` on, or `size` of them. A snapshot has none."""
+        size = self._size - offset if size is None else size
+        if offset < 0 or size < 0 or offset + size > self._size:
+            raise Error(f"{size} bytes at +{offset} are not within a block of {self._size} bytes")
+        return self._heap.block_bytes(self._id, offset, size)
+
+    @property
     def site(self) -> str | None:
         """Where it was allocated, if the allocation log was on."""
         return cast("str | None", json.loads(self._heap.block_site(self._id)))

@@ -1,10 +1,11 @@
-// The module autogc._native: the only file that includes pybind11. Work runs without the GIL.
+// The module autogc._native: what Python asks of a heap. Work runs without the GIL.
 #include <pybind11/pybind11.h>
 #include <pybind11/stl.h>
 
 #include <chrono>
 #include <cstring>
 
+#include "debugger/cli/inspect.h"
 #include "debugger/snapshot/snapshot.h"
 #include "debugger/support/format.h"
 #include "debugger/support/progress_line.h"
@@ -12,6 +13,7 @@
 #include "debugger/target/core_file.h"
 #include "python/native/heap_queries.h"
 #include "python/native/opened_heap.h"
+#include "python/native/plugins.h"
 
 namespace py = pybind11;
 
@@ -68,6 +70,9 @@ class PythonDebuggee final : public Debuggee {
 
   std::string stop_token() override {
     return ask([&] { return call("stop_token").cast<std::string>(); });
+  }
+  std::optional<std::string> registers_token() override {
+    return ask([&] { return call("registers_token").cast<std::string>(); });
   }
   Origin origin() override {
     return ask([&] {
@@ -218,6 +223,12 @@ void bind_heap(py::module_& module) {
       .def("find_block", method(find_block, kMemory))
       .def("block_facts", method(block_facts, kMemory))
       .def("block_type", method(block_type, kMemory))
+      .def("block_label", method(block_label, kMemory))
+      .def("block_bytes",
+           [read = method(block_bytes, kMemory)](OpenedHeap& heap, BlockId block,
+                                                 std::uint64_t offset, std::uint64_t size) {
+             return py::bytes(read(heap, block, offset, size));
+           })
       .def("block_site", method(block_site, kMemory))
       .def("block_status", method(block_status, kRoots))
       .def("block_dominance", method(block_dominance, kRoots))
@@ -250,15 +261,16 @@ void bind_heap(py::module_& module) {
         return as_tuple(output);
       });
 
-  module.def("open_core", [](const std::string& path, const std::string& program,
-                             const std::string& sysroot) {
-    return open([&](Progress& progress) {
-      return std::make_shared<Session>(open_core_file({path, program, sysroot}, &progress));
-    });
-  });
+  module.def("open_core",
+             [](const std::string& path, const std::string& program, const std::string& sysroot) {
+               return open([&, plugins = loaded_plugins()](Progress& progress) {
+                 return std::make_shared<Session>(
+                     open_core_file({path, program, sysroot}, &progress), nullptr, *plugins);
+               });
+             });
   module.def("attach", [](pid_t pid) {
-    return open([&](Progress& progress) {
-      return std::make_shared<Session>(attach_to_process(pid, &progress));
+    return open([&, plugins = loaded_plugins()](Progress& progress) {
+      return std::make_shared<Session>(attach_to_process(pid, &progress), nullptr, *plugins);
     });
   });
   module.def("open_snapshot", [](const std::string& path) {
@@ -282,11 +294,13 @@ void bind_debuggers(py::module_& module) {
       .def("forget", &StopTracker::forget)
       .def("open",
            [](StopTracker& tracker) {
+             tracker.use_plugins(loaded_plugins());
              return open([&](Progress&) { return tracker.session(); }, &tracker);
            })
       .def("run", [](StopTracker& tracker, const std::vector<std::string>& words, bool colour,
                      int progress_file) {
         CommandOutput output;
+        tracker.use_plugins(loaded_plugins());
         without_gil([&](Progress& progress) { output = tracker.run(words, colour, &progress); },
                     progress_file);
         return as_tuple(output);
@@ -306,6 +320,19 @@ void bind_debuggers(py::module_& module) {
   module.def("takes_colour", takes_colour);
 }
 
+int run_shell(const std::vector<std::string>& words, const py::object& load_plugin) {
+  return report_failure_of([&] {
+    return inspect(words, [&](Words names) {
+      try {
+        for (const std::string& name : names) load_plugin(py::bytes(name));
+      } catch (const py::error_already_set& error) {
+        throw Error(py::str(error.value()).cast<std::string>());
+      }
+      return *loaded_plugins();
+    });
+  });
+}
+
 }  // namespace
 }  // namespace inspector
 
@@ -314,4 +341,6 @@ PYBIND11_MODULE(_native, module) {
   py::register_local_exception_translator(inspector::raise_as_ours);
   inspector::bind_heap(module);
   inspector::bind_debuggers(module);
+  inspector::bind_plugins(module);
+  module.def("run_shell", inspector::run_shell);
 }

@@ -94,6 +94,20 @@ std::string block_type(Session& session, BlockId block) {
   return json.str();
 }
 
+std::string block_label(Session& session, BlockId block) {
+  return JsonWriter().value(session.names().caption(block)).str();
+}
+
+std::string block_bytes(Session& session, BlockId block, std::uint64_t offset, std::uint64_t size) {
+  const Address start = session.heap().extent(block).begin + offset;
+  std::string bytes(size, '\0');
+  if (session.target().read(start, std::as_writable_bytes(std::span(bytes))) != size) {
+    throw Error("the block at " + hex(start - offset) + " is missing from " +
+                session.target().description());
+  }
+  return bytes;
+}
+
 std::string block_site(Session& session, BlockId block) {
   const SiteId site = session.names().site_of(block);
   if (site == kNoSite || session.names().site(site).empty()) return "null";

@@ -22,6 +22,9 @@ std::string find_block(Session& session, Address address);
 std::string block_facts(Session& session, BlockId block);
 // name, qualified_name, bases, inferred; or null.
 std::string block_type(Session& session, BlockId block);
+std::string block_label(Session& session, BlockId block);
+// The bytes themselves, not JSON.
+std::string block_bytes(Session& session, BlockId block, std::uint64_t offset, std::uint64_t size);
 std::string block_site(Session& session, BlockId block);
 std::string block_status(Session& session, BlockId block);
 // retained_bytes, and the dominator's row or null.

@@ -62,8 +62,9 @@ std::shared_ptr<Session> OpenedHeap::checked_session(DependsOn depends_on) const
   if (is_closed_) throw Stale("this heap has been closed");
   std::shared_ptr<Session> session = session_.lock();
   const bool is_current =
-      tracker_ == nullptr || (session && tracker_->memory_is_unchanged(*session) &&
-                              (depends_on == DependsOn::kMemory || tracker_->session() == session));
+      tracker_ == nullptr ||
+      (session && (depends_on == DependsOn::kMemory ? tracker_->memory_is_unchanged(*session)
+                                                    : tracker_->is_unchanged(*session)));
   if (!is_current) {
     throw Stale("the program has run or changed since this was read; call autogc.current() again");
   }

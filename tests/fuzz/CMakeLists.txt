@@ -4,7 +4,7 @@
 add_library(fuzz_libfuzzer_entry OBJECT libfuzzer_entry.cpp)
 add_library(fuzz_replay OBJECT replay.cpp)
 
-foreach(name core heap malloc snapshot rules)
+foreach(name core heap malloc runtimes snapshot rules)
   add_library(fuzz_target_${name} OBJECT fuzz_${name}.cpp)
   target_link_libraries(fuzz_target_${name} PUBLIC inspector_commands)
 
@@ -22,6 +22,8 @@ foreach(name core heap malloc snapshot rules)
     target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)
   endif()
 endforeach()
+# Each input reads a whole runtime's heap, which takes a second under ASan.
+set_tests_properties(fuzz/runtimes PROPERTIES ENVIRONMENT AUTOGC_MUTATIONS=3)
 target_link_libraries(fuzz_target_malloc PUBLIC made_up_malloc)
 
 add_test_program(fuzz_subject_boehm SOURCES subject_boehm.c LIBRARIES gc)

@@ -7,7 +7,8 @@
 #include "tests/fuzz/fuzz_target.h"
 
 int main(int argc, char** argv) {
-  constexpr int kMutationsOfEachFile = 40;
+  const char* wanted = std::getenv("AUTOGC_MUTATIONS");
+  const int mutations_of_each_file = wanted != nullptr ? std::stoi(wanted) : 40;
   inspector::require(argc > 1, "the corpus is not empty");
   for (int i = 1; i < argc; ++i) {
     std::printf("%s\n", argv[i]);
@@ -19,7 +20,7 @@ int main(int argc, char** argv) {
       inspector::require(verdict != kRefused, "a valid input is accepted");
     }
     std::mt19937 random(static_cast<unsigned>(original.size()));
-    for (int round = 0; round < kMutationsOfEachFile && !original.empty(); ++round) {
+    for (int round = 0; round < mutations_of_each_file && !original.empty(); ++round) {
       std::vector<std::uint8_t> input = original;
       for (int change = 0; change <= round % 4; ++change) {
         input[random() % input.size()] = static_cast<std::uint8_t>(random());

@@ -19,7 +19,9 @@ struct Damage {
   std::int32_t operand;
 
   Address choose_word(const std::vector<Address>& words) const {
-    return words[word % words.size()];
+    // A large heap has more words than 16 bits can number. `shift` then chooses among neighbours.
+    const std::size_t stride = words.size() / 65536 + 1;
+    return words[(word * stride + shift % stride) % words.size()];
   }
   // The word that kCopy copies.
   Address choose_other(const std::vector<Address>& words) const {

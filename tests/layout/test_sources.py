@@ -7,8 +7,8 @@ from end_to_end.harness import SOURCE_DIR
 
 # In each stack a folder may include itself and those before it.
 COLLECTOR = ["format", "os", "threads", "heap", "references", "collect", "api", "boehm"]
-INSPECTOR = ["support", "target", "symbols", "heap", "graph", "naming", "snapshot", "analysis"]
-INSPECTOR += ["render", "export", "audit", "commands", "front_end"]
+INSPECTOR = ["support", "target", "symbols", "heap", "graph", "runtimes", "naming", "snapshot"]
+INSPECTOR += ["analysis", "render", "export", "audit", "commands", "front_end"]
 
 
 def in_inspector(*names):
@@ -31,11 +31,14 @@ MAY_INCLUDE = {
     "debugger/in_process": in_inspector(*INSPECTOR)
     | {f"libauto/{name}" for name in ("format", "os", "api")},
     # Front ends hold no analysis: they see no heap reader, and no debug info.
-    "debugger/cli": in_inspector("support", "target", "snapshot", "analysis", "render", "commands"),
+    "debugger/cli": in_inspector("support", "target", "snapshot", "analysis", "render", "commands")
+    | {"debugger/runtimes"},
     "lldb_commands": in_inspector("support", "target", "front_end") | {"libauto/format"},
     "python/native": in_inspector(
         "support", "target", "snapshot", "analysis", "render", "commands", "front_end"
-    ),
+    )
+    # Python supplies plug-ins, and runs the shell's commands for a user who asks for one.
+    | in_inspector("runtimes", "cli"),
 }
 TOP_FOLDERS = ("libauto", "debugger", "lldb_commands", "gdb_scripts", "python", "tests", "cmake")
 
@@ -75,7 +78,7 @@ OUT_OF_PLACE = [
     (
         ["debugger/render"],
         r"\b(Session|View|Graph|Heap|Names|Symbols|Target)\b"
-        r'|#include "debugger/(target|symbols|heap|graph|naming|snapshot)/',
+        r'|#include "debugger/(target|symbols|heap|graph|runtimes|naming|snapshot)/',
         "void write_path(TextWriter& text, Names& names);",
     ),
     # An analysis is given a view and plain options, and writes nothing.

@@ -171,6 +171,20 @@ def test_inside_a_debugger(front_end):
         assert stop.do("python print(autogc.current().block(last).status)") == "unreachable\n"
 
 
+def test_a_loop_in_gdb_does_not_ask_for_the_threads_each_time_but_notices_a_return():
+    with launch_subject("gdb") as stop:
+        stop.do("python import autogc; from autogc import _gdb; asked = []")
+        stop.do("python last = autogc.current().block('g_head->next->next')")
+        stop.do("python real = _gdb._debuggee.threads")
+        stop.do("python _gdb._debuggee.threads = lambda: asked.append(1) or real()")
+        assert (
+            stop.do("python print({last.status for _ in range(500)}, len(asked) < 3)")
+            == "{'reachable'} True\n"
+        )
+        stop.do("set confirm off", "return")
+        assert stop.execute("python last.status").error.startswith("StaleError")
+
+
 def test_a_python_that_drives_lldb(core):
     script = f"""
 import autogc, lldb
@@ -224,3 +238,16 @@ def test_threads_may_share_a_heap(core):
             [heap.block(core.names[name]) for name in ("head", "last", "lost")] * 30,
         )
         assert list(lengths) == [[1], [3], []] * 30
+
+
+def test_a_blocks_bytes_can_be_read_from_a_program_but_not_from_a_snapshot(heap, blocks):
+    head = blocks[0]
+    if "snapshot" in repr(heap):
+        with pytest.raises(autogc.Error, match="a snapshot has only the graph"):
+            head.read()
+        return
+    link = next(head.references())
+    assert len(head.read()) == head.size
+    assert int.from_bytes(head.read(link.offset, 8), "little") == link.target.address
+    with pytest.raises(autogc.Error, match="not within a block"):
+        head.read(head.size - 4, 8)

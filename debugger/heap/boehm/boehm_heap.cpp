@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <mutex>
+#include <set>
 
 #include "debugger/heap/boehm/block_table.h"
 #include "debugger/heap/boehm/descriptors.h"
@@ -34,7 +35,7 @@ class BoehmHeap final : public Heap {
     exited_threads_ = find_exited_threads(library_, records);
     progress.step("finding roots", 0);
     find_roots(records);
-    note_roots_from_code();
+    find_marking_code();
     describe_zone();
   }
 
@@ -43,6 +44,7 @@ class BoehmHeap final : public Heap {
   const std::vector<Zone>& zones() const override { return zones_; }
   BlockId block_count() const override { return blocks_.count(); }
   BlockId find(Address address) const override { return blocks_.find(address); }
+  BlockId resolve(Address value) const override { return blocks_.resolve(value); }
   bool scans_in_parallel() const override { return library_.target.reads_in_parallel(); }
   std::span<const Root> roots() const override { return roots_; }
   std::vector<WeakSlot> weak_slots() const override { return finalization_.links; }
@@ -51,8 +53,15 @@ class BoehmHeap final : public Heap {
   }
 
   std::vector<std::string> blind_spots() const override {
-    return library_.blind_spots.empty() ? library_.target.blind_spots() : library_.blind_spots;
+    std::vector<std::string> spots =
+        library_.blind_spots.empty() ? library_.target.blind_spots() : library_.blind_spots;
+    for (const MarkingCode& code : marking_code_) {
+      if (std::ranges::count(spots, code.blind_spot) == 0) spots.push_back(code.blind_spot);
+    }
+    return spots;
   }
+
+  std::vector<MarkingCode> marking_code() const override { return marking_code_; }
 
   Block block(BlockId id) const override {
     const Span& span = blocks_.span_of(id);
@@ -109,7 +118,7 @@ class BoehmHeap final : public Heap {
   std::vector<Address> exited_threads() const override { return exited_threads_; }
 
   std::vector<BlockId> marked_with_roots_from_code() const override {
-    if (!has_roots_from_code_ || blocks_.includes_dead_cells()) return {};
+    if (marking_code_.empty() || blocks_.includes_dead_cells()) return {};
     std::vector<BlockId> marked;
     BlockId id = 0;
     for_each_block(0, blocks_.count(), [&](const Span& span, Address address) {
@@ -308,21 +317,24 @@ class BoehmHeap final : public Heap {
     return "in " + region->name.substr(region->name.rfind('/') + 1);
   }
 
-  void note_roots_from_code() {
-    if (library_.root_callback != 0) {
-      has_roots_from_code_ = true;
-      library_.blind_spots.push_back(fmt::format(
-          "the program gives Boehm GC roots from a callback ({}), which cannot be run here",
-          function_name(library_.root_callback)));
+  void find_marking_code() {
+    if (const Address callback = library_.root_callback; callback != 0) {
+      marking_code_.push_back(
+          {callback, 0,
+           fmt::format(
+               "the program gives Boehm GC roots from a callback ({}), which cannot be run here",
+               function_name(callback))});
     }
+    std::set<std::pair<Address, std::uint64_t>> seen;
     for (const Span& span : blocks_.spans()) {
       if (!descriptors_.may_call_program(span.descriptor) || span.allocated.count() == 0) continue;
-      has_roots_from_code_ = true;
-      library_.blind_spots.push_back(
-          fmt::format("the program marks some blocks with a mark procedure ({}), which cannot be "
-                      "run here",
-                      function_name(descriptors_.program_procedure(span.descriptor))));
-      return;
+      const Address procedure = descriptors_.program_procedure(span.descriptor);
+      if (!seen.emplace(procedure, span.cell_bytes).second) continue;
+      marking_code_.push_back(
+          {procedure, span.cell_bytes,
+           fmt::format("the program marks some blocks with a mark procedure ({}), which cannot be "
+                       "run here",
+                       function_name(procedure))});
     }
   }
 
@@ -356,7 +368,7 @@ class BoehmHeap final : public Heap {
   std::vector<KnownThread> threads_;
   std::vector<Address> exited_threads_;
   std::vector<Root> roots_;
-  bool has_roots_from_code_ = false;
+  std::vector<MarkingCode> marking_code_;
   std::vector<Zone> zones_;
   std::uint64_t thread_free_bytes_ = 0;
 

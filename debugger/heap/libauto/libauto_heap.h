@@ -108,7 +108,7 @@ class LibautoHeap final : public Heap {
 
 // Null for another collector's heap, and for a snapshot.
 inline const LibautoHeap* as_libauto(const Heap& heap) {
-  return dynamic_cast<const LibautoHeap*>(&heap);
+  return dynamic_cast<const LibautoHeap*>(&heap.reader());
 }
 
 }  // namespace inspector::auto_heap

@@ -28,12 +28,10 @@ def test_totals_agree_and_the_largest_holder_has_a_root(name, front_end, tmp_pat
         assert roots["status"] == "reachable"
         assert roots["paths"][0]["hops"][-1]["address"] == block
 
-        if name == "guile":
-            warnings = stop.json("top")["warnings"]
-            assert any("mark procedure" in warning for warning in warnings)
-            assert not any(".go " in warning for warning in warnings)
-        else:  # The program has just collected, so nearly every block must be reachable.
-            assert stop.json("blocks --unreachable")["count"] < zone["block_count"] / 100
+        # The program has just collected, so nearly every block must be reachable.
+        garbage = stop.json("blocks --unreachable")
+        assert garbage["count"] < zone["block_count"] / 100
+        assert [warning for warning in garbage["warnings"] if "--plugin nix" not in warning] == []
 
 
 def test_top_does_not_blame_a_jump_buffer_for_the_page_that_w3m_prints(tmp_path):
