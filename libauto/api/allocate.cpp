@@ -11,6 +11,7 @@
 #include "libauto/os/malloc_memory.h"
 #include "libauto/os/modules.h"
 #include "libauto/references/types.h"
+#include "libauto/threads/thread_roots.h"
 
 using namespace libauto;
 
@@ -164,7 +165,7 @@ void* auto_zone_create_copy(auto_zone_t* zone, void* original) {
   // No pointer into these places came from malloc, even if the words before it look like a chunk's
   // header.
   const bool is_ours = address - published.arena.reservation < published.arena.reservation_bytes;
-  if (is_ours || is_in_module(address) || mutator.thread.stack().contains(address)) return nullptr;
+  if (is_ours || is_in_module(address) || is_in_own_stack(mutator.thread, address)) return nullptr;
   const std::size_t size = malloc_bytes_at(address);
   if (size == 0) return nullptr;
   void* copy = allocate(mutator, {.size = size, .bits = format::kUnscanned, .site = CALLER});

@@ -10,7 +10,7 @@ namespace {
 // An inspector cannot call the layout callbacks, but reads the answers that the table remembers.
 void ask_for_layouts(Zone& zone) {
   if (peek(zone.control.layout_for_address) == nullptr) return;
-  for_each_object(zone, [&](const Cell& object) {
+  for_each_object(zone, Objects::kAll, [&](const Cell& object) {
     if (may_have_layout(peek(*object.state)) && find_block(zone, object.address)) {
       zone.classes.layout_of(object.address);
     }

@@ -3,13 +3,16 @@
 #include "libauto/collect/mutators.h"
 #include "libauto/os/assertions.h"
 #include "libauto/os/modules.h"
+#include "libauto/threads/thread_roots.h"
 
 using namespace libauto;
 
 namespace {
 
+enum class LaterStores { kPlain, kThroughCollector };
+
 // In a Busy section, which the store must be in too.
-void prepare_root(Mutator& mutator, Address slot, Address value) {
+void prepare_root(Mutator& mutator, Address slot, Address value, LaterStores stores) {
   LIBAUTO_ASSERT(is_busy());
   Zone& zone = mutator.zone;
   const Cell target = find_block(zone, value);
@@ -20,9 +23,8 @@ void prepare_root(Mutator& mutator, Address slot, Address value) {
   }
   if (holder) admit_to_tables(mutator, holder);
   const DataLock lock(zone.references.monitor);
-  if (zone.references.roots.find(slot) == nullptr) {
-    zone.references.roots.find_or_add({slot, is_in_module(slot)});
-  }
+  format::RootEntry& root = zone.references.roots.find_or_add({slot, is_in_module(slot)});
+  root.has_barrier = stores == LaterStores::kThroughCollector;
 }
 
 }  // namespace
@@ -31,7 +33,17 @@ void auto_zone_add_root(auto_zone_t* zone, void* slot, void* value) {
   if (slot == nullptr) return auto_error(zone, "auto_zone_add_root needs a slot for", value);
   Mutator& mutator = mutator_for(zone_of(zone));
   const Busy busy(mutator.thread, format::kInBarrier);
-  prepare_root(mutator, address_of(slot), address_of(value));
+  prepare_root(mutator, address_of(slot), address_of(value), LaterStores::kPlain);
+  write_word(address_of(slot), address_of(value));
+}
+
+void auto_zone_store_root(auto_zone_t* zone, void* slot, void* value) {
+  if (slot == nullptr) return auto_error(zone, "auto_zone_store_root needs a slot for", value);
+  Mutator& mutator = mutator_for(zone_of(zone));
+  // We store under the monitor. Otherwise ReferenceTables::settle() could find the entry recent and
+  // the old value still there, and the next generational collection would skip the new value.
+  const DataLock lock(mutator.zone.references.monitor);
+  prepare_root(mutator, address_of(slot), address_of(value), LaterStores::kThroughCollector);
   write_word(address_of(slot), address_of(value));
 }
 
@@ -48,7 +60,7 @@ void auto_zone_root_write_barrier(auto_zone_t* zone, void* slot, void* value) {
     return auto_zone_add_root(zone, slot, value);
   const Busy busy(mutator.thread, format::kInBarrier);
   const Cell target = find_block(mutator.zone, address_of(value));
-  if (target && !mutator.thread.stack().contains(address_of(slot))) expose(mutator, target);
+  if (target && !is_in_own_stack(mutator.thread, address_of(slot))) expose(mutator, target);
   prepare_store(mutator, address_of(slot), address_of(value));
   write_word(address_of(slot), address_of(value));
 }
@@ -74,7 +86,7 @@ boolean_t auto_zone_atomicCompareAndSwap(auto_zone_t* zone, void* expected, void
   Mutator& mutator = mutator_for(zone_of(zone), true);
   const Busy busy(mutator.thread, format::kInBarrier);
   if (is_global != 0) {
-    prepare_root(mutator, address_of(slot), address_of(value));
+    prepare_root(mutator, address_of(slot), address_of(value), LaterStores::kPlain);
   } else if (const Cell target = find_block(mutator.zone, address_of(value))) {
     expose(mutator, target);
     prepare_store(mutator, address_of(slot), address_of(value));

@@ -53,7 +53,7 @@ bool is_on_other_stack(Mutator& mutator, Address slot) {
   Zone* zone = zone_numbered(zone_number_at(address_of(value)));
   if (zone == nullptr) return write_word(address_of(slot), address_of(value));
   Mutator& mutator = mutator_for(*zone);
-  if (mutator.thread.stack().contains(address_of(slot))) {
+  if (is_in_own_stack(mutator.thread, address_of(slot))) {
     return write_word(address_of(slot), address_of(value));
   }
   if (store(mutator, address_of(slot), address_of(value)) == Place::kElsewhere &&
@@ -97,7 +97,7 @@ void* auto_zone_write_barrier_memmove(auto_zone_t* handle, void* destination, co
     auto_fatal("auto_zone_write_barrier_memmove: %zu bytes at %p overrun the %zu-byte block %#lx",
                size, destination, holder.bytes, holder.address);
   }
-  if (!zone.has_barriers() || (holder && !is_scanned) || mutator.thread.stack().contains(to)) {
+  if (!zone.has_barriers() || (holder && !is_scanned) || is_in_own_stack(mutator.thread, to)) {
     // The source may be the only holder of what it points at until the copy is whole.
     std::memmove(destination, source, size);
     keep_visible(source);

@@ -16,7 +16,7 @@ void auto_zone_disable_collection_checking(auto_zone_t* zone) {
   ReferenceTables& tables = mutator_for(zone_of(zone)).zone.references;
   const DataLock lock(tables.monitor);
   if (tables.tracking_depth == 0 || --tables.tracking_depth > 0) return;
-  tables.notes.for_each([&](format::BlockNote& note) {
+  tables.notes.for_each(Entries::kAll, [&](format::BlockNote& note) {
     note.tracked = 0;
     tables.tidy(note);
   });

@@ -53,7 +53,7 @@ void auto_assign_weak_reference(auto_zone_t* zone, const void* value, const void
   if (slot == nullptr)
     return auto_error(zone, "auto_assign_weak_reference needs a slot for", value);
   Mutator& mutator = mutator_for(zone_of(zone), true);
-  if (mutator.thread.stack().contains(address_of(slot)) ||
+  if (is_in_own_stack(mutator.thread, address_of(slot)) ||
       is_in_fake_frame(mutator.thread, address_of(slot))) {
     *slot = value;
     return;

@@ -44,7 +44,8 @@
 //      T:      loads V from G, then clears G.x
 //      marker: scans G
 //
-//    The last pause scans all stacks and registered roots again, and marks from there.
+//    The last pause scans all stacks, and the roots that have no barrier,
+//    again, and marks from there.
 //
 // 4. Marking ends while V is marked, but waits in T's queue to be scanned. The last pause empties
 //    every thread's queue before it marks, and a thread that leaves the zone empties its own
@@ -92,6 +93,7 @@
 #include "libauto/heap/cards.h"
 #include "libauto/os/assertions.h"
 #include "libauto/os/log.h"
+#include "libauto/threads/thread_roots.h"
 
 namespace libauto {
 namespace {
@@ -191,7 +193,7 @@ void prepare_store(Mutator& mutator, const Cell& holder, Address slot, const Cel
     prepare_store(mutator, holder, slot, target);
     return Place::kBlock;
   }
-  if (mutator.thread.stack().contains(slot)) return Place::kStack;
+  if (is_in_own_stack(mutator.thread, slot)) return Place::kStack;
   expose(mutator, target);
   return Place::kElsewhere;
 }

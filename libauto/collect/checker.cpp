@@ -28,7 +28,7 @@ void trace_all_roots(Zone& zone, const WorldStopped& world, SlowTracer& tracer,
                      FunctionRef<void(Range)> scan_thread) {
   for_each_thread_root(zone, world, scan_thread);
   for_each_shared_root(
-      zone, world, Retained::kAll, [&](Range range) { tracer.scan(range); },
+      zone, world, SharedRoots::kAll, [&](Range range) { tracer.scan(range); },
       [&](Address value, Address slot) { tracer.reach(value, slot); });
   tracer.drain();
 }

@@ -104,12 +104,12 @@ void Cycle::begin_in_pause(const WorldStopped& world) {
 
   if (report_.collection == Collection::kGenerational) {
     clean_dirty_cards(zone_.number, [&](Range card) { scan_dirty_card(card); });
-    mark_roots(world, Retained::kYoung);
+    mark_roots(world, SharedRoots::kToYoungBlocks);
   } else {
     // Pairs with the load in is_dead(), for a thread that this pause has not stopped.
     publish(zone_.marked_life, zone_.marked_life ^ 1);
     if (zone_.has_barriers()) clean_dirty_cards(zone_.number, [](Range) {});
-    mark_roots(world, Retained::kAll);
+    mark_roots(world, SharedRoots::kAll);
   }
 
   if (report_.collection != Collection::kConcurrentFull) return end_marking(world);
@@ -118,9 +118,9 @@ void Cycle::begin_in_pause(const WorldStopped& world) {
   set_phase_to_resume_in(Phase::kMarking, world);
 }
 
-void Cycle::mark_roots(const WorldStopped& world, Retained retained) {
+void Cycle::mark_roots(const WorldStopped& world, SharedRoots which) {
   const auto scan = [&](Range range) { marker_.scan(range); };
-  for_each_shared_root(zone_, world, retained, scan,
+  for_each_shared_root(zone_, world, which, scan,
                        [&](Address value, Address) { marker_.mark(value); });
   for_each_thread_root(zone_, world, scan);
 }
@@ -158,8 +158,7 @@ bool Cycle::end_concurrent_marking() {
     // Half of the processors are left to the program.
     zone_.mark_pool.drain(marker_, (std::max(helpers_, 1U) - 1) / 2);
     const bool paused = pause([&](const WorldStopped& world) {
-      // Retained blocks need no second look, because retaining a block enlivens it.
-      mark_roots(world, Retained::kNone);
+      mark_roots(world, SharedRoots::kWithoutBarrier);
       if (resumptions < kMostResumptions && !mark_some(kMostBlocksInLastPause)) {
         return set_phase_to_resume_in(Phase::kMarking, world);
       }
@@ -212,13 +211,18 @@ bool Cycle::is_unmarked(Address address) const {
   return cell && format::is_unmarked(cell.life(), zone_.marked_life);
 }
 
+// Old blocks survive a generational collection, so it need not look at entries that name no others.
+Entries Cycle::entries_to_judge() const {
+  return report_.collection == Collection::kGenerational ? Entries::kRecent : Entries::kAll;
+}
+
 // An association's value is alive if its owner is, and that value may own further associations. One
 // round with the fast marker covers most of them. The slow tracer follows associations as it goes,
 // so it finishes in one more round however long the chains are.
 void Cycle::follow_associations() {
   const auto& associations = zone_.references.associations;
   if (associations.empty()) return;
-  associations.for_each([&](const format::AssociationEntry& entry) {
+  associations.for_each(entries_to_judge(), [&](const format::AssociationEntry& entry) {
     if (!is_unmarked(entry.owner)) marker_.mark(entry.value);
   });
   drain();
@@ -229,7 +233,7 @@ void Cycle::follow_associations() {
     return true;
   };
   SlowTracer tracer(zone_, claim);
-  associations.for_each([&](const format::AssociationEntry& entry) {
+  associations.for_each(entries_to_judge(), [&](const format::AssociationEntry& entry) {
     if (!is_unmarked(entry.owner)) tracer.reach(entry.value);
     tracer.drain();
   });
@@ -253,18 +257,19 @@ void Cycle::keep_for_finalizers() {
   ReferenceTables& tables = zone_.references;
   const bool defers = defers_finalizers(zone_);
   if (tables.finalizers.empty() && !defers) return;
-  tables.finalizers.for_each([&](const format::FinalizerEntry& finalizer) {
+  tables.finalizers.for_each(entries_to_judge(), [&](const format::FinalizerEntry& finalizer) {
     if (finalizer.order != format::FinalizerOrder::kUnordered && is_unmarked(finalizer.block)) {
       keep_for_ordered_finalizer(finalizer);
     }
   });
 
   Vector<format::FinalizerEntry> due;
-  tables.finalizers.for_each([&](const format::FinalizerEntry& finalizer) {
+  tables.finalizers.for_each(entries_to_judge(), [&](const format::FinalizerEntry& finalizer) {
     if (is_unmarked(finalizer.block)) due.push_back(finalizer);
   });
   if (defers) {
-    for_each_object(zone_, [&](const Cell& object) {
+    const bool young_only = report_.collection == Collection::kGenerational;
+    for_each_object(zone_, young_only ? Objects::kYoung : Objects::kAll, [&](const Cell& object) {
       if (is_unmarked(object.address) && has_finalizer(zone_, object))
         due.push_back({object.address});
     });
@@ -298,12 +303,12 @@ void Cycle::end_marking(const WorldStopped& world) {
 
   // Before the world resumes, so that no weak read returns a block that is judged dead.
   WeakTable& weak_slots = zone_.references.weak_slots;
-  report_.cleared_weak_slots =
-      weak_slots.clear_if([&](const format::WeakEntry& weak) { return is_unmarked(weak.value); },
-                          [&](const format::WeakEntry& weak) {
-                            if (weak.callback != 0 && !is_unmarked(weak.slot) && !is_exiting())
-                              weak_callbacks_.add(weak.callback);
-                          });
+  report_.cleared_weak_slots = weak_slots.clear_if(
+      entries_to_judge(), [&](const format::WeakEntry& weak) { return is_unmarked(weak.value); },
+      [&](const format::WeakEntry& weak) {
+        if (weak.callback != 0 && !is_unmarked(weak.slot) && !is_exiting())
+          weak_callbacks_.add(weak.callback);
+      });
   keep_for_finalizers();
 
   report_.marked_bytes = zone_.mark_pool.marked_bytes;
@@ -327,7 +332,7 @@ void Cycle::release_garbage() {
   // registry keeps out the pause of a checked local collection, which reads the tables and the
   // garbage without a lock.
   const Lock registry(thread_registry);
-  forget_garbage(zone_);
+  forget_garbage(zone_, entries_to_judge());
   const DataLock lock(zone_.space.monitor);
   set_phase(Phase::kIdle);
   zone_.space.allow_sweeping();

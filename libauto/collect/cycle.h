@@ -28,7 +28,7 @@
 
 namespace libauto {
 
-enum class Retained;
+enum class SharedRoots;
 
 class Cycle {
  public:
@@ -63,7 +63,7 @@ class Cycle {
   void set_phase_to_resume_in(format::Phase phase, const WorldStopped& world);
   bool pause(FunctionRef<void(const WorldStopped&)> action);
   void begin_in_pause(const WorldStopped& world);
-  void mark_roots(const WorldStopped& world, Retained retained);
+  void mark_roots(const WorldStopped& world, SharedRoots which);
   void scan_dirty_card(Range card);
   void drain();
   void follow_associations();
@@ -76,6 +76,7 @@ class Cycle {
   void set_watching(bool watching);
   void abandon_marking();
   bool is_unmarked(Address address) const;
+  Entries entries_to_judge() const;
 
   Zone& zone_;
   CycleReport report_;

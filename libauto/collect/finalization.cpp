@@ -116,9 +116,12 @@ bool has_finalizer(const Zone& zone, const Cell& block) {
          (peek(zone.control.batch_invalidate) != nullptr || finalizer_of_type(block) != nullptr);
 }
 
-void for_each_object(const Zone& zone, FunctionRef<void(const Cell&)> visit) {
+void for_each_object(const Zone& zone, Objects which, FunctionRef<void(const Cell&)> visit) {
   for_each_span(zone.number, [&](PageNumber span) {
-    if (holds_objects(span_record(span).bin)) for_each_used_cell(span, visit);
+    const SpanRecord& record = span_record(span);
+    if (holds_objects(record.bin) && (which == Objects::kAll || has_flag(record, kTouched))) {
+      for_each_used_cell(span, visit);
+    }
   });
 }
 
@@ -137,7 +140,7 @@ void finalize_dead_objects(Zone& zone) {
   settle_resurrections(zone, [](const Cell& block) { return block.life() != format::kCondemned; });
 }
 
-void forget_garbage(Zone& zone) {
+void forget_garbage(Zone& zone, Entries which) {
   LIBAUTO_ASSERT(zone.current_phase() == format::Phase::kFinalizing);
   ReferenceTables& tables = zone.references;
   const auto is_in_dead_block = [&](Address address) {
@@ -145,11 +148,15 @@ void forget_garbage(Zone& zone) {
     return cell && is_dead(zone, cell);
   };
   const DataLock lock(tables.monitor);
-  tables.roots.remove_if([&](const auto& root) { return is_in_dead_block(root.slot); });
-  tables.weak_slots.remove_if([&](const auto& weak) { return is_in_dead_block(weak.slot); });
-  tables.notes.remove_if([&](const auto& note) { return is_in_dead_block(note.block); });
-  tables.associations.remove_if([&](const format::AssociationEntry& entry) {
+  tables.roots.remove_if(which, [&](const auto& root) { return is_in_dead_block(root.slot); });
+  tables.weak_slots.remove_if(which, [&](const auto& weak) { return is_in_dead_block(weak.slot); });
+  tables.notes.remove_if(which, [&](const auto& note) { return is_in_dead_block(note.block); });
+  tables.associations.remove_if(which, [&](const format::AssociationEntry& entry) {
     return is_in_dead_block(entry.owner) || is_in_dead_block(entry.value);
+  });
+  tables.settle([&](Address address) {
+    const Cell cell = CellFinder(zone.number).at(address);
+    return cell && cell.life() == format::kYoung;
   });
 }
 

@@ -9,13 +9,15 @@ namespace libauto {
 bool has_finalizer(const Zone& zone, const Cell& block);
 // Whether dead objects are kept for run_due_finalizers(): the program has asked, or is exiting.
 bool defers_finalizers(const Zone& zone);
-void for_each_object(const Zone& zone, FunctionRef<void(const Cell&)> visit);
+// kYoung leaves out the spans that can hold only old blocks.
+enum class Objects { kAll, kYoung };
+void for_each_object(const Zone& zone, Objects which, FunctionRef<void(const Cell&)> visit);
 
 // A heap collection calls these three for its garbage, in this order. finalize_dead_objects() stops
 // early if the process is exiting, and the garbage must then stay as it is.
 bool has_dead_objects(const Zone& zone);
 void finalize_dead_objects(Zone& zone);
-void forget_garbage(Zone& zone);  // Drops what the tables say about it.
+void forget_garbage(Zone& zone, Entries which);  // Drops what the tables say about it.
 
 // Finalizes and frees the garbage of a local collection, and adds it to `freed`.
 void finalize_condemned(Mutator& mutator, Census& freed);

@@ -2,6 +2,7 @@
 
 #include "libauto/os/log.h"
 #include "libauto/os/modules.h"
+#include "libauto/os/touched_pages.h"
 #include "libauto/threads/thread_roots.h"
 
 namespace libauto {
@@ -11,12 +12,13 @@ Range fiber_stack_of(const Zone& zone, const Thread& thread) {
   return zone.references.fiber_stack_at(stack_pointer(thread));
 }
 
-void for_each_retained_block(const Zone& zone, Retained which, FunctionRef<void(Address)> visit) {
-  if (which == Retained::kNone || !zone.has_retained_blocks) return;
+void for_each_retained_block(const Zone& zone, SharedRoots which,
+                             FunctionRef<void(Address)> visit) {
+  if (which == SharedRoots::kWithoutBarrier || !zone.has_retained_blocks) return;
   for_each_span(zone.number, [&](PageNumber span) {
     SpanRecord& record = span_record(span);
     if (!has_flag(record, kHasRetained)) return;
-    if (which == Retained::kYoung && !has_flag(record, kTouched)) return;
+    if (which == SharedRoots::kToYoungBlocks && !has_flag(record, kTouched)) return;
     for_each_used_cell(span, [&](const Cell& cell) {
       if (cell.has(format::kRetained)) visit(cell.address);
     });
@@ -35,6 +37,12 @@ bool check_stack_is_known(const Zone& zone, const Thread& thread) {
   return false;
 }
 
+// A suspended fiber's stack pointer, less the red zone; 0 unless the program has told us.
+Address saved_stack_top(const format::FiberEntry& fiber, Range stack) {
+  const Address pointer = fiber.stack_pointer_slot != 0 ? read_word(fiber.stack_pointer_slot) : 0;
+  return stack.contains(pointer) ? pointer - format::kRedZoneBytes : 0;
+}
+
 }  // namespace
 
 void publish_module_data_flag(Zone& zone) {
@@ -45,14 +53,21 @@ void publish_module_data_flag(Zone& zone) {
 bool prepare_roots(Zone& zone, const WorldStopped& world) {
   zone.references.forget_unloaded_modules();
   bool all_known = true;
-  world.for_each_thread(
-      [&](const Thread& thread) { all_known = all_known && check_stack_is_known(zone, thread); });
+  world.for_each_thread([&](Thread& thread) {
+    follow_stack_growth(thread);
+    all_known = all_known && check_stack_is_known(zone, thread);
+  });
   return all_known;
 }
 
-void for_each_thread_root(Zone& zone, const WorldStopped& world, FunctionRef<void(Range)> visit) {
+std::size_t for_each_thread_root(Zone& zone, const WorldStopped& world,
+                                 FunctionRef<void(Range)> visit) {
   Map<Address, Address> running_fibers;  // From a stack's end to its lowest live address.
+  // A handler on an alternate stack may have interrupted a fiber. That fiber then looks suspended,
+  // but its saved stack pointer is out of date, and we cannot tell which fiber it is.
+  bool may_have_interrupted_fiber = false;
   world.for_each_thread([&](Thread& thread) {
+    may_have_interrupted_fiber |= is_on_alternate_stack(thread);
     const Range fiber = fiber_stack_of(zone, thread);
     if (fiber.size() != 0) running_fibers[fiber.end] = lowest_live_address(thread);
     for_each_root_range(thread, fiber.size() != 0, visit);
@@ -60,30 +75,47 @@ void for_each_thread_root(Zone& zone, const WorldStopped& world, FunctionRef<voi
       for_each_thread_storage(published.thread_storage, thread.pthread, visit);
     }
   });
-  zone.references.fiber_stacks.for_each([&](const format::RangeEntry& stack) {
-    const auto running = running_fibers.find(stack.end);
-    visit(
-        {std::max(stack.begin, running != running_fibers.end() ? running->second : 0), stack.end});
+
+  TouchedPages pages;
+  zone.references.fiber_stacks.for_each_in(0, kLastAddress, [&](const format::RangeEntry& entry) {
+    const Range stack{entry.begin, entry.end};
+    Address lowest = 0;
+    if (const format::FiberEntry* fiber = zone.references.fibers.find(stack.end)) {
+      // A running fiber's context counts too: a thread that is switching to the fiber may have
+      // loaded the stack pointer, and not yet the other registers.
+      if (fiber->context != 0) visit(registers_in(fiber->context));
+      if (!may_have_interrupted_fiber) lowest = saved_stack_top(*fiber, stack);
+    }
+    if (const auto running = running_fibers.find(stack.end); running != running_fibers.end()) {
+      lowest = running->second;
+    }
+    lowest != 0 ? visit({std::max(stack.begin, lowest), stack.end})
+                : pages.for_each_part(stack, visit);
   });
+  return pages.skipped_pages();
 }
 
-void for_each_shared_root(Zone& zone, const WorldStopped& world, Retained retained,
+void for_each_shared_root(Zone& zone, const WorldStopped& world, SharedRoots which,
                           FunctionRef<void(Range)> visit_range,
                           FunctionRef<void(Address value, Address slot)> visit_value) {
   const ReferenceTables& tables = zone.references;
+  const Entries entries = which == SharedRoots::kAll ? Entries::kAll : Entries::kRecent;
   if (zone.settings.roots.module_data && !zone.has(format::kNoModuleData)) {
     for_each_data_range(visit_range);
   }
-  tables.root_ranges.for_each([&](const auto& range) { visit_range({range.begin, range.end}); });
-  tables.roots.for_each([&](const auto& root) { visit_value(read_word(root.slot), root.slot); });
-  tables.associations.for_each([&](const format::AssociationEntry& entry) {
+  tables.root_ranges.for_each(Entries::kAll, [&](const auto& range) {
+    visit_range({range.begin, range.end});
+  });
+  tables.roots.for_each(entries,
+                        [&](const auto& root) { visit_value(read_word(root.slot), root.slot); });
+  tables.associations.for_each(entries, [&](const format::AssociationEntry& entry) {
     if (zone_number_at(entry.owner) != zone.number) visit_value(entry.value, 0);
   });
-  tables.finalizers.for_each([&](const format::FinalizerEntry& finalizer) {
+  tables.finalizers.for_each(entries, [&](const format::FinalizerEntry& finalizer) {
     visit_value(finalizer.data, 0);
     if (finalizer.due != 0) visit_value(finalizer.block, 0);
   });
-  for_each_retained_block(zone, retained, [&](Address block) { visit_value(block, 0); });
+  for_each_retained_block(zone, which, [&](Address block) { visit_value(block, 0); });
   world.for_each_thread([&](const Thread& thread) {
     thread.mutators[zone.number]->condemned.for_each([&](Address block) {
       zone.classes.for_each_scanned_range(find_block(zone, block), visit_range);

@@ -13,13 +13,20 @@ void publish_module_data_flag(Zone& zone);
 // know: then the roots cannot be found.
 bool prepare_roots(Zone& zone, const WorldStopped& world);
 
-// Stacks, registers, and thread storage if the zone's settings make that a root.
-void for_each_thread_root(Zone& zone, const WorldStopped& world, FunctionRef<void(Range)> visit);
+// Stacks, registers, and thread storage if the zone's settings make that a root. Returns how many
+// pages of fibers' stacks it has found to be untouched.
+std::size_t for_each_thread_root(Zone& zone, const WorldStopped& world,
+                                 FunctionRef<void(Range)> visit);
 
-enum class Retained { kNone, kYoung, kAll };
-// Visits all other roots. Some are ranges to scan. The rest are single values, each with the slot
-// that holds it, or 0 if there is none.
-void for_each_shared_root(Zone& zone, const WorldStopped& world, Retained retained,
+// Which of the other roots a pause needs.
+enum class SharedRoots {
+  kAll,
+  kToYoungBlocks,   // At least those that may hold a young block.
+  kWithoutBarrier,  // At least those that may have changed without enlivening their new value.
+};
+// Some are ranges to scan. The rest are single values, each with the slot that holds it, or 0 if
+// there is none.
+void for_each_shared_root(Zone& zone, const WorldStopped& world, SharedRoots which,
                           FunctionRef<void(Range)> visit_range,
                           FunctionRef<void(Address value, Address slot)> visit_value);
 

@@ -235,7 +235,7 @@ void Scheduler::count_survivors() {
   const Lock registry(thread_registry);
   const DataLock lock(zone_.references.monitor);
   if (zone_.references.tracking_depth == 0) return;
-  zone_.references.notes.for_each([](format::BlockNote& note) {
+  zone_.references.notes.for_each(Entries::kAll, [](format::BlockNote& note) {
     if (note.tracked != 0) ++note.tracked;
   });
 }

@@ -11,7 +11,7 @@ namespace libauto::format {
 
 inline constexpr char kSymbol[] = "auto_published_heap";
 inline constexpr std::uint64_t kMagic = 0x006f74756162696c;  // "libauto"
-inline constexpr std::uint32_t kVersion = 1;
+inline constexpr std::uint32_t kVersion = 2;
 inline constexpr std::uint32_t kDefaultStopSignal = 41;  // SIGRTMIN + 7
 
 enum ZoneFlag : std::uint32_t {
@@ -48,7 +48,7 @@ struct ZoneRecord {
 
   Table roots;          // RootEntry
   Table root_ranges;    // RangeEntry: scanned conservatively.
-  Table fiber_stacks;   // RangeEntry: scanned whole, or from the stack pointer of a thread on it.
+  Table fiber_stacks;   // RangeEntry: scanned from a stack pointer if one is known, or else whole.
   Table data_segments;  // RangeEntry: not scanned.
   Table weak_slots;     // WeakEntry
   Table associations;   // AssociationEntry
@@ -63,6 +63,9 @@ struct ZoneRecord {
   std::uint64_t generational_collections;
   std::uint64_t local_collections;
   std::uint64_t longest_pause_nanoseconds;
+
+  // The record of version 1 ends here.
+  Table fibers;  // FiberEntry
 };
 
 // `gc alloc-log` writes this in one piece: {0, depth} for on, {kFastPathLimit, 0} for off. An
@@ -94,7 +97,7 @@ struct PublishedHeap {
   std::uint64_t log_pages_dropped;
 };
 
-static_assert(sizeof(PublishedHeap) == 528 && sizeof(ZoneRecord) == 280 &&
+static_assert(sizeof(PublishedHeap) == 528 && sizeof(ZoneRecord) == 296 &&
               sizeof(ThreadRecord) == 192 && sizeof(MonitorRecord) == 104);
 
 }  // namespace libauto::format

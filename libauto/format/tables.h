@@ -15,12 +15,26 @@ struct Table {
 
 struct RootEntry {
   Address slot;
-  std::uint64_t in_module;  // Dropped, by the next collection, once its module is unloaded.
+  std::uint32_t in_module;  // Dropped, by the next collection, once its module is unloaded.
+  // 1 if the program changes the slot only by calling the collector. Always 0 in version 1.
+  std::uint32_t has_barrier;
 };
 
 struct RangeEntry {
   Address begin;
   Address end;
+};
+
+// What the program has said about a registered stack. Most stacks have no such entry.
+struct FiberEntry {
+  Address stack_end;
+  // Where the fiber's stack pointer is saved while it is suspended, or 0. If that word points into
+  // the stack, the stack is a root only from there, less the red zone. The word is not believed
+  // while any thread of the zone is on its alternate signal stack: that may have interrupted the
+  // fiber.
+  Address stack_pointer_slot;
+  Address context;  // Its ucontext_t, or 0. The general registers there are roots.
+  char name[48];
 };
 
 enum class WeakForm : std::uint32_t {

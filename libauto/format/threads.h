@@ -7,6 +7,9 @@ namespace libauto::format {
 
 inline constexpr std::uint32_t kMaxZones = 10;
 inline constexpr std::uint64_t kRedZoneBytes = 128;
+// Where a ucontext_t has the general registers, up to and including the instruction pointer.
+inline constexpr std::uint64_t kContextRegistersOffset = 40;
+inline constexpr std::uint64_t kContextRegistersBytes = 136;
 
 // What a caller keeps across a call into the collector; `rsp` and `rip` are as after the return.
 struct SavedRegisters {
@@ -35,7 +38,7 @@ struct ThreadRecord {
   Address next;
   std::uint64_t os_id;
   Address pthread;      // Also its thread pointer, fs_base.
-  Address stack_begin;  // The main thread's may not be mapped that far.
+  Address stack_begin;  // The main thread's may not be mapped that far, or may have grown further.
   Address stack_end;    // Below its static thread storage.
   Role role;
   std::uint32_t zone_mask;  // Bit n - 1 is set if zone n scans it.

@@ -5,7 +5,6 @@
 #include <functional>
 #include <map>
 #include <new>
-#include <set>
 #include <utility>
 #include <vector>
 
@@ -49,8 +48,6 @@ struct MetadataAllocator {
 
 template <typename T>
 using Vector = std::vector<T, MetadataAllocator<T>>;
-template <typename Key>
-using Set = std::set<Key, std::less<>, MetadataAllocator<Key>>;
 template <typename Key, typename Value>
 using Map = std::map<Key, Value, std::less<>, MetadataAllocator<std::pair<const Key, Value>>>;
 

@@ -26,6 +26,7 @@ extern "C" {
 typedef int boolean_t;
 typedef uintptr_t vm_address_t;
 typedef struct auto_zone_s auto_zone_t;
+struct ucontext_t;
 
 /* ---- Zones ---- */
 
@@ -154,6 +155,9 @@ void* auto_zone_strong_read_barrier(auto_zone_t* zone, void** slot);
 
 /* Stores `value` and makes `slot` a root until it is removed. */
 void auto_zone_add_root(auto_zone_t* zone, void* slot, void* value);
+/* The same, for a slot that changes only by this call. A generational collection then need not look
+   at the slot unless it has changed. */
+void auto_zone_store_root(auto_zone_t* zone, void* slot, void* value);
 void auto_zone_remove_root(auto_zone_t* zone, void* slot);
 /* Stores `value`; a slot in a loaded module or a registered data segment becomes a root. */
 void auto_zone_root_write_barrier(auto_zone_t* zone, void* slot, void* value);
@@ -205,6 +209,17 @@ void auto_zone_clear_stack(auto_zone_t* zone, unsigned long options);
    the zone has no thread-local blocks. */
 void auto_zone_register_stack(auto_zone_t* zone, void* lowest_address, size_t size);
 void auto_zone_unregister_stack(auto_zone_t* zone, void* lowest_address);
+/* The next three say more about a registered stack, until it is unregistered. NULL takes it back.
+
+   The name is for the inspector. Its first 47 bytes are copied. */
+void auto_zone_name_stack(auto_zone_t* zone, void* lowest_address, const char* name);
+/* Says where the fiber's stack pointer is saved, so that only the stack above it is scanned.
+   Whenever no thread runs on the fiber, `*slot` must be either that pointer or NULL. */
+void auto_zone_set_stack_pointer_slot(auto_zone_t* zone, void* lowest_address, void* const* slot);
+/* The same for a fiber that is always suspended into this one context. The registers there are
+   scanned wherever the context lies, and let the inspector name the fiber's frames. */
+void auto_zone_set_stack_context(auto_zone_t* zone, void* lowest_address,
+                                 const struct ucontext_t* context);
 
 /* A recursive lock with a condition, which `gc locks` and `gc threads` show by name. */
 typedef struct auto_monitor_s auto_monitor_t;

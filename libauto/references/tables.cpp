@@ -11,6 +11,7 @@ ReferenceTables::ReferenceTables(format::ZoneRecord& zone)
       roots(zone.roots, guard),
       root_ranges(zone.root_ranges, guard),
       fiber_stacks(zone.fiber_stacks, guard),
+      fibers(zone.fibers, guard),
       data_segments(zone.data_segments, guard),
       weak_slots(zone.weak_slots, guard),
       associations(zone.associations, guard),
@@ -22,7 +23,7 @@ bool ReferenceTables::is_global_data(Address address) {
   if (is_in_module(address)) return true;
   const DataLock lock(monitor);
   bool found = false;
-  data_segments.for_each([&](const format::RangeEntry& segment) {
+  data_segments.for_each(Entries::kAll, [&](const format::RangeEntry& segment) {
     found = found || Range{segment.begin, segment.end}.contains(address);
   });
   return found;
@@ -73,10 +74,39 @@ void ReferenceTables::forget_unloaded_modules() {
   LIBAUTO_ASSERT(has_stopped_world());
   const LoaderCounts counts = loader_counts();
   if (std::exchange(seen_loader_counts_, counts) == counts) return;
-  roots.remove_if([](const auto& root) { return root.in_module && !is_in_module(root.slot); });
-  weak_slots.remove_if([](const auto& weak) { return weak.in_module && !is_in_module(weak.slot); });
-  associations.remove_if(
-      [](const auto& entry) { return entry.in_module && !is_in_module(entry.owner); });
+  roots.remove_if(Entries::kAll,
+                  [](const auto& root) { return root.in_module && !is_in_module(root.slot); });
+  weak_slots.remove_if(Entries::kAll,
+                       [](const auto& weak) { return weak.in_module && !is_in_module(weak.slot); });
+  associations.remove_if(Entries::kAll, [](const auto& entry) {
+    return entry.in_module && !is_in_module(entry.owner);
+  });
+}
+
+void ReferenceTables::settle(FunctionRef<bool(Address)> is_young) {
+  // A root without a barrier may change at any time, so it stays recent. So does one in a module:
+  // outside a pause the module may have been unloaded, and we must not read the slot.
+  roots.settle([&](const format::RootEntry& root) {
+    return root.has_barrier != 0 && root.in_module == 0 && !is_young(root.slot) &&
+           !is_young(read_word(root.slot));
+  });
+  weak_slots.settle(
+      [&](const auto& weak) { return !is_young(weak.slot) && !is_young(weak.value); });
+  associations.settle(
+      [&](const auto& tie) { return !is_young(tie.owner) && !is_young(tie.value); });
+  notes.settle([&](const auto& note) { return !is_young(note.block); });
+  finalizers.settle(
+      [&](const auto& each) { return !is_young(each.block) && !is_young(each.data); });
+  // These name no blocks, and only need to shrink.
+  const auto always = [](const auto&) { return true; };
+  root_ranges.settle(always);
+  fiber_stacks.settle(always);
+  fibers.settle(always);
+}
+
+std::size_t ReferenceTables::entry_count() const {
+  return roots.size(Entries::kAll) + weak_slots.size() + associations.size(Entries::kAll) +
+         notes.size(Entries::kAll) + finalizers.size(Entries::kAll) - due_finalizers;
 }
 
 }  // namespace libauto

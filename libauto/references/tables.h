@@ -16,6 +16,7 @@ inline constexpr Address kLastAddress = ~Address{0};
 
 inline Address slot_key(const format::RootEntry& entry) { return entry.slot; }
 inline Address end_key(const format::RangeEntry& entry) { return entry.end; }
+inline Address fiber_key(const format::FiberEntry& entry) { return entry.stack_end; }
 inline AddressPair range_key(const format::RangeEntry& entry) { return {entry.begin, entry.end}; }
 inline Address block_key(const format::BlockNote& note) { return note.block; }
 inline AddressPair owner_key(const format::AssociationEntry& entry) {
@@ -48,12 +49,18 @@ struct ReferenceTables {
   void forget_block(const Cell& block, WeakCallbacks& callbacks);
   // With the loader's lock held.
   void forget_unloaded_modules();
+  // Call this after each collection, once the entries about its garbage are gone: see
+  // IndexedTable::settle(). `is_young` says whether an address is in a young block.
+  void settle(FunctionRef<bool(Address)> is_young);
+  // How many entries a full collection looks at, apart from the finalizers that are due.
+  std::size_t entry_count() const;
 
   Monitor monitor;
   const TableGuard guard;
   IndexedTable<format::RootEntry, Address, slot_key> roots;
   RangeTable root_ranges;
   IndexedTable<format::RangeEntry, Address, end_key> fiber_stacks;
+  IndexedTable<format::FiberEntry, Address, fiber_key> fibers;
   RangeTable data_segments;
   WeakTable weak_slots;
   IndexedTable<format::AssociationEntry, AddressPair, owner_key> associations;

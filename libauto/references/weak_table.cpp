@@ -47,9 +47,17 @@ void WeakTable::remove_slots_in(Range range) {
   while (const auto* entry = by_slot_.first_in(range.begin, range.end)) remove(*entry);
 }
 
-void WeakTable::remove_if(Condition condition) {
-  by_slot_.for_each([&](const format::WeakEntry& entry) {
+void WeakTable::remove_if(Entries which, Condition condition) {
+  by_slot_.for_each(which, [&](const format::WeakEntry& entry) {
     if (condition(entry)) remove(entry);
+  });
+}
+
+void WeakTable::settle(Condition names_only_old_blocks) {
+  if (!by_slot_.settle(names_only_old_blocks)) return;
+  by_value_.clear_and_free_memory();
+  by_slot_.for_each(Entries::kAll, [&](const format::WeakEntry& entry) {
+    by_value_.insert({entry.value, entry.slot});
   });
 }
 
@@ -80,10 +88,10 @@ void WeakTable::clear_slots_to(Range block, WeakCallbacks& callbacks) {
   }
 }
 
-std::size_t WeakTable::clear_if(Condition condition,
+std::size_t WeakTable::clear_if(Entries which, Condition condition,
                                 FunctionRef<void(const format::WeakEntry&)> cleared) {
   std::size_t count = 0;
-  remove_if([&](const format::WeakEntry& entry) {
+  remove_if(which, [&](const format::WeakEntry& entry) {
     if (!condition(entry)) return false;
     if (clear(entry)) {
       cleared(entry);

@@ -32,13 +32,16 @@ class WeakTable {
   // Returns whether it was registered. The slot keeps its contents, as with all the removals.
   bool remove(Address slot);
   void remove_slots_in(Range range);
-  void remove_if(Condition condition);
+  void remove_if(Entries which, Condition condition);
+  void settle(Condition names_only_old_blocks);
+  std::size_t size() const { return by_slot_.size(Entries::kAll); }
   // 0 if there is none.
   Address first_slot_in(Range range) const;
 
   // These store 0 in each slot and remove it. clear_if() returns how many it cleared.
   void clear_slots_to(Range block, WeakCallbacks& callbacks);
-  std::size_t clear_if(Condition condition, FunctionRef<void(const format::WeakEntry&)> cleared);
+  std::size_t clear_if(Entries which, Condition condition,
+                       FunctionRef<void(const format::WeakEntry&)> cleared);
 
  private:
   static Address key_of(const format::WeakEntry& entry) { return entry.slot; }
@@ -46,7 +49,7 @@ class WeakTable {
   static bool clear(const format::WeakEntry& entry);
 
   IndexedTable<format::WeakEntry, Address, key_of> by_slot_;
-  Set<std::pair<Address, Address>> by_value_;  // Value, slot.
+  PooledSet<std::pair<Address, Address>> by_value_;  // Value, slot.
 };
 
 }  // namespace libauto

@@ -66,7 +66,7 @@ Thread& link_record(format::Role role, Range stack) {
   thread = Thread{};
   thread.os_id = gettid();
   thread.pthread = pthread_self();
-  thread.stack_begin = stack.begin;
+  thread.stack_begin = thread.stack_floor = stack.begin;
   thread.stack_end = thread.deepest_scanned = stack.end;
   thread.role = role;
   if (__asan_get_current_fake_stack != nullptr) {
@@ -187,6 +187,9 @@ void initialize_threads(void (*on_exit)(Thread&)) {
 
 Thread& adopt_this_thread() {
   Thread& thread = link_record(format::Role::kProgram, find_own_stack());
+  // We know the main thread by its storage, which is not at the top of its stack but far below.
+  thread.stack_can_grow = thread.pthread < thread.stack_begin;
+  if (thread.stack_can_grow) thread.stack_floor = thread.pthread;
   pthread_setspecific(exit_key, &thread);
   return thread;
 }

@@ -1,5 +1,6 @@
 // A record for each thread that has used the collector, and the sections in which a thread must not
-// be stopped. Only its own thread changes a record, apart from `next` and `stop_state`.
+// be stopped. Only its own thread changes a record, apart from `next`, `stop_state`, and what a
+// pause learns about its stack.
 #pragma once
 
 #include "libauto/format/threads.h"
@@ -17,6 +18,9 @@ struct Mutator;
 struct Thread : format::ThreadRecord {
   Mutator* mutators[format::kMaxZones + 1];  // By zone number.
   Address deepest_scanned;                   // For auto_zone_clear_stack.
+  // Only the main thread's stack can grow past `stack_begin`, if the program raises its limit.
+  bool stack_can_grow;
+  Address stack_floor;  // No address up to this one will ever be in its stack.
   // These three mean something while the thread is frozen.
   SignalSet mask_when_frozen;  // All the signals that it blocks.
   SignalSet held_signals;      // Those that it blocks only because it is frozen.

@@ -1,9 +1,11 @@
 #include "libauto/threads/thread_roots.h"
 
 #include <algorithm>
+#include <cerrno>
 #include <cstddef>
 
 #include "libauto/os/assertions.h"
+#include "libauto/os/touched_pages.h"
 #include "libauto/os/virtual_memory.h"
 #include "libauto/os/x86_64/processor.h"
 
@@ -45,6 +47,27 @@ void note_own_alternate_stack() {
   if (sigaltstack(nullptr, &stack) == 0) note_alternate_stack(*this_thread, stack);
 }
 
+// The kernel keeps a gap below the main thread's stack. So if memory is mapped without a break from
+// the stack's end to below its known start, all of that is stack.
+void follow_stack_growth(Thread& thread) {
+  if (!thread.stack_can_grow) return;
+  const int saved_errno = errno;
+  const Address below = thread.stack_begin - 1;
+  if (is_mapped({below, thread.stack_end}) && is_readable({below, below + 1})) {
+    poke(thread.stack_begin, mapped_part_of_stack({0, thread.stack_end}).begin);
+  }
+  errno = saved_errno;
+}
+
+bool has_stack_grown_to(Thread& thread, Address address) {
+  follow_stack_growth(thread);
+  if (thread.stack().contains(address)) return true;
+  // Something else is there, which the stack cannot pass. We need not ask about it again, nor about
+  // its neighbours, since the kernel's gap is a mebibyte.
+  thread.stack_floor = round_up(address, kMiB);
+  return false;
+}
+
 Address stack_pointer(const Thread& thread) {
   LIBAUTO_ASSERT(&thread == this_thread ? is_frozen() : has_stopped_world());
   if (thread.saved_registers != 0) {
@@ -57,15 +80,17 @@ Address lowest_live_address(const Thread& thread) {
   return stack_pointer(thread) - (thread.saved_registers != 0 ? 0 : format::kRedZoneBytes);
 }
 
+bool is_on_alternate_stack(const Thread& thread) {
+  return alternate_stack(thread).contains(stack_pointer(thread));
+}
+
 bool is_on_known_stack(const Thread& thread) {
-  const Address pointer = stack_pointer(thread);
-  return thread.stack().contains(pointer) || alternate_stack(thread).contains(pointer);
+  return thread.stack().contains(stack_pointer(thread)) || is_on_alternate_stack(thread);
 }
 
 bool is_on_own_stack(Thread& thread) {
   note_own_alternate_stack();
-  const Address pointer = stack_pointer(thread);
-  return thread.stack().contains(pointer) && !alternate_stack(thread).contains(pointer);
+  return is_in_own_stack(thread, stack_pointer(thread)) && !is_on_alternate_stack(thread);
 }
 
 bool is_in_fake_frame(const Thread& thread, Address address) {
@@ -93,14 +118,15 @@ void for_each_root_range(Thread& thread, bool is_on_fiber, FunctionRef<void(Rang
   const Address lowest = lowest_live_address(thread);
   // An alternate stack or a fiber's stack may be an array on the thread's own stack. The stack
   // pointer is then within the thread's own stack, and yet there are live frames below it.
-  const bool on_alternate = alternate_stack(thread).contains(stack_pointer(thread));
+  const bool on_alternate = is_on_alternate_stack(thread);
   if (on_alternate) visit({lowest, thread.alternate_stack_end});
   if (!on_alternate && !is_on_fiber && thread.stack().contains(stack_pointer(thread))) {
     thread.deepest_scanned = std::min(thread.deepest_scanned, lowest);
     visit({lowest, thread.stack_end});
   } else {
     // The thread is on another stack, so we cannot tell how much of its own is live.
-    visit(mapped_part_of_stack(thread.stack()));
+    LIBAUTO_ASSERT(has_stopped_world());
+    TouchedPages().for_each_part(mapped_part_of_stack(thread.stack()), visit);
   }
 }
 

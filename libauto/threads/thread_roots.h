@@ -11,9 +11,19 @@ namespace libauto {
 void note_alternate_stack(Thread& thread, const stack_t& stack);
 void note_own_alternate_stack();
 
+// Moves `stack_begin` down if the stack has grown past it.
+void follow_stack_growth(Thread& thread);
+bool has_stack_grown_to(Thread& thread, Address address);
+// The thread is the caller.
+inline bool is_in_own_stack(Thread& thread, Address address) {
+  if (address >= peek(thread.stack_begin)) return address < thread.stack_end;
+  return address > thread.stack_floor && has_stack_grown_to(thread, address);
+}
+
 Address stack_pointer(const Thread& thread);
 // Its stack pointer, less the red zone if a signal interrupted it.
 Address lowest_live_address(const Thread& thread);
+bool is_on_alternate_stack(const Thread& thread);
 // Whether it runs on its own stack or its alternate signal stack.
 bool is_on_known_stack(const Thread& thread);
 // Whether the calling thread, which is frozen, runs on its own stack and not on any other.

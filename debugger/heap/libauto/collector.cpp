@@ -44,6 +44,16 @@ std::string fault_in(const format::ZoneRecord& zone, std::uint32_t number) {
   return {};
 }
 
+// The fields that a later version has added are 0 in the record of an earlier one.
+std::optional<format::ZoneRecord> read_zone_record(const Target& target, Address address,
+                                                   std::uint32_t version) {
+  format::ZoneRecord record{};
+  const auto bytes =
+      std::as_writable_bytes(std::span(&record, 1))
+          .first(version == 1 ? offsetof(format::ZoneRecord, fibers) : sizeof record);
+  return target.read(address, bytes) == bytes.size() ? std::optional(record) : std::nullopt;
+}
+
 }  // namespace
 
 void Findings::add(std::string line) {
@@ -90,7 +100,7 @@ void Collector::check_arena() const {
 
 void Collector::read_zone(std::uint32_t number, Progress& progress) {
   ZoneTables zone{.address = published_.zones[number - 1]};
-  const auto record = target_.read_value<format::ZoneRecord>(zone.address);
+  const auto record = read_zone_record(target_, zone.address, published_.version);
   if (!record) return note_unreadable(fmt::format("the record of zone {}", number), zone.address);
   if (const std::string fault = fault_in(*record, number); !fault.empty()) {
     return note_damage(fmt::format("the record of zone {} is damaged: {}", number, fault));
@@ -106,6 +116,7 @@ void Collector::read_zone(std::uint32_t number, Progress& progress) {
   read(record->roots, "roots", zone.roots);
   read(record->root_ranges, "root ranges", zone.root_ranges);
   read(record->fiber_stacks, "stacks", zone.fiber_stacks);
+  read(record->fibers, "fibers", zone.fibers);
   read(record->data_segments, "data segments", zone.data_segments);
   read(record->weak_slots, "weak slots", zone.weak_slots);
   read(record->associations, "associations", zone.associations);

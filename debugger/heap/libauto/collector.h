@@ -36,6 +36,7 @@ struct ZoneTables {
   std::vector<format::RootEntry> roots;
   std::vector<format::RangeEntry> root_ranges;
   std::vector<format::RangeEntry> fiber_stacks;
+  std::vector<format::FiberEntry> fibers;
   std::vector<format::RangeEntry> data_segments;
   std::vector<format::WeakEntry> weak_slots;
   std::vector<format::AssociationEntry> associations;

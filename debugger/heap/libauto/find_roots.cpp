@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <functional>
+#include <unordered_map>
 
 #include "debugger/heap/libauto/scanner.h"
 #include "debugger/heap/root_finder.h"
@@ -117,12 +119,31 @@ class RootCollector {
   }
 
   void add_fibers(const ZoneTables& zone, std::uint32_t bit) {
-    for (const format::RangeEntry& entry : zone.fiber_stacks) {
-      const AddressRange stack{entry.begin, entry.end};
-      const bool is_running = std::ranges::any_of(threads_, [&](const auto& known) {
-        return (known.zones & bit) != 0 && stack.contains(known.stack_pointer);
+    const auto any_thread = [&](auto condition) {
+      return std::ranges::any_of(threads_, [&](const KnownThread& known) {
+        return (known.zones & bit) != 0 && condition(known);
       });
-      if (!is_running) add_range(stack, {.kind = RootKind::kStack, .detail = "fiber stack"}, bit);
+    };
+    const bool trusts_saved_pointers =
+        !any_thread(std::mem_fn(&KnownThread::is_on_alternate_stack));
+    std::unordered_map<Address, format::FiberEntry> described;
+    for (const format::FiberEntry& fiber : zone.fibers) described[fiber.stack_end] = fiber;
+    for (const format::RangeEntry& entry : zone.fiber_stacks) {
+      AddressRange stack{entry.begin, entry.end};
+      const format::FiberEntry& fiber = described[stack.end];
+      const Root like{.kind = RootKind::kStack, .detail = "fiber stack"};
+      if (fiber.context != 0) {
+        const Address registers = fiber.context + format::kContextRegistersOffset;
+        add_range({registers, registers + format::kContextRegistersBytes}, like, bit);
+      }
+      if (any_thread([&](const auto& known) { return stack.contains(known.stack_pointer); }))
+        continue;
+      if (trusts_saved_pointers && fiber.stack_pointer_slot != 0) {
+        const Address top =
+            collector_.target().read_value<Address>(fiber.stack_pointer_slot).value_or(0);
+        if (stack.contains(top)) stack.begin = std::max(stack.begin, top - format::kRedZoneBytes);
+      }
+      add_range(stack, like, bit);
     }
   }
 

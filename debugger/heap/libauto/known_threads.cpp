@@ -54,7 +54,7 @@ class ThreadFinder {
     }
     known.thread.scanned = known.zones != 0;
     known.thread.belongs_to_collector = record.role != format::Role::kProgram;
-    known.thread.stack = {record.stack_begin, record.stack_end};
+    known.thread.stack = own_stack_of(record);
     // gcore may write zeros in place of a stack. core_file.cpp detects that, but not in a core that
     // is read through a debugger.
     if (target_.read_value<Address>(record.pthread) == Address{0}) {
@@ -78,6 +78,19 @@ class ThreadFinder {
   }
 
  private:
+  // The main thread's stack may have grown past the start that the collector knows, if the program
+  // has raised its limit. We know that thread by its storage, which lies far below its stack.
+  AddressRange own_stack_of(const format::ThreadRecord& record) const {
+    const AddressRange recorded{record.stack_begin, record.stack_end};
+    if (record.role != format::Role::kProgram || record.pthread >= recorded.begin ||
+        region_containing(target_, recorded.end - 1) == nullptr) {
+      return recorded;
+    }
+    const Address mapped = mapped_part(target_, {record.pthread, recorded.end}).begin;
+    return {mapped > record.pthread ? std::min(recorded.begin, mapped) : recorded.begin,
+            recorded.end};
+  }
+
   // What is not known about a thread matters only if a collection would scan it.
   void note_gap(const KnownThread& known, std::string_view what) {
     if (!known.thread.scanned) return;
@@ -123,11 +136,15 @@ class ThreadFinder {
     return false;
   }
 
-  std::optional<AddressRange> other_stack_in_use(const KnownThread& known) const {
-    const Address top = known.stack_pointer;
+  std::optional<AddressRange> fiber_at(Address address) const {
     for (const AddressRange fiber : fibers_) {
-      if (fiber.contains(top)) return fiber;
+      if (fiber.contains(address)) return fiber;
     }
+    return std::nullopt;
+  }
+
+  std::optional<AddressRange> alternate_stack_of(const KnownThread& known) const {
+    const Address top = known.stack_pointer;
     const format::ThreadRecord& record = known.entry->record;
     const AddressRange alternate{record.alternate_stack_begin, record.alternate_stack_end};
     if (alternate.contains(top)) return alternate;
@@ -143,7 +160,9 @@ class ThreadFinder {
                           stack.end};
     };
     const AddressRange own = mapped_part(target_, known.thread.stack);
-    if (const std::optional<AddressRange> other = other_stack_in_use(known)) {
+    const std::optional<AddressRange> fiber = fiber_at(top);
+    if (const std::optional<AddressRange> other = fiber ? fiber : alternate_stack_of(known)) {
+      known.is_on_alternate_stack = !fiber;
       known.thread.live_stacks = {from_top(*other), own};
     } else if (known.thread.stack.contains(top)) {
       // After a stack overflow the stack pointer is below what is mapped.

@@ -21,6 +21,7 @@ struct KnownThread {
   // The thread has called into the collector, and its roots are the registers and stack of that
   // call.
   bool has_frozen_roots = false;
+  bool is_on_alternate_stack = false;
 
   // The registers that the program's own code last had: the saved ones if the thread is parked.
   std::span<const Register> registers() const;

@@ -1,4 +1,4 @@
-// The reader of libauto's own heap, in format version 1. Only the commands and calls that show
+// The reader of libauto's own heap, in every format version. Only the commands and calls that show
 // libauto's insides, such as `cards` and `verify`, ask for this class with as_libauto(). Everything
 // else sees a Heap.
 #pragma once

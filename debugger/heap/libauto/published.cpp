@@ -28,6 +28,11 @@ constexpr FormatVersion kVersions[] = {
      .arena_base_offset = offsetof(format::PublishedHeap, arena.base),
      .log_switch_offset = offsetof(format::PublishedHeap, log_switch),
      .open = open_with<LibautoHeap>},
+    // It only adds to the records of version 1, so one reader serves both.
+    {.number = 2,
+     .arena_base_offset = offsetof(format::PublishedHeap, arena.base),
+     .log_switch_offset = offsetof(format::PublishedHeap, log_switch),
+     .open = open_with<LibautoHeap>},
 };
 static_assert(kVersions[std::size(kVersions) - 1].number == format::kVersion,
               "the format that libauto writes needs an entry");

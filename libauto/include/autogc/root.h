@@ -69,7 +69,7 @@ class Root {
       return;
     }
     auto_zone_register_thread(zone);
-    auto_zone_add_root(zone, &pointer_, const_cast<std::remove_cv_t<T>*>(pointer));
+    auto_zone_store_root(zone, &pointer_, const_cast<std::remove_cv_t<T>*>(pointer));
   }
 
  private:

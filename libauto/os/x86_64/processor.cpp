@@ -13,6 +13,13 @@ const mcontext_t& machine_of(Address signal_context) {
 
 }  // namespace
 
+static_assert(offsetof(ucontext_t, uc_mcontext.gregs) == format::kContextRegistersOffset &&
+              (REG_RIP + 1) * kWordBytes == format::kContextRegistersBytes);
+
+Address stack_pointer_slot_in(Address context) {
+  return address_of(&machine_of(context).gregs[REG_RSP]);
+}
+
 Address interrupted_stack_pointer(Address signal_context) {
   return machine_of(signal_context).gregs[REG_RSP];
 }
@@ -20,7 +27,7 @@ Address interrupted_stack_pointer(Address signal_context) {
 // The stack pointer and the instruction pointer count too: a stack, or code, may lie in a block.
 void for_each_interrupted_register(Address signal_context, FunctionRef<void(Range)> visit) {
   const mcontext_t& machine = machine_of(signal_context);
-  visit({address_of(&machine.gregs[0]), address_of(&machine.gregs[REG_RIP + 1])});
+  visit(registers_in(signal_context));
   if (machine.fpregs == nullptr) return;
   visit({address_of(machine.fpregs->_st), address_of(std::end(machine.fpregs->_xmm))});
 

@@ -1,7 +1,7 @@
 // What the collector knows about x86-64 and its ABI: pages, frames, registers and thread storage.
 //
-// A port to another processor replaces this folder, and the three parts of format/threads.h that an
-// inspector must know too: SavedRegisters, kRedZoneBytes and ThreadStorageLayout. It must also look
+// A port to another processor replaces this folder, and the parts of format/threads.h that an
+// inspector must know too: its registers, kRedZoneBytes and ThreadStorageLayout. It must also look
 // again at read_word(), ScanBatch and the relaxed loads of a cell's state, since x86-64 gives every
 // load acquire order, and every store release order, whether the code asks for that or not.
 #pragma once
@@ -47,6 +47,12 @@ inline Frame frame_above(Address frame_address) {
 
 inline Address saved_stack_pointer(const format::SavedRegisters& registers) {
   return registers.rsp;
+}
+// Where a ucontext_t keeps the stack pointer, and all its general registers.
+Address stack_pointer_slot_in(Address context);
+inline Range registers_in(Address context) {
+  const Address begin = context + format::kContextRegistersOffset;
+  return {begin, begin + format::kContextRegistersBytes};
 }
 // For both of these, `signal_context` is the address of the ucontext_t that a handler was given.
 Address interrupted_stack_pointer(Address signal_context);

@@ -1,7 +1,9 @@
 // Roots in unusual places: fibers, alternate signal stacks and thread storage. And small stacks.
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <ucontext.h>
 
+#include <algorithm>
 #include <csignal>
 #include <functional>
 
@@ -40,6 +42,7 @@ class Fiber {
 
   void resume() { swapcontext(&contexts_->resumer, &contexts_->own); }
   void yield() { swapcontext(&contexts_->own, &contexts_->resumer); }
+  void give_context() { auto_zone_set_stack_context(zone, stack_.base(), &contexts_->own); }
   void unregister() { auto_zone_unregister_stack(zone, stack_.base()); }
 
  private:
@@ -100,6 +103,7 @@ TEST_P(Stacks, FibersSwitchAndChangeThreadsDuringCollections) {
         EXPECT_TRUE(is_whole_list(list, 20));
       }
     }));
+    if (i % 2 == 0) fibers.back()->give_context();
   }
   for (int round = 0; round < 30; ++round) {
     std::thread([&] {
@@ -108,6 +112,73 @@ TEST_P(Stacks, FibersSwitchAndChangeThreadsDuringCollections) {
     }).join();
     busy.await_progress();
   }
+}
+
+TEST_P(Stacks, AFibersUntouchedPagesStayUntouched) {
+  const GuardedStack stack;
+  auto_zone_register_stack(zone, stack.base(), GuardedStack::kBytes);
+  std::vector<Hidden> blocks;
+  for (const std::size_t offset : {0, 4088, 100'000}) {
+    blocks.push_back(store_new(stack.base() + offset));
+  }
+  for (const Hidden block : blocks) EXPECT_TRUE(survives(block));
+  unsigned char is_resident[GuardedStack::kBytes / 4096];
+  ASSERT_EQ(mincore(stack.base(), GuardedStack::kBytes, is_resident), 0);
+  EXPECT_EQ(std::count(std::begin(is_resident), std::end(is_resident), 1), 3) << "with the top one";
+}
+
+TEST_P(Stacks, AFibersStackInSharedMemoryIsScannedEvenWhereItIsNotMappedIn) {
+  void* stack = mmap(nullptr, GuardedStack::kBytes, PROT_READ | PROT_WRITE,
+                     MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+  auto_zone_register_stack(zone, stack, GuardedStack::kBytes);
+  const Hidden block = store_new(stack);
+  ASSERT_EQ(madvise(stack, GuardedStack::kBytes, MADV_DONTNEED), 0);
+  EXPECT_TRUE(survives(block));
+}
+
+TEST_P(Stacks, AFiberIsScannedWholeWhenNoDescriptorIsLeft) {
+  const GuardedStack stack;
+  auto_zone_register_stack(zone, stack.base(), GuardedStack::kBytes);
+  const Hidden block = store_new(stack.base());
+  rlimit limit{};
+  ASSERT_EQ(getrlimit(RLIMIT_NOFILE, &limit), 0);
+  const rlimit none{0, limit.rlim_max};
+  ASSERT_EQ(setrlimit(RLIMIT_NOFILE, &none), 0);
+  EXPECT_TRUE(survives(block));
+  setrlimit(RLIMIT_NOFILE, &limit);
+}
+
+TEST_P(Stacks, ASuspendedFiberIsScannedFromTheStackPointerThatItsSlotHolds) {
+  const GuardedStack stack;
+  auto_zone_register_stack(zone, stack.base(), GuardedStack::kBytes);
+  void* stack_pointer = nullptr;
+  auto_zone_set_stack_pointer_slot(zone, stack.base(), &stack_pointer);
+  char* const middle = stack.base() + GuardedStack::kBytes / 2;
+  const Hidden in_red_zone = store_new(middle - 128);
+  const Hidden below = store_new(middle - 136);
+  EXPECT_TRUE(survives(below)) << "the slot is null";
+  stack_pointer = middle;
+  EXPECT_FALSE(survives(below));
+  EXPECT_TRUE(is_alive(in_red_zone));
+
+  auto_zone_unregister_stack(zone, stack.base());
+  EXPECT_NE(log_of([&] { auto_zone_name_stack(zone, stack.base(), "gone"); }), "");
+  auto_zone_register_stack(zone, stack.base(), GuardedStack::kBytes);
+  EXPECT_TRUE(survives(store_new(stack.base()))) << "the slot is forgotten";
+}
+
+TEST_P(Stacks, AFibersContextGivesItsStackPointerAndIsScannedWhereverItLies) {
+  const GuardedStack stack;
+  auto_zone_register_stack(zone, stack.base(), GuardedStack::kBytes);
+  const auto context = std::make_unique<ucontext_t>();
+  auto_zone_set_stack_context(zone, stack.base(), context.get());
+  context->uc_mcontext.gregs[REG_RSP] = reinterpret_cast<greg_t>(stack.base() + 8192);
+  const Hidden in_register = store_new(&context->uc_mcontext.gregs[REG_R12]);
+  const Hidden above = store_new(stack.base() + 8192);
+  EXPECT_FALSE(survives(store_new(stack.base())));
+  EXPECT_TRUE(is_alive(in_register) && is_alive(above));
+  auto_zone_set_stack_context(zone, stack.base(), nullptr);
+  EXPECT_FALSE(survives(in_register));
 }
 
 TEST_P(Stacks, AnUnregisteredFiberIsReportedAndNothingIsLost) {
@@ -182,6 +253,62 @@ TEST_P(Stacks, BothAreScannedWhenAThreadCollectsOnItsAlternateStack) {
     EXPECT_FALSE(survives(unreferenced()));
     EXPECT_TRUE(is_whole_list(list, 10));
   });
+}
+
+// Runs `action` at least this far down the stack.
+__attribute__((noinline)) void deeper_by(std::size_t bytes, const std::function<void()>& action) {
+  keep(__builtin_alloca(bytes));
+  action();
+  keep(&action);
+}
+
+TEST_P(Stacks, AFiberThatAHandlerInterruptsIsNotScannedFromItsOldStackPointer) {
+  const GuardedStack alternate;
+  Fiber fiber([&](Fiber&) {
+    deeper_by(20'000, [&] {
+      void** volatile list = make_list(10);
+      scrub_stack();
+      run_on_alternate_stack(alternate.base(), GuardedStack::kBytes, 0, [] { collect(); });
+      EXPECT_TRUE(is_whole_list(list, 10));
+    });
+  });
+  fiber.give_context();
+  fiber.resume();
+}
+
+struct RaisedStackLimit : EitherZone {
+  static constexpr std::size_t kFirstLimit = 1 << 20;
+
+  void SetUp() override {
+    rlimit limit{};
+    ASSERT_EQ(getrlimit(RLIMIT_STACK, &limit), 0);
+    limit.rlim_cur = kFirstLimit;
+    ASSERT_EQ(setrlimit(RLIMIT_STACK, &limit), 0);
+    create_zone(flags());
+    limit.rlim_cur = 8 * kFirstLimit;
+    ASSERT_EQ(setrlimit(RLIMIT_STACK, &limit), 0);
+  }
+};
+RUN_IN_EITHER_ZONE(RaisedStackLimit);
+
+TEST_P(RaisedStackLimit, TheStackBeyondTheOldLimitIsTheThreadsOwn) {
+  const std::string log = log_of([] {
+    deeper_by(2 * kFirstLimit, [] {
+      void** volatile list = make_list(10);
+      EXPECT_FALSE(survives(unreferenced()));
+      EXPECT_TRUE(is_whole_list(list, 10));
+    });
+    deeper_by(3 * kFirstLimit, [] {
+      void* slot = nullptr;
+      EXPECT_TRUE(store(&slot, allocate()));
+    });
+    deeper_by(4 * kFirstLimit, [] {
+      void** volatile list = apart([] { return make_list(10); }).get();
+      Fiber([](Fiber&) { collect(); }).resume();
+      EXPECT_TRUE(is_whole_list(list, 10));
+    });
+  });
+  EXPECT_EQ(log, "");
 }
 
 TEST_P(Stacks, ARingOfTenMillionBlocksIsKeptAndFreedOnASmallStack) {
