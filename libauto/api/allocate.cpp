@@ -6,6 +6,7 @@
 #include "libauto/collect/allocation.h"
 #include "libauto/collect/barrier.h"
 #include "libauto/collect/mutators.h"
+#include "libauto/heap/cards.h"
 #include "libauto/os/assertions.h"
 #include "libauto/os/log.h"
 #include "libauto/os/malloc_memory.h"
@@ -104,6 +105,31 @@ void* auto_zone_allocate_typed(auto_zone_t* handle, size_t size, size_t alignmen
       zone, size, memory_type, id, [&]() __attribute__((always_inline)) {
         return allocate_typed(zone, size, format::kGranuleBytes, memory_type, type, CALLER);
       });
+}
+
+void* auto_zone_allocate_unbarriered(auto_zone_t* handle, size_t size, size_t alignment,
+                                     auto_memory_type_t memory_type, auto_type_t* type,
+                                     boolean_t retained) {
+  if (type == nullptr || !std::has_single_bit(alignment) || alignment > kPageBytes) return nullptr;
+  Zone& zone = zone_of(handle);
+  Mutator& mutator = mutator_for(zone);
+  const TypeId id = identify(type, size);
+  if (zone.has_barriers()) {
+    set_unbarriered(id);
+    end_local_blocks(mutator);
+  }
+  void* block = allocate(mutator, {.size = size,
+                                   .alignment = alignment,
+                                   .type_id = id,
+                                   .bits = state_bits(memory_type, retained != 0),
+                                   .clear = true,
+                                   .site = CALLER});
+  if (block == nullptr || !zone.has_barriers()) return block;
+  // A pause may have come since the block was made, but nothing is stored in it yet.
+  const Busy busy(mutator.thread, format::kInBarrier);
+  poke(zone.has_unbarriered_blocks, true);
+  dirty_cards(find_block(zone, address_of(block)).range());
+  return block;
 }
 
 void* auto_private_allocate(auto_zone_t* handle, size_t size, auto_memory_type_t memory_type,

@@ -53,7 +53,7 @@ bool collect_exhaustively(Zone& zone) {
   std::size_t calls = peek(zone.finalizer_calls);
   while (!zone.scheduler.collect_and_wait(Request::kExhaustive, kPatienceWithFinalizer)) {
     const std::size_t earlier_calls = std::exchange(calls, peek(zone.finalizer_calls));
-    if (calls == earlier_calls && zone.current_phase() == format::Phase::kFinalizing) {
+    if (calls == earlier_calls && zone.scheduler.is_finalizing()) {
       log_line(
           "%s: a finalizer does not return, so the audit may count blocks that it would release",
           zone.name);

@@ -76,6 +76,13 @@ LIBAUTO_ENTRY_SAVING_REGISTERS(auto_collect, libauto_collect);
 LIBAUTO_ENTRY_SAVING_REGISTERS(auto_zone_collect, libauto_zone_collect);
 LIBAUTO_ENTRY_SAVING_REGISTERS(auto_zone_collect_and_notify, libauto_collect_and_notify);
 
+void auto_zone_add_external_bytes(auto_zone_t* handle, ptrdiff_t bytes) {
+  Zone& zone = zone_of(handle);
+  // We collect first. The new bytes are alive, and would only make that collection count them.
+  if (bytes > 0) zone.scheduler.catch_up_if_due();
+  zone.policy.outside.report(bytes, this_thread->program_code_depth != 0);
+}
+
 void auto_collect_multithreaded(auto_zone_t* zone) { zone_of(zone).scheduler.start_thread(); }
 
 void auto_zone_reap_all_local_blocks(auto_zone_t* zone) {

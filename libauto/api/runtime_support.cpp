@@ -39,6 +39,11 @@ void auto_private_set_finalizer(auto_zone_t* zone, void* pointer, auto_private_f
                                 void* data, format::FinalizerOrder order,
                                 auto_private_finalizer_t* old_function, void** old_data) {
   Mutator& mutator = mutator_for(zone_of(zone));
+  // The program may register thousands of finalizers before its allocations next ask the policy.
+  if (function != nullptr) {
+    mutator.zone.policy.look_at_process(now(), true);
+    mutator.zone.scheduler.catch_up_if_due();
+  }
   ReferenceTables& tables = mutator.zone.references;
   const DataLock lock(tables.monitor);
   format::FinalizerEntry old{};
@@ -54,6 +59,7 @@ void auto_private_set_finalizer(auto_zone_t* zone, void* pointer, auto_private_f
   if (function == nullptr || !block || !expose(mutator, block)) return;
   if (const Cell held = find_block(mutator.zone, address_of(data))) expose(mutator, held);
   attach_to(block);
+  if (old.block == 0) mutator.zone.policy.report_finalizer();
   tables.finalizers.find_or_add(
       {block.address, reinterpret_cast<Address>(function), address_of(data), order, 0});
 }

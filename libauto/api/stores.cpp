@@ -49,6 +49,22 @@ bool is_on_other_stack(Mutator& mutator, Address slot) {
          (target_life == format::kYoung && life == format::kYoung);
 }
 
+void report_stray_member(Zone& zone, const void* slot, const void* value) {
+  if (zone.references.is_global_data(address_of(slot))) {
+    return log_line(
+        "a Member at %p is in global data, where a barriered zone would not keep %p alive: use a "
+        "Root",
+        slot, value);
+  }
+  log_line(
+      "a Member at %p is neither in a block of zone \"%s\" nor on the stack, so it does not keep "
+      "%p "
+      "alive. Replace a std::vector of Members with an autogc::Array, a map or set with an "
+      "autogc::HashMap or HashSet, and a std::function with an autogc::Function; or else use a "
+      "Root",
+      slot, zone.name, value);
+}
+
 [[gnu::noinline]] void store_anywhere(void* slot, const void* value) {
   Zone* zone = zone_numbered(zone_number_at(address_of(value)));
   if (zone == nullptr) return write_word(address_of(slot), address_of(value));
@@ -58,10 +74,7 @@ bool is_on_other_stack(Mutator& mutator, Address slot) {
   }
   if (store(mutator, address_of(slot), address_of(value)) == Place::kElsewhere &&
       zone->has(format::kChecking) && !is_on_other_stack(mutator, address_of(slot))) {
-    log_line(
-        "a Member at %p is neither in a block of zone \"%s\" nor on the stack, where a barriered "
-        "zone would not keep %p alive: use a Root",
-        slot, zone->name, value);
+    report_stray_member(*zone, slot, value);
     auto_zone_unscanned_store_error(slot, value);
   }
 }
@@ -113,6 +126,18 @@ void* auto_zone_write_barrier_memmove(auto_zone_t* handle, void* destination, co
     prepare_copy(mutator, holder, to, address_of(source), size);
   }
   return std::memmove(destination, source, size);
+}
+
+void auto_zone_write_barrier_range(auto_zone_t* handle, void* address, size_t size) {
+  Zone& zone = zone_of(handle);
+  if (!zone.has_barriers()) return;
+  Mutator& mutator = mutator_for(zone, true);
+  const Address begin = address_of(address);
+  const Busy busy(mutator.thread, format::kInBarrier);
+  const Cell holder = find_block(zone, begin);
+  if (!holder || holder.has(format::kUnscanned)) return;
+  if (is_local(holder.life()) && !zone.is_marking()) return;
+  prepare_copy(mutator, holder, begin, begin, std::min(size, holder.range().end - begin));
 }
 
 // Pairs with the release store by which every barrier writes its slot.

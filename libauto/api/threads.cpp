@@ -56,13 +56,8 @@ void auto_zone_register_stack(auto_zone_t* handle, void* lowest_address, size_t 
   if (stack.begin == 0 || stack.end <= stack.begin) {
     return log_line("auto_zone_register_stack: %p with size %zu is no stack", lowest_address, size);
   }
-  mutator_for(zone);
   prevent_new_fake_frames();
-  // This only chooses who stops the world. The other threads see the change when they are resumed.
-  if (compare_and_swap(zone.has_local_blocks, true, false)) {
-    with_world_stopped(zone.thread_mask(), kForever,
-                       [&](const WorldStopped& world) { retire_all(zone, world); });
-  }
+  end_local_blocks(mutator_for(zone));
   const DataLock lock(zone.references.monitor);
   zone.references.fiber_stacks.find_or_add({stack.begin, stack.end}).begin = stack.begin;
 }

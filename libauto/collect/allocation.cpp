@@ -61,8 +61,23 @@ constexpr int kMostCollectionsWhenFull = 64;
   if (round == 7) zone.scheduler.enqueue(Request::kFull, true);
 }
 
-void collect_if_due(Mutator& mutator, const Caller* caller) {
+// A thread that makes objects quickly cannot be filling much other memory for each, so it may make
+// more of them before it comes here again.
+void pace_objects(Mutator& mutator, Nanoseconds time) {
+  const bool was_slow = time - std::exchange(mutator.last_paced, time) > kMillisecond;
+  const std::size_t most = mutator.zone.policy.outside.most_objects_unreported();
+  std::size_t& count = mutator.cache.objects_at_a_time;
+  count = std::clamp<std::size_t>(was_slow ? count / 4 : count * 2, 1, most);
+}
+
+void collect_if_due(Mutator& mutator, const Allocation& allocation, const Caller* caller) {
   Zone& zone = mutator.zone;
+  const bool is_object = (allocation.bits & format::kObject) != 0;
+  if (is_object || zone.policy.watches_process()) {
+    const Nanoseconds time = now();
+    if (is_object) pace_objects(mutator, time);
+    zone.policy.look_at_process(time, is_object);
+  }
   if (mutator.nursery.is_due(zone.policy.local_share_bytes())) {
     const Frozen frozen(caller);
     collect_locally(mutator, LocalCollection::kAutomatic);
@@ -87,6 +102,9 @@ enum class Refill { kNo, kYes };
   const unsigned bin = bin_for(allocation);
   const Busy busy(mutator.thread, format::kAllocating);
   Run& run = mutator.cache.run(bin);
+  const bool must_report_objects =
+      holds_objects(bin) && mutator.cache.granted_objects >= mutator.cache.objects_at_a_time;
+  if (run.empty() && must_report_objects && refill == Refill::kNo) return nullptr;
   if (run.empty() && !mutator.cache.advance(bin)) {
     const std::size_t bytes =
         refill == Refill::kYes ? mutator.cache.refill(bin, allocation.type_id.number) : 0;
@@ -129,6 +147,7 @@ void* try_large(Mutator& mutator, const Allocation& allocation, std::uint32_t si
     give_birth(mutator, cell, allocation, site,
                allocation.bits | zone.global_life() | (must_clear ? format::kUnscanned : 0));
     zone.policy.report(static_cast<std::int64_t>(cell.bytes));
+    if ((allocation.bits & format::kObject) != 0) zone.policy.outside.report_owners(1);
     keep_visible(cell.address);
   }
   if (must_clear) {
@@ -187,7 +206,7 @@ extern "C" [[gnu::used]] void* libauto_allocate_for(const Caller* caller, Mutato
     if (void* block = try_small(mutator, allocation, site, Refill::kNo)) return block;
   }
   if (allocation.size < published.arena.reserved_pages * kPageBytes) {
-    collect_if_due(mutator, caller);
+    collect_if_due(mutator, allocation, caller);
     if (void* block = try_allocate(mutator, allocation, site)) return block;
     if (void* block = allocate_after_collecting(mutator, allocation, site, caller)) return block;
   }

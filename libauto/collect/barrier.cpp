@@ -80,6 +80,11 @@
 //    what gives V away, and that is a release store after the escape. A thread that loads the
 //    pointer therefore sees V's blocks as global, and their cards as not exempt.
 //
+// A block from auto_zone_allocate_unbarriered() breaks all three invariants, and is made up for by
+// other means. Its zone has no local blocks. Its cards are dirty for as long as it lives, and the
+// last pause of a concurrent collection scans those cards, as it does the stacks
+// (AnUnbarrieredBlockIsScannedByEveryCollection).
+//
 // Marking dirties no cards, because every block that is alive when it ends is old. If marking is
 // abandoned, ages and cards mean nothing, and `marks_are_stale` makes the next collection a full
 // one.

@@ -8,11 +8,13 @@
 #include "libauto/collect/finalization.h"
 #include "libauto/collect/marker_threads.h"
 #include "libauto/collect/mutators.h"
+#include "libauto/collect/resurrection.h"
 #include "libauto/collect/roots.h"
 #include "libauto/collect/slow_tracer.h"
 #include "libauto/heap/cards.h"
 #include "libauto/heap/states.h"
 #include "libauto/os/assertions.h"
+#include "libauto/references/types.h"
 
 namespace libauto {
 namespace {
@@ -23,6 +25,11 @@ using format::Phase;
 // world and marks concurrently again. It does so at most kMostResumptions times.
 constexpr std::size_t kMostBlocksInLastPause = 20'000;
 constexpr int kMostResumptions = 4;
+
+// For the policy: a single root, and finding that a page of a stack is untouched, each take about
+// as long as scanning this many bytes.
+constexpr std::size_t kRootValueCostBytes = 64;
+constexpr std::size_t kUntouchedPageCostBytes = 128;
 
 [[maybe_unused]] constexpr bool may_follow(Phase earlier, Phase later) {
   switch (later) {
@@ -68,6 +75,7 @@ bool Cycle::pause(FunctionRef<void(const WorldStopped&)> action) {
     retire_all(zone_, world);
     set_phase(Phase::kPaused);
     marker_.adopt_phase();
+    root_bytes_ = 0;
     action(world);
   });
   report_.last_pause = now() - start;
@@ -83,7 +91,7 @@ bool Cycle::begin(Collection collection, bool was_requested) {
   report_ = {.collection = collection, .start = now()};
   was_requested_ = was_requested;
   zone_.statistics.record_sweep();
-  zone_.policy.collection_will_begin();
+  zone_.policy.collection_will_begin(collection);
   trim_arena(zone_.number, zone_.policy.wanted_spare_bytes());
   helpers_ = zone_.policy.is_worth_helpers(collection) ? start_helpers() : 0;
   return pause([&](const WorldStopped& world) { begin_in_pause(world); });
@@ -103,12 +111,12 @@ void Cycle::begin_in_pause(const WorldStopped& world) {
   }
 
   if (report_.collection == Collection::kGenerational) {
-    clean_dirty_cards(zone_.number, [&](Range card) { scan_dirty_card(card); });
+    clean_cards(Cards::kScanAndClean);
     mark_roots(world, SharedRoots::kToYoungBlocks);
   } else {
     // Pairs with the load in is_dead(), for a thread that this pause has not stopped.
     publish(zone_.marked_life, zone_.marked_life ^ 1);
-    if (zone_.has_barriers()) clean_dirty_cards(zone_.number, [](Range) {});
+    if (zone_.has_barriers()) clean_cards(Cards::kClean);
     mark_roots(world, SharedRoots::kAll);
   }
 
@@ -119,10 +127,36 @@ void Cycle::begin_in_pause(const WorldStopped& world) {
 }
 
 void Cycle::mark_roots(const WorldStopped& world, SharedRoots which) {
-  const auto scan = [&](Range range) { marker_.scan(range); };
+  const auto scan = [&](Range range) {
+    marker_.scan(range);
+    root_bytes_ += range.size();
+  };
   for_each_shared_root(zone_, world, which, scan,
                        [&](Address value, Address) { marker_.mark(value); });
-  for_each_thread_root(zone_, world, scan);
+  const std::size_t untouched_pages = for_each_thread_root(zone_, world, scan);
+  root_bytes_ += untouched_pages * kUntouchedPageCostBytes +
+                 zone_.references.unbarriered_roots * kRootValueCostBytes;
+}
+
+// Any store may have gone into a block without barriers, so the cards of such a block stay dirty.
+void Cycle::clean_cards(Cards action) {
+  const bool may_stay_dirty = peek(zone_.has_unbarriered_blocks);
+  clean_dirty_cards(zone_.number, [&](Range card) {
+    if (action == Cards::kScanAndClean) scan_dirty_card(card);
+    if (!may_stay_dirty || !has_unbarriered_block(card)) return;
+    poke(card_of(card.begin), format::kDirtyCard);
+    root_bytes_ += kCardBytes;
+  });
+}
+
+bool Cycle::has_unbarriered_block(Range card) const {
+  const CellFinder finder(zone_.number);
+  for (Address next = card.begin; next < card.end;) {
+    const Cell cell = finder.at(next);
+    if (cell.life() != format::kFree && is_of_unbarriered_type(cell)) return true;
+    next = cell.range().end;
+  }
+  return false;
 }
 
 void Cycle::scan_dirty_card(Range card) {
@@ -159,6 +193,8 @@ bool Cycle::end_concurrent_marking() {
     zone_.mark_pool.drain(marker_, (std::max(helpers_, 1U) - 1) / 2);
     const bool paused = pause([&](const WorldStopped& world) {
       mark_roots(world, SharedRoots::kWithoutBarrier);
+      // Marking dirties no cards, so the only dirty ones are those of blocks without barriers.
+      if (peek(zone_.has_unbarriered_blocks)) clean_cards(Cards::kScanAndClean);
       if (resumptions < kMostResumptions && !mark_some(kMostBlocksInLastPause)) {
         return set_phase_to_resume_in(Phase::kMarking, world);
       }
@@ -182,12 +218,17 @@ void Cycle::abandon_in_child() {
   zone_.mark_pool.forget_markers();
   if (zone_.is_marking()) abandon_marking();
   if (zone_.phase != Phase::kFinalizing || was_cut_short_) return;
-  calls_finalizers_ = 0;
   // The parent runs the finalizers and callbacks. The fork may have caught it changing this list,
   // so we make a new one without destroying the old.
   new (&weak_callbacks_) WeakCallbacks;
   runs_program_code_ = false;
   finish();
+}
+
+void Cycle::forget_finalizers_in_child() {
+  calls_finalizers_ = 0;
+  zone_.backlog.forget_in_child();
+  zone_.finalizer_watch.end();
 }
 
 void Cycle::drain() {
@@ -274,6 +315,7 @@ void Cycle::keep_for_finalizers() {
         due.push_back({object.address});
     });
   }
+  const std::size_t marked_before = zone_.mark_pool.marked_bytes;
   for (const format::FinalizerEntry& finalizer : due) {
     attach_to(find_block(zone_, finalizer.block));
     tables.make_due(finalizer);
@@ -281,6 +323,12 @@ void Cycle::keep_for_finalizers() {
   }
   drain();
   follow_associations();
+  if (zone_.backlog.exists() && !due.empty() && !peek(zone_.defers_finalizers)) {
+    const bool is_full = report_.collection != Collection::kGenerational;
+    zone_.backlog.add_deferred(zone_.mark_pool.marked_bytes - marked_before +
+                               due.size() * kTableEntryBytes +
+                               (is_full ? zone_.policy.outside.grown_bytes() : 0));
+  }
 }
 
 void Cycle::check(const WorldStopped& world) {
@@ -315,8 +363,8 @@ void Cycle::end_marking(const WorldStopped& world) {
   report_.marking = now() - report_.start;
   const bool generational = report_.collection == Collection::kGenerational;
   zone_.marked_bytes = report_.marked_bytes + (generational ? zone_.marked_bytes : 0);
-  zone_.policy.marking_ended(report_.collection, was_requested_, report_.marked_bytes,
-                             zone_.mark_pool.unscanned_bytes);
+  zone_.policy.marking_ended(report_.collection, was_requested_,
+                             {report_.marked_bytes, zone_.mark_pool.unscanned_bytes, root_bytes_});
   // The phase changes first, so that a lookup finds the garbage from the moment that it is dead.
   set_phase_to_resume_in(Phase::kFinalizing, world);
   zone_.space.condemn_unmarked(!generational);
@@ -338,7 +386,7 @@ void Cycle::release_garbage() {
   zone_.space.allow_sweeping();
 }
 
-void Cycle::finalize() {
+bool Cycle::finalize() {
   LIBAUTO_ASSERT(zone_.current_phase() == Phase::kFinalizing);
   const Nanoseconds start = now();
   const ProgramCode program_code(zone_);
@@ -346,15 +394,33 @@ void Cycle::finalize() {
   // Pairs with stop_finalizers() in exit.cpp. Each side stores its own flag and then loads the
   // other's, so at least one of them sees the other.
   __atomic_store_n(&calls_finalizers_, 1, __ATOMIC_SEQ_CST);
-  weak_callbacks_.run([] { return is_exiting(); });
-  finalize_dead_objects(zone_);
+  FinalizerWatch& watch = zone_.finalizer_watch;
+  watch.begin();
+  // No cycle may follow while these run: it could free the callbacks that are still to come.
+  weak_callbacks_.run([&] {
+    watch.note_step();
+    return is_exiting();
+  });
+  const Vector<Address> objects = list_dead_objects(zone_);
+  zone_.backlog.allow();
+  finalize_objects(zone_, objects);
+  const bool is_still_ours = zone_.backlog.forbid();
+  if (!is_still_ours) {
+    zone_.backlog.work_off();
+  } else if (!is_exiting()) {
+    settle_resurrections(zone_,
+                         [](const Cell& block) { return block.life() != format::kCondemned; });
+  }
+  watch.end();
   // Pairs with the load in wait_for_finalizer(). Either that sees 0, or we see below that the
   // process is exiting, and wake it.
   __atomic_store_n(&calls_finalizers_, 0, __ATOMIC_SEQ_CST);
-  report_.finalizing = now() - start;
-  if (!is_exiting()) return;
-  poke(was_cut_short_, true);
-  futex_wake_all(calls_finalizers_);
+  if (is_still_ours) report_.finalizing = now() - start;
+  if (is_exiting()) {
+    if (is_still_ours) poke(was_cut_short_, true);
+    futex_wake_all(calls_finalizers_);
+  }
+  return is_still_ours;
 }
 
 bool Cycle::wait_for_finalizer(Patience& patience) const {
@@ -366,12 +432,27 @@ bool Cycle::wait_for_finalizer(Patience& patience) const {
   return true;
 }
 
-void Cycle::finish() {
-  if (runs_program_code_) finalize();
-  if (was_cut_short_) return;
+bool Cycle::finish() {
+  if (runs_program_code_ && !finalize()) return false;
+  if (was_cut_short_) return true;
   if (zone_.current_phase() == Phase::kFinalizing) release_garbage();
   set_watching(false);
+  if (peek(zone_.references.due_finalizers) == 0) zone_.policy.finalizers_have_run();
   zone_.statistics.record(report_);
+  return true;
+}
+
+bool Cycle::end_without_finalizers() {
+  if (!zone_.backlog.is_allowed()) return false;
+  bool has_ended = false;
+  with_world_stopped(zone_.thread_mask(), kForever, [&](const WorldStopped& world) {
+    has_ended = zone_.backlog.begin(world);
+    if (!has_ended) return;
+    release_garbage();
+    set_watching(false);
+  });
+  if (has_ended) zone_.statistics.record(report_);
+  return has_ended;
 }
 
 void Cycle::set_watching(bool watching) {

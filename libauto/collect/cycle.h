@@ -9,6 +9,7 @@
 //  4. Finish marking, follow associations, clear weak slots, keep what ordered or deferred
 //     finalizers need. Raise the epoch: what is unmarked is now garbage. Resume.
 //  5. Run weak callbacks and finalizers. Nothing is swept meanwhile, so all garbage is readable.
+//     If a finalizer does not return, the cycle ends without it: see backlog.h.
 //  6. Drop what the tables say about the garbage, and let it be swept.
 //
 // Only this class writes the zone's phase, which changes as follows:
@@ -38,8 +39,11 @@ class Cycle {
   bool mark(Collection collection, bool was_requested);
   // Whether step 5 has anything to do.
   bool runs_program_code() const { return runs_program_code_; }
-  // Steps 5 and 6.
-  void finish();
+  // Steps 5 and 6. False if another thread has ended the cycle meanwhile, with the next function.
+  bool finish();
+  // For a thread without the turn, while step 5 is stalled: see backlog.h. It takes step 6, and the
+  // caller must then end the turn. False if step 5 is not at a point where that can be done.
+  bool end_without_finalizers();
   // Whether exit stopped step 5 half way. That garbage must stay, so no other cycle can follow.
   bool was_cut_short() const { return peek(was_cut_short_); }
   // For the thread that exits: waits until no finalizer is running. False if `patience` ran out.
@@ -55,6 +59,8 @@ class Cycle {
 
   // Call this in a forked child, if another thread of the parent was in the middle of a cycle.
   void abandon_in_child();
+  // And this, if another thread may have been running finalizers.
+  void forget_finalizers_in_child();
 
   const CycleReport& report() const { return report_; }
 
@@ -64,6 +70,9 @@ class Cycle {
   bool pause(FunctionRef<void(const WorldStopped&)> action);
   void begin_in_pause(const WorldStopped& world);
   void mark_roots(const WorldStopped& world, SharedRoots which);
+  enum class Cards { kClean, kScanAndClean };
+  void clean_cards(Cards action);
+  bool has_unbarriered_block(Range card) const;
   void scan_dirty_card(Range card);
   void drain();
   void follow_associations();
@@ -71,7 +80,7 @@ class Cycle {
   void keep_for_finalizers();
   void check(const WorldStopped& world);
   void end_marking(const WorldStopped& world);
-  void finalize();
+  bool finalize();
   void release_garbage();
   void set_watching(bool watching);
   void abandon_marking();
@@ -86,6 +95,7 @@ class Cycle {
   bool was_cut_short_ = false;
   std::uint32_t calls_finalizers_ = 0;  // 1 during step 5; a futex.
   unsigned helpers_ = 0;
+  std::size_t root_bytes_ = 0;  // What the last pause scanned, or the equivalent in other work.
   Vector<Address> finalizer_cycles_;
   WeakCallbacks weak_callbacks_;
   Marker marker_;

@@ -40,7 +40,7 @@ void stop_finalizers() {
   Patience patience(kPatience);
   for_each_zone([&](Zone& zone) {
     // A finalizer that calls exit() must not wait for itself.
-    if (zone.scheduler.has_turn() || zone.cycle.wait_for_finalizer(patience)) return;
+    if (zone.scheduler.is_caller_collecting() || zone.cycle.wait_for_finalizer(patience)) return;
     log_line("%s: a finalizer has held up exit for %lu seconds: going on while it runs", zone.name,
              kPatience / kSecond);
   });

@@ -12,6 +12,7 @@
 
 struct auto_zone_cursor {
   libauto::Zone* zone;
+  libauto::FinalizerWatch* watch;
   const libauto::Address* next;
   const libauto::Address* end;
   bool stops_at_exit;
@@ -28,12 +29,13 @@ enum class AtExit { kStop, kGoOn };
 // passed together to the zone's batch_invalidate.
 class Batch {
  public:
-  Batch(Zone& zone, AtExit at_exit) : zone_(zone), stops_at_exit_(at_exit == AtExit::kStop) {}
+  Batch(Zone& zone, AtExit at_exit, FinalizerWatch* watch = nullptr)
+      : zone_(zone), watch_(watch), stops_at_exit_(at_exit == AtExit::kStop) {}
 
   void add(const Cell& block) {
     if (!has_finalizer(zone_, block) || must_stop(stops_at_exit_)) return;
     if (const TypeFinalizer finalize = finalizer_of_type(block)) {
-      count_call(zone_);
+      count_call(zone_, watch_, block.address);
       finalize(pointer_to(block.address));
     } else {
       objects_.push_back(block.address);
@@ -43,26 +45,32 @@ class Batch {
   void deliver() {
     const auto invalidate = peek(zone_.control.batch_invalidate);
     if (objects_.empty() || invalidate == nullptr || must_stop(stops_at_exit_)) return;
-    auto_zone_cursor cursor{&zone_, objects_.data(), objects_.data() + objects_.size(),
+    auto_zone_cursor cursor{&zone_, watch_, objects_.data(), objects_.data() + objects_.size(),
                             stops_at_exit_};
+    // The program may stall before it asks for the first object.
+    if (watch_ != nullptr) watch_->will_finalize(objects_.front());
     invalidate(zone_.handle(), for_each_remaining, &cursor, sizeof cursor);
   }
 
  private:
   static bool must_stop(bool stops_at_exit) { return stops_at_exit && is_exiting(); }
-  static void count_call(Zone& zone) { poke(zone.finalizer_calls, peek(zone.finalizer_calls) + 1); }
+  static void count_call(Zone& zone, FinalizerWatch* watch, Address object) {
+    poke(zone.finalizer_calls, peek(zone.finalizer_calls) + 1);
+    if (watch != nullptr) watch->will_finalize(object);
+  }
 
   // The cursor moves first, so a caller that caught an exception goes on with the next object.
   static void for_each_remaining(auto_zone_cursor* cursor, void (*operation)(void*, void*),
                                  void* data) {
     while (cursor->next != cursor->end && !must_stop(cursor->stops_at_exit)) {
       const Cell object = find_block(*cursor->zone, *cursor->next++);
-      count_call(*cursor->zone);
+      count_call(*cursor->zone, cursor->watch, object.address);
       if (object && object.has(format::kObject)) operation(pointer_to(object.address), data);
     }
   }
 
   Zone& zone_;
+  FinalizerWatch* watch_;
   bool stops_at_exit_;
   Vector<Address> objects_;
 };
@@ -88,28 +96,22 @@ bool visit_dead_objects(const Zone& zone, FunctionRef<bool(const Cell&)> visit) 
 
 void free_condemned(Mutator& mutator, Census& freed) {
   Zone& zone = mutator.zone;
-  settle_resurrections(zone, [&](const Cell& block) {
-    bool found = false;
-    mutator.condemned.for_each([&](Address address) { found = found || address == block.address; });
-    return found;
-  });
+  settle_resurrections_among(zone, mutator.condemned);
   stop_watching_barriers(zone);
 
   const Busy busy(mutator.thread, format::kCollectingLocally);
-  mutator.condemned.for_each([&](const Address& address) {
-    const Cell block = find_block(zone, address);
-    mutator.condemned.remove(mutator.condemned.index_of(address));
-    if (block.life() != format::kCondemned) return;
-    ++freed.blocks;
-    freed.bytes += block.bytes;
-    WeakCallbacks none;  // No weak slot can refer to garbage.
-    free_cell(zone, block, none);
+  mutator.condemned.for_each([&](const Address& entry) {
+    const std::size_t bytes = free_condemned_block(zone, mutator.condemned, entry);
+    freed.blocks += bytes != 0 ? 1 : 0;
+    freed.bytes += bytes;
   });
 }
 
 }  // namespace
 
-bool defers_finalizers(const Zone& zone) { return peek(zone.defers_finalizers) || is_exiting(); }
+bool defers_finalizers(const Zone& zone) {
+  return peek(zone.defers_finalizers) || is_exiting() || zone.backlog.exists();
+}
 
 bool has_finalizer(const Zone& zone, const Cell& block) {
   return block.has(format::kObject) &&
@@ -129,15 +131,38 @@ bool has_dead_objects(const Zone& zone) {
   return visit_dead_objects(zone, [&](const Cell& block) { return !has_finalizer(zone, block); });
 }
 
-void finalize_dead_objects(Zone& zone) {
-  Batch batch(zone, AtExit::kStop);
+Vector<Address> list_dead_objects(Zone& zone) {
+  Vector<Address> objects;
   visit_dead_objects(zone, [&](const Cell& block) {
-    batch.add(block);
-    return !is_exiting();
+    if (has_finalizer(zone, block)) objects.push_back(block.address);
+    zone.finalizer_watch.note_step();
+    return true;
   });
+  return objects;
+}
+
+void finalize_objects(Zone& zone, const Vector<Address>& objects) {
+  zone.finalizer_watch.expect(objects.size());
+  Batch batch(zone, AtExit::kStop, &zone.finalizer_watch);
+  for (const Address object : objects) batch.add(CellFinder(zone.number).at(object));
   batch.deliver();
-  if (is_exiting()) return;
-  settle_resurrections(zone, [](const Cell& block) { return block.life() != format::kCondemned; });
+}
+
+void settle_resurrections_among(Zone& zone, const Table<Address>& condemned) {
+  settle_resurrections(zone, [&](const Cell& block) {
+    bool found = false;
+    condemned.for_each([&](Address address) { found = found || address == block.address; });
+    return found;
+  });
+}
+
+std::size_t free_condemned_block(Zone& zone, Table<Address>& condemned, const Address& entry) {
+  const Cell block = find_block(zone, entry);
+  condemned.remove(condemned.index_of(entry));
+  if (block.life() != format::kCondemned) return 0;
+  WeakCallbacks none;  // No weak slot can refer to garbage.
+  free_cell(zone, block, none);
+  return block.bytes;
 }
 
 void forget_garbage(Zone& zone, Entries which) {
@@ -158,6 +183,7 @@ void forget_garbage(Zone& zone, Entries which) {
     const Cell cell = CellFinder(zone.number).at(address);
     return cell && cell.life() == format::kYoung;
   });
+  zone.policy.tables_were_tidied(tables.entry_count());
 }
 
 void finalize_condemned(Mutator& mutator, Census& freed) {
@@ -182,15 +208,16 @@ void finalize_condemned(Mutator& mutator, Census& freed) {
   have_all_run = true;
 }
 
-std::size_t run_due_finalizers(Zone& zone) {
+std::size_t run_due_finalizers(Zone& zone, FinalizerWatch* watch) {
   const ProgramCode program_code(zone);
   ReferenceTables& tables = zone.references;
-  for (std::size_t count = 0;; ++count) {
+  std::size_t count = 0;
+  for (;; ++count) {
     format::FinalizerEntry finalizer{};
     {
       const DataLock lock(tables.monitor);
       const format::FinalizerEntry* next = tables.finalizers.first_in({1, 0}, {2, 0});
-      if (next == nullptr) return count;
+      if (next == nullptr) break;
       // A thread that runs deferred destructors stops at exit, as the collector's own does. Boehm
       // GC's finalizers, which have a function, go on as they do in libgc.
       if (next->function == 0 && is_exiting_on_another_thread()) return count;
@@ -204,7 +231,7 @@ std::size_t run_due_finalizers(Zone& zone) {
       const Cell object = find_block(zone, finalizer.block);
       // Also if the finalizer throws: it must not run twice.
       const AtScopeExit finalized([&] { zone.space.change_state(object, format::kObject, 0); });
-      Batch batch(zone, AtExit::kGoOn);
+      Batch batch(zone, AtExit::kGoOn, watch);
       batch.add(object);
       batch.deliver();
     }
@@ -212,6 +239,8 @@ std::size_t run_due_finalizers(Zone& zone) {
     keep_visible(finalizer.block);
     keep_visible(finalizer.data);
   }
+  if (count != 0) zone.policy.finalizers_have_run();
+  return count;
 }
 
 }  // namespace libauto

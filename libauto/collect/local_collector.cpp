@@ -15,7 +15,9 @@ namespace {
 // Returns the bytes that it reached. Clears `complete` if it may have missed some.
 std::size_t trace_from_stack(Mutator& mutator, bool& complete) {
   std::size_t bytes = 0;
+  mutator.nursery.stack_bytes = 0;
   for_each_root_range(mutator.thread, false, [&](Range range) {
+    mutator.nursery.stack_bytes += range.size();
     LocalTracer<LocalTrace::kMark> tracer(mutator);
     tracer.scan({round_up(range.begin, kWordBytes), round_down(range.end, kWordBytes)});
     complete = tracer.drain() && complete;
@@ -119,6 +121,7 @@ void collect_locally(Mutator& mutator, LocalCollection kind) {
     }
   });
   if (!mutator.condemned.empty()) finalize_condemned(mutator, freed);
+  zone.policy.report_freed_locally(freed.bytes);
   zone.statistics.record_local(freed.blocks, freed.bytes);
 }
 

@@ -82,11 +82,13 @@ class Marker::Tracer {
   void scan_now(Range range) {
     const Address end = round_down(range.end, kWordBytes);
     for (Address slot = round_up(range.begin, kWordBytes); slot < end;) {
-      make_room();
-      for (const Address piece_end = std::min(end, slot + kPieceBytes); slot != piece_end;
-           slot += kWordBytes) {
-        visit(read_word(slot));
+      const Address piece_end = std::min(end, round_down(slot, kPieceBytes) + kPieceBytes);
+      if (piece_end - slot == kPieceBytes && !has_candidate(slot)) {
+        slot = piece_end;
+        continue;
       }
+      make_room();
+      for (; slot != piece_end; slot += kWordBytes) visit(read_word(slot));
     }
   }
 
@@ -107,6 +109,17 @@ class Marker::Tracer {
   }
 
  private:
+  // Most pieces of a large stack or root range hold no pointer, and this is the quick way to tell.
+  [[gnu::always_inline]] bool has_candidate(Address piece) const {
+    const RangeFilter near_arena(finder_.used_range());
+    unsigned candidates = 0;
+#pragma GCC unroll 4
+    for (std::size_t offset = 0; offset < kPieceBytes; offset += sizeof(WordPair)) {
+      candidates |= near_arena.test(read_word_pair(piece + offset));
+    }
+    return candidates != 0;
+  }
+
   // Returns how many blocks it took, of those above `bottom`.
   [[gnu::always_inline]] std::size_t scan_batch(const Work* bottom) {
     const auto visit_word = [&](Address word) __attribute__((always_inline)) { visit(word); };

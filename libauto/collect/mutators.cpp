@@ -66,6 +66,9 @@ void report_to_policy(Mutator& mutator) {
   if (mutator.unreported_bytes != 0) policy.report(std::exchange(mutator.unreported_bytes, 0));
   if (mutator.unreported_cards != 0)
     policy.report_cards(std::exchange(mutator.unreported_cards, 0));
+  if (const std::size_t objects = std::exchange(mutator.cache.granted_objects, 0)) {
+    policy.outside.report_owners(objects);
+  }
 }
 
 void retire(Mutator& mutator) {
@@ -90,6 +93,18 @@ void retire_all(Zone& zone, const WorldStopped&) {
   });
 }
 
+void end_local_blocks(Mutator& caller) {
+  Zone& zone = caller.zone;
+  // This only chooses who stops the world. The other threads see the change when they are resumed.
+  if (peek(zone.has_local_blocks) && compare_and_swap(zone.has_local_blocks, true, false)) {
+    with_world_stopped(zone.thread_mask(), kForever,
+                       [&](const WorldStopped& world) { retire_all(zone, world); });
+  }
+  // Another thread's pause may be yet to come.
+  const Busy busy(caller.thread, format::kUpdatingTables);
+  if (caller.cache.birth() == format::kLocal) retire(caller);
+}
+
 void choose_birth(Mutator& mutator) {
   const Zone& zone = mutator.zone;
   mutator.cache.set_birth(peek(zone.has_local_blocks) ? format::kLocal : zone.global_life());
@@ -97,11 +112,13 @@ void choose_birth(Mutator& mutator) {
 
 ProgramCode::ProgramCode(Zone& zone) {
   LIBAUTO_ASSERT(!is_inside_collector());
-  ++mutator_for(zone).thread.program_code_depth;
+  Thread& thread = mutator_for(zone).thread;
+  poke(thread.program_code_depth, thread.program_code_depth + 1);
 }
 
 ProgramCode::~ProgramCode() {
-  if (--this_thread->program_code_depth == 0 && this_thread->role == format::Role::kCollector) {
+  poke(this_thread->program_code_depth, this_thread->program_code_depth - 1);
+  if (this_thread->program_code_depth == 0 && this_thread->role == format::Role::kCollector) {
     leave_all_zones(*this_thread);
   }
 }

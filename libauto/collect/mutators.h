@@ -28,13 +28,15 @@ struct RecentZone {
 };
 [[gnu::tls_model("initial-exec")]] extern constinit thread_local RecentZone recent_zone;
 
-// Tells the policy how many bytes the thread has made global, and how many cards it has dirtied,
-// since its last report.
+// Tells the policy how many bytes the thread has made global since its last report, how many cards
+// it has dirtied, and how many objects it has made.
 void report_to_policy(Mutator& mutator);
 // Makes the thread's local blocks global, and gives its spans, enlivened blocks and counts to the
 // zone. The thread then holds nothing that a collection needs.
 void retire(Mutator& mutator);
 void retire_all(Zone& zone, const WorldStopped& world);
+// From now on the caller's zone has only global blocks.
+void end_local_blocks(Mutator& caller);
 // Sets the life of the thread's new blocks from the zone's phase. The thread must own no span.
 void choose_birth(Mutator& mutator);
 

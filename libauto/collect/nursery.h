@@ -12,11 +12,11 @@ class Nursery {
  public:
   // The thread allocates a multiple of what usually survives, so that tracing stays a small part of
   // its time. It allocates no more than that, so that a program with few survivors stays in its
-  // cache.
+  // cache. But each collection scans the whole stack, so a deep stack always earns it more.
   bool is_due(std::size_t share) const {
     const std::size_t room = share - std::min(share, kept_bytes_);
     const std::size_t wanted = std::min({kAllocatedPerSurvivor * usual_survivors_, room, kLargest});
-    return allocated_bytes >= std::max(wanted, kSmallest);
+    return allocated_bytes >= std::max({wanted, kSmallest, stack_bytes / 2});
   }
 
   // Survivors stay local, where stores into them are cheap, until they crowd out new blocks or have
@@ -38,6 +38,7 @@ class Nursery {
   void emptied() { allocated_bytes = kept_bytes_ = times_kept_ = 0; }
 
   std::size_t allocated_bytes = 0;  // Since the last collection.
+  std::size_t stack_bytes = 0;      // What the last collection scanned.
 
  private:
   static constexpr std::size_t kSmallest = 512 * kKiB;

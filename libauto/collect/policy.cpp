@@ -19,6 +19,19 @@ constexpr std::size_t kMostDirtyCards = 8192;
 constexpr unsigned kLongestGenerationalRest = 4;  // As a power of two.
 constexpr std::size_t kSmallestHelpedBytes = 2 * kMiB;
 constexpr std::size_t kMostHeadroomForProcessBytes = 8 * kMiB;
+// What a registered finalizer counts towards the threshold. By default 512 of them then reach it,
+// which is about when Boehm GC collects for its finalizers' sake.
+constexpr std::size_t kFinalizerThresholdBytes = 4 * kKiB;
+// A heap smaller than this is not worth an extra collection to shrink it.
+constexpr std::size_t kSmallestShrunkBytes = 16 * kMiB;
+constexpr unsigned kMostFutileLooks = 2;
+// Reading the process's size takes a few microseconds. In a millisecond a thread can touch about
+// ten new mebibytes.
+constexpr Nanoseconds kShortLookInterval = kMillisecond;
+constexpr Nanoseconds kLongLookInterval = 16 * kMillisecond;
+constexpr Nanoseconds kDelayAtLimit = 100 * kMillisecond;
+
+std::size_t excess(std::size_t value, std::size_t over) { return value - std::min(value, over); }
 
 }  // namespace
 
@@ -27,31 +40,107 @@ void Policy::report(std::int64_t bytes) {
   if (bytes > 0) add(total_bytes_, bytes);
 }
 
+void Policy::report_finalizer() {
+  add(new_finalizers_, 1);
+  outside.report_owners(1);
+}
+
 std::size_t Policy::bytes_since_collection() const {
   return std::max<std::int64_t>(peek(new_bytes_), 0);
 }
 
+bool Policy::watches_process() const {
+  return limit_.exists() || zone_.space.has_object_spans() || !zone_.references.finalizers.empty();
+}
+
+void Policy::look_at_process(Nanoseconds time, bool is_making_owner) {
+  const bool is_urgent = is_making_owner || (limit_.exists() && limit_.is_near());
+  if (time < peek(last_look_at_process_) + (is_urgent ? kShortLookInterval : kLongLookInterval))
+    return;
+  poke(last_look_at_process_, time);
+  const std::size_t process_bytes = resident_memory().anonymous_bytes;
+  if (zone_.space.has_object_spans() || !zone_.references.finalizers.empty()) {
+    outside.note_resident(process_bytes);
+  }
+  if (!limit_.exists()) return;
+  limit_.note_resident(process_bytes, time);
+  // The heap may fill the pages that it has, and take most of the room that is left. The rest of
+  // that room is for the tables beside the heap. But free cells may be of the wrong sizes, and so
+  // once the limit is all but reached we no longer count on them.
+  const std::int64_t room = limit_.room_bytes();
+  const std::size_t held = peek(zone_.span_bytes) + spare_bytes();
+  const std::size_t ceiling = room >= 0 ? held + room - room / 8 : excess(held, -room);
+  poke(ceiling_bytes_, limit_.is_all_but_reached() ? 0 : ceiling);
+  if (room < 0) trim_arena(zone_.number, wanted_spare_bytes());
+}
+
+std::size_t Policy::threshold_bytes() const {
+  return std::min(peek(zone_.control.collection_threshold), kLastAddress / 8);
+}
+
+// If what is alive does not fit under the limit, collecting ever more often would not help.
+std::size_t Policy::least_headroom_bytes() const {
+  return std::max(threshold_bytes(), (peek(live_bytes_) + peek(root_bytes_)) / 16);
+}
+
 std::size_t Policy::goal_bytes() const {
-  const std::size_t threshold =
-      std::min(peek(zone_.control.collection_threshold), kLastAddress / 4);
-  return std::max({peek(goal_bytes_), peek(live_bytes_) + threshold, peek(minimum_heap_bytes)});
+  const std::size_t live = peek(live_bytes_);
+  const std::size_t wanted =
+      std::max({std::max(peek(goal_bytes_), live) + root_headroom_bytes(),
+                live + std::max(threshold_bytes(), peek(process_headroom_bytes_)),
+                peek(minimum_heap_bytes)});
+  return std::min(wanted, std::max(peek(ceiling_bytes_), live + least_headroom_bytes()));
+}
+
+std::size_t Policy::headroom_bytes() const { return excess(goal_bytes(), peek(live_bytes_)); }
+
+double Policy::outside_growth(std::size_t headroom) const {
+  if (!limit_.exists()) return outside.growth(headroom, kLastAddress / 2);
+  const std::size_t room = std::max<std::int64_t>(limit_.room_bytes(), 0);
+  return outside.growth(headroom, std::max(room, least_headroom_bytes()));
+}
+
+// A finalizer may hold something scarce, such as a descriptor. So once there are many new ones, we
+// collect as soon as the cost of a collection is earned, however small the heap is.
+bool Policy::are_finalizers_worth_collecting() const {
+  const std::size_t count = peek(new_finalizers_);
+  const std::size_t new_bytes = bytes_since_collection() + count * kTableEntryBytes;
+  return count != 0 && count * kFinalizerThresholdBytes >= threshold_bytes() &&
+         new_bytes >= peek(earned_headroom_bytes_) + root_headroom_bytes() &&
+         peek(old_bytes_) + new_bytes >= peek(minimum_heap_bytes);
+}
+
+// While all new garbage dies young, the heap does not grow, and no full collection would ever find
+// that the old blocks have died. So we make one when the program has recycled a multiple of the
+// heap. Each look that frees little makes the next wait four times as long.
+bool Policy::is_old_heap_worth_another_look() const {
+  const std::size_t size = std::max(peek(old_bytes_), peek(goal_bytes_) / 2);
+  const std::size_t cost = std::max(size + peek(root_bytes_), threshold_bytes());
+  return size >= kSmallestShrunkBytes &&
+         peek(recycled_bytes_) >> (2 + 2 * peek(futile_looks_)) >= cost;
 }
 
 Collection Policy::due() const {
   const std::size_t young = bytes_since_collection();
-  if (young < std::max(peek(zone_.control.collection_threshold), peek(not_before_bytes_))) {
+  const std::size_t goal = goal_bytes();
+  const std::size_t headroom = excess(goal, peek(live_bytes_));
+  const Collection full = zone_.tracks_writes() && peek(old_bytes_) > kLargestPausedFullBytes
+                              ? Collection::kConcurrentFull
+                              : Collection::kFull;
+  if (outside_growth(headroom) >= 1 || are_finalizers_worth_collecting() ||
+      is_old_heap_worth_another_look()) {
+    return full;
+  }
+  // Even a generational collection scans all the roots, so it waits until that cost is earned.
+  const std::size_t least_young = std::min(root_headroom_bytes(), headroom);
+  if (young < std::max({threshold_bytes(), peek(not_before_bytes_), least_young})) {
     return Collection::kNone;
   }
-  const std::size_t goal = goal_bytes();
-  if (!zone_.tracks_writes()) return heap_bytes() >= goal ? Collection::kFull : Collection::kNone;
+  if (!zone_.tracks_writes()) return heap_bytes() >= goal ? full : Collection::kNone;
 
-  const std::size_t headroom = goal - std::min(goal, peek(live_bytes_));
-  // The headroom is how far the heap may grow between full collections. We start one with a quarter
-  // of it left, for local blocks and for what is allocated during marking.
-  if (heap_bytes() >= goal - headroom / 4) {
-    return peek(old_bytes_) > kLargestPausedFullBytes ? Collection::kConcurrentFull
-                                                      : Collection::kFull;
-  }
+  // We start a full collection with a quarter of the headroom left, for local blocks and for what
+  // is allocated during marking.
+  if (heap_bytes() >= goal - headroom / 4) return full;
   if (peek(zone_.control.disable_generational) != 0 || peek(fulls_before_generational_) != 0) {
     return Collection::kNone;
   }
@@ -64,24 +153,34 @@ Collection Policy::due() const {
 }
 
 Nanoseconds Policy::delay() const {
+  if (peek(ceiling_bytes_) == 0) return kDelayAtLimit;
   const std::size_t goal = goal_bytes();
-  const std::size_t heap = heap_bytes();
-  if (heap <= goal) return 0;
-  // The delay is always short, because a finalizer may be waiting for a lock that the allocating
-  // thread holds.
-  const double excess = static_cast<double>(heap - goal) / static_cast<double>(goal);
-  return static_cast<Nanoseconds>(std::min(excess * 4, 2.0) * kMillisecond);
+  const double overrun =
+      std::max(static_cast<double>(excess(heap_bytes(), goal)) / static_cast<double>(goal + 1),
+               outside_growth(headroom_bytes()) - 1);
+  return static_cast<Nanoseconds>(std::min(overrun * 4, 2.0) * kMillisecond);
+}
+
+// Nothing is swept while finalizers run, so all that is allocated meanwhile is extra. The program
+// may take half of the headroom at once, and the rest as the finalizers get on. It is then slowed
+// evenly, and the next collection finds no more garbage than this one did.
+bool Policy::is_ahead_of_finalizers(double progress, std::size_t grace_bytes) const {
+  const std::size_t headroom = headroom_bytes();
+  const bool has_room = !limit_.exists() || limit_.room_bytes() > 0;
+  const double share = has_room ? (1 + progress) / 2 : 0;
+  const double heap_share = static_cast<double>(excess(bytes_since_collection(), grace_bytes)) /
+                            static_cast<double>(std::max(headroom, kMiB));
+  return heap_share > share ||
+         (outside.grown_bytes() > grace_bytes && outside_growth(headroom) > share);
 }
 
 std::size_t Policy::local_share_bytes() const {
-  const std::size_t goal = goal_bytes();
-  return (goal - std::min(goal, heap_bytes())) /
-         std::clamp(peek(thread_count), 1U, 4 * processors_);
+  return excess(goal_bytes(), heap_bytes()) / std::clamp(peek(thread_count), 1U, 4 * processors_);
 }
 
 std::size_t Policy::wanted_spare_bytes() const {
-  const std::size_t wanted = goal_bytes() + goal_bytes() / 4;
-  return wanted - std::min(wanted, peek(zone_.span_bytes));
+  const std::size_t goal = goal_bytes();
+  return excess(std::clamp(peek(ceiling_bytes_), goal, goal + goal / 4), peek(zone_.span_bytes));
 }
 
 bool Policy::is_worth_helpers(Collection collection) const {
@@ -89,12 +188,17 @@ bool Policy::is_worth_helpers(Collection collection) const {
          kSmallestHelpedBytes;
 }
 
-// Scanning all modules' data has a cost however small the heap is. So where the heap is a small
-// part of the process, we let it grow further between collections.
-void Policy::collection_will_begin() {
+void Policy::collection_will_begin(Collection collection) {
   LIBAUTO_ASSERT(!has_stopped_world());
-  if (!zone_.settings.roots.module_data) return;
-  least_headroom_bytes_ = std::min(resident_bytes() / 4, kMostHeadroomForProcessBytes);
+  if (collection != Collection::kGenerational && outside_growth(headroom_bytes()) >= 1) {
+    outside.will_cause_collection();
+  }
+  // Scanning all modules' data has a cost however small the heap is. So where the heap is a small
+  // part of the process, we let it grow further between collections.
+  if (zone_.settings.roots.module_data) {
+    poke(process_headroom_bytes_,
+         std::min(resident_memory().bytes / 4, kMostHeadroomForProcessBytes));
+  }
 }
 
 void Policy::concurrent_marking_began() {
@@ -102,37 +206,64 @@ void Policy::concurrent_marking_began() {
   new_bytes_before_marking_ = bytes_since_collection();
 }
 
-void Policy::marking_ended(Collection collection, bool was_requested, std::size_t marked_bytes,
-                           std::size_t unscanned_bytes) {
+void Policy::generational_marking_ended(bool was_requested, std::size_t marked_bytes) {
+  poke(old_bytes_, old_bytes_ + marked_bytes);
+  add(recycled_bytes_, excess(bytes_since_collection(), marked_bytes));
+  if (was_requested || marked_bytes < bytes_since_collection() / 4 * 3) {
+    futile_generationals_ = 0;
+  } else {
+    poke(fulls_before_generational_, 1U << futile_generationals_);
+    futile_generationals_ = std::min(futile_generationals_ + 1, kLongestGenerationalRest);
+  }
+}
+
+void Policy::full_marking_ended(Collection collection, bool was_requested,
+                                const MarkingCost& cost) {
+  const bool was_another_look = is_old_heap_worth_another_look();
+  const std::size_t live = cost.marked_bytes;
+  poke(fulls_before_generational_, std::max(fulls_before_generational_, 1U) - 1);
+  const std::size_t born_marked = collection == Collection::kConcurrentFull
+                                      ? excess(bytes_since_collection(), new_bytes_before_marking_)
+                                      : 0;
+  poke(old_bytes_, live + born_marked);
+  poke(live_bytes_, live);
+
+  // More headroom means fewer collections, so it grows with the cost of marking. An unscanned block
+  // costs little to mark, and earns less.
+  const std::size_t headroom = (live - cost.unscanned_bytes) / 3 * 2 + cost.unscanned_bytes / 4 +
+                               peek(table_entries_) * kTableEntryBytes / 2;
+  poke(earned_headroom_bytes_, headroom);
+  // Growth since the last full collection may be a passing peak. It can cut the headroom to half,
+  // until the next full collection shows that it has lasted.
+  const std::size_t lasting_goal = std::exchange(last_full_goal_bytes_, live + headroom);
+  const std::size_t goal = std::clamp(lasting_goal, live + headroom / 2, live + headroom);
+  // A program that has needed a large heap will likely need it again, so the goal shrinks slowly.
+  // It shrinks faster from a peak that is far above, and at once if the heap has long been idle.
+  const bool is_far_above = goal_bytes_ > std::max(8 * goal, 2 * kSmallestShrunkBytes);
+  const std::size_t shrunk_goal = goal_bytes_ - goal_bytes_ / (is_far_above ? 2 : 32);
+  poke(has_heap_shrunk_, was_another_look && goal < goal_bytes_ / 2);
+  poke(goal_bytes_, was_requested || has_heap_shrunk_ ? goal : std::max(goal, shrunk_goal));
+
+  if (live / 2 >= live_bytes_at_first_look_ || live <= live_bytes_at_first_look_ / 2) {
+    live_bytes_at_first_look_ = live;
+    poke(futile_looks_, 0);
+  } else if (was_another_look) {
+    poke(futile_looks_, std::min(futile_looks_ + 1, kMostFutileLooks));
+  }
+  poke(recycled_bytes_, 0);
+  poke(new_finalizers_, 0);
+}
+
+void Policy::marking_ended(Collection collection, bool was_requested, const MarkingCost& cost) {
   LIBAUTO_ASSERT(has_stopped_world());
   if (collection == Collection::kGenerational) {
-    poke(old_bytes_, old_bytes_ + marked_bytes);
-    if (was_requested || marked_bytes < bytes_since_collection() / 4 * 3) {
-      futile_generationals_ = 0;
-    } else {
-      poke(fulls_before_generational_, 1U << futile_generationals_);
-      futile_generationals_ = std::min(futile_generationals_ + 1, kLongestGenerationalRest);
-    }
+    poke(has_heap_shrunk_, false);
+    generational_marking_ended(was_requested, cost.marked_bytes);
   } else {
-    poke(fulls_before_generational_, std::max(fulls_before_generational_, 1U) - 1);
-    const std::size_t now_new = bytes_since_collection();
-    const std::size_t born_marked = collection == Collection::kConcurrentFull
-                                        ? now_new - std::min(now_new, new_bytes_before_marking_)
-                                        : 0;
-    poke(old_bytes_, marked_bytes + born_marked);
-    // More headroom means fewer collections, so it grows with the cost of marking. An unscanned
-    // block costs little to mark, and earns less.
-    const std::size_t headroom = (marked_bytes - unscanned_bytes) / 3 * 2 + unscanned_bytes / 4;
-    // Growth since the last full collection may be a passing peak. It can cut the headroom to half,
-    // until the next full collection shows that it has lasted.
-    const std::size_t lasting_goal = std::exchange(last_full_goal_bytes_, marked_bytes + headroom);
-    const std::size_t goal =
-        std::max(std::clamp(lasting_goal, marked_bytes + headroom / 2, marked_bytes + headroom),
-                 marked_bytes + least_headroom_bytes_);
-    poke(live_bytes_, marked_bytes);
-    // A program that has needed a large heap will likely need it again: shrink it slowly.
-    poke(goal_bytes_, was_requested ? goal : std::max(goal, goal_bytes_ - goal_bytes_ / 32));
+    full_marking_ended(collection, was_requested, cost);
   }
+  outside.marking_ended(collection != Collection::kGenerational);
+  poke(root_bytes_, cost.root_bytes);
   poke(new_bytes_, 0);
   poke(dirty_cards_, 0);
   poke(not_before_bytes_, 0);
@@ -140,6 +271,9 @@ void Policy::marking_ended(Collection collection, bool was_requested, std::size_
 
 void Policy::collection_failed() {
   poke(not_before_bytes_, bytes_since_collection() + goal_bytes() / 4);
+  poke(recycled_bytes_, 0);
+  poke(new_finalizers_, 0);
+  outside.start_afresh();
 }
 
 }  // namespace libauto

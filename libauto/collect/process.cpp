@@ -9,6 +9,7 @@
 #include "libauto/collect/exit.h"
 #include "libauto/collect/marker_threads.h"
 #include "libauto/collect/mutators.h"
+#include "libauto/os/cgroup.h"
 #include "libauto/os/environment.h"
 #include "libauto/os/log.h"
 #include "libauto/os/modules.h"
@@ -168,6 +169,7 @@ void start_collector() {
   if (!choose_stop_signal(signal)) {
     log_line("ignoring AUTO_STOP_SIGNAL=%lu: that signal cannot stop threads", signal);
   }
+  find_own_cgroup();
   find_program_and_loader();
   initialize_threads(on_thread_exit);
   has_arena = set_up_arena();

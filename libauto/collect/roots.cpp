@@ -116,10 +116,12 @@ void for_each_shared_root(Zone& zone, const WorldStopped& world, SharedRoots whi
     if (finalizer.due != 0) visit_value(finalizer.block, 0);
   });
   for_each_retained_block(zone, which, [&](Address block) { visit_value(block, 0); });
+  const auto scan_condemned = [&](Address block) {
+    zone.classes.for_each_scanned_range(find_block(zone, block), visit_range);
+  };
+  zone.backlog.set_aside().for_each(scan_condemned);
   world.for_each_thread([&](const Thread& thread) {
-    thread.mutators[zone.number]->condemned.for_each([&](Address block) {
-      zone.classes.for_each_scanned_range(find_block(zone, block), visit_range);
-    });
+    thread.mutators[zone.number]->condemned.for_each(scan_condemned);
   });
 }
 

@@ -16,6 +16,15 @@ constexpr Nanoseconds kPollInterval = 10 * kMillisecond;
 constexpr Nanoseconds kLongestSignalDelay = 10 * kMillisecond;
 constexpr Nanoseconds kLongestRest = 10 * kSecond;
 
+// How long a thread waits for one finalizer before it goes on. The finalizer may need a lock that
+// the thread holds. We hardly wait for a type whose finalizer has stalled before, and a thread that
+// has asked for the collection is in less of a hurry than one that allocates.
+constexpr Nanoseconds kPatienceToAllocate = 50 * kMillisecond;
+constexpr Nanoseconds kPatienceWithKnownStall = 2 * kMillisecond;
+constexpr Nanoseconds kPatienceToCollect = kSecond;
+constexpr Nanoseconds kProgressInterval = kMillisecond;
+constexpr std::size_t kLeastGraceBytes = 16 * kMiB;
+
 // Stands for the collector thread, which may not have a record yet when it is handed the turn.
 const Thread* const kCollectorThread = &no_thread;
 
@@ -40,6 +49,12 @@ bool Scheduler::is_enabled() const {
 bool Scheduler::has_turn() const {
   return this_thread != kCollectorThread && peek(turn_) == this_thread;
 }
+
+bool Scheduler::is_caller_collecting() const {
+  return has_turn() || (zone_.backlog.exists() && this_thread == peek(thread_));
+}
+
+bool Scheduler::is_finalizing() const { return peek(is_finalizing_) || zone_.backlog.exists(); }
 
 void Scheduler::disable() {
   const Lock lock(monitor);
@@ -66,7 +81,7 @@ bool Scheduler::start_thread() {
 
 void Scheduler::serve() {
   const Lock lock(monitor);
-  thread_ = this_thread;
+  poke(thread_, this_thread);
   for (;;) {
     if (is_handed_over_) {
       finish_handed_over_cycle();
@@ -90,11 +105,54 @@ void Scheduler::finish_handed_over_cycle() {
   LIBAUTO_ASSERT(monitor.is_held_by_caller() && is_handed_over_);
   is_handed_over_ = false;
   poke(turn_, this_thread);
+  finish_cycle();
+}
+
+void Scheduler::finish_cycle() {
+  LIBAUTO_ASSERT(monitor.is_held_by_caller() && has_turn());
+  bool still_has_turn = false;
   {
     const Unlock unlock(monitor);
-    zone_.cycle.finish();
+    still_has_turn = zone_.cycle.finish();
+    // After a concurrent collection we finish the sweep now. Otherwise the next cycle would have to
+    // begin with it, perhaps on one of the program's threads. And if the heap has shrunk, there may
+    // be no next cycle to give its pages back.
+    const bool has_shrunk = zone_.policy.has_heap_shrunk();
+    if (still_has_turn &&
+        (has_shrunk || zone_.cycle.report().collection == Collection::kConcurrentFull)) {
+      zone_.statistics.record_sweep();
+      if (has_shrunk) trim_arena(zone_.number, zone_.policy.wanted_spare_bytes());
+    }
   }
-  end_turn();
+  if (!zone_.backlog.exists()) poke(stalls_, 0);
+  still_has_turn ? end_turn() : monitor.notify_all();
+}
+
+bool Scheduler::is_ahead_of_finalizers() const {
+  if (!is_finalizing()) return false;
+  const std::size_t grace =
+      peek(stalls_) * std::max(zone_.policy.headroom_bytes(), kLeastGraceBytes);
+  if (zone_.backlog.exists() && zone_.backlog.deferred_bytes() > grace) return true;
+  return peek(is_finalizing_) &&
+         zone_.policy.is_ahead_of_finalizers(zone_.finalizer_watch.progress(), grace);
+}
+
+// The patience grows with each stall. So a finalizer that is only slow is waited for in the end,
+// which bounds the garbage, while one that is blocked costs little time for each grace.
+void Scheduler::give_up_on_stalled_finalizer(Nanoseconds patience) {
+  LIBAUTO_ASSERT(monitor.is_held_by_caller());
+  const bool is_on_collector = zone_.backlog.exists() || turn_ == kCollectorThread;
+  const Thread* finalizing = is_on_collector ? thread_ : turn_;
+  if (!is_finalizing() || finalizing == nullptr) return;
+  FinalizerWatch& watch = zone_.finalizer_watch;
+  const Nanoseconds stall = watch.measure_stall(*finalizing);
+  const bool is_known =
+      stalls_ == 0 && stall >= kPatienceWithKnownStall && watch.is_known_to_stall();
+  if (!is_known && stall < patience + stalls_ * kPatienceToAllocate) return;
+  poke(stalls_, stalls_ + 1);
+  watch.report_stall();
+  // We keep the monitor during this pause, so that the collector thread finds the turn ended.
+  if (turn_ != nullptr && turn_ == thread_ && zone_.cycle.end_without_finalizers()) end_turn();
 }
 
 // A frozen thread holds off the program's signals, but a wait can be long. So we let them in from
@@ -113,7 +171,8 @@ bool Scheduler::wait_for_turn_to_end(std::uint64_t turn, Patience& patience) {
     if (is_handed_over_ && this_thread == thread_) {
       finish_handed_over_cycle();
     } else if (const Nanoseconds sleep = patience.next_sleep()) {
-      wait(sleep);
+      wait(is_finalizing_ ? std::min(sleep, kLongestSignalDelay) : sleep);
+      if (is_finalizing_ && stalls_ == 0) give_up_on_stalled_finalizer(kPatienceToCollect);
     } else {
       return false;
     }
@@ -125,6 +184,15 @@ bool Scheduler::wait_for_free_turn(Nanoseconds limit) {
   Patience patience(limit);
   while (turn_ != nullptr) {
     if (!wait_for_turn_to_end(turns_ended_, patience)) return false;
+  }
+  return true;
+}
+
+bool Scheduler::wait_for_backlog(Nanoseconds limit) {
+  for (Patience patience(limit); zone_.backlog.exists();) {
+    const Nanoseconds sleep = patience.next_sleep();
+    if (sleep == 0) return false;
+    wait(sleep);
   }
   return true;
 }
@@ -144,7 +212,7 @@ void Scheduler::end_turn() {
   const std::size_t duty = std::clamp<std::size_t>(zone_.settings.duty_cycle_percent, 1, 100);
   rest_until_ = end + std::min((end - turn_start_) * (100 - duty) / duty, kLongestRest);
   poke(turn_, nullptr);
-  is_finalizing_ = false;
+  poke(is_finalizing_, false);
   ++turns_ended_;
   monitor.notify_all();
 }
@@ -163,20 +231,14 @@ Scheduler::Outcome Scheduler::run_cycle(Collection collection, bool was_requeste
     return Outcome::kNotMarked;
   }
   const Vector<Address> finalizer_cycles = zone_.cycle.take_finalizer_cycles();
-  const bool finalizes = is_finalizing_ = zone_.cycle.runs_program_code();
+  const bool finalizes = zone_.cycle.runs_program_code();
+  poke(is_finalizing_, finalizes);
   if (finalizes) monitor.notify_all();
   if (finalizes && this_thread != thread_ && start_thread()) {
     is_handed_over_ = true;
     poke(turn_, kCollectorThread);
   } else {
-    {
-      const Unlock unlock(monitor);
-      zone_.cycle.finish();
-      // We finish the sweep now. Otherwise the next cycle would have to begin with it, perhaps on
-      // one of the program's threads.
-      if (collection == Collection::kConcurrentFull) zone_.statistics.record_sweep();
-    }
-    end_turn();
+    finish_cycle();
   }
   report_finalizer_cycles(finalizer_cycles);
   return finalizes ? Outcome::kFinalizes : Outcome::kNothingToFinalize;
@@ -209,13 +271,17 @@ bool Scheduler::run_request(Request request, Nanoseconds patience) {
   LIBAUTO_ASSERT(monitor.is_held_by_caller());
   const bool was_requested = request != Request::kWhateverIsDue;
   const std::size_t limit = request == Request::kExhaustive ? zone_.settings.exhaustive_limit : 1;
+  // A caller that is in a hurry wants memory, and a collection can free that without the backlog.
+  const bool needs_finalizers = patience == kForever || request == Request::kExhaustive;
+  const auto wait_for_finalizers = [&] { return !needs_finalizers || wait_for_backlog(patience); };
   std::size_t fewest_bytes = ~std::size_t{0};
   for (std::size_t round = 0; limit == 0 || round < limit; ++round) {
-    if (!wait_for_free_turn(patience)) return false;
+    if (!wait_for_finalizers() || !wait_for_free_turn(patience)) return false;
     if (!take_turn()) return true;
     const std::uint64_t turn = turns_ended_;
     const Outcome outcome = run_cycle(choose_collection(request), was_requested);
     if (Patience for_end(patience); !wait_for_turn_to_end(turn, for_end)) return false;
+    if (!wait_for_finalizers()) return false;
     if (outcome == Outcome::kNotMarked || !was_requested) return true;
     const Unlock unlock(monitor);
     const SweepTotals totals = zone_.statistics.record_sweep();
@@ -241,8 +307,14 @@ void Scheduler::count_survivors() {
 }
 
 bool Scheduler::is_due() const {
-  if (!is_enabled() || has_turn()) return false;
-  return is_collecting() ? zone_.policy.delay() != 0 : zone_.policy.due() != Collection::kNone;
+  if (!is_enabled() || is_caller_collecting()) return false;
+  if (is_ahead_of_finalizers()) return true;
+  if (!is_collecting()) return zone_.policy.due() != Collection::kNone;
+  return !peek(is_finalizing_) && zone_.policy.delay() != 0;
+}
+
+void Scheduler::catch_up_if_due() {
+  if (is_due()) run_frozen([&] { catch_up(); });
 }
 
 void Scheduler::catch_up() {
@@ -251,9 +323,14 @@ void Scheduler::catch_up() {
   // so it does the work now.
   const bool is_collector = this_thread == thread_;
   if (is_collector && is_handed_over_) finish_handed_over_cycle();
+  while (is_ahead_of_finalizers()) {
+    wait(kProgressInterval);
+    give_up_on_stalled_finalizer(kPatienceToAllocate);
+  }
   if (turn_ == nullptr) {
     const Collection due = zone_.policy.due();
-    if (due != Collection::kConcurrentFull || is_collector || !start_thread()) {
+    const bool is_collector_busy = is_collector || zone_.backlog.exists();
+    if (due != Collection::kConcurrentFull || is_collector_busy || !start_thread()) {
       if (take_turn()) run_cycle(due, false);
       return;
     }
@@ -262,7 +339,7 @@ void Scheduler::catch_up() {
       monitor.notify_all();
     }
   }
-  const Nanoseconds delay = zone_.policy.delay();
+  const Nanoseconds delay = is_finalizing_ ? 0 : zone_.policy.delay();
   if (delay == 0) return;
   // This thread is about to wait, so a marker thread can use its processor.
   if (zone_.is_marking()) invite_helpers(zone_.mark_pool, 1);
@@ -272,7 +349,7 @@ void Scheduler::catch_up() {
 
 bool Scheduler::collect_and_wait(Request request, Nanoseconds patience) {
   // A finalizer cannot wait for the collection that is running it.
-  if (has_turn()) {
+  if (is_caller_collecting()) {
     enqueue(request, true);
     return true;
   }
@@ -353,6 +430,8 @@ void Scheduler::forget_other_threads_in_child() {
   queue_.clear();
   is_handed_over_ = false;
   if (thread_ != this_thread) {
+    if (turn_ != this_thread) zone_.cycle.forget_finalizers_in_child();
+    stalls_ = 0;
     thread_ = nullptr;
     thread_is_started_ = false;
     running_ = Request::kNone;

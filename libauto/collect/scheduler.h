@@ -25,10 +25,12 @@ class Scheduler {
   explicit Scheduler(Zone& zone);
 
   // A thread asks is_due() before it takes more memory, and calls catch_up() if so. That collects,
-  // or has the collector thread collect, or waits a little for the collection under way. Neither
+  // or has the collector thread collect, or waits for the collection under way to get on. Neither
   // may be called in a Busy section.
   bool is_due() const;
   void catch_up();
+  // Both of those, for a caller whose roots are not frozen yet.
+  void catch_up_if_due();
   // Returns when the finalizers have run and the garbage is swept. A finalizer could be waiting for
   // the caller, so it returns false once it has waited `patience` for any one cycle to end.
   bool collect_and_wait(Request request, Nanoseconds patience = kForever);
@@ -47,6 +49,10 @@ class Scheduler {
   bool start_thread();
   bool is_collecting() const { return peek(turn_) != nullptr; }
   bool has_turn() const;  // Whether the calling thread runs the present collection.
+  // The same, or it is in a finalizer of the backlog. Either way it must not wait for a collection.
+  bool is_caller_collecting() const;
+  // Whether the program's finalizers or callbacks are keeping a collection from its end.
+  bool is_finalizing() const;
   void forget_other_threads_in_child();
 
   Monitor monitor;
@@ -65,7 +71,11 @@ class Scheduler {
 
   void serve();
   void finish_handed_over_cycle();
+  void finish_cycle();
   bool is_enabled() const;
+  bool is_ahead_of_finalizers() const;
+  void give_up_on_stalled_finalizer(Nanoseconds patience);
+  bool wait_for_backlog(Nanoseconds limit);
   void wait(Nanoseconds timeout);
   bool wait_for_turn_to_end(std::uint64_t turn, Patience& patience);
   bool wait_for_free_turn(Nanoseconds limit);
@@ -85,6 +95,9 @@ class Scheduler {
   std::uint64_t turns_ended_ = 0;
   bool is_handed_over_ = false;  // The turn is the collector thread's, but it has not woken yet.
   bool is_finalizing_ = false;   // The present turn has come to running the program's code.
+  // How often threads have given up waiting since the finalizers last caught up. Each time lets the
+  // program take more memory before it waits again, and makes that wait longer.
+  std::size_t stalls_ = 0;
   bool thread_is_started_ = false;
   const Thread* thread_ = nullptr;
   Vector<Job> queue_;

@@ -3,7 +3,9 @@
 #pragma once
 
 #include "auto_zone.h"
+#include "libauto/collect/backlog.h"
 #include "libauto/collect/cycle.h"
+#include "libauto/collect/finalizer_watch.h"
 #include "libauto/collect/mark_pool.h"
 #include "libauto/collect/marker.h"
 #include "libauto/collect/nursery.h"
@@ -69,6 +71,7 @@ struct Zone : format::ZoneRecord {
   std::uint32_t barrier_watchers = 0;
   bool has_local_blocks = false;
   bool has_retained_blocks = false;
+  bool has_unbarriered_blocks = false;
   bool defers_finalizers = false;
   // Not exact. A waiter reads it to see that finalizers make progress.
   std::size_t finalizer_calls = 0;
@@ -85,6 +88,8 @@ struct Zone : format::ZoneRecord {
   MarkPool mark_pool{*this};
   Policy policy{*this};
   Statistics statistics{*this};
+  FinalizerWatch finalizer_watch{*this};
+  Backlog backlog{*this};
   Cycle cycle{*this};
   Scheduler scheduler{*this};
 
@@ -122,6 +127,7 @@ struct Mutator {
   std::size_t unreported_cards = 0;
   Nursery nursery;
   std::size_t stress_count = 0;
+  Nanoseconds last_paced = 0;  // When it last chose how many objects to take at a time.
 
   WorkArray work;
   EnlivenQueue enlivened;

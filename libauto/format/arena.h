@@ -67,7 +67,7 @@ enum Life : std::uint8_t {
   kYoung = 3,        // Global, and never marked.
   kMarkedEven = 4,   // Old. A full collection swaps which of the two means "marked".
   kMarkedOdd = 5,
-  kCondemned = 6,  // Local garbage, while its thread runs the finalizers.
+  kCondemned = 6,  // Garbage that waits for finalizers: local garbage, or what was set aside.
 };
 inline constexpr std::uint8_t kLifeMask = 7;
 inline constexpr int kTypeShift = 3;

@@ -66,6 +66,14 @@ struct ZoneRecord {
 
   // The record of version 1 ends here.
   Table fibers;  // FiberEntry
+  // Block addresses, one word an entry: the garbage of a collection whose finalizer did not return.
+  // It is condemned, and what it refers to is a root.
+  Table set_aside;
+  // While a thread runs a heap collection's finalizers and weak callbacks: its ThreadRecord, and
+  // the object that it is finalizing. Each is 0 if there is none.
+  Address finalizing_thread;
+  Address finalizing_block;
+  std::uint64_t finalizer_is_stalled;  // 1 once another thread has given up waiting for that call.
 };
 
 // `gc alloc-log` writes this in one piece: {0, depth} for on, {kFastPathLimit, 0} for off. An
@@ -97,7 +105,7 @@ struct PublishedHeap {
   std::uint64_t log_pages_dropped;
 };
 
-static_assert(sizeof(PublishedHeap) == 528 && sizeof(ZoneRecord) == 296 &&
+static_assert(sizeof(PublishedHeap) == 528 && sizeof(ZoneRecord) == 336 &&
               sizeof(ThreadRecord) == 192 && sizeof(MonitorRecord) == 104);
 
 }  // namespace libauto::format

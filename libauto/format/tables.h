@@ -97,8 +97,10 @@ struct FinalizerEntry {
 struct TypeEntry {
   Address name;
   Address finalize;
-  std::uint64_t flags;  // AUTO_TYPE_IS_ARRAY 1, AUTO_TYPE_NAME_IS_MANGLED 2.
+  std::uint64_t flags;  // AUTO_TYPE_IS_ARRAY 1, AUTO_TYPE_NAME_IS_MANGLED 2, and the one below.
 };
+// Stores into blocks of the type have no barrier, so their cards stay dirty.
+inline constexpr std::uint64_t kUnbarrieredType = std::uint64_t{1} << 32;
 
 inline constexpr std::uint32_t kMaxSiteDepth = 8;
 

@@ -18,6 +18,13 @@ inline void end_exemption(Range range) {
   }
 }
 
+// Dirties each card that the range touches.
+inline void dirty_cards(Range range) {
+  for (std::uint8_t* card = &card_of(range.begin); card <= &card_of(range.end - 1); ++card) {
+    poke(*card, format::kDirtyCard);
+  }
+}
+
 // In a pause. Cleans each dirty card of the zone, and visits the memory that it covers.
 void clean_dirty_cards(std::uint32_t zone_number, FunctionRef<void(Range)> visit);
 

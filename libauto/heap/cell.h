@@ -181,16 +181,20 @@ inline bool is_dead(const format::ZoneRecord& zone, const Cell& cell) {
 }
 
 // Whether a block that find_block() returned is garbage. It finds garbage only while the finalizers
-// of that garbage's collection are running.
+// of that garbage's collection are running. The order of the tests matters if the block is set
+// aside between them.
 inline bool is_garbage(const format::ZoneRecord& zone, const Cell& block) {
-  return block.life() == format::kCondemned || is_dead(zone, block);
+  return is_dead(zone, block) || block.life() == format::kCondemned;
 }
 
 // The block that covers an address.
 [[gnu::always_inline]] inline Cell find_block(const format::ZoneRecord& zone, Address address) {
   const Cell cell = CellFinder(zone.number).at(address);
-  // The load pairs with Cycle::set_phase(), which enters kFinalizing before it raises the epoch.
-  if (!cell || (is_dead(zone, cell) && load(zone.phase) != format::Phase::kFinalizing)) return {};
+  // The load pairs with Cycle::set_phase(), which enters kFinalizing before it raises the epoch. We
+  // look at the life again because the garbage may be set aside while the caller is parked here.
+  if (!cell || (is_dead(zone, cell) && load(zone.phase) != format::Phase::kFinalizing &&
+                cell.life() != format::kCondemned))
+    return {};
   return peek(*cell.state) != 0 ? cell : Cell{};
 }
 

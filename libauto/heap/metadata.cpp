@@ -14,6 +14,8 @@ constinit Monitor metadata_monitor("metadata");
 namespace {
 
 constexpr std::size_t kCommitBytes = 256 * kKiB;
+// A chunk this large has pages of its own, which go back to the system when it is freed.
+constexpr std::size_t kSmallestDiscardedBytes = 64 * kKiB;
 
 Range region;
 Address unused_begin;
@@ -34,8 +36,9 @@ void* allocate_below(Address limit, std::size_t bytes) {
     return pointer_to(chunk);
   }
   bytes = std::size_t{1} << order;
-  const Address chunk = round_up(
-      unused_begin, bytes >= kCommitBytes ? kSystemPageBytes : std::min(bytes, kCacheLineBytes));
+  const Address chunk =
+      round_up(unused_begin, bytes >= kSmallestDiscardedBytes ? kSystemPageBytes
+                                                              : std::min(bytes, kCacheLineBytes));
   if (chunk + bytes > limit) return nullptr;
   if (chunk + bytes > committed_end) {
     const Address end = std::min(round_up(chunk + bytes, kCommitBytes), region.end);
@@ -67,7 +70,8 @@ void free_metadata(void* memory, std::size_t bytes) {
   if (memory == nullptr) return;
   const unsigned order = order_of(bytes);
   const Range chunk{address_of(memory), address_of(memory) + (std::size_t{1} << order)};
-  if (bytes < kCommitBytes || !discard_memory(chunk)) std::memset(memory, 0, bytes);
+  if (chunk.size() < kSmallestDiscardedBytes || !discard_memory(chunk))
+    std::memset(memory, 0, bytes);
   const DataLock lock(metadata_monitor);
   *static_cast<Address*>(memory) = std::exchange(free_chunks[order], address_of(memory));
 }

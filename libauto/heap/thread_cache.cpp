@@ -24,6 +24,10 @@ PageNumber pop(PageNumber& list) {
 bool ThreadCache::advance(unsigned bin) {
   LIBAUTO_ASSERT(may_use_state_of(owner_));
   if (spans_[bin] == 0) return false;
+  if (runs_[bin].cursor != run_ends_[bin]) {
+    let_out_run(bin);
+    return true;
+  }
   const std::uint8_t* states = span_states(spans_[bin]);
   const std::size_t count = size_class_of_bin(bin).cell_count;
   const std::size_t index = next_free_cell(states, runs_[bin].state - states, count);
@@ -64,18 +68,28 @@ void ThreadCache::begin_run(unsigned bin, std::size_t index, bool is_zeroed) {
   const std::size_t end = one_cell_at_a_time_ ? index + 1 : next_used_cell(states, index, count);
   run.state = states + index;
   run.cursor = page_address(span) + index * run.cell_bytes;
-  run.limit = page_address(span) + end * run.cell_bytes;
+  const Address run_end = run_ends_[bin] = page_address(span) + end * run.cell_bytes;
   if (!is_zeroed && run.cell_bytes > kLargestLateZeroedBytes) {
-    std::memset(pointer_to(run.cursor), 0, run.limit - run.cursor);
+    std::memset(pointer_to(run.cursor), 0, run_end - run.cursor);
   }
   if (keeps_local_blocks()) {
-    fill_cards({run.cursor, end == count ? span_range(span).end : run.limit}, format::kExemptCard);
+    fill_cards({run.cursor, end == count ? span_range(span).end : run_end}, format::kExemptCard);
   }
+  let_out_run(bin);
+}
+
+void ThreadCache::let_out_run(unsigned bin) {
+  Run& run = runs_[bin];
+  run.limit = run_ends_[bin];
+  if (!holds_objects(bin)) return;
+  run.limit = std::min(run.limit, run.cursor + objects_at_a_time * run.cell_bytes);
+  granted_objects += static_cast<std::uint32_t>(run.limit - run.cursor) / run.cell_bytes;
 }
 
 void ThreadCache::forget_runs() {
   std::fill(std::begin(runs_), std::end(runs_), Run{});
   std::fill(std::begin(spans_), std::end(spans_), 0);
+  std::fill(std::begin(run_ends_), std::end(run_ends_), 0);
   std::fill(std::begin(partial_), std::end(partial_), 0);
 }
 

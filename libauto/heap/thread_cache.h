@@ -51,7 +51,7 @@ class ThreadCache {
   // Roughly how many of the bytes that refill() has reported are not allocated yet.
   std::size_t bytes_left_in_runs() const {
     std::size_t bytes = 0;
-    for (const Run& run : runs_) bytes += run.limit - run.cursor;
+    for (unsigned bin = 0; bin < kBinCount; ++bin) bytes += run_ends_[bin] - runs_[bin].cursor;
     return bytes;
   }
 
@@ -86,14 +86,22 @@ class ThreadCache {
   // `globalize` is first called for each span that may hold local blocks.
   void give_all_back(FunctionRef<void(PageNumber)> globalize);
 
+  // A small object may own megabytes of malloc memory, so the policy must hear of objects far more
+  // often than once a span. A run of objects is therefore let out at most this many cells at a
+  // time.
+  std::size_t objects_at_a_time = 1;
+  std::size_t granted_objects = 0;  // The cells let out since the owner last cleared this.
+
  private:
   void begin_run(unsigned bin, std::size_t index, bool is_zeroed);
+  void let_out_run(unsigned bin);
   void give_back_spares();
   void forget_runs();
   bool keeps_local_blocks() const { return birth_ == format::kLocal; }
 
   Run runs_[kBinCount];
   PageNumber spans_[kBinCount] = {};  // The span that each run is in.
+  Address run_ends_[kBinCount] = {};  // Only in a run of objects may this be past its limit.
   Space& space_;
   const Thread& owner_;
   Life birth_ = format::kYoung;

@@ -55,6 +55,9 @@ auto_zone_t* auto_default_zone(void);
 boolean_t auto_set_default_zone_flags(uint32_t flags);
 /* At the limit an allocation collects, then fails. 0 is no limit. */
 void auto_zone_set_heap_limit(auto_zone_t* zone, size_t bytes);
+/* Counts memory, or any other resource, that blocks own and the collector cannot see. Add its size
+   when a block acquires it, and subtract that when it is released. Adding may collect. */
+void auto_zone_add_external_bytes(auto_zone_t* zone, ptrdiff_t bytes);
 /* Chooses the signal that stops threads. False once a zone exists, or for an unusable signal. */
 boolean_t auto_set_stop_signal(int signal_number);
 
@@ -111,6 +114,12 @@ enum { AUTO_TYPE_IS_ARRAY = 1, AUTO_TYPE_NAME_IS_MANGLED = 2 };
 AUTO_DIRECT_CALL void* auto_zone_allocate_typed(auto_zone_t* zone, size_t size, size_t alignment,
                                                 auto_memory_type_t memory_type, auto_type_t* type);
 
+/* The same, for a block into which pointers are stored without barriers. A barriered zone scans it
+   in every collection, and from then on has no thread-local blocks. `type` must not be NULL. */
+void* auto_zone_allocate_unbarriered(auto_zone_t* zone, size_t size, size_t alignment,
+                                     auto_memory_type_t memory_type, auto_type_t* type,
+                                     boolean_t retained);
+
 /* ---- Blocks ---- */
 
 void auto_zone_retain(auto_zone_t* zone, void* block);
@@ -146,6 +155,9 @@ AUTO_DIRECT_CALL boolean_t auto_zone_set_write_barrier(auto_zone_t* zone, const 
                                                        const void* value);
 void* auto_zone_write_barrier_memmove(auto_zone_t* zone, void* destination, const void* source,
                                       size_t size);
+/* The barrier for pointers that were just stored, without one, in part of a block that no other
+   thread has seen yet. The caller must hold their values until it returns. */
+void auto_zone_write_barrier_range(auto_zone_t* zone, void* address, size_t size);
 boolean_t auto_zone_atomicCompareAndSwap(auto_zone_t* zone, void* expected, void* value,
                                          void* volatile* slot, boolean_t is_global,
                                          boolean_t fence);

@@ -8,6 +8,12 @@
 
 extern "C" [[gnu::weak, gnu::visibility("default")]] int __sanitizer_get_ownership(
     const volatile void* pointer);
+extern "C" [[gnu::weak, gnu::visibility("default")]] std::size_t
+__sanitizer_get_current_allocated_bytes();
+
+// These are weak so that a static program with a malloc of its own does not link glibc's as well.
+#pragma weak mallinfo2
+#pragma weak malloc_trim
 
 namespace libauto {
 namespace {
@@ -67,6 +73,21 @@ std::size_t malloc_bytes_at(Address address) {
   if (!has_glibc_headers(address) && malloc_is_glibcs()) return 0;
   const std::size_t bytes = malloc_usable_size(pointer);
   return is_readable({address, address + bytes}) ? bytes : 0;
+}
+
+std::optional<MallocTotals> malloc_totals() {
+  if (__sanitizer_get_current_allocated_bytes != nullptr) {
+    return MallocTotals{__sanitizer_get_current_allocated_bytes()};
+  }
+  if (&mallinfo2 == nullptr) return std::nullopt;
+  const struct mallinfo2 totals = mallinfo2();
+  // If another malloc has replaced glibc's, that has never been used.
+  if (totals.arena + totals.hblkhd == 0) return std::nullopt;
+  return MallocTotals{totals.uordblks + totals.hblkhd, totals.fordblks};
+}
+
+void trim_malloc() {
+  if (&malloc_trim != nullptr) malloc_trim(0);
 }
 
 }  // namespace libauto

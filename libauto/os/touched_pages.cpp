@@ -24,16 +24,18 @@ std::uint64_t buffer[kHugePageBytes / kSystemPageBytes];
 
 TouchedPages::~TouchedPages() { close_proc_file(file_); }
 
-std::uint64_t TouchedPages::entry_for(Address page) {
-  if (!buffered_.contains(page)) {
-    if (file_ == kNotOpened) file_ = open_proc_file("/proc/self/pagemap");
-    const Address first = round_down(page, kHugePageBytes);
-    buffered_ = {first, first + kHugePageBytes};
-    const std::size_t offset = first / kSystemPageBytes * sizeof buffer[0];
-    if (read_proc_file_at(file_, offset, buffer, sizeof buffer) != sizeof buffer) {
-      std::fill(std::begin(buffer), std::end(buffer), kUnknown);
-    }
+void TouchedPages::read_entries_around(Address page) {
+  if (file_ == kNotOpened) file_ = open_proc_file("/proc/self/pagemap");
+  const Address first = round_down(page, kHugePageBytes);
+  buffered_ = {first, first + kHugePageBytes};
+  const std::size_t offset = first / kSystemPageBytes * sizeof buffer[0];
+  if (read_proc_file_at(file_, offset, buffer, sizeof buffer) != sizeof buffer) {
+    std::fill(std::begin(buffer), std::end(buffer), kUnknown);
   }
+}
+
+inline std::uint64_t TouchedPages::entry_for(Address page) {
+  if (!buffered_.contains(page)) read_entries_around(page);
   return buffer[(page - buffered_.begin) / kSystemPageBytes];
 }
 

@@ -24,6 +24,7 @@ class TouchedPages {
  private:
   static constexpr int kNotOpened = -2;
 
+  void read_entries_around(Address page);
   std::uint64_t entry_for(Address page);
   bool is_private(Address page);
 

@@ -5,6 +5,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <cstdlib>
 #include <cstring>
@@ -58,11 +59,14 @@ std::size_t address_space_limit() {
   return getrlimit(RLIMIT_AS, &limit) == 0 ? limit.rlim_cur : RLIM_INFINITY;
 }
 
-std::size_t resident_bytes() {
-  char text[64];
+ResidentMemory resident_memory() {
+  char text[96];
   read_proc_file("/proc/self/statm", text);
-  const char* second_field = std::strchr(text, ' ');
-  return second_field != nullptr ? std::strtoul(second_field, nullptr, 10) * kSystemPageBytes : 0;
+  char* next = std::strchr(text, ' ');
+  if (next == nullptr) return {};
+  const std::size_t pages = std::strtoul(next, &next, 10);
+  const std::size_t shared_pages = std::min(std::strtoul(next, nullptr, 10), pages);
+  return {pages * kSystemPageBytes, (pages - shared_pages) * kSystemPageBytes};
 }
 
 Address map_memory(std::size_t bytes) {

@@ -18,8 +18,12 @@ void prefer_huge_pages(Range range);
 bool discard_memory(Range range);
 // What RLIMIT_AS allows in all.
 std::size_t address_space_limit();
-// The resident memory of the whole process, or 0 if /proc is not mounted.
-std::size_t resident_bytes();
+// The resident memory of the whole process. Both are 0 if /proc cannot be read.
+struct ResidentMemory {
+  std::size_t bytes = 0;
+  std::size_t anonymous_bytes = 0;  // Without the pages of files, which the kernel can drop.
+};
+ResidentMemory resident_memory();
 
 // Maps zeroed memory that is no part of a reservation. Returns 0 if the system refuses.
 Address map_memory(std::size_t bytes);

@@ -10,6 +10,8 @@
 #include <climits>
 #include <ctime>
 
+#include "libauto/os/cgroup.h"
+
 namespace libauto {
 namespace {
 
@@ -56,7 +58,9 @@ void futex_wake_all(const std::uint32_t& word) {
 
 unsigned usable_processors() {
   cpu_set_t set;
-  return sched_getaffinity(0, sizeof set, &set) == 0 ? CPU_COUNT(&set) : 1;
+  const unsigned allowed = sched_getaffinity(0, sizeof set, &set) == 0 ? CPU_COUNT(&set) : 1;
+  const unsigned quota = own_cgroup.processors();
+  return quota != 0 ? std::min(allowed, quota) : allowed;
 }
 
 }  // namespace libauto

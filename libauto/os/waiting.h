@@ -49,6 +49,7 @@ bool spin_until(const Condition& done) {
   return done();
 }
 
+// Those that the thread may run on, or fewer if its control group has a quota.
 unsigned usable_processors();
 
 }  // namespace libauto

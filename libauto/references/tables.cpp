@@ -90,6 +90,7 @@ void ReferenceTables::settle(FunctionRef<bool(Address)> is_young) {
     return root.has_barrier != 0 && root.in_module == 0 && !is_young(root.slot) &&
            !is_young(read_word(root.slot));
   });
+  unbarriered_roots = roots.size(Entries::kRecent);
   weak_slots.settle(
       [&](const auto& weak) { return !is_young(weak.slot) && !is_young(weak.value); });
   associations.settle(

@@ -66,8 +66,9 @@ struct ReferenceTables {
   IndexedTable<format::AssociationEntry, AddressPair, owner_key> associations;
   IndexedTable<format::BlockNote, Address, block_key> notes;
   IndexedTable<format::FinalizerEntry, AddressPair, due_key> finalizers;
-  std::size_t due_finalizers = 0;  // May be read without the monitor.
-  unsigned tracking_depth = 0;     // How many times collection checking is enabled.
+  std::size_t due_finalizers = 0;     // May be read without the monitor.
+  std::size_t unbarriered_roots = 0;  // How many every collection must read, as of settle().
+  unsigned tracking_depth = 0;        // How many times collection checking is enabled.
 
  private:
   LoaderCounts seen_loader_counts_;

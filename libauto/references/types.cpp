@@ -34,6 +34,19 @@ TypeId identify(auto_type_t* type, std::size_t size) {
   return id;
 }
 
+void set_unbarriered(TypeId type) {
+  if ((peek((*types)[type.number - 1].flags) & format::kUnbarrieredType) != 0) return;
+  // The monitor keeps the table from moving to a new array meanwhile.
+  const DataLock lock(types_monitor);
+  std::uint64_t& flags = (*types)[type.number - 1].flags;
+  poke(flags, flags | format::kUnbarrieredType);
+}
+
+bool is_of_unbarriered_type(const Cell& block) {
+  const std::uint16_t number = type_number_of(block);
+  return number != 0 && (peek((*types)[number - 1].flags) & format::kUnbarrieredType) != 0;
+}
+
 const char* name_of_type(const Cell& block) {
   const std::uint16_t number = type_number_of(block);
   return number == 0 ? nullptr : pointer_to<const char>((*types)[number - 1].name);

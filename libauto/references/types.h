@@ -23,6 +23,10 @@ inline TypeId id_of(const auto_type_t* type) {
 // Gives the type an id, if it has none yet. `size` is that of its first block.
 TypeId identify(auto_type_t* type, std::size_t size);
 
+// Notes that stores into blocks of the type have no barrier.
+void set_unbarriered(TypeId type);
+bool is_of_unbarriered_type(const Cell& block);
+
 using TypeFinalizer = void (*)(void* block);
 // Null for a block with no type, or whose type has none.
 TypeFinalizer finalizer_of_type(const Cell& block);

@@ -51,6 +51,13 @@ const char* find_obstacle_in_thread(const Thread& thread) {
   return has_stop_signal(pending) ? nullptr : "it took that signal itself, as sigwait does";
 }
 
+bool is_runnable(const Thread& thread) {
+  char status[256];
+  read_task_file(thread, "status", status);
+  const char* state = field(status, "\nState:\t");
+  return state != nullptr && *state == 'R';
+}
+
 void report_unstopped(const Thread& thread, const char* obstacle) {
   char name[32];
   read_task_file(thread, "comm", name);

@@ -58,6 +58,7 @@ class RootCollector {
     for_each_zone([&](const ZoneTables& zone, std::uint32_t bit) {
       add_global_associations(zone, bit);
       add_finalizers(zone, bit);
+      add_what_garbage_holds(zone.record.set_aside, "the garbage that was set aside", bit);
     });
     for (const KnownThread& known : threads_) add_what_local_garbage_holds(known);
     for (std::string& gap : finder_.blind_spots()) collector_.note_gap(std::move(gap));
@@ -222,19 +223,24 @@ class RootCollector {
       const std::string what = fmt::format("the garbage of thread id {}", known.thread.os_id);
       const auto table = collector_.target().read_value<format::Table>(address);
       if (!table) return collector_.note_unreadable(what, address);
-      const RootFinder::Resolve resolve = in_zones(bit);
-      Scanner scanner(collector_.target(), classes_, Scanner::kInAnyOrder);
-      collector_.read_table<Address>(*table, what, progress_, [&](std::uint64_t, Address block) {
-        const BlockId id = blocks_.find(block, bit);
-        if (id == kNoBlock || !blocks_.is_condemned(id)) return;
-        scanner.for_each_run(blocks_.cell(id), [&](const Run& run) {
-          const Root like{.kind = RootKind::kFinalizer,
-                          .exact = run.exact,
-                          .detail = "referred to by a block that is being finalized"};
-          for (std::size_t i = 0; i < run.words.size(); ++i) {
-            finder_.add_value(run.first_slot + i * kWordBytes, run.words[i], like, resolve);
-          }
-        });
+      add_what_garbage_holds(*table, what, bit);
+    });
+  }
+
+  void add_what_garbage_holds(format::Table condemned, std::string_view what, std::uint32_t bit) {
+    if (condemned.count == 0) return;
+    const RootFinder::Resolve resolve = in_zones(bit);
+    Scanner scanner(collector_.target(), classes_, Scanner::kInAnyOrder);
+    collector_.read_table<Address>(condemned, what, progress_, [&](std::uint64_t, Address block) {
+      const BlockId id = blocks_.find(block, bit);
+      if (id == kNoBlock || !blocks_.is_condemned(id)) return;
+      scanner.for_each_run(blocks_.cell(id), [&](const Run& run) {
+        const Root like{.kind = RootKind::kFinalizer,
+                        .exact = run.exact,
+                        .detail = "referred to by a block that is being finalized"};
+        for (std::size_t i = 0; i < run.words.size(); ++i) {
+          finder_.add_value(run.first_slot + i * kWordBytes, run.words[i], like, resolve);
+        }
       });
     });
   }

@@ -1,4 +1,6 @@
 // Puts into words what libauto's records say that each registered thread is doing.
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <unordered_map>
 
@@ -23,6 +25,20 @@ std::string state_of(const format::ThreadRecord& record, const Collector& collec
   const bool is_late =
       record.stop_state == format::kStopRequested && record.activity == format::kIdle;
   return is_late ? "asked to stop" : kActivities[record.activity];
+}
+
+// What the thread is doing, if a finalizer that it runs has kept other threads waiting.
+std::optional<std::string> stall_of(const ThreadEntry& thread, const LibautoHeap& heap) {
+  for (const ZoneTables& zone : heap.collector().zones()) {
+    const format::ZoneRecord& record = zone.record;
+    if (record.finalizer_is_stalled == 0 || record.finalizing_thread != thread.address) continue;
+    const BlockId object = heap.find(record.finalizing_block);
+    if (object == kNoBlock) return "blocked in a callback";
+    const std::optional<RegisteredType> type = heap.registered_type(object);
+    return fmt::format("blocked in the destructor of {} {}", type ? type->name : "object",
+                       hex(record.finalizing_block));
+  }
+  return std::nullopt;
 }
 
 std::optional<ThreadActivity::Wait> wait_of(const format::ThreadRecord& record,
@@ -57,10 +73,11 @@ std::vector<ThreadActivity> LibautoHeap::thread_activities(
   for (const KnownThread& known : threads_) {
     if (known.entry == nullptr) continue;
     const format::ThreadRecord& record = known.entry->record;
-    ThreadActivity activity{.os_id = known.thread.os_id,
-                            .thread_pointer = known.thread_pointer(),
-                            .state = state_of(record, collector_),
-                            .wait = wait_of(record, *this)};
+    ThreadActivity activity{
+        .os_id = known.thread.os_id,
+        .thread_pointer = known.thread_pointer(),
+        .state = stall_of(*known.entry, *this).value_or(state_of(record, collector_)),
+        .wait = wait_of(record, *this)};
     for (const ZoneTables& tables : collector_.zones()) {
       if ((record.zone_mask & tables.bit()) == 0) continue;
       activity.zones.push_back(tables.name);

@@ -120,6 +120,41 @@ TEST_F(CornerCases, PagesThatCouldNotBeGivenBackAreClearedBeforeUse) {
   });
 }
 
+TEST_F(CornerCases, AnUnbarrieredBlockIsScannedByEveryCollection) {
+  static auto_type_t type = {"Frame", nullptr, 0, 0};
+  for (const std::size_t bytes : {std::size_t{48}, std::size_t{1000}, 100 * kKiB}) {
+    Node** frame = nullptr;
+    program.run([&] {
+      frame = static_cast<Node**>(
+          auto_zone_allocate_unbarriered(handle, bytes, 16, AUTO_MEMORY_SCANNED, &type, true));
+    });
+    Node*& slot = frame[bytes / kWordBytes - 1];
+    for (const Collection earlier :
+         {Collection::kGenerational, Collection::kFull, Collection::kConcurrentFull}) {
+      collect(earlier);
+      program.run([&] { slot = make(); });
+      program.run([&] { auto_zone_collect(handle, AUTO_ZONE_COLLECT_LOCAL_COLLECTION); });
+      collect(Collection::kGenerational);
+      EXPECT_TRUE(is_alive(slot)) << bytes;
+    }
+
+    Node* unmarked = nullptr;
+    program.run([&] { unmarked = make(); });
+    begin_marking();
+    mark_everything();
+    program.run([&] { slot = unmarked; });
+    end_marking();
+    EXPECT_TRUE(is_alive(unmarked)) << bytes;
+
+    program.run([&] { auto_zone_release(handle, frame); });
+    collect(Collection::kFull);
+    EXPECT_FALSE(is_alive(frame) || is_alive(unmarked));
+    collect(Collection::kGenerational);
+    collect(Collection::kGenerational);
+    EXPECT_EQ(zone.cycle.report().dirty_cards, 0U);
+  }
+}
+
 Node* volatile in_module_data;
 thread_local Node* volatile in_thread_storage;
 

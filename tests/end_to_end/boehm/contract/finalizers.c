@@ -164,7 +164,23 @@ static void links(void) {
   for (int i = 0; i < 4000; ++i) CHECK(*fresh[i] == 1);
 }
 
-const Case finalizer_cases[] = {CASE(ordered_finalizers),
+static int open_ports;
+
+static void close_port(void* port, void* unused) {
+  (void)port, (void)unused;
+  --open_ports;
+}
+
+/* A finalizer may hold a descriptor, of which a process has only a few thousand. */
+static void finalizers_cause_collections(void) {
+  for (int i = 0; i < 50000; ++i) {
+    GC_register_finalizer(GC_malloc(24), close_port, NULL, NULL, NULL);
+    CHECK(++open_ports < 4000);
+  }
+}
+
+const Case finalizer_cases[] = {CASE(finalizers_cause_collections),
+                                CASE(ordered_finalizers),
                                 CASE(finalizer_cycles),
                                 CASE(unordered_finalizers),
                                 CASE(finalizers_on_demand),
