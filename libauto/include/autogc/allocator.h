@@ -33,7 +33,7 @@ class Allocator {
     return detail::allocate_elements<T>(zone_, count, type);
   }
   // The collector frees it, once no iterator or other pointer is left.
-  void deallocate(T*, std::size_t) noexcept {}
+  void deallocate(T* room, std::size_t count) noexcept { detail::wipe(room, count); }
 
   template <class U>
   void destroy(U* element) noexcept {

@@ -20,7 +20,11 @@ inline constexpr bool is_member<Member<T>> = true;
 
 template <class T>
 void destroy_and_wipe(T* first, T* last) noexcept {
-  for (; first != last; ++first) destroy_and_wipe(first);
+  if constexpr (std::is_trivially_destructible_v<T>) {
+    wipe(first, static_cast<std::size_t>(last - first));
+  } else {
+    for (; first != last; ++first) destroy_and_wipe(first);
+  }
 }
 
 // An array has a destructor only if its elements do, so that most holders need no finalizer.
@@ -55,7 +59,7 @@ struct PartlyBuilt {
 // std::bad_alloc and changes nothing.
 template <class T>
 class Array : private detail::ArrayFields<T> {
-  static_assert(!std::is_pointer_v<T> || std::is_function_v<std::remove_pointer_t<T>>,
+  static_assert(!detail::is_plain_pointer<T>,
                 "a store to a plain pointer skips the barrier: use Array<Member<T>>");
 
   using detail::ArrayFields<T>::elements_;
@@ -195,11 +199,7 @@ class Array : private detail::ArrayFields<T> {
   // The zone that holds the array, or else its elements, or else `relative`. Failing all three, the
   // default zone.
   auto_zone_t* zone_or(const void* relative) const {
-    for (const void* clue : {static_cast<const void*>(this), static_cast<const void*>(data()),  //
-                             relative}) {
-      if (auto_zone_t* zone = clue != nullptr ? detail::zone_of(clue) : nullptr) return zone;
-    }
-    return default_zone();
+    return detail::zone_of_first({this, data(), relative});
   }
 
   AUTOGC_INLINE static T* allocate(auto_zone_t* zone, std::size_t count) {
@@ -224,8 +224,8 @@ class Array : private detail::ArrayFields<T> {
         ++built.last;
       }
       built.keep();
-      if constexpr (!std::is_trivially_destructible_v<T>) detail::destroy_and_wipe(begin(), end());
     }
+    detail::destroy_and_wipe(begin(), end());
     elements_ = room;
     capacity_ = (auto_zone_size(zone, room) - detail::kArrayPaddingBytes) / sizeof(T);
   }
@@ -237,9 +237,7 @@ class Array : private detail::ArrayFields<T> {
     other.elements_ = nullptr;
     size_ = std::exchange(other.size_, 0);
     capacity_ = std::exchange(other.capacity_, 0);
-    if constexpr (!std::is_trivially_destructible_v<T>) {
-      detail::destroy_and_wipe(old_begin, old_end);
-    }
+    detail::destroy_and_wipe(old_begin, old_end);
   }
 
   void truncate(std::size_t count) noexcept {

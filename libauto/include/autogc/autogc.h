@@ -9,8 +9,13 @@
 
 #include "autogc/allocator.h"
 #include "autogc/array.h"
+#include "autogc/collected_frame.h"
+#include "autogc/function.h"
+#include "autogc/hash_map.h"
+#include "autogc/hash_set.h"
 #include "autogc/make.h"
 #include "autogc/member.h"
 #include "autogc/root.h"
 #include "autogc/weak.h"
+#include "autogc/weak_map.h"
 #include "autogc/zone.h"

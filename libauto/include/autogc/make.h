@@ -29,6 +29,22 @@ struct CancelFinalizer {
   void* block;
 };
 
+template <class T, Stores kStores, class... Arguments>
+AUTOGC_INLINE T* make_with(auto_zone_t* zone, Arguments&&... arguments) {
+  using Bare = std::remove_cv_t<T>;
+  if constexpr (std::is_trivially_destructible_v<T>) {
+    void* block = allocate<T, kStores>(zone, sizeof(T), memory_type<T>, &single_type<Bare>);
+    return detail::construct<T>(block, std::forward<Arguments>(arguments)...);
+  } else {
+    void* block =
+        allocate<T, kStores>(zone, sizeof(T), memory_type<T> | AUTO_OBJECT, &finalized_type<Bare>);
+    CancelFinalizer unless_constructed{zone, block};
+    T* object = detail::construct<T>(block, std::forward<Arguments>(arguments)...);
+    unless_constructed.block = nullptr;
+    return object;
+  }
+}
+
 }  // namespace detail
 
 // Constructs a T in `zone`; throws std::bad_alloc if there is no room even after a collection.
@@ -38,19 +54,8 @@ struct CancelFinalizer {
 template <class T, class... Arguments>
 AUTOGC_INLINE T* make_in(auto_zone_t* zone, Arguments&&... arguments) {
   static_assert(!std::is_array_v<T>, "use autogc::Array, or a std::array");
-  using Bare = std::remove_cv_t<T>;
-  if constexpr (std::is_trivially_destructible_v<T>) {
-    void* block =
-        detail::allocate<T>(zone, sizeof(T), detail::memory_type<T>, &detail::single_type<Bare>);
-    return detail::construct<T>(block, std::forward<Arguments>(arguments)...);
-  } else {
-    void* block = detail::allocate<T>(zone, sizeof(T), detail::memory_type<T> | AUTO_OBJECT,
-                                      &detail::finalized_type<Bare>);
-    detail::CancelFinalizer unless_constructed{zone, block};
-    T* object = detail::construct<T>(block, std::forward<Arguments>(arguments)...);
-    unless_constructed.block = nullptr;
-    return object;
-  }
+  return detail::make_with<T, detail::Stores::kBarriered>(zone,
+                                                          std::forward<Arguments>(arguments)...);
 }
 
 // The same, in default_zone().

@@ -61,6 +61,13 @@ class Member {
   T* pointer_;  // The debuggers read a Member as this word.
 };
 
+namespace detail {
+
+template <class T>
+inline constexpr bool is_plain_pointer =
+    std::is_pointer_v<T> && !std::is_function_v<std::remove_pointer_t<T>>;
+
+}  // namespace detail
 }  // namespace autogc
 
 template <class T>

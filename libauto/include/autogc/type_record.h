@@ -70,11 +70,16 @@ template <class T>
 inline constexpr auto_memory_type_t memory_type =
     is_pointer_free<std::remove_cv_t<T>>::value ? AUTO_MEMORY_UNSCANNED : AUTO_MEMORY_SCANNED;
 
-template <class T>
+// Whether pointers are stored into a block through barriers, as a Member's are.
+enum class Stores { kBarriered, kUnbarriered };
+
+template <class T, Stores kStores = Stores::kBarriered>
 AUTOGC_INLINE void* allocate(auto_zone_t* zone, std::size_t bytes, auto_memory_type_t kind,
                              auto_type_t* type) {
   static_assert(alignof(T) <= kLargestAlignment, "the collector aligns to at most 8192 bytes");
-  void* block = auto_zone_allocate_typed(zone, bytes, alignof(T), kind, type);
+  void* block = kStores == Stores::kBarriered
+                    ? auto_zone_allocate_typed(zone, bytes, alignof(T), kind, type)
+                    : auto_zone_allocate_unbarriered(zone, bytes, alignof(T), kind, type, false);
   if (__builtin_expect(block == nullptr, 0)) fail_out_of_memory();
   return block;
 }
@@ -95,13 +100,20 @@ AUTOGC_INLINE T* allocate_elements(auto_zone_t* zone, std::size_t count, auto_ty
       allocate<T>(zone, count * sizeof(T) + kArrayPaddingBytes, memory_type<T>, type));
 }
 
+// Zeroes room that is no longer in use, so that a stale pointer to it keeps nothing else alive.
+template <class T>
+void wipe(T* first, std::size_t count) noexcept {
+  if constexpr (memory_type<T> == AUTO_MEMORY_SCANNED) {
+    if (count != 0)
+      __builtin_memset(const_cast<void*>(static_cast<const void*>(first)), 0, count * sizeof(T));
+  }
+}
+
 // Destroys an element whose room stays in use, so that its old pointers keep nothing alive.
 template <class T>
 void destroy_and_wipe(T* element) noexcept {
   element->~T();
-  if constexpr (memory_type<T> == AUTO_MEMORY_SCANNED) {
-    __builtin_memset(const_cast<void*>(static_cast<const void*>(element)), 0, sizeof(T));
-  }
+  wipe(element, 1);
 }
 
 }  // namespace detail

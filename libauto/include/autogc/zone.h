@@ -3,6 +3,7 @@
 
 #include <atomic>
 #include <cstddef>
+#include <initializer_list>
 #include <new>
 #include <stdexcept>
 
@@ -53,6 +54,19 @@ inline auto_zone_t* default_zone() {
   auto_zone_t* zone = detail::known_default_zone.load(std::memory_order_acquire);
   return zone != nullptr ? zone : detail::find_default_zone();
 }
+
+namespace detail {
+
+// The zone for what a container allocates: that of the first of these pointers which is in a block,
+// or else the default zone.
+inline auto_zone_t* zone_of_first(std::initializer_list<const void*> clues) {
+  for (const void* clue : clues) {
+    if (auto_zone_t* zone = clue != nullptr ? zone_of(clue) : nullptr) return zone;
+  }
+  return default_zone();
+}
+
+}  // namespace detail
 
 // Makes the default zone barriered: collections become thread-local, generational and concurrent,
 // and every pointer from one block to another must be a Member. Throws std::logic_error if the

@@ -1,5 +1,5 @@
-add_unit_tests(api_test CONCURRENT LIBRARIES auto SOURCES blocks_test.cpp collection_test.cpp cpp_api_test.cpp
-  environment_test.cpp finalization_test.cpp pacing_test.cpp
+add_unit_tests(api_test CONCURRENT LIBRARIES auto SOURCES blocks_test.cpp collection_test.cpp
+  containers_test.cpp cpp_api_test.cpp environment_test.cpp finalization_test.cpp pacing_test.cpp
   references_test.cpp roots_test.cpp threads_test.cpp)
 
 add_test_program(c_client SOURCES c_client.c LIBRARIES auto OPTIONS -pedantic)

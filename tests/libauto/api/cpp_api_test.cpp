@@ -69,7 +69,15 @@ TEST(DefaultZone, CheckingModeReportsAMemberOutsideHeapAndStack) {
   Member<Node> on_stack;
   std::vector<Member<Node>> in_malloc_memory;
   EXPECT_EQ(log_of([&] { on_stack = make<Node>(make<Node>()); }), "");
-  EXPECT_NE(log_of([&] { in_malloc_memory.push_back(on_stack); }), "");
+  const std::string log = log_of([&] { in_malloc_memory.push_back(on_stack); });
+  EXPECT_NE(log.find("std::vector of Members with an autogc::Array"), std::string::npos) << log;
+}
+
+TEST(DefaultZone, CheckingModeGivesTheFixInAPlainZoneToo) {
+  setenv("AUTO_CHECK", "1", 1);
+  const std::string log =
+      log_of([] { make<std::vector<Member<Node>>>()->push_back(make<Node>()); });
+  EXPECT_NE(log.find("std::vector of Members with an autogc::Array"), std::string::npos) << log;
 }
 
 struct Cpp : EitherZone {
