@@ -6,11 +6,13 @@
 #include "libauto/collect/allocation.h"
 #include "libauto/collect/barrier.h"
 #include "libauto/collect/mutators.h"
+#include "libauto/heap/cards.h"
 #include "libauto/os/assertions.h"
 #include "libauto/os/log.h"
 #include "libauto/os/malloc_memory.h"
 #include "libauto/os/modules.h"
 #include "libauto/references/types.h"
+#include "libauto/threads/thread_roots.h"
 
 using namespace libauto;
 
@@ -105,6 +107,31 @@ void* auto_zone_allocate_typed(auto_zone_t* handle, size_t size, size_t alignmen
       });
 }
 
+void* auto_zone_allocate_unbarriered(auto_zone_t* handle, size_t size, size_t alignment,
+                                     auto_memory_type_t memory_type, auto_type_t* type,
+                                     boolean_t retained) {
+  if (type == nullptr || !std::has_single_bit(alignment) || alignment > kPageBytes) return nullptr;
+  Zone& zone = zone_of(handle);
+  Mutator& mutator = mutator_for(zone);
+  const TypeId id = identify(type, size);
+  if (zone.has_barriers()) {
+    set_unbarriered(id);
+    end_local_blocks(mutator);
+  }
+  void* block = allocate(mutator, {.size = size,
+                                   .alignment = alignment,
+                                   .type_id = id,
+                                   .bits = state_bits(memory_type, retained != 0),
+                                   .clear = true,
+                                   .site = CALLER});
+  if (block == nullptr || !zone.has_barriers()) return block;
+  // A pause may have come since the block was made, but nothing is stored in it yet.
+  const Busy busy(mutator.thread, format::kInBarrier);
+  poke(zone.has_unbarriered_blocks, true);
+  dirty_cards(find_block(zone, address_of(block)).range());
+  return block;
+}
+
 void* auto_private_allocate(auto_zone_t* handle, size_t size, auto_memory_type_t memory_type,
                             const void* site) {
   Zone& zone = zone_of(handle);
@@ -164,7 +191,7 @@ void* auto_zone_create_copy(auto_zone_t* zone, void* original) {
   // No pointer into these places came from malloc, even if the words before it look like a chunk's
   // header.
   const bool is_ours = address - published.arena.reservation < published.arena.reservation_bytes;
-  if (is_ours || is_in_module(address) || mutator.thread.stack().contains(address)) return nullptr;
+  if (is_ours || is_in_module(address) || is_in_own_stack(mutator.thread, address)) return nullptr;
   const std::size_t size = malloc_bytes_at(address);
   if (size == 0) return nullptr;
   void* copy = allocate(mutator, {.size = size, .bits = format::kUnscanned, .site = CALLER});

@@ -11,7 +11,7 @@ namespace libauto::format {
 
 inline constexpr char kSymbol[] = "auto_published_heap";
 inline constexpr std::uint64_t kMagic = 0x006f74756162696c;  // "libauto"
-inline constexpr std::uint32_t kVersion = 1;
+inline constexpr std::uint32_t kVersion = 2;
 inline constexpr std::uint32_t kDefaultStopSignal = 41;  // SIGRTMIN + 7
 
 enum ZoneFlag : std::uint32_t {
@@ -48,7 +48,7 @@ struct ZoneRecord {
 
   Table roots;          // RootEntry
   Table root_ranges;    // RangeEntry: scanned conservatively.
-  Table fiber_stacks;   // RangeEntry: scanned whole, or from the stack pointer of a thread on it.
+  Table fiber_stacks;   // RangeEntry: scanned from a stack pointer if one is known, or else whole.
   Table data_segments;  // RangeEntry: not scanned.
   Table weak_slots;     // WeakEntry
   Table associations;   // AssociationEntry
@@ -63,6 +63,17 @@ struct ZoneRecord {
   std::uint64_t generational_collections;
   std::uint64_t local_collections;
   std::uint64_t longest_pause_nanoseconds;
+
+  // The record of version 1 ends here.
+  Table fibers;  // FiberEntry
+  // Block addresses, one word an entry: the garbage of a collection whose finalizer did not return.
+  // It is condemned, and what it refers to is a root.
+  Table set_aside;
+  // While a thread runs a heap collection's finalizers and weak callbacks: its ThreadRecord, and
+  // the object that it is finalizing. Each is 0 if there is none.
+  Address finalizing_thread;
+  Address finalizing_block;
+  std::uint64_t finalizer_is_stalled;  // 1 once another thread has given up waiting for that call.
 };
 
 // `gc alloc-log` writes this in one piece: {0, depth} for on, {kFastPathLimit, 0} for off. An
@@ -94,7 +105,7 @@ struct PublishedHeap {
   std::uint64_t log_pages_dropped;
 };
 
-static_assert(sizeof(PublishedHeap) == 528 && sizeof(ZoneRecord) == 280 &&
+static_assert(sizeof(PublishedHeap) == 528 && sizeof(ZoneRecord) == 336 &&
               sizeof(ThreadRecord) == 192 && sizeof(MonitorRecord) == 104);
 
 }  // namespace libauto::format

@@ -26,6 +26,7 @@ extern "C" {
 typedef int boolean_t;
 typedef uintptr_t vm_address_t;
 typedef struct auto_zone_s auto_zone_t;
+struct ucontext_t;
 
 /* ---- Zones ---- */
 
@@ -54,6 +55,9 @@ auto_zone_t* auto_default_zone(void);
 boolean_t auto_set_default_zone_flags(uint32_t flags);
 /* At the limit an allocation collects, then fails. 0 is no limit. */
 void auto_zone_set_heap_limit(auto_zone_t* zone, size_t bytes);
+/* Counts memory, or any other resource, that blocks own and the collector cannot see. Add its size
+   when a block acquires it, and subtract that when it is released. Adding may collect. */
+void auto_zone_add_external_bytes(auto_zone_t* zone, ptrdiff_t bytes);
 /* Chooses the signal that stops threads. False once a zone exists, or for an unusable signal. */
 boolean_t auto_set_stop_signal(int signal_number);
 
@@ -110,6 +114,12 @@ enum { AUTO_TYPE_IS_ARRAY = 1, AUTO_TYPE_NAME_IS_MANGLED = 2 };
 AUTO_DIRECT_CALL void* auto_zone_allocate_typed(auto_zone_t* zone, size_t size, size_t alignment,
                                                 auto_memory_type_t memory_type, auto_type_t* type);
 
+/* The same, for a block into which pointers are stored without barriers. A barriered zone scans it
+   in every collection, and from then on has no thread-local blocks. `type` must not be NULL. */
+void* auto_zone_allocate_unbarriered(auto_zone_t* zone, size_t size, size_t alignment,
+                                     auto_memory_type_t memory_type, auto_type_t* type,
+                                     boolean_t retained);
+
 /* ---- Blocks ---- */
 
 void auto_zone_retain(auto_zone_t* zone, void* block);
@@ -145,6 +155,9 @@ AUTO_DIRECT_CALL boolean_t auto_zone_set_write_barrier(auto_zone_t* zone, const 
                                                        const void* value);
 void* auto_zone_write_barrier_memmove(auto_zone_t* zone, void* destination, const void* source,
                                       size_t size);
+/* The barrier for pointers that were just stored, without one, in part of a block that no other
+   thread has seen yet. The caller must hold their values until it returns. */
+void auto_zone_write_barrier_range(auto_zone_t* zone, void* address, size_t size);
 boolean_t auto_zone_atomicCompareAndSwap(auto_zone_t* zone, void* expected, void* value,
                                          void* volatile* slot, boolean_t is_global,
                                          boolean_t fence);
@@ -154,6 +167,9 @@ void* auto_zone_strong_read_barrier(auto_zone_t* zone, void** slot);
 
 /* Stores `value` and makes `slot` a root until it is removed. */
 void auto_zone_add_root(auto_zone_t* zone, void* slot, void* value);
+/* The same, for a slot that changes only by this call. A generational collection then need not look
+   at the slot unless it has changed. */
+void auto_zone_store_root(auto_zone_t* zone, void* slot, void* value);
 void auto_zone_remove_root(auto_zone_t* zone, void* slot);
 /* Stores `value`; a slot in a loaded module or a registered data segment becomes a root. */
 void auto_zone_root_write_barrier(auto_zone_t* zone, void* slot, void* value);
@@ -205,6 +221,17 @@ void auto_zone_clear_stack(auto_zone_t* zone, unsigned long options);
    the zone has no thread-local blocks. */
 void auto_zone_register_stack(auto_zone_t* zone, void* lowest_address, size_t size);
 void auto_zone_unregister_stack(auto_zone_t* zone, void* lowest_address);
+/* The next three say more about a registered stack, until it is unregistered. NULL takes it back.
+
+   The name is for the inspector. Its first 47 bytes are copied. */
+void auto_zone_name_stack(auto_zone_t* zone, void* lowest_address, const char* name);
+/* Says where the fiber's stack pointer is saved, so that only the stack above it is scanned.
+   Whenever no thread runs on the fiber, `*slot` must be either that pointer or NULL. */
+void auto_zone_set_stack_pointer_slot(auto_zone_t* zone, void* lowest_address, void* const* slot);
+/* The same for a fiber that is always suspended into this one context. The registers there are
+   scanned wherever the context lies, and let the inspector name the fiber's frames. */
+void auto_zone_set_stack_context(auto_zone_t* zone, void* lowest_address,
+                                 const struct ucontext_t* context);
 
 /* A recursive lock with a condition, which `gc locks` and `gc threads` show by name. */
 typedef struct auto_monitor_s auto_monitor_t;

@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <functional>
+#include <unordered_map>
 
 #include "debugger/heap/libauto/scanner.h"
 #include "debugger/heap/root_finder.h"
@@ -56,6 +58,7 @@ class RootCollector {
     for_each_zone([&](const ZoneTables& zone, std::uint32_t bit) {
       add_global_associations(zone, bit);
       add_finalizers(zone, bit);
+      add_what_garbage_holds(zone.record.set_aside, "the garbage that was set aside", bit);
     });
     for (const KnownThread& known : threads_) add_what_local_garbage_holds(known);
     for (std::string& gap : finder_.blind_spots()) collector_.note_gap(std::move(gap));
@@ -117,12 +120,31 @@ class RootCollector {
   }
 
   void add_fibers(const ZoneTables& zone, std::uint32_t bit) {
-    for (const format::RangeEntry& entry : zone.fiber_stacks) {
-      const AddressRange stack{entry.begin, entry.end};
-      const bool is_running = std::ranges::any_of(threads_, [&](const auto& known) {
-        return (known.zones & bit) != 0 && stack.contains(known.stack_pointer);
+    const auto any_thread = [&](auto condition) {
+      return std::ranges::any_of(threads_, [&](const KnownThread& known) {
+        return (known.zones & bit) != 0 && condition(known);
       });
-      if (!is_running) add_range(stack, {.kind = RootKind::kStack, .detail = "fiber stack"}, bit);
+    };
+    const bool trusts_saved_pointers =
+        !any_thread(std::mem_fn(&KnownThread::is_on_alternate_stack));
+    std::unordered_map<Address, format::FiberEntry> described;
+    for (const format::FiberEntry& fiber : zone.fibers) described[fiber.stack_end] = fiber;
+    for (const format::RangeEntry& entry : zone.fiber_stacks) {
+      AddressRange stack{entry.begin, entry.end};
+      const format::FiberEntry& fiber = described[stack.end];
+      const Root like{.kind = RootKind::kStack, .detail = "fiber stack"};
+      if (fiber.context != 0) {
+        const Address registers = fiber.context + format::kContextRegistersOffset;
+        add_range({registers, registers + format::kContextRegistersBytes}, like, bit);
+      }
+      if (any_thread([&](const auto& known) { return stack.contains(known.stack_pointer); }))
+        continue;
+      if (trusts_saved_pointers && fiber.stack_pointer_slot != 0) {
+        const Address top =
+            collector_.target().read_value<Address>(fiber.stack_pointer_slot).value_or(0);
+        if (stack.contains(top)) stack.begin = std::max(stack.begin, top - format::kRedZoneBytes);
+      }
+      add_range(stack, like, bit);
     }
   }
 
@@ -201,19 +223,24 @@ class RootCollector {
       const std::string what = fmt::format("the garbage of thread id {}", known.thread.os_id);
       const auto table = collector_.target().read_value<format::Table>(address);
       if (!table) return collector_.note_unreadable(what, address);
-      const RootFinder::Resolve resolve = in_zones(bit);
-      Scanner scanner(collector_.target(), classes_, Scanner::kInAnyOrder);
-      collector_.read_table<Address>(*table, what, progress_, [&](std::uint64_t, Address block) {
-        const BlockId id = blocks_.find(block, bit);
-        if (id == kNoBlock || !blocks_.is_condemned(id)) return;
-        scanner.for_each_run(blocks_.cell(id), [&](const Run& run) {
-          const Root like{.kind = RootKind::kFinalizer,
-                          .exact = run.exact,
-                          .detail = "referred to by a block that is being finalized"};
-          for (std::size_t i = 0; i < run.words.size(); ++i) {
-            finder_.add_value(run.first_slot + i * kWordBytes, run.words[i], like, resolve);
-          }
-        });
+      add_what_garbage_holds(*table, what, bit);
+    });
+  }
+
+  void add_what_garbage_holds(format::Table condemned, std::string_view what, std::uint32_t bit) {
+    if (condemned.count == 0) return;
+    const RootFinder::Resolve resolve = in_zones(bit);
+    Scanner scanner(collector_.target(), classes_, Scanner::kInAnyOrder);
+    collector_.read_table<Address>(condemned, what, progress_, [&](std::uint64_t, Address block) {
+      const BlockId id = blocks_.find(block, bit);
+      if (id == kNoBlock || !blocks_.is_condemned(id)) return;
+      scanner.for_each_run(blocks_.cell(id), [&](const Run& run) {
+        const Root like{.kind = RootKind::kFinalizer,
+                        .exact = run.exact,
+                        .detail = "referred to by a block that is being finalized"};
+        for (std::size_t i = 0; i < run.words.size(); ++i) {
+          finder_.add_value(run.first_slot + i * kWordBytes, run.words[i], like, resolve);
+        }
       });
     });
   }
