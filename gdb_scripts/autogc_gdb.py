@@ -54,6 +54,8 @@ def _load_autogc() -> None:
         sys.path.insert(0, _HERE)
     with contextlib.suppress(SyntaxError):
         import autogc_signals  # noqa: F401
+    with contextlib.suppress(SyntaxError):
+        import autogc_printers  # noqa: F401
 
     # We try the package beside this script first, so that another installation is not picked by
     # mistake. If that package was built for another Python, we use one that was installed for this

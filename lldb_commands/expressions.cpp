@@ -12,6 +12,7 @@
 #include <cstring>
 
 #include "debugger/support/error.h"
+#include "lldb_commands/formatters.h"
 
 namespace inspector {
 namespace {
@@ -43,12 +44,32 @@ std::string first_complaint(const char* report) {
   return std::string(text.substr(0, text.find('\n')));
 }
 
+// LLDB's own paths stop at a Member, and optimised code has no operator-> for it to call.
+lldb::SBValue follow_path(lldb::SBFrame& frame, std::string_view path) {
+  if (path.starts_with('*') || path.starts_with('&')) {
+    lldb::SBValue operand = follow_path(frame, path.substr(1));
+    return path[0] == '&' ? operand.AddressOf() : pointer_in(operand).Dereference();
+  }
+  const auto take_step = [&] {
+    const std::string step(path.substr(0, path.find_first_of("-.[", 1)));
+    path.remove_prefix(step.size());
+    return step;
+  };
+  lldb::SBValue value = frame.GetValueForVariablePath(take_step().c_str(), lldb::eNoDynamicValues);
+  while (!path.empty() && succeeded(value)) {
+    const std::string step = take_step();
+    value = (step[0] == '.' ? value : pointer_in(value)).GetValueForExpressionPath(step.c_str());
+  }
+  return value;
+}
+
 // We try the text as a variable's path first, because LLDB's expression compiler is slow and
 // allocates memory inside the process.
 lldb::SBValue find_value(lldb::SBFrame& frame, const std::string& expression) {
   lldb::SBValue value;
   if (is_variable_path(expression)) {
     value = frame.GetValueForVariablePath(expression.c_str(), lldb::eNoDynamicValues);
+    if (!succeeded(value)) value = follow_path(frame, expression);
   }
   if (!succeeded(value) && expression.starts_with('$')) {
     value = frame.FindRegister(expression.c_str() + 1);

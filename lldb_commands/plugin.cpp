@@ -10,6 +10,7 @@
 
 #include "debugger/front_end/stop_tracker.h"
 #include "debugger/support/progress_line.h"
+#include "lldb_commands/formatters.h"
 #include "lldb_commands/lldb_debuggee.h"
 #include "lldb_commands/stop_signals.h"
 
@@ -126,6 +127,7 @@ namespace lldb {
 
 __attribute__((visibility("default"))) bool PluginInitialize(SBDebugger debugger) {
   inspector::add_commands(debugger);
+  inspector::add_formatters(debugger);
   inspector::pass_stop_signals(debugger);
   return true;
 }

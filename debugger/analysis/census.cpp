@@ -5,6 +5,7 @@
 #include <tuple>
 
 #include "debugger/analysis/labels.h"
+#include "debugger/analysis/owned_malloc.h"
 #include "debugger/analysis/path_tree.h"
 #include "debugger/support/format.h"
 
@@ -44,19 +45,33 @@ void label_site(CensusRow& row, const std::vector<SourceLocation>& calls) {
   if (calls.size() > 1) row.stem += ' ' + calls[1].function;
 }
 
+// A Counter that also adds up the malloc memory that the blocks own.
+struct OwnerCounter {
+  Counter blocks;
+  std::map<GroupId, std::uint64_t> malloc_bytes;
+
+  void add(GroupId group, BlockId block, std::uint64_t size, std::uint64_t owned) {
+    blocks.add(group, block, size);
+    if (owned != 0) malloc_bytes[group] += owned;
+  }
+};
+
 // Groups that get the same label make one row.
 template <typename Label>
-std::vector<CensusRow> rows_of(const Counter& counter, Label label) {
+std::vector<CensusRow> rows_of(OwnerCounter& tally, Label label) {
   std::vector<CensusRow> rows;
   std::map<std::string, std::size_t> place_of;
-  for (const Totals& totals : counter.groups()) {
-    CensusRow row = {.amount = totals.live, .example = totals.example};
+  for (const Totals& totals : tally.blocks.groups()) {
+    CensusRow row = {.amount = totals.live,
+                     .example = totals.example,
+                     .malloc_bytes = tally.malloc_bytes[totals.group]};
     label(row, totals.group);
     const auto [place, is_new] = place_of.try_emplace(row.label, rows.size());
     if (is_new) {
       rows.push_back(std::move(row));
     } else {
       rows[place->second].amount += row.amount;
+      rows[place->second].malloc_bytes += row.malloc_bytes;
     }
   }
   std::sort(rows.begin(), rows.end(), [](const CensusRow& a, const CensusRow& b) {
@@ -67,7 +82,7 @@ std::vector<CensusRow> rows_of(const Counter& counter, Label label) {
 
 }  // namespace
 
-Census take_census(View& asked, std::span<const BlockId> blocks) {
+Census take_census(View& asked, std::span<const BlockId> blocks, const OwnedMalloc* owned) {
   View& view = asked.for_holders();
   Names& names = view.names();
   BlockGroups groups(view.session());
@@ -82,32 +97,36 @@ Census take_census(View& asked, std::span<const BlockId> blocks) {
   };
   const FlatArray<GroupTree::NodeId> node_of = place_paths(view, blocks, {from_root, from_block});
 
-  Counter types;
-  Counter sites;
-  Counter paths;
+  OwnerCounter types;
+  OwnerCounter sites;
+  OwnerCounter paths;
+  std::uint64_t all_owned = 0;
   for (std::size_t i = 0; i < blocks.size(); ++i) {
     if (i % 4096 == 0) view.progress().step("counting blocks", double(i) / double(blocks.size()));
     const BlockId block = blocks[i];
     const std::uint64_t size = view.heap().extent(block).size();
-    types.add(groups.of_block(block), block, size);
-    paths.add(node_of[block], block, size);
-    if (const SiteId site = names.site_of(block); site != kNoSite) sites.add(site, block, size);
+    const std::uint64_t extra = owned != nullptr ? owned->by_block[block] : 0;
+    all_owned += extra;
+    types.add(groups.of_block(block), block, size, extra);
+    paths.add(node_of[block], block, size, extra);
+    if (const SiteId site = names.site_of(block); site != kNoSite)
+      sites.add(site, block, size, extra);
   }
   return {
-      types.all().live,
+      types.blocks.all().live, all_owned,
       rows_of(types, [&](CensusRow& row, GroupId id) { row.label = groups.name(id); }),
       rows_of(sites, [&](CensusRow& row, SiteId id) { label_site(row, names.site(id)); }),
       rows_of(paths, [&](CensusRow& row, auto id) { row.label = describe_way(tree, groups, id); })};
 }
 
-Census take_census(View& view, const std::optional<std::string>& zone) {
-  if (!zone) return take_census(view, view.reachability().order());
+Census take_census(View& view, const std::optional<std::string>& zone, const OwnedMalloc* owned) {
+  if (!zone) return take_census(view, view.reachability().order(), owned);
   const Heap& heap = view.heap();
   FlatArray<BlockId> in_zone;
   for (const BlockId block : view.reachability().order()) {
     if (heap.zones().at(heap.block(block).zone).name == *zone) in_zone.push_back(block);
   }
-  return take_census(view, in_zone);
+  return take_census(view, in_zone, owned);
 }
 
 }  // namespace inspector

@@ -1,20 +1,58 @@
 #include "debugger/analysis/overview.h"
 
 #include <algorithm>
+#include <unordered_map>
 #include <utility>
 
 #include "debugger/analysis/view.h"
 
 namespace inspector {
+namespace {
+
+void explain_type(View& view, std::span<const BlockId> blocks, Overview::Type& type) {
+  constexpr std::uint64_t kMostBranches = 16;
+  constexpr std::size_t kSamples = 3;
+  type.paths = merge_paths(view, blocks);
+  type.paths_omitted = choose_branches(type.paths, kMostBranches);
+  // One from each of the places where most of them are.
+  std::vector<const Branch*> places;
+  for (const Branch& branch : type.paths) {
+    if (branch.here != 0) places.push_back(&branch);
+  }
+  std::ranges::stable_sort(places, std::greater(), &Branch::here);
+  places.resize(std::min(places.size(), kSamples));
+  for (const Branch* place : places) {
+    const Path path = view.best_path(view.heap().find(place->example));
+    type.samples.push_back(explain_path(view, path, {.max_hops = kDefaultMaxLines}));
+  }
+}
+
+void explain_first_types(View& view, const FlatArray<GroupId>& group_of, BlockGroups& groups,
+                         std::vector<Overview::Type>& types) {
+  const std::size_t most = view.heap().block_count() <= kSmallHeapBlocks ? 100 : 20;
+  std::vector<std::vector<BlockId>> members(std::min(most, types.size()));
+  std::unordered_map<GroupId, std::size_t> place_of;
+  for (std::size_t i = 0; i < members.size(); ++i) place_of[groups.named(types[i].name)] = i;
+  for (const BlockId block : view.reachability().order()) {
+    const auto place = place_of.find(group_of[block]);
+    if (place != place_of.end()) members[place->second].push_back(block);
+  }
+  for (std::size_t i = 0; i < members.size(); ++i) explain_type(view, members[i], types[i]);
+}
+
+}  // namespace
 
 Overview take_overview(View& view) {
+  std::optional<MemoryAccount> memory;
+  if (view.session().has_target()) memory = take_memory_account(view.session());
   BlockGroups groups(view.session());
   FlatArray<GroupId> group_of(view.heap().block_count());
   for_each_size(view.heap(), view.progress(), [&](BlockId block, std::uint64_t /*size*/) {
     if (view.reachability().reachable(block)) group_of[block] = groups.of_block(block);
   });
   const HeapTotals totals = add_up_heap(view, group_of, {.order = TotalsOrder::kRetainedBytes});
-  Overview overview = {.reachable = totals.all.live, .tree = retention_tree(view)};
+  Overview overview = {
+      .reachable = totals.all.live, .tree = retention_tree(view), .memory = std::move(memory)};
   for (const Totals& row : totals.largest) {
     if (row.live.count == 0) continue;
     overview.types.push_back({groups.name(row.group), row.live, *row.retained});
@@ -22,6 +60,7 @@ Overview take_overview(View& view) {
   std::sort(overview.types.begin(), overview.types.end(), [](const auto& a, const auto& b) {
     return std::pair(b.retained.all_bytes(), a.name) < std::pair(a.retained.all_bytes(), b.name);
   });
+  explain_first_types(view, group_of, groups, overview.types);
   return overview;
 }
 

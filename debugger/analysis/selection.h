@@ -15,6 +15,7 @@ struct Selection {
   std::string held_through;  // A global, or "Type::field".
   bool retained = false;
   bool tracked = false;
+  std::vector<std::string> where;  // Each is a FieldCondition. There is a `type` if there are any.
 
   bool chooses_all() const {
     return type.empty() && site.empty() && held_through.empty() && !retained && !tracked;

@@ -6,6 +6,7 @@
 #include <deque>
 #include <iterator>
 
+#include "debugger/analysis/field_condition.h"
 #include "debugger/analysis/holder_pattern.h"
 #include "debugger/analysis/type_matcher.h"
 #include "debugger/graph/overlay_heap.h"
@@ -210,10 +211,12 @@ class Selector::Matcher {
         allow_untyped_(allow_untyped) {
     if (!selection.type.empty()) type_.emplace(heap_, names_, selection.type, owner.progress_);
     type_has_site_ = type_ && !type_->site().empty();
+    for (const std::string& condition : selection.where) conditions_.emplace_back(condition);
   }
 
   Match match(BlockId id) {
-    const Match found = std::min(match_type(id), match_site(id));
+    Match found = std::min(match_type(id), match_site(id));
+    if (found == Match::kYes) found = match_fields(id);
     if (found == Match::kNo || (!selection_.retained && !selection_.tracked)) return found;
     const Block block = heap_.block(id);
     const bool fails =
@@ -224,6 +227,15 @@ class Selector::Matcher {
   const std::optional<TypeMatcher>& type() const { return type_; }
   bool saw_site() const { return std::ranges::count(by_site_, true) != 0; }
 
+  // A misspelt field would pass every limit.
+  void refuse_unknown_fields() const {
+    for (const FieldCondition& condition : conditions_) {
+      if (const auto why = condition.why_never_found()) {
+        throw Error(fmt::format("in 'where' for type '{}': {}", selection_.type, *why));
+      }
+    }
+  }
+
   // Says why match() is not sure of a block; false if it is.
   bool explain(BlockId block, Chosen& chosen) {
     if (match_site(block) == Match::kMaybe ||
@@ -233,6 +245,9 @@ class Selector::Matcher {
     } else if (match_type(block) == Match::kMaybe) {
       chosen.why_unsure = type_->doubt();
       chosen.cure = kTypeCure;
+    } else if (match_fields(block) == Match::kMaybe) {
+      chosen.why_unsure = field_doubt_;
+      chosen.cure = "audit a process or a core of a program that was built with -g";
     } else {
       return false;
     }
@@ -244,6 +259,20 @@ class Selector::Matcher {
     if (!type_) return Match::kYes;
     if (!allow_untyped_ || type_has_site_) return type_->match(block);
     return type_->matches(block) ? Match::kYes : Match::kNo;
+  }
+
+  Match match_fields(BlockId block) {
+    if (!conditions_.empty() && names_.contents() == nullptr) {
+      field_doubt_ = "a snapshot does not hold the contents of blocks";
+      return Match::kMaybe;
+    }
+    Match found = Match::kYes;
+    for (FieldCondition& condition : conditions_) {
+      const Match match = condition.match(names_, block);
+      if (match == Match::kMaybe) field_doubt_ = condition.doubt();
+      found = std::min(found, match);
+    }
+    return found;
   }
 
   Match match_site(BlockId block) {
@@ -262,6 +291,8 @@ class Selector::Matcher {
   bool allow_untyped_;
   std::optional<TypeMatcher> type_;
   bool type_has_site_ = false;
+  std::vector<FieldCondition> conditions_;
+  std::string field_doubt_;
   std::vector<std::optional<bool>> by_site_;
 };
 
@@ -334,6 +365,7 @@ Chosen Selector::choose(const Selection& selection, const std::vector<std::strin
       through->explain(chosen);
     }
   }
+  matcher.refuse_unknown_fields();
   const std::optional<TypeMatcher>& type = matcher.type();
   chosen.warnings = chosen.view->ambiguities();
   for (const Excuse& excuse : excuses) {

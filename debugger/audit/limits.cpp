@@ -18,6 +18,9 @@ std::string describe(const Selection& selection, const std::string& count, bool 
   if (!selection.type.empty()) text += " " + selection.type;
   text += is_one ? " block" : " blocks";
   if (!selection.site.empty()) text += " from " + selection.site;
+  for (const std::string& condition : selection.where) {
+    text += (&condition == selection.where.data() ? " where " : " and ") + condition;
+  }
   if (!selection.held_through.empty()) text += " held through " + selection.held_through;
   return text;
 }

@@ -79,5 +79,8 @@ void write_report_fields(JsonWriter& json, const Report& report);
 std::string report_as_junit(const Report& report);
 // Under 5 MB, whatever the heap.
 std::string report_as_html(const Report& report);
+// The same page without an audit.
+std::string overview_as_html(const Overview& overview, const std::string& source,
+                             const std::vector<std::string>& warnings);
 
 }  // namespace inspector::audit

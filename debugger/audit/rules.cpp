@@ -10,6 +10,7 @@
 #include <cstring>
 #include <memory>
 
+#include "debugger/analysis/field_condition.h"
 #include "debugger/support/error.h"
 #include "debugger/support/sizes.h"
 #include "debugger/support/spelling.h"
@@ -135,11 +136,21 @@ class Fields {
 };
 
 Selection read_selection(Fields& fields) {
-  return {.type = fields.text("type"),
-          .site = fields.text("site"),
-          .held_through = fields.text("held_through"),
-          .retained = fields.true_or_absent("retained"),
-          .tracked = fields.true_or_absent("tracked")};
+  Selection selection = {.type = fields.text("type"),
+                         .site = fields.text("site"),
+                         .held_through = fields.text("held_through"),
+                         .retained = fields.true_or_absent("retained"),
+                         .tracked = fields.true_or_absent("tracked"),
+                         .where = fields.nonempty_texts("where")};
+  if (!selection.where.empty() && selection.type.empty()) fields.fail("'where' needs a 'type'");
+  for (const std::string& condition : selection.where) {
+    try {
+      const FieldCondition trial(condition);
+    } catch (const Error& error) {
+      fields.fail(error.what());
+    }
+  }
+  return selection;
 }
 
 // `defaults` holds what the top of the file sets for every rule.

@@ -16,6 +16,7 @@
 #include "debugger/support/output_file.h"
 #include "debugger/target/attached_process.h"
 #include "debugger/target/local_process.h"
+#include "debugger/target/residency.h"
 
 namespace inspector {
 namespace {
@@ -104,7 +105,8 @@ class SnapshotFolder {
     std::ranges::replace_if(name, is_unsafe, '_');
     if (const int visit = ++visits_[name]; visit > 1) name += fmt::format(".{}", visit);
     const std::string file = fmt::format("{}/{}.snapshot", path_, name);
-    write_snapshot(file, session.heap(), session.names(), {source, checkpoint, session.warnings()},
+    write_snapshot(file, session.heap(), session.names(),
+                   {source, checkpoint, session.warnings(), read_resident_bytes(session.target())},
                    session.progress());
     return {checkpoint, file};
   }

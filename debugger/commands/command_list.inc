@@ -4,10 +4,12 @@
 COMMAND(roots)
 COMMAND(refs)
 COMMAND(block)
+COMMAND(print)
 COMMAND(path)
 COMMAND(cut)
 
 // What is in the heap?
+COMMAND(memory)
 COMMAND(stats)
 COMMAND(top)
 COMMAND(types)
@@ -18,6 +20,7 @@ COMMAND(new)
 COMMAND(large)
 COMMAND(globals)
 COMMAND(weak)
+COMMAND(finalizers)
 COMMAND(associations)
 
 // What is the collector doing?
@@ -32,6 +35,7 @@ COMMAND(alloc_log)
 // Saving and checking.
 COMMAND(snapshot)
 COMMAND(diff)
+COMMAND(report)
 COMMAND(export)
 COMMAND(audit)
 

@@ -1,13 +1,13 @@
-// diff: what has grown since a snapshot.
+// diff: what has grown since a snapshot, or keeps growing over a series of them.
 #include <fmt/core.h>
 
 #include <algorithm>
 
 #include "debugger/analysis/view.h"
 #include "debugger/commands/common/options.h"
+#include "debugger/commands/common/series.h"
 #include "debugger/render/explained_path.h"
 #include "debugger/render/growth.h"
-#include "debugger/snapshot/snapshot.h"
 
 namespace inspector {
 namespace {
@@ -26,6 +26,7 @@ struct DiffResult : Result {
               fmt::format(" and {} blocks since {}; {} in {} reachable now",
                           format_count_change(total.count()), baseline,
                           format_bytes(total.after.bytes), counted(total.after.count, "block")));
+    write_sizes(text);
     write_table(text, "type", growth.types);
     write_table(text, "site", growth.sites);
     write_table(text, "holding path", growth.paths);
@@ -33,6 +34,25 @@ struct DiffResult : Result {
     text.gap();
     text.line("a block on the path that grew most:");
     write_path(text, *example, "", 2);
+  }
+
+  // Two heaps need only a line.
+  void write_sizes(TextWriter& text) const {
+    if (growth.points.size() > 2) {
+      text.gap();
+      return text.table(series_table(growth));
+    }
+    const auto& before = growth.points.front().resident_bytes;
+    const auto& after = growth.points.back().resident_bytes;
+    std::string line;
+    if (before && after) {
+      line = format_bytes_change(static_cast<std::int64_t>(*after - *before)) + " resident";
+    }
+    if (const std::int64_t owned = growth.total.malloc_bytes(); owned != 0) {
+      line += fmt::format("{}{} of malloc memory that blocks own", line.empty() ? "" : "; ",
+                          format_bytes_change(owned));
+    }
+    if (!line.empty()) text.line(line);
   }
 
   void write_table(TextWriter& text, const std::string& what, std::span<const Change> all) const {
@@ -51,54 +71,29 @@ struct DiffResult : Result {
   }
 };
 
-std::unique_ptr<Session> open_file(const std::string& path, Progress& progress) {
-  const Snapshot snapshot = open_snapshot(path, &progress);
-  auto session = std::make_unique<Session>(snapshot.heap, snapshot.names);
-  session->report_progress_to(&progress);
-  return session;
-}
-
 std::unique_ptr<Result> run(Request& request) {
-  const std::vector<std::string>& files = request.operands();
-  if (files.empty() || files.size() > 2) throw UsageError("one or two snapshots are needed");
-  const std::vector<std::string> ignore = request.values("--ignore");
-  Progress& progress = request.progress();
+  if (request.operands().empty()) throw UsageError("a snapshot is needed");
+  std::vector<std::string> files = list_snapshots(request.operands());
   auto result = std::make_unique<DiffResult>();
   result->baseline = files[0];
   result->rows = request.number("--limit", request.has("--json") ? kNoLimit : kDefaultRows);
 
-  const auto earlier = open_file(files[0], progress);
-  const auto second_file = files.size() == 2 ? open_file(files[1], progress) : nullptr;
-  if (second_file && request.has("--zone")) throw UsageError("--zone goes with one file only");
-  Session& later = second_file ? *second_file : request.session();
-  std::optional<std::string> zone;
-  if (const auto index = request.zone()) zone = later.heap().zones()[*index].name;
+  const bool ends_with_file = files.size() > 1;
+  if (ends_with_file && request.has("--zone")) throw UsageError("--zone goes with one file only");
+  const std::string last_name = ends_with_file ? files.back() : "now";
+  if (ends_with_file) files.pop_back();
+  Series series(request.values("--ignore"), request.progress());
+  if (const auto index = request.zone())
+    series.count_only(request.session().heap().zones()[*index].name);
+  for (const std::string& file : files) series.add_snapshot(file);
+  const auto last_file =
+      ends_with_file ? open_snapshot_session(last_name, request.progress()) : nullptr;
+  View now(last_file ? *last_file : request.session(), request.values("--ignore"));
+  result->growth = series.end_with(now, last_name, result->warnings);
 
-  auto then = std::make_unique<View>(*earlier, ignore);
-  const Census before = take_census(*then, zone);
-  const std::vector<std::string> unmatched_then = then->unmatched();
-  then.reset();
-  View now(later, ignore);
-  const Census after = take_census(now, zone);
-  result->growth = compare(before, after);
   const std::vector<Change>& paths = result->growth.paths;
-  if (!paths.empty() && paths[0].bytes() > 0) {
+  if (!paths.empty() && paths[0].bytes() + paths[0].malloc_bytes() > 0) {
     result->example = explain_path(now, now.best_path(paths[0].example));
-  }
-
-  for (std::string& warning : now.ambiguities()) result->warnings.push_back(std::move(warning));
-  for (const std::string& word : now.unmatched()) {
-    if (std::count(unmatched_then.begin(), unmatched_then.end(), word) == 0) continue;
-    result->warnings.push_back(changes_nothing(word));
-  }
-  for (const std::string& blind_spot : earlier->heap().blind_spots()) {
-    result->warnings.push_back(fmt::format("{} is incomplete: {}", files[0], blind_spot));
-  }
-  for (const std::string& blind_spot : later.heap().blind_spots()) {
-    result->warnings.push_back("the later heap is incomplete: " + blind_spot);
-  }
-  if (before.sites.empty() != after.sites.empty() && result->growth.sites.empty()) {
-    result->warnings.emplace_back("only one of the heaps has allocation sites to compare");
   }
   return result;
 }
@@ -107,12 +102,14 @@ std::unique_ptr<Result> run(Request& request) {
 
 Command diff_command() {
   return {.name = "diff",
-          .operands = "FILE [LATER]",
+          .operands = "FILE [LATER...]",
           .brief = "what has grown since a snapshot",
           .description =
               "Compares the reachable blocks with those in the snapshot FILE, by type, by "
               "allocation site and by holding path. Only names are compared, so the snapshot may "
-              "come from another run or build. With LATER, it compares two snapshots.",
+              "come from another run or build. With LATER, it compares only snapshots. Three or "
+              "more are a series, and rank by steady growth: all of it but its largest step. A "
+              "folder stands for the snapshots in it, as `autogc sample` writes them.",
           .example = "diff before.snapshot",
           .options = {{"--limit", "N", "show at most N rows a table (6; all in JSON)"},
                       ignore_option()},

@@ -5,6 +5,7 @@
 
 #include "debugger/analysis/roots.h"
 #include "debugger/commands/common/drawing.h"
+#include "debugger/commands/common/field_options.h"
 #include "debugger/commands/common/merged_paths.h"
 #include "debugger/commands/common/options.h"
 #include "debugger/commands/common/view.h"
@@ -127,6 +128,9 @@ std::unique_ptr<Result> run(Request& request) {
     if (!request.operands().empty()) throw UsageError("give an address or --type, not both");
     return draw_if_asked(request, merge_paths_to_type(request, *type));
   }
+  if (request.has("--where") || request.has("--show")) {
+    throw UsageError("--where and --show go with --type");
+  }
   const BlockId target = request.block_or_chunk_at(request.address());
   auto result = std::make_unique<RootsResult>();
   if (request.has("--max-paths")) result->max_lines = kNoLimit;
@@ -160,6 +164,8 @@ Command roots_command() {
                ignore_option(),
                sizes_option(),
                {"--type", "TYPE", "in place of ADDR: merge the paths to every block of a type"},
+               where_option(),
+               show_option(),
                limit_option("branches with --type")}),
           .run = run};
 }

@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 
 #include "debugger/commands/command.h"
+#include "debugger/target/residency.h"
 
 namespace inspector {
 namespace {
@@ -29,7 +30,10 @@ std::unique_ptr<Result> run(Request& request) {
   const Heap& heap = session.heap();
   SnapshotOrigin origin;
   if (const SnapshotOrigin* earlier = snapshot_origin(heap)) origin = *earlier;
-  if (session.has_target()) origin.source = session.target().description();
+  if (session.has_target()) {
+    origin.source = session.target().description();
+    origin.resident_bytes = read_resident_bytes(session.target());
+  }
   origin.warnings = session.warnings();
 
   auto result = std::make_unique<SnapshotResult>();

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "debugger/naming/contents.h"
 #include "debugger/naming/inference.h"
 #include "debugger/naming/sites.h"
 #include "debugger/naming/typedef_entries.h"
@@ -125,6 +126,14 @@ class DebugInfoNames final : public Names {
     const ObjectLayout* layout =
         runtimes_ != nullptr && !is_chunk(block) ? runtimes_->layout_of(block) : nullptr;
     return layout != nullptr ? layout->runtime->caption(*layout, extent(block).begin) : "";
+  }
+
+  Contents* contents() override {
+    if (!contents_) {
+      const auto shape = [this](BlockId block) { return shape_of(block); };
+      contents_.emplace(symbols_.modules().target(), heap_, types_, shapes_, shape, progress_);
+    }
+    return &*contents_;
   }
 
   const TypeName& type(TypeId type) override { return shapes_.type(type); }
@@ -332,6 +341,7 @@ class DebugInfoNames final : public Names {
   Holders holders_;
   Inference inference_;
   Sites sites_;
+  std::optional<Contents> contents_;
   const ShapeOf shape_of_block_ = shape_of_owner();
   // What an earlier command inferred is kept to save time, but must not change an answer.
   bool command_needed_inference_ = false;

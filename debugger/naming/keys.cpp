@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "debugger/symbols/debug_info.h"
+#include "debugger/naming/scalars.h"
 
 namespace inspector {
 namespace {
@@ -33,50 +33,19 @@ std::string quote(MemoryCache& memory, AddressRange range) {
   return quoted + (range.size() > kLongestText ? "\"..." : "\"");
 }
 
-std::string write_number(MemoryCache& memory, const Type& type, Address key) {
-  std::uint64_t bits = 0;
-  if (type.source == nullptr || type.size == 0 || type.size > sizeof bits ||
-      !memory.read(key, std::as_writable_bytes(std::span(&bits, 1)).first(type.size))) {
-    return {};
-  }
-  const std::uint64_t unused = 64 - 8 * type.size;
-  Die number = type.die;
-  if (tag_of(number) == DW_TAG_enumeration_type) {
-    for (const Die& enumerator : children_of(number)) {
-      const auto value = number_of(enumerator, DW_AT_const_value);
-      if (value && *value << unused == bits << unused) return std::string(name_of(enumerator));
-    }
-    number = referred_to(number, DW_AT_type).value_or(number);
-    dwarf_peel_type(&number, &number);
-  }
-  switch (number_of(number, DW_AT_encoding).value_or(0)) {
-    case DW_ATE_boolean:
-      return bits != 0 ? "true" : "false";
-    case DW_ATE_signed:
-    case DW_ATE_signed_char:
-      return std::to_string(static_cast<std::int64_t>(bits << unused) >> unused);
-    case DW_ATE_unsigned:
-    case DW_ATE_unsigned_char:
-    case DW_ATE_UTF:
-      return std::to_string(bits);
-    default:
-      return {};
-  }
+std::string write_number(const Value& value) {
+  if (value.kind == Value::Kind::kTruth) return value.number != 0 ? "true" : "false";
+  if (value.kind != Value::Kind::kInteger && value.kind != Value::Kind::kEnumerator) return {};
+  return value.text.empty() ? fmt::format("{:.0f}", value.number) : value.text;
 }
 
 }  // namespace
 
 std::string write_key(Types& types, Choices& choices, MemoryCache& memory, const Type& type,
                       Address key) {
-  if (type.kind == TypeKind::kScalar) return write_number(memory, type, key);
-  if (const auto text = choices.text(type, key)) return quote(memory, *text);
-  if (!type.qualified_name.starts_with("std::basic_string_view<char,")) return {};
-  const auto data = find_member(types, type, {"_M_str", "__data", "__data_"});
-  const auto size = find_member(types, type, {"_M_len", "__size", "__size_"});
-  if (!data || !size) return {};
-  const auto start = memory.word(key + data->offset);
-  const auto bytes = memory.word(key + size->offset);
-  return start && bytes ? quote(memory, {*start, *start + *bytes}) : "";
+  if (type.kind == TypeKind::kScalar) return write_number(read_scalar(memory, type, key));
+  const std::optional<AddressRange> text = find_text(types, choices, memory, type, key);
+  return text ? quote(memory, *text) : "";
 }
 
 }  // namespace inspector

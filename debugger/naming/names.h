@@ -16,6 +16,7 @@
 
 namespace inspector {
 
+class Contents;
 struct Overlay;
 
 using TypeId = std::uint32_t;
@@ -101,6 +102,8 @@ class Names {
   // What a block holds, in a few words from its language's runtime: a string's text, a symbol's
   // name. That is the program's data, so a snapshot has none.
   virtual std::string caption(BlockId /*block*/) { return {}; }
+  // Reads the values in blocks. Null for a snapshot.
+  virtual Contents* contents() { return nullptr; }
   // Ids are small and dense; blocks of one type share one.
   virtual const TypeName& type(TypeId type) = 0;
   // A type that the program has, whether or not any block is of it.

@@ -96,6 +96,21 @@ void Diagram::add_edge(const std::string& from, const std::string& to, const std
   if (declared_.insert(edge).second) body_ += edge;
 }
 
+void Diagram::add_edge_through_label(const std::string& from, const std::string& to,
+                                     const std::vector<std::string>& lines, bool dashed) {
+  std::string label;
+  for (const std::string& line : lines) {
+    if (!line.empty()) label += (label.empty() ? "" : "<br/>") + escaped(line);
+  }
+  const std::size_t tail = number_of(from);
+  const std::size_t middle = number_of(fmt::format("label {}", numbers_.size()));
+  const char* look = dashed ? R"(style=dashed, color="#b58500")" : "style=solid";
+  body_ += fmt::format(
+      "  n{1} [label=<{3}>, shape=plaintext, style=solid, fontsize=11, margin=0.03, height=0];\n"
+      "  n{0} -> n{1}:n [arrowhead=none, {4}];\n  n{1}:s -> n{2} [{4}];\n",
+      tail, middle, number_of(to), label, look);
+}
+
 std::string Diagram::add_path(const ExplainedPath& path, const std::string& target_note) {
   std::string previous;
   std::string label;

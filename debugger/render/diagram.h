@@ -20,6 +20,9 @@ class Diagram {
   void add_root(const std::string& key, const RootLabel& root);
   void add_edge(const std::string& from, const std::string& to, const std::string& label,
                 bool dashed = false);
+  // The same with the label set into the line, so that no other line can cross it.
+  void add_edge_through_label(const std::string& from, const std::string& to,
+                              const std::vector<std::string>& lines, bool dashed);
   // Paths that share blocks share nodes. Returns the key of the last block's node.
   std::string add_path(const ExplainedPath& path, const std::string& target_note = {});
 

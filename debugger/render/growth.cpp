@@ -1,5 +1,8 @@
 #include "debugger/render/growth.h"
 
+#include <fmt/core.h>
+
+#include <algorithm>
 #include <cstdlib>
 
 namespace inspector {
@@ -18,15 +21,43 @@ std::string format_bytes_change(std::int64_t bytes) {
 }
 
 Table change_table(const std::string& heading, std::span<const Change> changes) {
-  Table table = {
-      .columns = {
-          {"bytes", Align::kRight}, {"blocks", Align::kRight}, {"now", Align::kRight}, {heading}}};
+  const bool has_malloc = std::ranges::any_of(changes, &Change::malloc_bytes);
+  Table table = {.columns = {{"steady", Align::kRight},
+                             {"rose", Align::kRight},
+                             {"bytes", Align::kRight},
+                             {"malloc", Align::kRight},
+                             {"blocks", Align::kRight},
+                             {"now", Align::kRight},
+                             {heading}}};
+  const auto growth_text = [](std::int64_t bytes) {
+    return Text(format_bytes_change(bytes), bytes > 0 ? Style::kBad : Style::kGood);
+  };
   for (const Change& change : changes) {
-    table.add(
-        {{format_bytes_change(change.bytes()), change.bytes() > 0 ? Style::kBad : Style::kGood},
-         format_count_change(change.count()),
-         format_count(change.after.count),
-         {change.label, Style::kType}});
+    const bool has_steps = change.history.size() > 2;
+    table.add({has_steps ? growth_text(change.steady_bytes()) : "",
+               has_steps ? fmt::format("{}/{}", change.rises(), change.history.size() - 1) : "",
+               growth_text(change.bytes()),
+               has_malloc ? growth_text(change.malloc_bytes()) : "",
+               format_count_change(change.count()),
+               format_count(change.after.count),
+               {change.label, Style::kType}});
+  }
+  return table;
+}
+
+Table series_table(const Growth& growth) {
+  Table table = {.columns = {{"resident", Align::kRight},
+                             {"reachable", Align::kRight},
+                             {"owned malloc", Align::kRight},
+                             {"blocks", Align::kRight},
+                             {"heap"}}};
+  for (std::size_t i = 0; i < growth.points.size(); ++i) {
+    const SeriesPoint& point = growth.points[i];
+    const Reading& reading = growth.total.history[i];
+    table.add({point.resident_bytes ? format_bytes(*point.resident_bytes) : "",
+               format_bytes(reading.amount.bytes),
+               growth.counts_malloc_bytes() ? format_bytes(reading.malloc_bytes) : "",
+               format_count(reading.amount.count), point.name});
   }
   return table;
 }
@@ -39,15 +70,33 @@ void write_fields_of(JsonWriter& json, const Change& change) {
 }
 
 void write_fields_of(JsonWriter& json, const Growth& growth) {
+  const auto if_known = [&](auto bytes) {
+    return growth.counts_malloc_bytes() ? std::optional(bytes) : std::nullopt;
+  };
+  const auto write_row = [&](const Change& change) {
+    write_fields_of(json, change);
+    if (growth.points.empty()) return;
+    json.field("malloc_bytes_growth", if_known(change.malloc_bytes()));
+    json.field("steady_bytes_growth", change.steady_bytes()).field("rises", change.rises());
+    json.array("history", change.history, [&](const Reading& at) { json.value(at.all_bytes()); });
+  };
   const auto list = [&](const char* key, const char* label_key, const std::vector<Change>& rows) {
     json.objects(key, rows, [&](const Change& change) {
-      write_fields_of(json.field(label_key, change.label), change);
+      json.field(label_key, change.label);
+      write_row(change);
     });
   };
-  json.field("total", growth.total);
+  json.object("total", [&] { write_row(growth.total); });
   list("types", "type", growth.types);
   list("sites", "site", growth.sites);
   list("paths", "path", growth.paths);
+  if (growth.points.empty()) return;
+  json.objects("series", growth.points, [&](const SeriesPoint& point) {
+    const Reading& reading = growth.total.history[&point - growth.points.data()];
+    json.field("name", point.name).field("resident_bytes", point.resident_bytes);
+    json.field("count", reading.amount.count).field("bytes", reading.amount.bytes);
+    json.field("malloc_bytes", if_known(reading.malloc_bytes));
+  });
 }
 
 }  // namespace inspector

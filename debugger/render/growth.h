@@ -17,9 +17,11 @@ std::string format_bytes_change(std::int64_t bytes);
 
 // `heading` names the labels' column.
 Table change_table(const std::string& heading, std::span<const Change> changes);
+// The heap's sizes at each point of a series.
+Table series_table(const Growth& growth);
 // count_before, count_after, count_growth, and the same for bytes
 void write_fields_of(JsonWriter& json, const Change& change);
-// total, types, sites, paths
+// total, types, sites, paths; for a series also series, and more in each row
 void write_fields_of(JsonWriter& json, const Growth& growth);
 
 }  // namespace inspector

@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -24,6 +25,7 @@ struct SnapshotOrigin {
   std::string source;                 // "process 4242".
   std::string checkpoint;             // Empty unless an audited run took it.
   std::vector<std::string> warnings;  // What every answer about that stop would have carried.
+  std::optional<std::uint64_t> resident_bytes;
 };
 
 // Throws Error, naming the file and what is wrong with it.

@@ -27,6 +27,7 @@ SnapshotHeap::SnapshotHeap(FlatArray<std::byte> payload, Progress& progress)
   read_roots(in);
   read_weak_slots(in);
   if (in.remaining() != 0) malloc_memory_.emplace(in, tables_, block_count(), progress);
+  if (in.remaining() != 0) tables_.origin.resident_bytes = in.number();
   if (in.remaining() != 0) fail_damaged("other data follows its last record");
 }
 

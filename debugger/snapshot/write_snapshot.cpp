@@ -66,7 +66,8 @@ class Writer {
     if (references_ > kMaxReferences) fail_past_limit("references", references_, kMaxReferences);
     put_roots();
     put_weak_slots();
-    put_malloc_memory();
+    // The reader finds each of these two by whether anything is left.
+    if (put_malloc_memory() && origin.resident_bytes) body_.number(*origin.resident_bytes);
 
     tables_.origin = origin;
     tables_.collector = heap_.collector_name();
@@ -178,9 +179,9 @@ class Writer {
   }
 
   // Malloc memory that has nothing to do with the heap is not read, and is stored as empty.
-  void put_malloc_memory() {
+  bool put_malloc_memory() {
     const std::optional<bool> is_owned_by_blocks = names_.blocks_may_own_chunks();
-    if (!is_owned_by_blocks) return;
+    if (!is_owned_by_blocks) return false;
     std::vector<Address> inner_slots;
     for (const Root& root : heap_.roots()) {
       if (names_.may_have_owner(root)) inner_slots.push_back(root.slot);
@@ -200,6 +201,7 @@ class Writer {
     }
     body_.count("inner roots", inner_slots.size(), kMaxRoots);
     for (const Address slot : inner_slots) body_.number(slot);
+    return true;
   }
 
   void put_chunks(const Chunks& chunks) {

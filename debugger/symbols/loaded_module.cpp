@@ -28,7 +28,7 @@ constexpr const char* kComplaintOfRebuiltModule =
 
 LoadedModule::LoadedModule(ModuleContext& context, Module module)
     : context_(context), target_(context.target), module_(std::move(module)) {
-  layout_.name = file_name_of(module_.path);
+  layout_.name = module_.name.empty() ? file_name_of(module_.path) : module_.name;
   layout_.is_program = module_.is_program;
   read_segments_from_memory();
   if (segments_.empty()) {

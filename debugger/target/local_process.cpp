@@ -135,6 +135,11 @@ void LocalProcess::read_mappings() {
   };
   for (const LoadedImage& image : find_loaded_images(files, read_headers)) {
     Module module{sysroot_ + image.path, image.range.begin, image.path == program};
+    // The kernel writes the paths of a process in a chroot from the root that is outside it.
+    if (!sysroot_.empty() && !was_loaded_from(image, module.path) &&
+        was_loaded_from(image, image.path)) {
+      module.path = image.path;
+    }
     if (!was_loaded_from(image, module.path)) {
       // The kernel still has a file that was removed or replaced.
       const auto first = std::ranges::find_if(files, [&](const FileMapping& mapping) {
@@ -147,6 +152,7 @@ void LocalProcess::read_mappings() {
       module.file_matches = was_loaded_from(image, kept);
       if (module.file_matches) {
         module.path = kept;
+        module.name = file_name_of(image.path);
       } else {
         warnings_.push_back(
             image.path + " was removed or replaced after it was loaded, so its names are missing");

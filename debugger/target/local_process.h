@@ -28,6 +28,7 @@ class LocalProcess : public Target {
   const std::vector<Thread>& threads() const override { return threads_; }
   std::vector<std::string> warnings() const override { return warnings_; }
   bool has_died() const override;
+  std::optional<int> local_id() const override { return live_thread_; }
   std::string sysroot() const override { return sysroot_; }
   void write(Address address, std::span<const std::byte> bytes) override;
 

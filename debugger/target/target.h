@@ -28,6 +28,7 @@ struct Module {
   Address base = 0;  // Where its ELF header is mapped.
   bool is_program = false;
   bool file_matches = true;  // False if `path` is missing or another build: do not use that file.
+  std::string name;          // The file's name in the process, if `path` does not end in that.
 };
 
 // Where a debugger has found debug info, or has been told to look for it.
@@ -99,6 +100,8 @@ class Target {
   virtual bool has_died() const { return false; }
   // The reads that have failed so far. Only a WatchedTarget keeps track of them.
   virtual std::vector<std::string> blind_spots() const { return {}; }
+  // For a live process on this machine: the id under which /proc describes it.
+  virtual std::optional<int> local_id() const { return std::nullopt; }
   // The folder that stands for "/" when looking for debug files; empty for this machine's own.
   virtual std::string sysroot() const { return {}; }
   virtual DebugFileHints debug_file_hints() const { return {}; }

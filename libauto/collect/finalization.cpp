@@ -25,6 +25,25 @@ namespace {
 // Finalizers that one of its own threads has asked to run go on.
 enum class AtExit { kStop, kGoOn };
 
+// A scope in which the thread's record may name a finalizer that it runs, for the inspector. Scopes
+// nest, because a finalizer that allocates may start a local collection.
+class RunningFinalizer {
+ public:
+  RunningFinalizer() : block_(thread_.finalizing_block), function_(thread_.finalizing_function) {}
+  RunningFinalizer(const RunningFinalizer&) = delete;
+  ~RunningFinalizer() { name(block_, function_); }
+
+  static void name(Address block, Address function) {
+    poke(this_thread->finalizing_block, block);
+    poke(this_thread->finalizing_function, function);
+  }
+
+ private:
+  Thread& thread_ = current_thread();
+  Address block_;
+  Address function_;
+};
+
 // Finalizes dead objects. One whose type has a finalizer is finalized at once. The others are
 // passed together to the zone's batch_invalidate.
 class Batch {
@@ -48,6 +67,7 @@ class Batch {
     auto_zone_cursor cursor{&zone_, watch_, objects_.data(), objects_.data() + objects_.size(),
                             stops_at_exit_};
     // The program may stall before it asks for the first object.
+    RunningFinalizer::name(objects_.front(), 0);
     if (watch_ != nullptr) watch_->will_finalize(objects_.front());
     invalidate(zone_.handle(), for_each_remaining, &cursor, sizeof cursor);
   }
@@ -56,6 +76,7 @@ class Batch {
   static bool must_stop(bool stops_at_exit) { return stops_at_exit && is_exiting(); }
   static void count_call(Zone& zone, FinalizerWatch* watch, Address object) {
     poke(zone.finalizer_calls, peek(zone.finalizer_calls) + 1);
+    RunningFinalizer::name(object, 0);
     if (watch != nullptr) watch->will_finalize(object);
   }
 
@@ -73,6 +94,7 @@ class Batch {
   FinalizerWatch* watch_;
   bool stops_at_exit_;
   Vector<Address> objects_;
+  RunningFinalizer running_;
 };
 
 // Stops when `visit` returns false, and returns whether it did.
@@ -225,6 +247,8 @@ std::size_t run_due_finalizers(Zone& zone, FinalizerWatch* watch) {
       tables.remove_finalizer(*next);
     }
     if (finalizer.function != 0) {
+      const RunningFinalizer running;
+      RunningFinalizer::name(finalizer.block, finalizer.function);
       reinterpret_cast<void (*)(void*, void*)>(finalizer.function)(pointer_to(finalizer.block),
                                                                    pointer_to(finalizer.data));
     } else {

@@ -106,6 +106,6 @@ struct PublishedHeap {
 };
 
 static_assert(sizeof(PublishedHeap) == 528 && sizeof(ZoneRecord) == 336 &&
-              sizeof(ThreadRecord) == 192 && sizeof(MonitorRecord) == 104);
+              sizeof(ThreadRecord) == 208 && sizeof(MonitorRecord) == 104);
 
 }  // namespace libauto::format

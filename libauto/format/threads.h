@@ -57,6 +57,11 @@ struct ThreadRecord {
   // For each zone, the Table of block addresses, one word an entry, that it is finalizing after a
   // local collection; or 0. What those blocks refer to is a root.
   Address condemned[kMaxZones];
+
+  // The record of version 1 ends here.
+  // The block whose finalizer it is running, or 0; and the function, if that is not its type's.
+  Address finalizing_block;
+  Address finalizing_function;
 };
 
 // Monitors are never freed: a destroyed one has an empty name, and is used again.

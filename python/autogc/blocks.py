@@ -76,6 +76,38 @@ class Block:
             raise Error(f"{size} bytes at +{offset} are not within a block of {self._size} bytes")
         return self._heap.block_bytes(self._id, offset, size)
 
+    def __getitem__(self, field: str) -> Any:
+        """A field's value: `block["url"]`, `block["body->items[3]"]`, `block["items.size"]`.
+
+        A pointer to the start of a block is that Block, a null one None, and any other an int. An
+        enumerator is its name, a struct a dict, a container a list, and a map a list of pairs.
+        Raises KeyError if there is no such field, and Error if it cannot be known.
+        """
+        if not isinstance(field, str):
+            raise TypeError("a field goes by its name, and an element is written '[3]'")
+        found = json.loads(self._heap.block_field(self._id, field))
+        if found["kind"] == "absent":
+            raise KeyError(field)
+        if found["kind"] == "unknown":
+            raise Error(f"{field} of {self._address:#x} is not known: {found['doubt']}")
+        return self._as_python(found)
+
+    def _as_python(self, value: dict[str, Any]) -> Any:
+        kind = value["kind"]
+        if kind == "struct":
+            return {part["name"]: self._as_python(part) for part in value["parts"]}
+        if kind == "list":
+            return [self._as_python(part) for part in value["parts"]]
+        if kind == "map":
+            return [tuple(map(self._as_python, pair["parts"])) for pair in value["parts"]]
+        if kind == "pointer" and value["value"] is not None:
+            address = int(value["value"], 16)
+            row = json.loads(self._heap.find_block(address))
+            return (
+                Block(self._heap, row) if isinstance(row, list) and row[1] == address else address
+            )
+        return float(value["value"]) if kind == "real" else value["value"]
+
     @property
     def site(self) -> str | None:
         """Where it was allocated, if the allocation log was on."""

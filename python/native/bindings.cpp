@@ -224,6 +224,7 @@ void bind_heap(py::module_& module) {
       .def("block_facts", method(block_facts, kMemory))
       .def("block_type", method(block_type, kMemory))
       .def("block_label", method(block_label, kMemory))
+      .def("block_field", method(block_field, kMemory))
       .def("block_bytes",
            [read = method(block_bytes, kMemory)](OpenedHeap& heap, BlockId block,
                                                  std::uint64_t offset, std::uint64_t size) {

@@ -4,11 +4,13 @@
 #include <limits>
 
 #include "debugger/analysis/describe_address.h"
+#include "debugger/analysis/field_condition.h"
 #include "debugger/analysis/references.h"
 #include "debugger/analysis/type_matcher.h"
 #include "debugger/analysis/view.h"
 #include "debugger/render/explained_path.h"
 #include "debugger/render/facts.h"
+#include "debugger/render/values.h"
 
 namespace inspector {
 namespace {
@@ -96,6 +98,14 @@ std::string block_type(Session& session, BlockId block) {
 
 std::string block_label(Session& session, BlockId block) {
   return JsonWriter().value(session.names().caption(block)).str();
+}
+
+std::string block_field(Session& session, BlockId block, const std::string& field) {
+  constexpr ReadLimits kWhole{.elements = 1 << 24, .text_bytes = 1 << 30};
+  const std::vector<FieldStep> path = field.empty() ? std::vector<FieldStep>() : parse_field(field);
+  JsonWriter json;
+  write_typed(json, contents_of(session.names()).read(block, path, kWhole), {});
+  return json.str();
 }
 
 std::string block_bytes(Session& session, BlockId block, std::uint64_t offset, std::uint64_t size) {

@@ -23,6 +23,8 @@ std::string block_facts(Session& session, BlockId block);
 // name, qualified_name, bases, inferred; or null.
 std::string block_type(Session& session, BlockId block);
 std::string block_label(Session& session, BlockId block);
+// A field, or the whole block if `field` is empty, as `value` is in `gc print --json`.
+std::string block_field(Session& session, BlockId block, const std::string& field);
 // The bytes themselves, not JSON.
 std::string block_bytes(Session& session, BlockId block, std::uint64_t offset, std::uint64_t size);
 std::string block_site(Session& session, BlockId block);

@@ -1,6 +1,8 @@
 // The HTML report in headless Chromium. CHROMIUM names the browser if it is not on PATH, and
 // AUTOGC_SCREENSHOTS a folder to save pictures of the pages in.
 import assert from "node:assert/strict";
+import { spawn } from "node:child_process";
+import { once } from "node:events";
 import { existsSync, writeFileSync } from "node:fs";
 import { delimiter, join } from "node:path";
 import { after, before, test } from "node:test";
@@ -8,7 +10,7 @@ import { pathToFileURL } from "node:url";
 
 import { chromium } from "playwright-core";
 
-import { autogc, folder, sampleSnapshot, timeout } from "./autogc.js";
+import { autogc, folder, sampleSnapshot, testProgram, timeout } from "./autogc.js";
 
 let browser;
 before(async () => {
@@ -20,10 +22,14 @@ before(async () => {
 });
 after(() => browser?.close());
 
-// Audits a snapshot and gives `check` the page, which must load nothing and log no error.
-async function withReport(name, snapshot, rules, options, check) {
+function withReport(name, snapshot, rules, options, check) {
   writeFileSync(join(folder, "heap-rules.toml"), rules);
   autogc(["audit", "--rules", "heap-rules.toml", "--html", `${name}.html`, "--snapshot", snapshot], 1);
+  return withPage(name, options, check);
+}
+
+// Gives `check` the page, which must load nothing and log no error.
+async function withPage(name, options, check) {
   const url = pathToFileURL(join(folder, `${name}.html`)).href;
   const page = await browser.newPage({ viewport: { width: 1200, height: 900 }, ...options });
   const trouble = [];
@@ -114,8 +120,41 @@ test("names from the program stay text", { timeout }, () => {
     await page.locator("#picture button").last().click();
     assert.equal(await page.locator("img").count(), 0);
     assert.equal(await page.title(), "Heap audit failed");
-    for (const part of [".path", "#trail", "#types"]) {
+    for (const part of [".path", "#trail", "#types", ".panel:has(pre:has-text('script'))"]) {
       assert.match(await page.textContent(part), /<\/script><img src=x .*&amp;\\x1b\[2J/);
     }
+  });
+});
+
+test("a report of a process has its memory, its growth, a search and paths", { timeout }, async (t) => {
+  const service = spawn(testProgram("memory_service"));
+  t.after(() => service.kill());
+  const earlier = ["1.snapshot", "2.snapshot", "3.snapshot", "4.snapshot"];
+  for (const snapshot of earlier) {
+    service.stdin.write("\n");
+    await once(service.stdout, "data");
+    autogc(["snapshot", snapshot, "--pid", service.pid]);
+  }
+  autogc(["report", "process.html", ...earlier, "--pid", service.pid]);
+  await withPage("process", {}, async (page) => {
+    assert.equal(await page.locator("#parts dt").count(), 8);
+    assert.match(await page.textContent("#cause"), /^The largest part is live blocks, 31\.3 MiB/);
+    const width = async (part) => (await page.locator(part).boundingBox()).width;
+    const share = parseInt(await page.locator("#parts dd").nth(1).textContent());
+    assert.ok(Math.abs((100 * (await width(".stack .live"))) / (await width(".stack")) - share) < 1);
+    assert.equal(await page.locator(".chart polyline").count(), 3);
+    assert.deepEqual(await column(page, "growth-by-type", 1), ["Session", "CacheEntry"]);
+
+    assert.equal(await page.locator(".panel:visible").count(), 0);
+    await page.click("#types >> text=Session");
+    assert.match(await page.textContent(".panel:visible pre"), /250 +global g_sessions.*200 +global g_guests/s);
+    assert.equal(await page.locator(".panel:visible .path").count(), 2);
+
+    await page.fill("#search", "GUESTS");
+    assert.deepEqual(await page.locator("tbody tr:visible td:first-child").allTextContents(), ["g_guests > Session"]);
+    assert.match(await page.locator("#picture button:not(.missed)").textContent(), /^g_guests/);
+
+    await page.setViewportSize({ width: 400, height: 800 });
+    assert.equal(await page.evaluate(() => document.documentElement.scrollWidth), 400);
   });
 });

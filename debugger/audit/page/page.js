@@ -1,11 +1,24 @@
-// Sorts the report's tables and draws its picture. Names come from the inspected program, so they
-// only ever enter the page as text nodes.
+// Sorts and searches the report's tables, and draws its picture. Names come from the inspected
+// program, so they only ever enter the page as text nodes.
 "use strict";
 
 function element(tag, text) {
   const made = document.createElement(tag);
   made.textContent = text;
   return made;
+}
+
+const search = document.getElementById("search");
+const matches = (name) => name.toLowerCase().includes(search.value.trim().toLowerCase());
+
+function applySearch() {
+  const rows = [...document.querySelectorAll("tbody tr")];
+  for (const row of rows) row.hidden = !matches(row.cells[0].textContent);
+  for (const bar of document.querySelectorAll("#picture button")) {
+    bar.classList.toggle("missed", !matches(bar.firstChild.textContent));
+  }
+  const shown = rows.filter((row) => !row.hidden).length;
+  document.getElementById("found").value = search.value.trim() && `${shown} of ${rows.length} rows`;
 }
 
 function makeSortable(table) {
@@ -89,6 +102,7 @@ function drawPicture(top) {
       trail.unshift(" \u203a ", step);
     }
     document.getElementById("trail").replaceChildren(...trail.slice(1));
+    applySearch();
   }
 
   picture.onmouseleave = () => (detail.textContent = hint);
@@ -97,4 +111,8 @@ function drawPicture(top) {
 
 document.querySelectorAll("table").forEach(makeSortable);
 const tree = document.getElementById("tree");
-if (tree) drawPicture(buildTree(JSON.parse(tree.textContent)));
+if (tree) {
+  drawPicture(buildTree(JSON.parse(tree.textContent)));
+  search.oninput = applySearch;
+  document.getElementById("finder").hidden = false;
+}

@@ -4,6 +4,7 @@
 
 #include "debugger/analysis/block_search.h"
 #include "debugger/analysis/namer.h"
+#include "debugger/commands/common/field_options.h"
 #include "debugger/commands/common/options.h"
 #include "debugger/commands/common/type_option.h"
 #include "debugger/commands/common/view.h"
@@ -16,6 +17,7 @@ struct BlockListResult : Result {
   struct Row {
     BlockFacts facts;
     std::string note;
+    ShownFields fields;
   };
   std::string noun;
   Amount amount;
@@ -37,15 +39,17 @@ struct BlockListResult : Result {
                  {"keeps alive", Align::kRight},
                  {"type"},
                  {"state"},
-                 {"allocated at"}}};
-    for (const auto& [facts, note] : rows) {
+                 {"allocated at"},
+                 {"fields"}}};
+    for (const auto& [facts, note, fields] : rows) {
       const std::string state = describe_state(facts);
       table.add({address_text(facts.block.address),
                  format_bytes(facts.block.size),
                  facts.kept_bytes() == 0 ? "" : format_retained(*facts.retained),
                  {facts.label.type.empty() ? "" : facts.label.title(), Style::kType},
                  state + (state.empty() || note.empty() ? "" : ", ") + note,
-                 facts.site.empty() ? "" : short_location(facts.site[0])});
+                 facts.site.empty() ? "" : short_location(facts.site[0]),
+                 fields.text()});
     }
     text.table(table, 2);
     text.omitted(amount.count - rows.size(), "block", "--limit", 2);
@@ -57,6 +61,7 @@ struct BlockListResult : Result {
     json.objects("blocks", rows, [&](const Row& row) {
       write_fields_of(json, row.facts);
       if (!row.note.empty()) json.field("note", row.note);
+      row.fields.write_field(json);
     });
   }
 };
@@ -87,6 +92,8 @@ BlockOrder read_order(const Request& request, const std::string& otherwise) {
 
 std::vector<Option> block_list_options() {
   return {{"--type", "TYPE", "only blocks of this type or one derived from it"},
+          where_option(),
+          show_option(),
           {"--min-size", "BYTES", "only blocks of at least this size, such as 64K"},
           {"--max-size", "BYTES", "only blocks of at most this size"},
           {"--local", "", "only blocks that are local to a thread"},
@@ -109,6 +116,7 @@ std::unique_ptr<Result> list_blocks(Request& request, const BlockListing& listin
   check_block_list_options(request);
   const BlockOrder order = read_order(request, listing.default_sort);
   const std::uint64_t limit = read_limit(request);
+  FieldOptions fields(request);
   Session& session = request.session();
   const Heap& heap = session.heap();
   const bool wants_sizes = order == BlockOrder::kRetainedBytes || wants_retained_sizes(request);
@@ -129,7 +137,8 @@ std::unique_ptr<Result> list_blocks(Request& request, const BlockListing& listin
       return false;
     if ((only_local && block.local_to == 0) || (only_tracked && !block.tracked)) return false;
     if (reachability != nullptr && reachability->reachable(id) != wants_reachable) return false;
-    return (!listing.selects || listing.selects(id, block)) && (!type || type->matches(id));
+    return (!listing.selects || listing.selects(id, block)) && (!type || type->matches(id)) &&
+           fields.matches(id);
   };
   const FoundBlocks found = find_blocks(session.view(), is_wanted, order, limit);
   result->amount = found.amount;
@@ -140,13 +149,18 @@ std::unique_ptr<Result> list_blocks(Request& request, const BlockListing& listin
   } else if (found.amount.count == 0 && !heap.blind_spots().empty()) {
     result->why_some_may_be_missed = heap.blind_spots().front();
   }
+  if (const std::string doubt = fields.conclude(); !doubt.empty()) {
+    if (found.amount.count == 0) result->why_some_may_be_missed = doubt;
+    if (found.amount.count != 0) result->warnings.push_back("more blocks may pass: " + doubt);
+  }
 
   Namer namer(session);
   for (const BlockId id : found.first) {
     session.progress().step("naming blocks",
                             double(result->rows.size()) / double(found.first.size()));
     const BlockLabel label = request.has("--type") ? label_block(session, id) : namer.block(id);
-    result->rows.push_back({gather_facts(session, label), listing.note ? listing.note(id) : ""});
+    result->rows.push_back(
+        {gather_facts(session, label), listing.note ? listing.note(id) : "", fields.show(id)});
     if (wants_sizes) result->rows.back().facts.retained = session.view().retained(id);
   }
   return result;

@@ -3,9 +3,11 @@
 #include <fmt/core.h>
 
 #include "debugger/analysis/merged_paths.h"
+#include "debugger/commands/common/field_options.h"
 #include "debugger/commands/common/options.h"
 #include "debugger/commands/common/type_option.h"
 #include "debugger/commands/common/view.h"
+#include "debugger/render/branches.h"
 
 namespace inspector {
 namespace {
@@ -22,15 +24,17 @@ struct MergedResult : DrawableResult {
   std::string why_some_may_be_missed;
   std::vector<Branch> branches;
   std::uint64_t omitted = 0;
+  std::string conditions;                     // " where closed == true"
+  std::map<NodeId, ShownFields> of_examples;  // By branch.
 
   std::uint64_t reachable() const { return branches[GroupTree::kTop].count; }
 
   void write_text(TextWriter& text) const override {
     if (!why_some_may_be_missed.empty()) {
       return text.line(Text("cannot tell", Style::kWarning) + " whether any block is of type " +
-                       Text(type, Style::kType) + ": " + why_some_may_be_missed);
+                       Text(type, Style::kType) + conditions + ": " + why_some_may_be_missed);
     }
-    Text headline = counted(count, "block") + " of type " + Text(type, Style::kType);
+    Text headline = counted(count, "block") + " of type " + Text(type, Style::kType) + conditions;
     if (count == 0) return text.line(headline);
     headline += fmt::format(", {}: {} reachable", format_bytes(bytes), format_count(reachable()));
     if (count != reachable()) {
@@ -39,9 +43,7 @@ struct MergedResult : DrawableResult {
     }
     text.line(headline + ignoring_clause(ignored));
     if (reachable() != 0) text.gap();
-    Table table{{{"", Align::kRight}, {}}};
-    add_rows(table, GroupTree::kTop, 0);
-    text.table(table);
+    text.table(branch_table(branches, [&](NodeId id) { return of_examples.at(id).text(); }));
     if (omitted != 0) {
       text.line({fmt::format("... {}; --limit shows more",
                              counted(omitted, "smaller branch", "smaller branches")),
@@ -49,31 +51,7 @@ struct MergedResult : DrawableResult {
     }
   }
 
-  // add_rows(), write_children() and draw_children() recurse no deeper than kMaxBranchDepth.
-  void add_rows(Table& table, NodeId parent, std::size_t depth) const {
-    for (const NodeId id : branches[parent].children) {
-      const Branch& branch = branches[id];
-      if (!branch.shown) continue;
-      Text line(std::string(2 * depth, ' '));
-      if (branch.root) {
-        line += text_of(*branch.root);
-      } else {
-        if (!branch.field.empty()) line += Text(branch.field, Style::kName) + " -> ";
-        line += {branch.type.title(), Style::kType};
-      }
-      if (!branch.repeats_through.empty())
-        line += "  (and on through " + branch.repeats_through + ")";
-      if (!branch.doubt.empty()) line += "  " + Text(branch.doubt, Style::kWarning);
-      if (branch.here != 0) {
-        line +=
-            branch.here == 1 ? "  " : fmt::format("  {} here, such as ", format_count(branch.here));
-        line += address_text(branch.example);
-      }
-      table.add({{format_count(branch.count), Style::kBold}, line});
-      add_rows(table, id, depth + 1);
-    }
-  }
-
+  // It recurses no deeper than kMaxBranchDepth.
   void write_children(JsonWriter& json, std::string_view key, NodeId parent) const {
     json.array(key, branches[parent].children, [&](NodeId id) {
       const Branch& branch = branches[id];
@@ -89,29 +67,10 @@ struct MergedResult : DrawableResult {
         }
         json.field("count", branch.count).field("count_here", branch.here);
         json.address("example", branch.here == 0 ? std::nullopt : std::optional(branch.example));
+        if (branch.here != 0) of_examples.at(id).write_field(json);
         write_children(json, "children", id);
       });
     });
-  }
-
-  void draw_children(Diagram& diagram, NodeId parent) const {
-    for (const NodeId id : branches[parent].children) {
-      const Branch& branch = branches[id];
-      if (!branch.shown) continue;
-      const std::string key = std::to_string(id);
-      if (branch.root) {
-        diagram.add_root(key, *branch.root);
-      } else {
-        diagram.add_node(
-            key, branch.here != 0 ? NodeRole::kTarget : NodeRole::kBlock,
-            {branch.type.title(), branch.here != 0 ? counted(branch.here, "block") : ""});
-        diagram.add_edge(std::to_string(parent), key,
-                         fmt::format("{} (leads to {})", branch.field, format_count(branch.count)),
-                         !branch.doubt.empty());
-      }
-      if (!branch.repeats_through.empty()) diagram.add_edge(key, key, branch.repeats_through);
-      draw_children(diagram, id);
-    }
   }
 
   void write_json(JsonWriter& json) const override {
@@ -121,13 +80,17 @@ struct MergedResult : DrawableResult {
     write_children(json, "tree", GroupTree::kTop);
   }
 
-  void draw(Diagram& diagram) const override { draw_children(diagram, GroupTree::kTop); }
+  void draw(Diagram& diagram) const override { draw_branches(diagram, branches); }
 };
 
 }  // namespace
 
 std::unique_ptr<DrawableResult> merge_paths_to_type(Request& request, const std::string& type) {
   auto result = std::make_unique<MergedResult>();
+  FieldOptions fields(request);
+  for (const std::string& test : request.values("--where")) {
+    result->conditions += (result->conditions.empty() ? " where " : " and ") + test;
+  }
   View& view = request.view();
   result->type = type;
   result->ignored = view.ignored();
@@ -136,6 +99,7 @@ std::unique_ptr<DrawableResult> merge_paths_to_type(Request& request, const std:
   FlatArray<BlockId> reachable;
   for_each_size(view.heap(), view.progress(), [&](BlockId block, std::uint64_t size) {
     if ((zone && view.heap().block(block).zone != *zone) || !wanted.matches(block)) return;
+    if (!fields.matches(block)) return;
     ++result->count;
     result->bytes += size;
     if (view.reachability().reachable(block)) reachable.push_back(block);
@@ -144,10 +108,19 @@ std::unique_ptr<DrawableResult> merge_paths_to_type(Request& request, const std:
     result->unsure_count = wanted.unsure_count();
     result->why_some_may_be_missed = wanted.why_some_may_be_missed();
   }
+  if (const std::string doubt = fields.conclude(); !doubt.empty()) {
+    if (result->count == 0) result->why_some_may_be_missed = doubt;
+    if (result->count != 0) result->warnings.push_back("more blocks may pass: " + doubt);
+  }
   wanted.add_warnings(*result);
   result->certainty = view.certainty();
   result->branches = merge_paths(view, reachable);
   result->omitted = choose_branches(result->branches, read_limit(request));
+  for (NodeId id = 0; id < result->branches.size(); ++id) {
+    const Branch& branch = result->branches[id];
+    if (!branch.shown || branch.here == 0) continue;
+    result->of_examples[id] = fields.show(view.heap().find(branch.example));
+  }
   if (result->count != result->reachable()) warn_of(result->certainty, *result);
   return result;
 }

@@ -10,8 +10,10 @@
 #include "debugger/heap/boehm/descriptors.h"
 #include "debugger/heap/boehm/finalization.h"
 #include "debugger/heap/boehm/library.h"
+#include "debugger/heap/boehm/running_finalizers.h"
 #include "debugger/heap/boehm/thread_records.h"
 #include "debugger/heap/memory_cache.h"
+#include "debugger/heap/page_use.h"
 #include "debugger/heap/root_finder.h"
 #include "debugger/heap/weak_references.h"
 #include "debugger/support/address_ranges.h"
@@ -50,6 +52,19 @@ class BoehmHeap final : public Heap {
   std::vector<WeakSlot> weak_slots() const override { return finalization_.links; }
   std::vector<OrderedFinalizer> ordered_finalizers() const override {
     return finalization_.ordered;
+  }
+
+  bool list_finalizers(Finalizers& found) const override {
+    found.all = find_running_finalizers(library_, blocks_, finalization_);
+    found.all.insert(found.all.end(), finalization_.finalizers.begin(),
+                     finalization_.finalizers.end());
+    const std::optional<Symbol> flag = library_.symbols.find("GC_finalize_on_demand");
+    const bool is_on_demand =
+        flag && library_.target.read_value<std::int32_t>(flag->address).value_or(0) != 0;
+    found.queue_waits_for = is_on_demand
+                                ? "GC_invoke_finalizers(), since the program finalizes on demand"
+                                : "the next allocation or collection";
+    return true;
   }
 
   std::vector<std::string> blind_spots() const override {
@@ -163,6 +178,18 @@ class BoehmHeap final : public Heap {
     return merge_ranges(std::move(ranges));
   }
 
+  bool describe_pages(PageUse& found) const override {
+    found.pages = blocks_.extents();
+    for (const Span& span : blocks_.spans()) {
+      const unsigned count = span.allocated.count();
+      if (count == 0) continue;
+      found.spans.push_back(
+          {span.range(), span.large() ? 0 : span.cell_bytes, span.first_id, count});
+    }
+    find_false_pointers(found.false_pointers);
+    return true;
+  }
+
   std::optional<RegisteredType> registered_type(BlockId id) const override {
     const auto found = finalization_.own_blocks.find(id);
     if (found == finalization_.own_blocks.end()) return {};
@@ -196,6 +223,39 @@ class BoehmHeap final : public Heap {
     }
     descriptors_.scanned_words({address, address + span.cell_bytes}, span.descriptor, memory, runs);
     for (const AddressRange run : runs) memory.for_each_word(run, follow);
+  }
+
+  // The marker puts a free page on its black list when it meets a word that points there.
+  void find_false_pointers(std::vector<PageUse::FalsePointer>& found) const {
+    constexpr std::size_t kMost = 1 << 20;
+    const std::vector<AddressRange>& pages = blocks_.extents();
+    if (pages.empty()) return;
+    const AddressRange whole{pages.front().begin, pages.back().end};
+    MemoryCache memory(library_.target);
+    const auto search = [&](AddressRange range, BlockId holder) {
+      memory.for_each_word(range, [&](Address slot, Address value) {
+        if (!whole.contains(value) || blocks_.span_at(value) != nullptr) return;
+        const auto run = std::ranges::upper_bound(pages, value, {}, &AddressRange::end);
+        if (run->contains(value) && found.size() < kMost) found.push_back({holder, slot, value});
+      });
+    };
+    // The library's own variables list its free pages, and count for nothing.
+    const bool is_in_program = library_.symbols.module_at(library_.arrays.begin)->is_program;
+    for (const AddressRange range :
+         is_in_program ? globals_ : subtract_ranges(globals_, library_.data)) {
+      search(range, kNoBlock);
+    }
+    for (const KnownThread& known : threads_) {
+      for (const AddressRange range : known.thread.live_stacks) search(range, kNoBlock);
+    }
+    std::vector<AddressRange> runs;
+    BlockId id = 0;
+    for_each_block(0, blocks_.count(), [&](const Span& span, Address address) {
+      descriptors_.scanned_words({address, address + span.cell_bytes}, span.descriptor, memory,
+                                 runs);
+      for (const AddressRange run : runs) search(run, id);
+      ++id;
+    });
   }
 
   void note_missing_pages() {
@@ -241,8 +301,8 @@ class BoehmHeap final : public Heap {
     const RootFinder::Resolve on_stack = [&](Address value) {
       return blocks_.resolve_on_stack(value);
     };
-    const std::vector<AddressRange> globals = global_data();
-    for (const AddressRange range : globals) finder.add_range(range, {}, in_data);
+    globals_ = global_data();
+    for (const AddressRange range : globals_) finder.add_range(range, {}, in_data);
     for (const KnownThread& known : threads_) {
       const std::uint64_t os_id = known.thread.os_id;
       for (const AddressRange range : known.thread.live_stacks) {
@@ -252,7 +312,7 @@ class BoehmHeap final : public Heap {
     }
     for (const ThreadRecord& record : records) {
       finalization_.own_blocks.emplace(blocks_.find(record.address), "GC_thread");
-      if (any_contains(globals, record.slot) || blocks_.find(record.slot) != kNoBlock) continue;
+      if (any_contains(globals_, record.slot) || blocks_.find(record.slot) != kNoBlock) continue;
       finder.add_value(record.slot, record.address, {.exact = true}, in_data);
     }
     add_library_roots(finder, in_data);
@@ -367,6 +427,7 @@ class BoehmHeap final : public Heap {
   Finalization finalization_;
   std::vector<KnownThread> threads_;
   std::vector<Address> exited_threads_;
+  std::vector<AddressRange> globals_;
   std::vector<Root> roots_;
   std::vector<MarkingCode> marking_code_;
   std::vector<Zone> zones_;

@@ -19,14 +19,6 @@ struct Entry {
   std::uint64_t hidden_object;  // Of a link.
 };
 
-// An entry of the table of finalizers.
-struct FinalizerEntry {
-  Entry start;
-  Address data;
-  std::uint64_t object_bytes;
-  Address mark_procedure;
-};
-
 enum class Order : std::uint8_t { kUnknown, kUnordered, kOrdered, kOrderedIgnoringSelf };
 
 // Whether the code of an exported function has `address` as an operand.
@@ -108,6 +100,20 @@ class TableReader {
 
 }  // namespace
 
+Finalizer as_finalizer(const Library& library, const FinalizerEntry& entry, BlockId block) {
+  const auto is_code = [&](Address address) {
+    const Region* region = region_containing(library.target, address);
+    return region != nullptr && region->executable;
+  };
+  if (entry.data != 0 && library.owns_code(entry.function)) {
+    const auto wrapped = library.target.read_value<std::array<Address, 2>>(entry.data);
+    if (wrapped && is_code((*wrapped)[0])) {
+      return {.block = block, .function = (*wrapped)[0], .data = (*wrapped)[1]};
+    }
+  }
+  return {.block = block, .function = entry.function, .data = entry.data};
+}
+
 Finalization read_finalization(Library& library, const BlockTable& blocks) {
   Finalization result;
   TableReader reader(library, blocks, result);
@@ -117,8 +123,9 @@ Finalization read_finalization(Library& library, const BlockTable& blocks) {
     const BlockId block = blocks.find(~entry.key);
     if (block == kNoBlock) return;
     result.finalizable.insert(block);
-    const Address procedure =
-        memory.word(address + offsetof(FinalizerEntry, mark_procedure)).value_or(0);
+    const FinalizerEntry whole = memory.value<FinalizerEntry>(address).value_or(FinalizerEntry{});
+    result.finalizers.push_back(as_finalizer(library, whole, block));
+    const Address procedure = whole.mark_procedure;
     const auto [known, is_new] = orders.try_emplace(procedure);
     if (is_new) known->second = order_of(library, procedure);
     if (known->second == Order::kOrdered || known->second == Order::kOrderedIgnoringSelf) {
@@ -132,8 +139,13 @@ Finalization read_finalization(Library& library, const BlockTable& blocks) {
     library.blind_spots.emplace_back(
         "it cannot be told which finalizers are ordered, and a cycle of those is never freed");
   }
-  reader.walk_chain(library.finalizer_queue, "GC_finalizer", [&](Address, const Entry& entry) {
-    result.awaiting_finalizer.insert(blocks.find(entry.key));
+  reader.walk_chain(library.finalizer_queue, "GC_finalizer", [&](Address at, const Entry& entry) {
+    const BlockId block = blocks.find(entry.key);
+    if (block == kNoBlock) return;
+    result.awaiting_finalizer.insert(block);
+    const FinalizerEntry whole = memory.value<FinalizerEntry>(at).value_or(FinalizerEntry{});
+    result.finalizers.push_back(as_finalizer(library, whole, block));
+    result.finalizers.back().stage = Finalizer::Stage::kQueued;
   });
   for (HashTable* table : {&library.short_links, &library.long_links}) {
     reader.walk_table(*table, "disappearing links", "GC_link_table", "GC_disappearing_link",

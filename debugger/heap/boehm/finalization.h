@@ -9,11 +9,22 @@
 
 #include "debugger/heap/boehm/block_table.h"
 #include "debugger/heap/boehm/library.h"
-#include "debugger/heap/heap.h"
+#include "debugger/heap/finalizers.h"
 
 namespace inspector::boehm {
 
+// An entry of the table of finalizers, or of the queue.
+struct FinalizerEntry {
+  std::uint64_t key;  // The block's complemented address; in the queue, its plain one.
+  Address next;
+  Address function;
+  Address data;
+  std::uint64_t object_bytes;
+  Address mark_procedure;
+};
+
 struct Finalization {
+  std::vector<Finalizer> finalizers;  // Registered or queued.
   std::unordered_set<BlockId> finalizable;
   std::vector<OrderedFinalizer> ordered;
   std::unordered_set<BlockId> awaiting_finalizer;
@@ -23,5 +34,7 @@ struct Finalization {
 };
 
 Finalization read_finalization(Library& library, const BlockTable& blocks);
+// It sees through the wrapper that GC_DEBUG puts around the program's function and data.
+Finalizer as_finalizer(const Library& library, const FinalizerEntry& entry, BlockId block);
 
 }  // namespace inspector::boehm

@@ -57,6 +57,8 @@ Classes::Classes(Collector& collector, Progress& progress) {
       [&](std::uint64_t number, const format::TypeEntry& entry) {
         if (number >= format::kHasSite) return;
         const std::string name = read(entry.name, "the name of a type").value_or("");
+        finalizers_.resize(number + 1);
+        finalizers_[number] = entry.finalize;
         types_.resize(number + 1);
         types_[number] = {(entry.flags & kNameIsMangled) != 0 ? demangled_type(name) : name,
                           (entry.flags & kIsArray) != 0};

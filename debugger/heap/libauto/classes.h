@@ -30,11 +30,15 @@ class Classes {
   bool has_classes(std::uint32_t zone) const { return !by_zone_[zone].empty(); }
   const Class* find(std::uint32_t zone, Address class_word) const;
   const RegisteredType* type(std::uint32_t number) const;
+  Address finalizer_of_type(std::uint32_t number) const {
+    return number < finalizers_.size() ? finalizers_[number] : 0;
+  }
   std::vector<std::string> names() const;
 
  private:
   std::vector<std::unordered_map<Address, Class>> by_zone_;
   std::vector<RegisteredType> types_;  // By number; one that is not in use has no name.
+  std::vector<Address> finalizers_;    // Likewise.
 };
 
 }  // namespace inspector::auto_heap

@@ -82,6 +82,10 @@ Collector::Collector(const Target& target, Address published_at, Progress& progr
     if (published_.zones[number - 1] != 0) read_zone(number, progress);
   }
   threads_ = read_list<format::ThreadRecord>(published_.threads, "list of threads", progress);
+  // In version 1, what follows a shorter record is the collector's own.
+  for (ThreadEntry& thread : threads_) {
+    if (published_.version == 1) thread.record.finalizing_block = 0;
+  }
   std::ranges::sort(threads_, {}, &ThreadEntry::address);
   monitors_ = read_list<format::MonitorRecord>(published_.monitors, "list of monitors", progress);
   std::erase_if(monitors_, [](const MonitorEntry& monitor) { return monitor.record.name[0] == 0; });

@@ -58,6 +58,7 @@ class LibautoHeap final : public Heap {
   std::span<const Root> roots() const override { return roots_; }
   std::vector<WeakSlot> weak_slots() const override { return weak_slots_; }
   std::vector<OrderedFinalizer> ordered_finalizers() const override;
+  bool list_finalizers(Finalizers& found) const override;
   std::vector<HeapThread> threads() const override;
   std::vector<ThreadActivity> thread_activities(std::optional<std::uint32_t> zone) const override;
   Registrations registrations() const override;
@@ -67,6 +68,7 @@ class LibautoHeap final : public Heap {
   std::optional<std::string> describe_non_block(Address address) const override;
   std::optional<FormerBlock> former_block(Address address) const override;
   std::vector<AddressRange> collector_memory() const override;
+  bool describe_pages(PageUse& found) const override;
   std::optional<RegisteredType> registered_type(BlockId id) const override;
   std::vector<std::string> registered_type_names() const override { return classes_.names(); }
   std::vector<Address> allocation_stack(BlockId id) const override;

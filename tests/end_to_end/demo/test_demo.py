@@ -37,8 +37,12 @@ def test_the_demo_finds_the_leak_in_lldb_and_then_in_gdb():
 @pytest.mark.parametrize("front_end", FRONT_ENDS)
 def test_the_first_leak_hunt_shows_real_answers(front_end):
     transcripts = re.findall(r"(?s)\(lldb\) gc (.*?)\n(.*?)```", FIRST_LEAK)
-    assert len(transcripts) == 4
+    (first, account), *transcripts = transcripts
+    assert (first, len(transcripts)) == ("memory", 4)
     with launch(front_end, EDITOR, **AT_THE_LEAK) as stop:
+        # All but the live blocks depends on the machine.
+        live = re.search(r"live +[\d.]+ MiB", account)[0].split()
+        assert stop.text("memory").splitlines()[1].split()[:3] == live
         for command, shown in transcripts:
             expected = steady_lines(shown)
             assert steady_lines(stop.text(command))[: len(expected)] == expected

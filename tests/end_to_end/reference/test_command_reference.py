@@ -17,6 +17,7 @@ COMMON_OPTIONS = ("--zone", "--json", "--help")
 CUT = "[...]\n"
 # Their numbers depend on the machine, or on how the collector is tuned.
 VARYING = ("stats", "threads", "registers", "stack", "locks", "cards", "snapshot", "export")
+VARYING += ("memory", "diff", "report")
 
 HELP = re.compile(r"(?<=\n### )(\S+)\n\n.*?(?=```|\n#|JSON:)", re.DOTALL)
 SHARED = re.compile(r"(?<=takes which.\n\n)(\|.*\n)*\n")
@@ -71,7 +72,7 @@ def transcript(stop, command, shown):
 def comparable(command, text):
     text = re.sub(r"0x[0-9a-f]+", "ADDRESS", text)
     if command.split()[0] in VARYING:
-        text = re.sub(r"\d[\d,.]*( ([KMG]i)?B| [nmu]?s\b)?", "N", text)
+        text = re.sub(r"[-+<]?\d[\d,.]*( ([KMG]i)?B| [nmu]?s\b)?", "N", text)
     return [" ".join(line.split()) for line in text.splitlines()]
 
 

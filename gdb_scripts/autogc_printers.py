@@ -1,0 +1,129 @@
+"""Makes GDB show Member, Root, Weak and Array as what they hold, and step over libauto.
+
+In optimised code these classes' operators are inlined away, so GDB cannot call them. Methods that
+are written in Python stand in for them, and work on a core too.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from typing import Any, Callable
+
+import gdb
+import gdb.xmethod
+
+_CLASS = re.compile(r"autogc::(Member|Root|Weak|Array)<.*>$")
+
+
+def _class_of(kind: gdb.Type) -> str | None:
+    found = _CLASS.match(kind.strip_typedefs().tag or "")
+    return found[1] if found else None
+
+
+def _pointer_type(kind: gdb.Type) -> gdb.Type:
+    return kind.strip_typedefs().template_argument(0).pointer()
+
+
+def _pointer_in(value: gdb.Value) -> gdb.Value:
+    """What a Member, Root or Weak points to, or an Array's first element."""
+    name = _class_of(value.type)
+    if name == "Weak":
+        return (-value["hidden_"]).cast(_pointer_type(value.type))
+    return value["elements_"]["pointer_"] if name == "Array" else value["pointer_"]
+
+
+class PointerPrinter:
+    def __init__(self, value: gdb.Value) -> None:
+        self._value = value
+
+    def to_string(self) -> str:
+        pointer = _pointer_in(self._value)
+        if pointer.is_optimized_out:
+            return "<optimized out>"
+        return f"({pointer.type}) {int(pointer):#x}" if pointer else "nullptr"
+
+
+class ArrayPrinter:
+    def __init__(self, value: gdb.Value) -> None:
+        self._value = value
+
+    def to_string(self) -> str:
+        return f"Array of {self._value['size_']}"
+
+    def display_hint(self) -> str:
+        return "array"
+
+    def children(self) -> Iterator[tuple[str, gdb.Value]]:
+        size, capacity = self._value["size_"], self._value["capacity_"]
+        # An array that is not constructed yet may claim any size.
+        if size.is_optimized_out or (not capacity.is_optimized_out and size > capacity):
+            return
+        first = _pointer_in(self._value)
+        for index in range(int(size)):
+            yield f"[{index}]", first[index]
+
+
+def _find_printer(value: gdb.Value) -> PointerPrinter | ArrayPrinter | None:
+    name = _class_of(value.type)
+    if name is None:
+        return None
+    return ArrayPrinter(value) if name == "Array" else PointerPrinter(value)
+
+
+class Method(gdb.xmethod.XMethodWorker):
+    def __init__(
+        self, result: gdb.Type, run: Callable[..., gdb.Value], argument: gdb.Type | None = None
+    ) -> None:
+        self._result = result
+        self._run = run
+        self._argument = argument
+
+    def get_arg_types(self) -> gdb.Type | None:
+        return self._argument
+
+    def get_result_type(self, *_: gdb.Value) -> gdb.Type:
+        return self._result
+
+    def __call__(self, this: gdb.Value, *arguments: gdb.Value) -> gdb.Value:
+        return self._run(this.dereference(), *arguments)
+
+
+def _element(array: gdb.Value, index: gdb.Value) -> gdb.Value:
+    if not 0 <= int(index) < int(array["size_"]):
+        raise gdb.GdbError(f"index {int(index)} is outside an Array of {array['size_']}")
+    return _pointer_in(array)[index]
+
+
+class Methods(gdb.xmethod.XMethodMatcher):
+    def __init__(self) -> None:
+        super().__init__("autogc")
+
+    def match(self, kind: gdb.Type, method: str) -> Any:
+        name = _class_of(kind)
+        if name is None:
+            return None
+        pointer, number = _pointer_type(kind), gdb.lookup_type("long")
+        if method == "operator[]":
+            index = _element if name == "Array" else lambda value, at: _pointer_in(value)[at]
+            return Method(pointer.target(), index, number)
+        if name == "Array":
+            return Method(number, lambda value: value["size_"]) if method == "size" else None
+        if method == "operator*":
+            return Method(pointer.target(), lambda value: _pointer_in(value).dereference())
+        return Method(pointer, _pointer_in) if method in ("operator->", "get") else None
+
+
+def _step_over_the_collector() -> None:
+    for what in (
+        "-rfunction ^(autogc|libauto)::",
+        "-rfunction ^auto_(zone_|assign_|read_|store_)",
+        "-gfile include/autogc/*.h",
+        "-gfile auto_zone.h",
+    ):
+        gdb.execute("skip " + what, to_string=True)
+
+
+gdb.pretty_printers.append(_find_printer)
+gdb.xmethod.register_xmethod_matcher(None, Methods(), replace=True)
+_step_over_the_collector()
