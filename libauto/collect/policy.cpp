@@ -23,7 +23,7 @@ constexpr std::size_t kMostHeadroomForProcessBytes = 8 * kMiB;
 // which is about when Boehm GC collects for its finalizers' sake.
 constexpr std::size_t kFinalizerThresholdBytes = 4 * kKiB;
 // A heap smaller than this is not worth an extra collection to shrink it.
-constexpr std::size_t kSmallestShrunkBytes = 16 * kMiB;
+constexpr std::size_t kSmallestShrunkBytes = 32 * kMiB;
 constexpr unsigned kMostFutileLooks = 2;
 // Reading the process's size takes a few microseconds. In a millisecond a thread can touch about
 // ten new mebibytes.
@@ -85,10 +85,8 @@ std::size_t Policy::least_headroom_bytes() const {
 
 std::size_t Policy::goal_bytes() const {
   const std::size_t live = peek(live_bytes_);
-  const std::size_t wanted =
-      std::max({std::max(peek(goal_bytes_), live) + root_headroom_bytes(),
-                live + std::max(threshold_bytes(), peek(process_headroom_bytes_)),
-                peek(minimum_heap_bytes)});
+  const std::size_t wanted = std::max({std::max(peek(goal_bytes_), live) + root_headroom_bytes(),
+                                       live + threshold_bytes(), peek(minimum_heap_bytes)});
   return std::min(wanted, std::max(peek(ceiling_bytes_), live + least_headroom_bytes()));
 }
 
@@ -114,10 +112,12 @@ bool Policy::are_finalizers_worth_collecting() const {
 // that the old blocks have died. So we make one when the program has recycled a multiple of the
 // heap. Each look that frees little makes the next wait four times as long.
 bool Policy::is_old_heap_worth_another_look() const {
-  const std::size_t size = std::max(peek(old_bytes_), peek(goal_bytes_) / 2);
-  const std::size_t cost = std::max(size + peek(root_bytes_), threshold_bytes());
-  return size >= kSmallestShrunkBytes &&
-         peek(recycled_bytes_) >> (2 + 2 * peek(futile_looks_)) >= cost;
+  const std::size_t old = peek(old_bytes_);
+  const std::size_t goal = peek(goal_bytes_);
+  // The peak may also have been found dead already, and have left only its goal behind.
+  if (old < kSmallestShrunkBytes && goal < std::max(8 * old, kSmallestShrunkBytes)) return false;
+  const std::size_t cost = std::max(std::max(old, goal / 2) + peek(root_bytes_), threshold_bytes());
+  return peek(recycled_bytes_) >> (2 + 2 * peek(futile_looks_)) >= cost;
 }
 
 Collection Policy::due() const {
@@ -196,8 +196,7 @@ void Policy::collection_will_begin(Collection collection) {
   // Scanning all modules' data has a cost however small the heap is. So where the heap is a small
   // part of the process, we let it grow further between collections.
   if (zone_.settings.roots.module_data) {
-    poke(process_headroom_bytes_,
-         std::min(resident_memory().bytes / 4, kMostHeadroomForProcessBytes));
+    process_headroom_bytes_ = std::min(resident_memory().bytes / 4, kMostHeadroomForProcessBytes);
   }
 }
 
@@ -236,15 +235,16 @@ void Policy::full_marking_ended(Collection collection, bool was_requested,
   // Growth since the last full collection may be a passing peak. It can cut the headroom to half,
   // until the next full collection shows that it has lasted.
   const std::size_t lasting_goal = std::exchange(last_full_goal_bytes_, live + headroom);
-  const std::size_t goal = std::clamp(lasting_goal, live + headroom / 2, live + headroom);
+  const std::size_t goal = std::max(std::clamp(lasting_goal, live + headroom / 2, live + headroom),
+                                    live + excess(process_headroom_bytes_, root_headroom_bytes()));
   // A program that has needed a large heap will likely need it again, so the goal shrinks slowly.
   // It shrinks faster from a peak that is far above, and at once if the heap has long been idle.
-  const bool is_far_above = goal_bytes_ > std::max(8 * goal, 2 * kSmallestShrunkBytes);
+  const bool is_far_above = goal_bytes_ > std::max(8 * goal, kSmallestShrunkBytes);
   const std::size_t shrunk_goal = goal_bytes_ - goal_bytes_ / (is_far_above ? 2 : 32);
   poke(has_heap_shrunk_, was_another_look && goal < goal_bytes_ / 2);
   poke(goal_bytes_, was_requested || has_heap_shrunk_ ? goal : std::max(goal, shrunk_goal));
 
-  if (live / 2 >= live_bytes_at_first_look_ || live <= live_bytes_at_first_look_ / 2) {
+  if (live / 4 >= live_bytes_at_first_look_ || live <= live_bytes_at_first_look_ / 4) {
     live_bytes_at_first_look_ = live;
     poke(futile_looks_, 0);
   } else if (was_another_look) {
@@ -256,6 +256,7 @@ void Policy::full_marking_ended(Collection collection, bool was_requested,
 
 void Policy::marking_ended(Collection collection, bool was_requested, const MarkingCost& cost) {
   LIBAUTO_ASSERT(has_stopped_world());
+  poke(root_bytes_, cost.root_bytes);
   if (collection == Collection::kGenerational) {
     poke(has_heap_shrunk_, false);
     generational_marking_ended(was_requested, cost.marked_bytes);
@@ -263,7 +264,6 @@ void Policy::marking_ended(Collection collection, bool was_requested, const Mark
     full_marking_ended(collection, was_requested, cost);
   }
   outside.marking_ended(collection != Collection::kGenerational);
-  poke(root_bytes_, cost.root_bytes);
   poke(new_bytes_, 0);
   poke(dirty_cards_, 0);
   poke(not_before_bytes_, 0);

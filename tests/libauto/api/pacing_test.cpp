@@ -133,14 +133,15 @@ void** make_live(std::size_t bytes) {
 
 TEST_F(BarrieredZone, ADeadPeakGoesBackThoughAllLaterGarbageDiesYoung) {
   for (const bool shared : {false, true}) {
-    const Hidden peak = apart([] { return make_live(24 * kMiB); });
+    const Hidden peak = apart([] { return make_live(64 * kMiB); });
     collect();
-    const Hidden page =
-        apart([&] { return std::memset(peak.get()[shared ? 4000 : 5000], 1, 4096); });
+    const Hidden page = apart([&] { return std::memset(peak.get()[15'000], 1, 4096); });
     apart([&] { auto_zone_release(zone, peak.get()); });
-    make_garbage(128 * kMiB, shared);
-    wait_for_collector();
-    EXPECT_LT(heap_bytes(), 8 * kMiB) << shared;
+    for (int step = 0; step < 50; ++step) {
+      make_garbage(8 * kMiB, shared);
+      wait_for_collector();
+    }
+    EXPECT_LT(heap_bytes(), 16 * kMiB) << shared;
     unsigned char is_resident = 1;
     ASSERT_EQ(apart([&] { return mincore(page.get(), 4096, &is_resident); }), 0);
     EXPECT_EQ(is_resident, 0) << shared;
@@ -148,10 +149,14 @@ TEST_F(BarrieredZone, ADeadPeakGoesBackThoughAllLaterGarbageDiesYoung) {
 }
 
 TEST_F(BarrieredZone, AnOldHeapThatStaysAliveIsLookedAtEverMoreSeldom) {
-  make_live(17 * kMiB);
+  make_live(33 * kMiB);
   collect();
   const std::size_t before = statistics().num_collections[0];
-  make_garbage(500 * kMiB);
+  // The looks come after 4 and 16 times the heap. We wait for each, since it is concurrent.
+  for (int step = 0; step < 100; ++step) {
+    make_garbage(8 * kMiB);
+    wait_for_collector();
+  }
   EXPECT_EQ(statistics().num_collections[0] - before, 2U);
 }
 
