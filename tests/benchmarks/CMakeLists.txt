@@ -7,7 +7,7 @@ add_test_program(bench_containers SOURCES inspector/containers.cpp LIBRARIES aut
 set(interpreter ${PROJECT_SOURCE_DIR}/docs/examples/interpreter)
 set(sources
   collector/main.cpp collector/allocation.cpp collector/binary_trees.cpp collector/cache.cpp
-  collector/full_collection.cpp collector/gcbench.cpp collector/interpreter.cpp
+  collector/full_collection.cpp collector/gcbench.cpp collector/interpreter.cpp collector/loads.cpp
   ${interpreter}/builtins.cpp ${interpreter}/evaluate.cpp ${interpreter}/read.cpp
   ${interpreter}/values.cpp)
 add_test_program(bench_libauto SOURCES ${sources} LIBRARIES auto OPTIONS -g1)

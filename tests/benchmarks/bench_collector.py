@@ -4,10 +4,20 @@ from __future__ import annotations
 
 import json
 from collections.abc import Callable
+from dataclasses import replace
 
 from benchmarks.harness import Benchmark, Goal, Sample, Setup
 
 MEMORY_GOAL = 1.25
+GROWTH_GOAL = 13
+LOADS = {
+    "owns-malloc": "500,000 short-lived objects that each own 16 KiB of malloc memory",
+    "slow-destructors": "2 M short-lived objects whose destructors compute for a while",
+    "fibers": "50 M allocations beside 10,000 idle fibers",
+    "root-range": "100 M allocations beside 1,000 MiB of registered roots",
+    "deep-stack": "70 M allocations below 70 MB of stack",
+    "hash-map": "8 M changes to a hash map with 2 M keys",
+}
 # Marker threads do not always pay in a program with one thread, so Boehm runs both ways.
 BOEHM = ("Boehm", "Boehm, one marker")
 
@@ -71,6 +81,40 @@ def allocation(setup: Setup) -> Benchmark:
     )
 
 
+def with_growth(benchmark: Benchmark, tenth: Benchmark, zones: list[str]) -> Benchmark:
+    """Adds the goal that ten times the load takes little more than ten times as long."""
+
+    def smaller(zone: str) -> Callable[[], Sample]:
+        return lambda: Sample(tenth.sides[zone]().figures)  # Its answer is another.
+
+    return replace(
+        benchmark,
+        sides={**benchmark.sides, **{f"{zone}, a tenth": smaller(zone) for zone in zones}},
+        goals=[
+            *benchmark.goals,
+            *(Goal(zone, "wall", GROWTH_GOAL, [f"{zone}, a tenth"]) for zone in zones),
+        ],
+    )
+
+
+def loads(setup: Setup) -> list[Benchmark]:
+    found = []
+    goals = {"barriered": {"wall": 1.0}, "plain": {"wall": 1.0}}
+    for name, description in LOADS.items():
+        whole = against_boehm(setup, f"load-{name}", description, [name], goals)
+        tenth = against_boehm(setup, f"load-{name}-tenth", "a tenth of that", [name, "--tenth"], goals)
+        found += [with_growth(whole, tenth, list(goals)), tenth]
+    whole, tenth = (
+        Benchmark(
+            "load-weak-map",
+            "1 M entries of a WeakMap, then generational collections",
+            {"barriered": side(setup, "bench_libauto", "weak-map", "--barriers", *size)},
+        )
+        for size in ([], ["--tenth"])
+    )
+    return [*found, with_growth(whole, tenth, ["barriered"])]
+
+
 def benchmarks(setup: Setup) -> list[Benchmark]:
     trees = [
         against_boehm(
@@ -109,4 +153,4 @@ def benchmarks(setup: Setup) -> list[Benchmark]:
             ),
         ]
     ]
-    return [*trees, *others, allocation(setup)]
+    return [*trees, *others, allocation(setup), *loads(setup)]

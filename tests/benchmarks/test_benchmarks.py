@@ -46,6 +46,9 @@ ANSWERS = {
     "binary-trees-2": TREES,
     "allocation": sum(range(200_000 - 64)),
     "interpreter": lisp_answer(),
+    "load-owns-malloc": 5000,
+    "load-fibers": sum(range(500_001)),
+    "load-weak-map": sum(range(10_000)),
 }
 
 

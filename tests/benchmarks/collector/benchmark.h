@@ -13,6 +13,7 @@ namespace bench {
 struct Options {
   bool barriers = false;
   bool quick = false;  // Small sizes, to check answers rather than to measure.
+  bool tenth = false;  // A tenth of the size, for the loads of loads.cpp.
   int threads = 1;
 };
 
@@ -28,6 +29,13 @@ Result run_cache(const Options& options);
 Result run_full_collection(const Options& options);
 Result run_interpreter(const Options& options);
 Result run_allocation(const Options& options);
+Result run_owns_malloc(const Options& options);
+Result run_slow_destructors(const Options& options);
+Result run_fibers(const Options& options);
+Result run_root_range(const Options& options);
+Result run_deep_stack(const Options& options);
+Result run_hash_map(const Options& options);
+Result run_weak_map(const Options& options);  // Boehm GC has no such map.
 
 // The sum of work(0) ... work(threads - 1). The caller's thread does the first.
 std::uint64_t sum_over_threads(int threads, const std::function<std::uint64_t(int)>& work);

@@ -14,7 +14,8 @@ namespace {
 
 constexpr char kUsage[] =
     "usage: PROGRAM gcbench|binary-trees|cache|full-collection|interpreter|allocation\n"
-    "  [--quick] [--two-threads]\n"
+    "  |owns-malloc|slow-destructors|fibers|root-range|deep-stack|hash-map|weak-map\n"
+    "  [--quick] [--tenth] [--two-threads]\n"
     "  on libauto:  [--barriers] [--log-was-on]\n"
     "  on Boehm GC: [--parallel-markers]\n";
 
@@ -59,12 +60,23 @@ Result (*find_benchmark(std::string_view name))(const Options&) {
   if (name == "full-collection") return run_full_collection;
   if (name == "interpreter") return run_interpreter;
   if (name == "allocation") return run_allocation;
+  if (name == "owns-malloc") return run_owns_malloc;
+  if (name == "slow-destructors") return run_slow_destructors;
+  if (name == "fibers") return run_fibers;
+  if (name == "root-range") return run_root_range;
+  if (name == "deep-stack") return run_deep_stack;
+  if (name == "hash-map") return run_hash_map;
+#ifndef GC_THREADS
+  if (name == "weak-map") return run_weak_map;
+#endif
   return nullptr;
 }
 
 bool apply_option(std::string_view word, Options& options) {
   if (word == "--quick") {
     options.quick = true;
+  } else if (word == "--tenth") {
+    options.tenth = true;
   } else if (word == "--two-threads") {
     options.threads = 2;
   } else {
