@@ -20,6 +20,9 @@ bool is_from_libcxx(Types& types, const Type& type) {
   return type.source->qualified_name(type.die).starts_with("std::__1::");
 }
 
+// A bucket of an autogc::HashMap or HashSet, or the link from one of its nodes to the next.
+const Layout kHashLink{"HashLink"};
+
 Link link_to(Link::Kind kind, const Type& target, Hold hold) {
   if (target.kind == TypeKind::kOpaque && kind != Link::Kind::kSelfDescribing)
     return {.hold = hold};
@@ -39,6 +42,10 @@ std::optional<Link> unique_link(const Type& unique, const Type& target) {
 
 bool is_library_type(const Type& type) {
   const std::string& name = type.qualified_name;
+  // The element of a HashSet's node is shown as `value`, like that of a standard set.
+  if (name.starts_with("autogc::detail::HashNode<")) {
+    return name.starts_with("autogc::detail::HashNode<std::pair<");
+  }
   return type.source != nullptr && (name.starts_with("std::") || name.starts_with("__gnu_cxx::") ||
                                     name.starts_with("autogc::"));
 }
@@ -67,6 +74,8 @@ std::optional<Field> find_member(Types& types, const Type& type,
 
 const Layout* Containers::layout_of(const Type& type) {
   const auto [known, is_new] = layouts_.try_emplace(&type);
+  if (is_new && type.qualified_name.starts_with("autogc::detail::HashLink<"))
+    known->second = &kHashLink;
   // A vector of bits has other members under the same names.
   if (!is_new || !type.qualified_name.starts_with("std::") ||
       type.qualified_name.starts_with("std::vector<bool,")) {
@@ -161,6 +170,10 @@ std::optional<Containers::Meaning> Containers::meaning(const Type& container, co
                                                        std::string_view member,
                                                        const Type& pointer) {
   using Kind = Link::Kind;
+  if (layout_of(core) == &kHashLink) {
+    return Meaning{.link = link_to(Kind::kObject, *pointer.target, Hold::kOwner),
+                   .is_detail = true};
+  }
   const auto& members = layout_of(core)->members;
   const auto found = std::ranges::find(members, member, &std::pair<std::string_view, Role>::first);
   if (found == members.end()) return std::nullopt;

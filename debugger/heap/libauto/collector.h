@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <unordered_set>
 #include <vector>
 
 #include "debugger/support/progress.h"
@@ -99,6 +100,9 @@ class Collector {
   // that led there.
   void note_unreadable(std::string_view what, Address address);
 
+  // A copy that lasts as long as this does, for a root's `detail`.
+  std::string_view keep_text(std::string text) { return *texts_.insert(std::move(text)).first; }
+
   // The bytes before a 0. Nothing, and a finding, if they cannot be read or do not end.
   std::optional<std::string> read_string(Address address, std::string_view what);
   // Calls visit(number, entry) for each entry in use.
@@ -135,6 +139,7 @@ class Collector {
   std::vector<MonitorEntry> monitors_;
   bool is_busy_ = false;
   std::uint64_t string_bytes_read_ = 0;
+  std::unordered_set<std::string> texts_;
   Findings damage_;
   Findings gaps_;
 };

@@ -6,6 +6,7 @@
 #include <functional>
 #include <unordered_map>
 
+#include "debugger/heap/libauto/fiber_names.h"
 #include "debugger/heap/libauto/scanner.h"
 #include "debugger/heap/root_finder.h"
 
@@ -42,7 +43,8 @@ class RootCollector {
         classes_(classes),
         threads_(threads),
         progress_(progress),
-        finder_(collector.target(), roots_) {}
+        finder_(collector.target(), roots_),
+        fiber_names_(collector, symbols) {}
 
   std::vector<Root> run() {
     add_threads();
@@ -132,20 +134,27 @@ class RootCollector {
     for (const format::RangeEntry& entry : zone.fiber_stacks) {
       AddressRange stack{entry.begin, entry.end};
       const format::FiberEntry& fiber = described[stack.end];
-      const Root like{.kind = RootKind::kStack, .detail = "fiber stack"};
+      const std::size_t first_root = roots_.size();
       if (fiber.context != 0) {
         const Address registers = fiber.context + format::kContextRegistersOffset;
-        add_range({registers, registers + format::kContextRegistersBytes}, like, bit);
+        add_range({registers, registers + format::kContextRegistersBytes},
+                  {.kind = RootKind::kStack}, bit);
       }
-      if (any_thread([&](const auto& known) { return stack.contains(known.stack_pointer); }))
-        continue;
-      if (trusts_saved_pointers && fiber.stack_pointer_slot != 0) {
-        const Address top =
-            collector_.target().read_value<Address>(fiber.stack_pointer_slot).value_or(0);
-        if (stack.contains(top)) stack.begin = std::max(stack.begin, top - format::kRedZoneBytes);
+      const bool is_running =
+          any_thread([&](const auto& known) { return stack.contains(known.stack_pointer); });
+      if (!is_running) {
+        if (trusts_saved_pointers) stack.begin = lowest_live_address(fiber, stack);
+        add_range(stack, {.kind = RootKind::kStack}, bit);
       }
-      add_range(stack, like, bit);
+      fiber_names_.describe(fiber, is_running, std::span(roots_).subspan(first_root));
     }
+  }
+
+  Address lowest_live_address(const format::FiberEntry& fiber, AddressRange stack) const {
+    if (fiber.stack_pointer_slot == 0) return stack.begin;
+    const auto top = collector_.target().read_value<Address>(fiber.stack_pointer_slot);
+    if (!top || !stack.contains(*top)) return stack.begin;
+    return std::max(stack.begin, *top - format::kRedZoneBytes);
   }
 
   void add_module_data() {
@@ -253,6 +262,7 @@ class RootCollector {
   Progress& progress_;
   std::vector<Root> roots_;
   RootFinder finder_;
+  FiberNames fiber_names_;
 };
 
 }  // namespace

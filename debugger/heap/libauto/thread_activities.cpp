@@ -35,7 +35,7 @@ std::optional<std::string> stall_of(const ThreadEntry& thread, const LibautoHeap
     const BlockId object = heap.find(record.finalizing_block);
     if (object == kNoBlock) return "blocked in a callback";
     const std::optional<RegisteredType> type = heap.registered_type(object);
-    return fmt::format("blocked in the destructor of {} {}", type ? type->name : "object",
+    return fmt::format("blocked in destructor of {} {}", type ? type->name : "object",
                        hex(record.finalizing_block));
   }
   return std::nullopt;

@@ -21,15 +21,18 @@ namespace detail {
 inline constexpr std::size_t kLargestAlignment = 8192;
 
 // GCC and Clang both end this function's signature with "T = the type]". Unlike typeid, the
-// signature is a constant and needs no RTTI.
+// signature is a constant and needs no RTTI. The function has a namespace to itself, because GCC
+// leaves a function's own namespace out of the names in its signature.
+namespace signatures {
 template <class T>
 constexpr const char* signature_naming() {
   return __PRETTY_FUNCTION__;
 }
+}  // namespace signatures
 
 template <class T>
 constexpr const char* start_of_name() {
-  const char* at = signature_naming<T>();
+  const char* at = signatures::signature_naming<T>();
   while (*at != '=') ++at;
   return at + 2;
 }

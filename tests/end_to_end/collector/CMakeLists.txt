@@ -1,6 +1,7 @@
 # Programs whose collector state is known by construction, read in all three front ends.
 
 add_test_program(collector_scenes SOURCES scenes.cpp LIBRARIES auto OPTIONS -O0)
+add_test_program(collector_living SOURCES living.cpp LIBRARIES auto OPTIONS -O1)
 add_test_program(collector_logged SOURCES logged.c LIBRARIES auto OPTIONS -O0)
 add_test_program(collector_missed_barriers SOURCES missed_barriers.cpp LIBRARIES auto)
 add_test_program(collector_registers SOURCES registers.c LIBRARIES auto)
