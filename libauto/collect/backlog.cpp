@@ -23,6 +23,18 @@ bool Backlog::begin(const WorldStopped&) {
   return true;
 }
 
+void Backlog::add_deferred(std::size_t bytes) {
+  add(deferred_bytes_, bytes);
+  poke(objects_made_before_, zone_.policy.outside.total_owners());
+  poke(finalizer_calls_before_, peek(zone_.finalizer_calls));
+}
+
+bool Backlog::is_outrun(std::size_t grace_bytes) const {
+  if (!exists() || peek(deferred_bytes_) <= grace_bytes) return false;
+  const std::size_t made = zone_.policy.outside.total_owners() - peek(objects_made_before_);
+  return 2 * made > peek(zone_.finalizer_calls) - peek(finalizer_calls_before_);
+}
+
 // We take the monitor for each block, so that pauses and fork() can come in between.
 void Backlog::free_set_aside() {
   set_aside_.for_each([&](const Address& entry) {

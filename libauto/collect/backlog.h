@@ -23,9 +23,11 @@ class Backlog {
   explicit Backlog(Zone& zone);
 
   bool exists() const { return peek(state_) == State::kExists; }
-  // What later collections have kept for their finalizers, in and outside the heap.
-  std::size_t deferred_bytes() const { return peek(deferred_bytes_); }
-  void add_deferred(std::size_t bytes) { add(deferred_bytes_, bytes); }
+  // In a pause: a later collection has kept this much for its finalizers, in and outside the heap.
+  void add_deferred(std::size_t bytes);
+  // Whether allocation should wait. Once more than `grace_bytes` is deferred, the program may make
+  // one object for every two that are finalized, until the backlog is gone.
+  bool is_outrun(std::size_t grace_bytes) const;
   const Table<Address>& set_aside() const { return set_aside_; }
 
   // The thread that finalizes calls these around the finalizers. In between, it must not use the
@@ -50,6 +52,9 @@ class Backlog {
   State state_ = State::kForbidden;
   Table<Address> set_aside_;  // While it has entries, the barriers are watched.
   std::size_t deferred_bytes_ = 0;
+  // The zone's counts when add_deferred() was last called.
+  std::size_t objects_made_before_ = 0;
+  std::size_t finalizer_calls_before_ = 0;
 };
 
 }  // namespace libauto

@@ -20,7 +20,11 @@ class OutsideMemory {
   // A negative number releases bytes.
   void report(std::int64_t bytes, bool is_from_finalizer);
   // New objects, or blocks that were given a finalizer.
-  void report_owners(std::size_t count) { add(new_owners_, count); }
+  void report_owners(std::size_t count) {
+    add(new_owners_, count);
+    add(total_owners_, count);
+  }
+  std::size_t total_owners() const { return peek(total_owners_); }
   // How many objects a thread may make before it must report them.
   std::size_t most_objects_unreported() const;
   // `process_bytes` is the anonymous memory of the whole process.
@@ -52,6 +56,7 @@ class OutsideMemory {
   std::int64_t resident_bytes_ = 0;
   std::int64_t resident_baseline_ = 0;
   std::size_t new_owners_ = 0;
+  std::size_t total_owners_ = 0;
   std::size_t bytes_per_owner_ = 0;
   std::size_t malloc_baseline_ = 0;
   std::size_t live_bytes_ = 0;

@@ -132,7 +132,7 @@ bool Scheduler::is_ahead_of_finalizers() const {
   if (!is_finalizing()) return false;
   const std::size_t grace =
       peek(stalls_) * std::max(zone_.policy.headroom_bytes(), kLeastGraceBytes);
-  if (zone_.backlog.exists() && zone_.backlog.deferred_bytes() > grace) return true;
+  if (zone_.backlog.is_outrun(grace)) return true;
   return peek(is_finalizing_) &&
          zone_.policy.is_ahead_of_finalizers(zone_.finalizer_watch.progress(), grace);
 }

@@ -229,6 +229,22 @@ TEST_P(BlockedFinalizer, IsNamedAndCollectionsGoOnWithoutLosingWhatItMayRead) {
   EXPECT_EQ(statistics().malloc_statistics.blocks_in_use, 0U);
 }
 
+TEST_P(BlockedFinalizer, LeavesABacklogThatSlowFinalizersDoNotLetGrowWithoutBound) {
+  static auto_type_t type = {"Slow", [](void*) {
+                               usleep(500);
+                               --population.count;
+                             }};
+  constexpr std::size_t kBytes = 256 << 10;
+  drop_handle();
+  allocate_past_it();
+  for (int i = 0; i < 600; ++i) {
+    if (i == 40) released.raise();
+    auto_zone_allocate_typed(zone, kBytes, 16, AUTO_OBJECT_UNSCANNED, &type);
+    population.add();
+  }
+  EXPECT_LT(population.most * kBytes, 100 * kMiB);
+}
+
 TEST_P(BlockedFinalizer, DoesNotMakeAllocationFailAtTheHeapLimit) {
   drop_handle();
   allocate_past_it();
