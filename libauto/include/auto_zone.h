@@ -367,7 +367,7 @@ typedef struct {
   boolean_t malloc_stack_logging;                                                     /* Unused. */
   void (*scan_external_callout)(void* context, void (*scanner)(void*, void*, void*)); /* Unused. */
   void (*will_grow)(auto_zone_t* zone, auto_heap_growth_info_t info);                 /* Unused. */
-  size_t collection_threshold; /* The least allocation, in bytes, between automatic collections. */
+  size_t collection_threshold; /* The least that the heap may grow between full collections. */
   size_t full_vs_gen_frequency;
   const char* (*name_for_object)(auto_zone_t* zone, void* object);
 } auto_collection_control_t;

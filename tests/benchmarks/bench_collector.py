@@ -102,7 +102,9 @@ def loads(setup: Setup) -> list[Benchmark]:
     goals = {"barriered": {"wall": 1.0}, "plain": {"wall": 1.0}}
     for name, description in LOADS.items():
         whole = against_boehm(setup, f"load-{name}", description, [name], goals)
-        tenth = against_boehm(setup, f"load-{name}-tenth", "a tenth of that", [name, "--tenth"], goals)
+        tenth = against_boehm(
+            setup, f"load-{name}-tenth", "a tenth of that", [name, "--tenth"], goals
+        )
         found += [with_growth(whole, tenth, list(goals)), tenth]
     whole, tenth = (
         Benchmark(

@@ -30,7 +30,7 @@ def test_the_manuals_code_is_that_of_the_examples():
 def test_the_manual_lists_each_environment_variable_that_the_collector_reads():
     sources = [
         file.read_text()
-        for folder in ("api", "collect", "heap", "references", "threads")
+        for folder in ("api", "collect", "heap", "os", "references", "threads")
         for file in (SOURCE_DIR / "libauto" / folder).glob("*.cpp")
     ]
     read = set(re.findall(r'"(AUTO_[A-Z_]+)"', "".join(sources)))
