@@ -1,4 +1,4 @@
-"""Makes GDB show Member, Root, Weak and Array as what they hold, and step over libauto.
+"""Makes GDB show our pointers and containers as what they hold, and step over libauto.
 
 In optimised code these classes' operators are inlined away, so GDB cannot call them. Methods that
 are written in Python stand in for them, and work on a core too.
@@ -13,7 +13,7 @@ from typing import Any, Callable
 import gdb
 import gdb.xmethod
 
-_CLASS = re.compile(r"autogc::(Member|Root|Weak|Array)<.*>$")
+_CLASS = re.compile(r"autogc::(Member|Root|Weak|Array|HashMap|HashSet|WeakMap|Function)<.*>$")
 
 
 def _class_of(kind: gdb.Type) -> str | None:
@@ -64,11 +64,64 @@ class ArrayPrinter:
             yield f"[{index}]", first[index]
 
 
-def _find_printer(value: gdb.Value) -> PointerPrinter | ArrayPrinter | None:
+def _elements_of(table: gdb.Value) -> Iterator[gdb.Value]:
+    """Those of a HashMap or a HashSet. Its size bounds the walk, should the links be damaged."""
+    left = int(table["size_"])
+    for bucket in range(int(table["first_used_"]), int(table["bucket_count_"])):
+        node = table["buckets_"]["pointer_"][bucket]["node"]["pointer_"]
+        while node and left > 0:
+            yield node["value"]
+            node, left = node["next"]["node"]["pointer_"], left - 1
+        if left == 0:
+            return
+
+
+class TablePrinter:
+    def __init__(self, value: gdb.Value) -> None:
+        self._value = value
+        self._name = _class_of(value.type)
+
+    def to_string(self) -> str:
+        # A WeakMap does not know how many of its keys are alive.
+        return "WeakMap" if self._name == "WeakMap" else f"{self._name} of {self._value['size_']}"
+
+    def display_hint(self) -> str:
+        return "array" if self._name == "HashSet" else "map"
+
+    def children(self) -> Iterator[tuple[str, gdb.Value]]:
+        if self._name == "WeakMap":
+            entries = (
+                _pointer_in(place["second"]) for place in _elements_of(self._value["index_"])
+            )
+            elements: Iterator[gdb.Value] = (entry.dereference() for entry in entries if entry)
+        else:
+            elements = _elements_of(self._value)
+        for index, element in enumerate(elements):
+            if self._name == "HashSet":
+                yield f"[{index}]", element
+            else:
+                yield f"key {index}", element["first"]
+                yield f"value {index}", element["second"]
+
+
+class FunctionPrinter:
+    def __init__(self, value: gdb.Value) -> None:
+        self._value = value
+
+    def to_string(self) -> str:
+        closure = self._value["closure_"]["pointer_"]
+        return f"Function with its closure at {closure}" if self._value["call_"] else "nullptr"
+
+
+def _find_printer(value: gdb.Value) -> object:
     name = _class_of(value.type)
-    if name is None:
-        return None
-    return ArrayPrinter(value) if name == "Array" else PointerPrinter(value)
+    if name in ("HashMap", "HashSet", "WeakMap"):
+        return TablePrinter(value)
+    if name == "Function":
+        return FunctionPrinter(value)
+    if name == "Array":
+        return ArrayPrinter(value)
+    return PointerPrinter(value) if name else None
 
 
 class Method(gdb.xmethod.XMethodWorker):
@@ -101,7 +154,7 @@ class Methods(gdb.xmethod.XMethodMatcher):
 
     def match(self, kind: gdb.Type, method: str) -> Any:
         name = _class_of(kind)
-        if name is None:
+        if name not in ("Member", "Root", "Weak", "Array"):
             return None
         pointer, number = _pointer_type(kind), gdb.lookup_type("long")
         if method == "operator[]":

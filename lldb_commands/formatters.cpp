@@ -56,6 +56,14 @@ bool summarise_array(lldb::SBValue value, lldb::SBTypeSummaryOptions /*options*/
   return true;
 }
 
+bool summarise_table(lldb::SBValue value, lldb::SBTypeSummaryOptions /*options*/,
+                     lldb::SBStream& out) {
+  lldb::SBError error;
+  const std::uint64_t size = value.GetChildMemberWithName("size_").GetValueAsUnsigned(error);
+  if (error.Success()) out.Printf("size=%" PRIu64, size);
+  return error.Success();
+}
+
 }  // namespace
 
 lldb::SBValue pointer_in(lldb::SBValue value) {
@@ -83,6 +91,9 @@ void add_formatters(lldb::SBDebugger& debugger) {
   category.AddTypeSummary(
       lldb::SBTypeNameSpecifier("^autogc::Array<.+>$", /*is_regex=*/true),
       lldb::SBTypeSummary::CreateWithCallback(summarise_array, kOptions, "the elements"));
+  category.AddTypeSummary(
+      lldb::SBTypeNameSpecifier("^autogc::Hash(Map|Set)<.+>$", /*is_regex=*/true),
+      lldb::SBTypeSummary::CreateWithCallback(summarise_table, kOptions, "the size"));
   category.SetEnabled(true);
 }
 

@@ -48,6 +48,8 @@ GroupId BlockGroups::of_root(const Root& root) {
     return named(fmt::format("({}: {})", owner_kind_name(*label.why_unowned),
                              without_indexes(label.variable())));
   }
+  if (label.is_on_fiber())
+    return named("(" + label.detail.substr(0, label.detail.find(", in ")) + ")");
   if (root.kind == RootKind::kStack || root.kind == RootKind::kRegister) {
     const std::string& function = label.name.function;
     return named(function.empty() ? "(stacks)" : fmt::format("(stack of {})", function));

@@ -75,6 +75,10 @@ struct RootLabel {
   std::optional<OwnerKind> why_unowned;
   RootRole role = RootRole::kPlain;
 
+  // Whether it is on a suspended fiber of libauto's, which `detail` then describes.
+  bool is_on_fiber() const {
+    return kind == RootKind::kStack && role == RootRole::kPlain && thread == 0 && !detail.empty();
+  }
   // "g_editor.documents[2]"; empty if it has no name.
   std::string variable() const;
   // Why the program may not mean it; empty if there is no such reason.

@@ -40,12 +40,14 @@ std::optional<Link> unique_link(const Type& unique, const Type& target) {
 
 }  // namespace
 
+bool is_hash_map_node(const Type& type) {
+  return type.qualified_name.starts_with("autogc::detail::HashNode<std::pair<");
+}
+
 bool is_library_type(const Type& type) {
   const std::string& name = type.qualified_name;
   // The element of a HashSet's node is shown as `value`, like that of a standard set.
-  if (name.starts_with("autogc::detail::HashNode<")) {
-    return name.starts_with("autogc::detail::HashNode<std::pair<");
-  }
+  if (name.starts_with("autogc::detail::HashNode<")) return is_hash_map_node(type);
   return type.source != nullptr && (name.starts_with("std::") || name.starts_with("__gnu_cxx::") ||
                                     name.starts_with("autogc::"));
 }

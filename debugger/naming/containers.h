@@ -78,6 +78,9 @@ struct TypedPointer {
 // Whether a type is the standard library's or our C++ API's, whose members are not the user's.
 bool is_library_type(const Type& type);
 
+// Whether it is a node of an autogc::HashMap.
+bool is_hash_map_node(const Type& type);
+
 // The first member with one of these names in a library class, its bases or its private members.
 // The result's offset is from the start of `type`.
 std::optional<Field> find_member(Types& types, const Type& type,

@@ -43,7 +43,7 @@ class Finder {
     const Type* node = next ? target_of(*next->type) : nullptr;
     const auto value = node != nullptr ? find_member(types_, *node, {"value"}) : std::nullopt;
     const auto size = word_of("size_");
-    if (!value || !size) return std::nullopt;
+    if (!value || !size || *size >= kNoBlock) return std::nullopt;
     Elements found{.type = value->type, .count = *size};
     const std::uint64_t wanted = std::min(*size, most_);
     const Address table = word_of("buckets_").value_or(0);
@@ -56,6 +56,23 @@ class Finder {
       if (!at) break;
     }
     return found.first.size() == wanted ? std::optional(found) : std::nullopt;
+  }
+
+  // Its index is a HashMap whose values are Weak pointers to the entries.
+  std::optional<Elements> in_our_weak_map() {
+    const std::optional<Field> index = find_member(types_, type_, {"index_"});
+    if (!index) return std::nullopt;
+    const std::optional<Elements> places =
+        Finder(types_, slots_, memory_, *index->type, object_ + index->offset, ~std::uint64_t{0})
+            .in_our_hash_table();
+    const auto weak = places ? find_member(types_, *places->type, {"second"}) : std::nullopt;
+    if (!weak || types_.template_arguments(*weak->type).empty()) return std::nullopt;
+    Elements found{.type = &types_.defined(*types_.template_arguments(*weak->type)[0])};
+    for (const Address place : places->first) {
+      const Address entry = -memory_.word(place + weak->offset).value_or(0);
+      if (entry != 0 && found.count++ < most_) found.first.push_back(entry);
+    }
+    return found;
   }
 
  private:
@@ -164,6 +181,7 @@ std::optional<Elements> find_elements(Types& types, Slots& slots, MemoryCache& m
   std::optional<Elements> found;
   if (name == "Array") found = finder.in_our_array();
   if (name == "HashMap" || name == "HashSet") found = finder.in_our_hash_table();
+  if (name == "WeakMap") found = finder.in_our_weak_map();
   if (standard.contains(name)) found = finder.in_standard_container();
   if (found) found->is_map = name.ends_with("map") || name.ends_with("Map");
   return found;

@@ -371,10 +371,12 @@ std::string Shapes::key_of(ShapeId id, Address start, std::uint64_t offset) {
   if (const ObjectLayout* layout = (*this)[id].layout)
     return layout->runtime->key(*layout, start, offset);
   const Type* node = (*this)[id].element;
-  if (node == nullptr || start == 0 || !slots_.is_node(*node)) return {};
-  // Only a map's element is unnamed. That of a set is called "value".
+  if (node == nullptr || start == 0 || types_.fields(*node).empty()) return {};
+  // Only a standard map's element is unnamed. That of a set is called "value".
   const Field& element = types_.fields(*node).back();
-  if (!element.name.empty() || node->name.find("map<") > node->name.find('<')) return {};
+  const bool is_of_standard_map = slots_.is_node(*node) && element.name.empty() &&
+                                  node->name.find("map<") < node->name.find('<');
+  if (!is_of_standard_map && !is_hash_map_node(*node)) return {};
   for (const Field& field : types_.fields(*element.type)) {
     if (field.name != "first") continue;
     return write_key(types_, slots_.choices(), memory_, types_.defined(*field.type),
@@ -418,7 +420,7 @@ SlotName Shapes::slot_of_single(Entry& entry, std::uint64_t offset, Address slot
   const Type& type = *entry.shape.element;
   if (entry.shape.is_whole && offset >= type.size) return {.doubt = std::string(kPastTheObject)};
   SlotName name = slots_.name(type, offset, slot);
-  name.in_container = slots_.is_node(type) && !name.container_detail;
+  name.in_container = (slots_.is_node(type) || is_hash_map_node(type)) && !name.container_detail;
   if (entry.shape.firmest == Hold::kNone) name.doubt = "is in an object that was destroyed";
   if (offset < kMostBytesCached && !slots_.depends_on_value(type, offset)) {
     entry.slot_names.emplace(offset, name);

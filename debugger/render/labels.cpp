@@ -118,6 +118,7 @@ std::string_view root_kind_name(RootKind kind) {
 }
 
 Text text_of(const RootLabel& root) {
+  if (root.is_on_fiber()) return root.detail + (root.doubt().empty() ? "" : ": " + root.doubt());
   Text text = place_text(root);
   const bool is_unnamed_slot =
       root.kind == RootKind::kStack && root.name.name.empty() && !is_named_by_runtime(root);

@@ -11,15 +11,16 @@ PROGRAM = "collector_living"
 
 def test_fibers_are_told_apart_and_scanned_from_their_stack_pointers():
     frames = {
-        "exported": r'fiber "exporter", in export_rows\S* at living.cpp:\d+, variable exported\)',
-        "imported": r'fiber "importer", in import_rows\S* at living.cpp:\d+, variable imported\)',
-        "counted": r'fiber "counter"\)',
+        "exported": r'fiber "exporter", in export_rows\S* at living.cpp:\d+, variable exported',
+        "imported": r'fiber "importer", in import_rows\S* at living.cpp:\d+, variable imported',
+        "counted": r'fiber "counter"',
     }
     with launch("gdb", built_program(PROGRAM), ["fibers"]) as stop:
         top = stop.text("top")
         for name, frame in frames.items():
             assert re.search(frame, stop.text(f"roots {{{name}}}"))
             assert re.search(frame, top)
+        assert "no thread" not in top
         assert stop.gc("verify").status == 0
         assert survivors_as_foretold(stop, [*frames, "below_the_stack_pointer"]) == set(frames)
 
@@ -38,6 +39,7 @@ def test_paths_through_our_containers_are_named():
         assert stop.gc("verify").status == 0
     assert re.fullmatch(r"g_table > Table .by_number > .* .second > Rows", routes["in_map"])
     assert ".by_number  (through 1 container block)" in text
+    assert "[7]" in text
     assert re.fullmatch(r"g_table > Table .dirty > .* .value > Rows", routes["in_set"])
     assert re.fullmatch(r"g_table > Table .key > Rows .* .second > Rows", routes["in_weak_map"])
     assert routes["in_functor"] == "g_table > Table .on_change > Printer .rows > Rows"

@@ -65,6 +65,9 @@ struct Kinds : Base {
   std::shared_ptr<int> shared = std::make_shared<int>(12);
   autogc::Array<int> ours = {13, 14};
   autogc::HashMap<int, int> table;
+  autogc::HashSet<int> seen;
+  autogc::WeakMap<Document, int> notes;
+  autogc::Function<int()> callback = [number = 19] { return number; };
   autogc::Weak<Document> weak;
 };
 
@@ -97,6 +100,8 @@ int main() {
   g_closed->closed = true;
   g_kinds = make<Kinds>();
   g_kinds->table[15] = 16;
+  g_kinds->seen.insert(17);
+  g_kinds->notes[g_closed.get()] = 18;
   g_kinds->weak = g_closed;
   auto* child = make<Node>();
   child->depth = 2;

@@ -18,7 +18,7 @@ KINDS = {
     "numbers": [1, 2, 3], "empty": [], "queue": [4, 5], "names": ["a", "b"], "chain": [6, 7],
     "sorted": [1, 3, 5, 7, 9], "ages": [["x", 1], ["y", 2]], "squares": [[3, 9]], "pair": [8, 9],
     "some": 10, "none": None, "either": "right", "counter": 11, "ours": [13, 14],
-    "table": [[15, 16]],
+    "table": [[15, 16]], "seen": [17],
 }  # fmt: skip
 
 
@@ -47,6 +47,7 @@ def test_print_gives_each_field_as_its_value(program, front_end, build):
         fields = stop.json("print g_kinds")["fields"]
         assert {name: fields[name] for name in KINDS} == KINDS
         assert int(fields["weak"], 16) == stop.names["closed"]
+        assert fields["notes"] == [[fields["weak"], 18]]
         text = stop.text("print g_kinds --depth 1")
         found = stop.json("blocks --type Document --where 'closed == true' --show url")
     for line in ('ages = {"x": 1, "y": 2}', "ratio = 0.1\n", r'literal = "a \"b\"\n"', "-> 12"):
@@ -150,8 +151,18 @@ def test_the_debuggers_see_through_our_pointers(program, front_end):
         if front_end == "gdb":
             assert stop.do("print (*g_closed).body->first_child->depth").endswith("= 2\n")
             assert stop.do("print g_kinds->ours").endswith("Array of 2 = {13, 14}\n")
+            kinds = stop.do("print *g_kinds")
+            for part in (
+                "HashMap of 1 = {[15] = 16}",
+                "HashSet of 1 = {17}",
+                "] = 18}",
+                "Function with",
+            ):
+                assert part in kinds
         else:
-            assert "ours = size=2 {13, 14}" in stop.do("target variable *g_kinds.pointer_")
+            kinds = stop.do("target variable *g_kinds.pointer_")
+            assert "ours = size=2 {13, 14}" in kinds
+            assert "table = size=1" in kinds
 
 
 def test_gdb_steps_over_the_barriers(program):
