@@ -32,11 +32,11 @@ std::vector<AddressRange> find_written_pages(const Target& target,
     if (region.readable && region.writable) writable.push_back(region.range);
   }
   std::vector<AddressRange> written;
-  MemoryCache memory(target, 1 << 20);
+  MemoryCache memory(target);
   std::uint64_t visited = 0;
   for (const AddressRange range : subtract_ranges(std::move(writable), std::move(left_out))) {
     for (Address begin = range.begin, end = 0; begin < range.end; begin = end) {
-      if (++visited % 4096 == 0) progress.step("finding written pages", 0);
+      if (++visited % 64 == 0) progress.step("finding written pages", 0);
       end = std::min(range.end, (begin / kTargetPageBytes + 1) * kTargetPageBytes);
       const std::span<const std::uint64_t> words = memory.leading_words({begin, end});
       // A core leaves out whole regions, or the end of one.

@@ -52,7 +52,7 @@ class Accountant {
     }
     list_size_classes();
     account.false_pointers = explain_false_pointers(view_, use_);
-    account.is_boehm_gc = heap_.collector_name() == kBoehmGc.name;
+    account.has_libauto_api = heap_.capabilities().has_libauto_api;
     for (const Zone& zone : heap_.zones()) {
       account.is_collection_disabled |=
           std::ranges::count(zone.figures, "disable_count", &Figure::key) != 0;

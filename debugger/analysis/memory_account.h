@@ -75,7 +75,7 @@ struct MemoryAccount {
   std::uint64_t thread_count = 0;
   std::vector<Mapping> other;  // The largest few.
   bool is_collection_disabled = false;
-  bool is_boehm_gc = false;
+  bool has_libauto_api = false;
 
   std::uint64_t& operator[](MemoryPart part) { return parts[static_cast<std::size_t>(part)]; }
   std::uint64_t operator[](MemoryPart part) const { return parts[static_cast<std::size_t>(part)]; }

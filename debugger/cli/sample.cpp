@@ -45,19 +45,32 @@ unsigned parse_count(const std::string& text) {
   return count;
 }
 
-// Returns false if Ctrl-C cut it short.
-bool wait_for(Seconds time) {
-  sigset_t interrupt;
-  sigemptyset(&interrupt);
-  sigaddset(&interrupt, SIGINT);
-  sigset_t earlier;
-  sigprocmask(SIG_BLOCK, &interrupt, &earlier);
-  const auto nanoseconds = std::chrono::duration_cast<std::chrono::nanoseconds>(time).count();
-  const timespec timeout{nanoseconds / std::nano::den, nanoseconds % std::nano::den};
-  const bool was_interrupted = sigtimedwait(&interrupt, nullptr, &timeout) == SIGINT;
-  sigprocmask(SIG_SETMASK, &earlier, nullptr);
-  return !was_interrupted;
-}
+// While it lives, Ctrl-C is held back until the next wait. So none is lost between two snapshots,
+// and none leaves a snapshot half taken.
+class Pauses {
+ public:
+  Pauses() {
+    sigemptyset(&interrupt_);
+    sigaddset(&interrupt_, SIGINT);
+    sigprocmask(SIG_BLOCK, &interrupt_, &earlier_);
+  }
+  Pauses(const Pauses&) = delete;
+  ~Pauses() {
+    wait_for(Seconds(0));
+    sigprocmask(SIG_SETMASK, &earlier_, nullptr);
+  }
+
+  // Returns false if Ctrl-C cut it short.
+  bool wait_for(Seconds time) {
+    const auto nanoseconds = std::chrono::duration_cast<std::chrono::nanoseconds>(time).count();
+    const timespec timeout{nanoseconds / std::nano::den, nanoseconds % std::nano::den};
+    return sigtimedwait(&interrupt_, nullptr, &timeout) != SIGINT;
+  }
+
+ private:
+  sigset_t interrupt_{};
+  sigset_t earlier_{};
+};
 
 void make_empty_folder(const std::string& folder) {
   std::error_code error;
@@ -85,11 +98,10 @@ int sample(Words words) {
   const auto run = [](const std::vector<std::string>& command) { return inspect(command, {}); };
   unsigned taken = 0;
   int status = 0;
-  while (taken < count && (taken == 0 || wait_for(interval))) {
+  for (Pauses pauses; taken < count && (taken == 0 || pauses.wait_for(interval)); ++taken) {
     const std::filesystem::path file = fmt::format("{:03}.snapshot", taken + 1);
     status = run({"--pid", values["--pid"], "snapshot", "--", folder / file});
     if (status != 0) break;
-    ++taken;
   }
   if (taken < 2 && status == 0) throw Error("one snapshot is too few to compare");
   if (taken < 2) return status;

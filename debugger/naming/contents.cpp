@@ -276,13 +276,25 @@ class Contents::Reader {
     return std::move(*value);
   }
 
+  // A key is written on one line, so what it points to is left to be shown elsewhere.
+  Value of_entry(const Object& pair, std::uint64_t depth) {
+    Value entry{.kind = Kind::kStruct, .type = pair.type->name};
+    for (const auto& [name, member] : members_of(pair)) {
+      entry.parts.push_back(of_object(member, entry.parts.empty() ? 0 : depth));
+      entry.parts.back().name = name;
+    }
+    return entry;
+  }
+
   Value of_plain_object(const Object& object, std::uint64_t depth) {
     if (const std::optional<Pointer> pointer = as_pointer(object))
       return of_pointer(*pointer, depth);
     if (const std::optional<Elements> all = elements_of(object, limits_.elements)) {
       Value list{.kind = all->is_map ? Kind::kMap : Kind::kList, .size = all->count};
-      for (const Address element : all->first)
-        list.parts.push_back(of_object({all->type, element}, depth));
+      for (const Address address : all->first) {
+        const Object element{all->type, address};
+        list.parts.push_back(all->is_map ? of_entry(element, depth) : of_object(element, depth));
+      }
       return list;
     }
     const Type& type = *object.type;

@@ -108,7 +108,7 @@ MemoryAdvice advise_on_part(const MemoryAccount& account, MemoryPart part) {
               pins.empty() ? "lists the survivors" : "says what holds one of the survivors"};
     }
     case MemoryPart::kFreePages:
-      return {account.is_boehm_gc
+      return {!account.has_libauto_api
                   ? "The heap was once larger: GC_gcollect_and_unmap() gives such pages back."
                   : "The heap was once larger: later collections give back what is not needed.",
               "stats", "shows the heap's size, and how often it has been collected"};

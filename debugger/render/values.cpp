@@ -76,13 +76,6 @@ void write_part(TextWriter& text, const Text& name, const Value& value, const Po
 
 }  // namespace
 
-void label_pointees(Session& session, const Value& value, PointeeLabels& labels) {
-  if (value.block != kNoBlock && !labels.contains(value.block)) {
-    labels[value.block] = label_block(session, value.block);
-  }
-  for (const Value& part : value.parts) label_pointees(session, part, labels);
-}
-
 Text text_of(const Value& value, const PointeeLabels& labels) {
   switch (value.kind) {
     case Kind::kUnknown:

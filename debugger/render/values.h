@@ -1,16 +1,10 @@
 // Writes what blocks hold.
 #pragma once
 
-#include <map>
-
-#include "debugger/naming/value.h"
+#include "debugger/analysis/pointee_labels.h"
 #include "debugger/render/labels.h"
 
 namespace inspector {
-
-// The labels of the blocks that a value's pointers point into.
-using PointeeLabels = std::map<BlockId, BlockLabel>;
-void label_pointees(Session& session, const Value& value, PointeeLabels& labels);
 
 // On one line, without the targets of its pointers.
 Text text_of(const Value& value, const PointeeLabels& labels);

@@ -20,9 +20,23 @@ const Subject& choose_subject(std::uint8_t choice) {
 }
 
 std::vector<std::vector<std::string>> commands_for(const std::string& block) {
-  return {{"verify"},  {"stats"}, {"roots", block}, {"refs", block}, {"block", block},
-          {"threads"}, {"locks"}, {"cards"},        {"weak"},        {"associations"},
-          {"globals"}, {"stack"}, {"registers"},    {"sites"},       {"alloc-log", "show"},
+  return {{"verify"},
+          {"stats"},
+          {"roots", block},
+          {"refs", block},
+          {"block", block},
+          {"threads"},
+          {"locks"},
+          {"cards"},
+          {"weak"},
+          {"finalizers"},
+          {"memory"},
+          {"associations"},
+          {"globals"},
+          {"stack"},
+          {"registers"},
+          {"sites"},
+          {"alloc-log", "show"},
           {"top"}};
 }
 

@@ -33,8 +33,12 @@ const Subject& choose_subject(std::uint8_t choice) {
 int try_input(const std::uint8_t* data, std::size_t size) {
   using namespace inspector;
   if (size < 2) return kRefused;
-  const std::vector<std::vector<std::string>> commands = {
-      {"top"}, {"types"}, {"weak"}, {"globals", "--all"}, {"blocks", "--limit", "2000"}};
+  const std::vector<std::vector<std::string>> commands = {{"top"},
+                                                          {"types"},
+                                                          {"weak"},
+                                                          {"finalizers"},
+                                                          {"globals", "--all"},
+                                                          {"blocks", "--limit", "2000"}};
   return try_command(choose_subject(data[0]), {data + 2, size - 2},
                      choose_command(commands, data[1]));
 }

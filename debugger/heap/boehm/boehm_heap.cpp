@@ -24,7 +24,8 @@ namespace {
 class BoehmHeap final : public Heap {
  public:
   BoehmHeap(const Target& target, const Symbols& symbols, const Symbol& arrays, Progress& progress)
-      : library_(target, symbols, arrays),
+      : progress_(progress),
+        library_(target, symbols, arrays),
         blocks_(library_, progress),
         descriptors_(library_),
         memory_(target, kPageBytes) {
@@ -254,6 +255,9 @@ class BoehmHeap final : public Heap {
       descriptors_.scanned_words({address, address + span.cell_bytes}, span.descriptor, memory,
                                  runs);
       for (const AddressRange run : runs) search(run, id);
+      if (span.large() || id % 4096 == 0) {
+        progress_.step("looking for false pointers", double(id) / blocks_.count());
+      }
       ++id;
     });
   }
@@ -421,6 +425,7 @@ class BoehmHeap final : public Heap {
     if (library_.disable_count != 0) figures.push_back({"disable_count", library_.disable_count});
   }
 
+  Progress& progress_;
   Library library_;
   BlockTable blocks_;
   Descriptors descriptors_;

@@ -194,7 +194,8 @@ TEST_F(Answers, ALocalBlockHeldOnlyFromOutsideItsThreadGetsAWarning) {
 TEST_F(Answers, APathOfAHundredThousandUnlikeHopsFitsAScreen) {
   BlockId last = heap->add("T");
   heap->add_global("g", last);
-  for (int i = 1; i < 100'000; ++i) last = chain(last, "next", "T" + std::to_string(i % 7), "", 1);
+  // A shorter period would be folded.
+  for (int i = 1; i < 100'000; ++i) last = chain(last, "next", "T" + std::to_string(i % 17), "", 1);
   const std::string answer = text("roots " + at(last));
   EXPECT_LE(lines_in(answer), kScreenLines);
   EXPECT_THAT(answer, HasSubstr("... 99,986 more hops; --max-hops shows more"));

@@ -60,11 +60,13 @@ class LargeHeap : public InScratchFolder {
         {"roots", "--type", "Link"},
         {"refs", last_},
         {"block", last_},
+        {"print", "g_first", "--depth", "all"},
         {"path", "g_first", last_},
         {"cut", last_},
         {"alloc-log", "show"},
         {"snapshot", "saved"},
         {"diff", "saved"},
+        {"report", "heap.html", "saved"},
         {"export", "/dev/null", "--format", "heapsnapshot"},
         {"export", "/dev/null", "--format", "folded"},
         {"audit", "--rules", "rules.toml", "--html", "/dev/null"}};

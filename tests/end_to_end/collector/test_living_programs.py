@@ -39,7 +39,7 @@ def test_paths_through_our_containers_are_named():
         assert stop.gc("verify").status == 0
     assert re.fullmatch(r"g_table > Table .by_number > .* .second > Rows", routes["in_map"])
     assert ".by_number  (through 1 container block)" in text
-    assert "[7]" in text
+    assert ".second  key 7" in text
     assert re.fullmatch(r"g_table > Table .dirty > .* .value > Rows", routes["in_set"])
     assert re.fullmatch(r"g_table > Table .key > Rows .* .second > Rows", routes["in_weak_map"])
     assert routes["in_functor"] == "g_table > Table .on_change > Printer .rows > Rows"

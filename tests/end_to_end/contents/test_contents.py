@@ -52,7 +52,7 @@ def test_print_gives_each_field_as_its_value(program, front_end, build):
         found = stop.json("blocks --type Document --where 'closed == true' --show url")
     for line in ('ages = {"x": 1, "y": 2}', "ratio = 0.1\n", r'literal = "a \"b\"\n"', "-> 12"):
         assert line in text
-    assert f'    url = "{URL}"\n    closed = true\n    state = kReady\n' in text
+    assert f'url = "{URL}" closed = true state = kReady body = Node 0x' in " ".join(text.split())
     assert [block["fields"] for block in found["blocks"]] == [{"url": URL}]
 
 

@@ -44,7 +44,14 @@ def test_the_debuggers_own_help_has_every_command(debugger):
             assert re.search(rf"\b{name} +-- [A-Z]", listing)
             native = idle.do(f"help gc {name}")
             for option in re.findall(r"^  (--[\w-]+)", autogc(name, "--help").text, re.MULTILINE):
-                of_the_shell = option in ("--core", "--exe", "--pid", "--snapshot", "--sysroot")
+                of_the_shell = option in (
+                    "--core",
+                    "--exe",
+                    "--pid",
+                    "--snapshot",
+                    "--sysroot",
+                    "--plugin",
+                )
                 assert of_the_shell or option in native
             assert f"gc {name}" in native.split("Example:")[1]
 

@@ -204,7 +204,9 @@ def test_growth(snapshots, tmp_path):
     rule = f'type="Doc"; baseline="{before.path}"; max_malloc_bytes_growth='
     assert audit(after, tmp_path, rule + '"4M"')[0] == 1
     assert audit(after, tmp_path, rule + '"6M"')[0] == 0
-    (path,) = after.json(f"diff {before.path}")["paths"]
+    owner, path = after.json(f"diff {before.path}")["paths"]
+    assert owner["path"].endswith(" > Doc") and owner["count_growth"] == 0
+    assert 4 << 20 < owner["malloc_bytes_growth"] < 6 << 20
     assert re.fullmatch(r"g_registry > Registry\.entries > .* > Entry", path["path"])
 
 
