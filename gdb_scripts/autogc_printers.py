@@ -8,17 +8,22 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from itertools import accumulate
 from typing import Any, Callable
 
 import gdb
 import gdb.xmethod
 
-_CLASS = re.compile(r"autogc::(Member|Root|Weak|Array|HashMap|HashSet|WeakMap|Function)<.*>$")
+_CLASS = re.compile(r"autogc::(Member|Root|Weak|Array|HashMap|HashSet|WeakMap|Function)<(.*)>$")
 
 
 def _class_of(kind: gdb.Type) -> str | None:
     found = _CLASS.match(kind.strip_typedefs().tag or "")
-    return found[1] if found else None
+    if found is None:
+        return None
+    # In a nested class, such as WeakMap<K, V>::Iterator<E>, the first bracket closes early.
+    depths = accumulate((letter == "<") - (letter == ">") for letter in found[2])
+    return None if -1 in depths else found[1]
 
 
 def _pointer_type(kind: gdb.Type) -> gdb.Type:
@@ -29,7 +34,8 @@ def _pointer_in(value: gdb.Value) -> gdb.Value:
     """What a Member, Root or Weak points to, or an Array's first element."""
     name = _class_of(value.type)
     if name == "Weak":
-        return (-value["hidden_"]).cast(_pointer_type(value.type))
+        hidden = value["hidden_"]
+        return hidden if hidden.is_optimized_out else (-hidden).cast(_pointer_type(value.type))
     return value["elements_"]["pointer_"] if name == "Array" else value["pointer_"]
 
 
@@ -115,13 +121,15 @@ class FunctionPrinter:
 
 def _find_printer(value: gdb.Value) -> object:
     name = _class_of(value.type)
+    if name is None or not value.type.strip_typedefs().fields():
+        return None
     if name in ("HashMap", "HashSet", "WeakMap"):
         return TablePrinter(value)
     if name == "Function":
         return FunctionPrinter(value)
     if name == "Array":
         return ArrayPrinter(value)
-    return PointerPrinter(value) if name else None
+    return PointerPrinter(value)
 
 
 class Method(gdb.xmethod.XMethodWorker):

@@ -31,6 +31,8 @@ bool is_character(const Type& type) {
   return type.kind == TypeKind::kScalar && type.size == 1 && type.qualified_name == "char";
 }
 
+bool names_member(const FieldStep& step) { return !step.name.empty() && step.name != "size"; }
+
 }  // namespace
 
 class Contents::Reader {
@@ -55,6 +57,9 @@ class Contents::Reader {
       return Value::unknown(has_type ? "the debug info does not have the fields of its type"
                                      : "its type is not known");
     }
+    if (object->count != 0 && object->type->is_aggregate() && names_member(path[0])) {
+      return Value::unknown("the block is an array, so the field needs an index before it");
+    }
     for (const FieldStep& step : path) {
       if (std::optional<Value> end = advance(*object, step)) {
         return end->kind == Kind::kInteger && &step != &path.back() ? Value{Kind::kAbsent} : *end;
@@ -68,7 +73,8 @@ class Contents::Reader {
 
   std::optional<Object> object_in(BlockId block) {
     const Shape& shape = shapes_[shape_of_(block)];
-    if (shape.element == nullptr || shape.element->size == 0) return std::nullopt;
+    if (shape.element == nullptr || shape.element->size == 0 || shape.in_use == 0)
+      return std::nullopt;
     const Address address = heap_.extent(block).begin + shape.header_bytes;
     // A string's characters may go on past the length that was last known for them.
     const bool is_cut = shape.in_use != Shape::kAllInUse && !is_character(*shape.element);
@@ -182,6 +188,7 @@ class Contents::Reader {
       const std::optional<Object> target = target_of(*pointer);
       if (!target) return Value::unknown("it is behind a pointer to an unknown type");
       object = *target;
+      if (names_member(step)) object.count = 0;
       if (auto end = unwrap(object)) return end;
       if (step.name.empty() && step.index == 0 && !elements_of(object, 0)) return std::nullopt;
     }
@@ -198,9 +205,18 @@ class Contents::Reader {
     const Members members = object.count == 0 ? members_of(object) : Members();
     const auto found = std::find_if(members.rbegin(), members.rend(),
                                     [&](const auto& member) { return member.first == step.name; });
-    if (found == members.rend()) return Value{Kind::kAbsent};
-    object = found->second;
-    return std::nullopt;
+    if (found != members.rend()) {
+      object = found->second;
+      return std::nullopt;
+    }
+    for (const Type* base : types_.bases(*object.type)) {
+      if (base->is_declared_only) return Value::unknown("a base of its type is only declared");
+      if (!step.name.empty() &&
+          std::ranges::count(types_.fields(*base), step.name, &Field::name) != 0) {
+        return Value::unknown("it is in a virtual base");
+      }
+    }
+    return Value{Kind::kAbsent};
   }
 
   Value read_text(AddressRange range) {

@@ -23,11 +23,28 @@ bool advise(Range pages, int advice) {
   return madvise(pointer_to(pages.begin), pages.size(), advice) == 0;
 }
 
+// A store of a small 32-bit number over half of a stale pointer leaves a word that points near a
+// multiple of 4 GiB. Stacks are full of such words, and each would keep a block there alive. So we
+// keep the first gibibyte of a mapping, which the heap uses first, away from those addresses.
+void* map_clear_of_half_pointers(std::size_t bytes) {
+  constexpr std::size_t kMargin = std::size_t{64} << 20;
+  const auto map = [&](Address hint) {
+    return mmap(pointer_to(hint), bytes, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1,
+                0);
+  };
+  void* mapping = map(0);
+  if (mapping == MAP_FAILED) return mapping;
+  const Address start = address_of(mapping);
+  const std::size_t width = std::min(bytes, std::size_t{1} << 30) + 2 * kMargin;
+  if ((start - kMargin) >> 32 == (start - kMargin + width) >> 32) return mapping;
+  munmap(mapping, bytes);
+  return map(start - width);
+}
+
 }  // namespace
 
 Address reserve_memory(std::size_t bytes) {
-  void* mapping = mmap(nullptr, bytes + kHugePageBytes, PROT_NONE,
-                       MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  void* mapping = map_clear_of_half_pointers(bytes + kHugePageBytes);
   if (mapping == MAP_FAILED) return 0;
   // Without this, gcore would write the whole reservation to a core file, though it is
   // inaccessible.

@@ -71,7 +71,11 @@ struct Kinds : Base {
   autogc::Weak<Document> weak;
 };
 
+struct Pinned : virtual Base {};
+
 struct Browser {
+  autogc::Array<Pinned> in_an_array = autogc::Array<Pinned>(3);
+  Pinned with_virtual_base;
   autogc::Array<Member<Document>> documents;
 };
 

@@ -94,6 +94,13 @@ def test_a_wrong_test_is_refused(core, test, complaint):
     assert complaint in answer.error
 
 
+@pytest.mark.parametrize(
+    ("kind", "field"), [("Browser", "with_virtual_base.lowest"), ("Pinned", "lowest")]
+)
+def test_a_field_that_cannot_be_read_is_not_taken_to_fail_the_test(core, kind, field):
+    assert core.text(f"blocks --type {kind} --where '{field} < 0'").startswith("cannot tell")
+
+
 def test_roots_of_the_chosen_blocks(core):
     text = core.text("roots --type Document --where 'closed == true' --show url")
     assert text.startswith("1 block of type Document where closed == true")

@@ -1,5 +1,7 @@
 // Running out of memory, and sizes that could never fit.
+#include <sys/mman.h>
 #include <sys/resource.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include <cstring>
@@ -145,6 +147,25 @@ TEST_P(AddressSpace, WithNoneLeftAWideGraphIsStillMarkedWhole) {
   EXPECT_FALSE(is_alive(garbage));
   EXPECT_EQ(statistics().malloc_statistics.blocks_in_use, 5 * kWidth);
   keep(spine);
+}
+
+// Half of a stale pointer and a small integer make a word that points there.
+TEST(HeapPlacement, KeepsAwayFromMultiplesOfFourGibibytes) {
+  for (std::size_t padding = 0; padding < 4096 * kMiB; padding += 256 * kMiB) {
+    const pid_t child = fork();
+    if (child == 0) {
+      // Wider than any gap between the libraries, so that it moves the next large mapping down.
+      if (mmap(nullptr, 8192 * kMiB + padding, PROT_NONE,
+               MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0) == MAP_FAILED)
+        _exit(2);
+      const auto place =
+          static_cast<std::uint32_t>(reinterpret_cast<std::uintptr_t>(autogc::make<int>()));
+      _exit(place > 32 * kMiB && place < 3072 * kMiB ? 0 : 1);
+    }
+    int status = -1;
+    ASSERT_EQ(waitpid(child, &status, 0), child);
+    EXPECT_EQ(status, 0) << padding / kMiB;
+  }
 }
 
 TEST(AddressSpaceForNoHeap, GivesNoZoneAndSaysWhy) {
