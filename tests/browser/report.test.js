@@ -69,7 +69,7 @@ test("failures come first, with their path and the growth", { timeout }, () =>
   withEditorReport("verdicts", {}, async (page) => {
     assert.equal(await page.textContent("h1"), "Audit failed");
     assert.deepEqual(await page.locator(".badge").allTextContents(), ["failed", "passed", "passed"]);
-    const path = await page.locator(".path li").allTextContents();
+    const path = await page.locator(".verdict .path li").allTextContents();
     assert.equal(path[0], "global g_editor (editor.cpp:14)");
     assert.match(path[1], /^Editor \.undo_stack/);
     assert.match(path.at(-1), /^Document /);

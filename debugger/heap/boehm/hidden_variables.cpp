@@ -64,10 +64,10 @@ void read_links(Library& library) {
   if (tables.size() > 2) library.refuse("its tables of disappearing links were not found");
   for (const Address table : tables) {
     library.exclusions.push_back({table, table + kWordBytes});
-    (table == tables[0] ? library.short_links : library.long_links) = {
-        .buckets = word_at(library, table),
-        .entries = word_at(library, table + 2 * kWordBytes),
-        .log_size = static_cast<std::uint32_t>(word_at(library, table + kWordBytes))};
+    (table == tables[0] ? library.short_links : library.long_links) =
+        HashTable{.buckets = word_at(library, table),
+                  .entries = word_at(library, table + 2 * kWordBytes),
+                  .log_size = static_cast<std::uint32_t>(word_at(library, table + kWordBytes))};
   }
 }
 
