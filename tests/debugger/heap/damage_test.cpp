@@ -161,9 +161,10 @@ TEST_F(DamagedHeap, WithoutHarmTheQuickAnswersAreThePlainOnes) {
 TEST_F(DamagedHeap, ANewerFormatIsRefusedNamingBothVersions) {
   open(change(collector().published_at() + offsetof(format::PublishedHeap, version), 77U));
   for (const auto& words : {std::vector<std::string>{"stats"}, {"alloc-log", "on"}}) {
-    EXPECT_THAT(run(words).error,
-                HasSubstr("has format version 77, and this autogc reads version 1 and version " +
-                          std::to_string(format::kVersion)));
+    EXPECT_THAT(
+        run(words).error,
+        HasSubstr(std::string("has format version 77, and this autogc reads version 1 and version ")
+                      .append(std::to_string(format::kVersion))));
   }
 }
 
