@@ -59,7 +59,9 @@ class Nix(Plugin):
 
     @classmethod
     def applies_to(cls, program: Program) -> bool:
-        return any(os.path.basename(path).startswith("libnixexpr") for path in program.modules)
+        # Some builds have the evaluator in the program itself.
+        names = map(os.path.basename, program.modules)
+        return any(name == "nix" or name.startswith(("libnixexpr", "nix-")) for name in names)
 
     def __init__(self, program: Program) -> None:
         super().__init__(program)

@@ -97,11 +97,14 @@ def test_a_plugin_as_windows_saves_it(core, tmp_path):
 def test_nix(tmp_path):
     version = subprocess.check_output(["nix-instantiate", "--version"], text=True).split()[-1]
     with launch_mail("shell", "nix", tmp_path) as stop:
-        assert any("--plugin nix" in warning for warning in stop.json("stats")["warnings"])
         top = stop.json("top --plugin nix")
         if not version.startswith("2.8."):
-            assert f"reads version 2.8, and this is {version}" in top["warnings"][0]
+            # A stripped program that has the evaluator in it does not tell its version.
+            assert re.search(
+                f"reads version 2.8, and this is ({version}|another)", top["warnings"][0]
+            )
             return
+        assert any("--plugin nix" in warning for warning in stop.json("stats")["warnings"])
         thunks = stop.json("blocks --type 'thunk (mail.nix:3)' --plugin nix")
         first = thunks["blocks"][0]
         text = stop.text(f"roots {first['address']} --max-paths 1 --plugin nix")
