@@ -60,7 +60,7 @@ class Nix(Plugin):
     @classmethod
     def applies_to(cls, program: Program) -> bool:
         # Some builds have the evaluator in the program itself.
-        names = map(os.path.basename, program.modules)
+        names = (os.path.basename(path) for path in program.modules)
         return any(name == "nix" or name.startswith(("libnixexpr", "nix-")) for name in names)
 
     def __init__(self, program: Program) -> None:
