@@ -126,7 +126,9 @@ bool is_in_library(const Library& library, const Thread& thread) {
   for (const Frame& frame : unwind(modules, thread.registers)) {
     const LoadedModule* module = modules.at(frame.instruction());
     if (library.owns_code(frame.instruction())) {
-      has_seen_library = true;
+      // What GC_do_blocking() calls runs without the library's lock, so not in a collection.
+      const std::optional<Symbol> function = library.symbols.containing(frame.instruction());
+      has_seen_library = !function || function->name != "GC_do_blocking";
     } else if (has_seen_library && module != nullptr && !module->is_runtime()) {
       return true;
     }
