@@ -12,6 +12,7 @@
 #include "debugger/audit/auditor.h"
 #include "debugger/audit/termination_watch.h"
 #include "debugger/commands/command.h"
+#include "debugger/commands/common/source.h"
 #include "debugger/snapshot/snapshot.h"
 #include "debugger/support/output_file.h"
 #include "debugger/target/attached_process.h"
@@ -83,10 +84,7 @@ Report audit_stop(Request& request, RuleFile rules) {
   }
   auditor.check({.session = session, .checkpoint = checkpoint, .zone = request.zone()});
   for (const std::string& warning : session.warnings()) auditor.warn(warning);
-  const std::string source = origin != nullptr      ? "snapshot of " + origin->source
-                             : session.has_target() ? session.target().description()
-                                                    : "";
-  return auditor.finish(source, {checkpoint});
+  return auditor.finish(describe_source(session), {checkpoint});
 }
 
 // Saves each checkpoint as FOLDER/NAME.snapshot, and later visits as NAME.2.snapshot and so on.

@@ -4,8 +4,8 @@
 #include <fmt/core.h>
 
 #include "debugger/commands/common/series.h"
+#include "debugger/commands/common/source.h"
 #include "debugger/commands/common/view.h"
-#include "debugger/snapshot/snapshot.h"
 #include "debugger/support/output_file.h"
 
 namespace inspector {
@@ -25,7 +25,7 @@ struct ReportResult : Result {
 
 std::unique_ptr<Result> run(Request& request) {
   const std::vector<std::string>& operands = request.operands();
-  // Otherwise a forgotten name would overwrite the first snapshot.
+  // Without this check, a user who left out the page's name would overwrite the first snapshot.
   if (operands.empty() || !(operands[0].ends_with(".html") || operands[0].ends_with(".htm"))) {
     throw UsageError("the name of the page comes first, and ends in .html");
   }
@@ -39,7 +39,6 @@ std::unique_ptr<Result> run(Request& request) {
 
   Session& session = request.session();
   Overview overview = take_overview(session.view());
-  const SnapshotOrigin* origin = snapshot_origin(session.heap());
   if (!earlier.empty()) {
     overview.growth = series.end_with(session.view(), "this heap", result->warnings);
     overview.growth_since = earlier[0];
@@ -47,10 +46,7 @@ std::unique_ptr<Result> run(Request& request) {
   warn_of(session.view().certainty(), *result);
   std::vector<std::string> warnings = session.warnings();
   warnings.insert(warnings.end(), result->warnings.begin(), result->warnings.end());
-  const std::string source = origin != nullptr      ? "snapshot of " + origin->source
-                             : session.has_target() ? session.target().description()
-                                                    : "";
-  file.write(audit::overview_as_html(overview, source, warnings));
+  file.write(audit::overview_as_html(overview, describe_source(session), warnings));
   result->file_bytes = file.commit();
   return result;
 }

@@ -149,10 +149,7 @@ std::unique_ptr<Result> list_blocks(Request& request, const BlockListing& listin
   } else if (found.amount.count == 0 && !heap.blind_spots().empty()) {
     result->why_some_may_be_missed = heap.blind_spots().front();
   }
-  if (const std::string doubt = fields.conclude(); !doubt.empty()) {
-    if (found.amount.count == 0) result->why_some_may_be_missed = doubt;
-    if (found.amount.count != 0) result->warnings.push_back("more blocks may pass: " + doubt);
-  }
+  fields.conclude(found.amount.count, result->why_some_may_be_missed, *result);
 
   Namer namer(session);
   for (const BlockId id : found.first) {

@@ -60,7 +60,9 @@ ShownFields FieldOptions::show(BlockId block) {
   return fields;
 }
 
-std::string FieldOptions::conclude() const {
+void FieldOptions::conclude(std::uint64_t passed, std::string& why_none_found,
+                            Result& result) const {
+  // This refuses a snapshot, even if no block was asked about.
   if (!conditions_.empty() || !shown_.empty()) contents_of(request_.session().names());
   for (const FieldCondition& condition : conditions_) {
     if (const auto why = condition.why_never_found()) {
@@ -68,7 +70,13 @@ std::string FieldOptions::conclude() const {
           fmt::format("{}; `{} print ADDR` shows a block's fields", *why, request_.prefix()));
     }
   }
-  return unsure_count_ == 0 ? "" : fmt::format("{} ({})", doubt_, counted(unsure_count_, "block"));
+  if (unsure_count_ == 0) return;
+  const std::string doubt = fmt::format("{} ({})", doubt_, counted(unsure_count_, "block"));
+  if (passed == 0) {
+    why_none_found = doubt;
+  } else {
+    result.warnings.push_back("more blocks may pass: " + doubt);
+  }
 }
 
 }  // namespace inspector

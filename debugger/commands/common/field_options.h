@@ -32,9 +32,9 @@ class FieldOptions {
   // Ask about a block only if it meets the command's other conditions.
   bool matches(BlockId block);
   ShownFields show(BlockId block);
-  // Call it when every block has been asked about. It throws Error for a field that none had. The
-  // result says why some blocks may have been missed, and is empty if none were.
-  std::string conclude() const;
+  // Call this when every block has been asked about. It throws Error for a field that no block had.
+  // If some blocks could not be judged, it warns of them, or sets `why_none_found` if none passed.
+  void conclude(std::uint64_t passed, std::string& why_none_found, Result& result) const;
 
  private:
   Request& request_;

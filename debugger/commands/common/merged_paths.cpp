@@ -108,10 +108,7 @@ std::unique_ptr<DrawableResult> merge_paths_to_type(Request& request, const std:
     result->unsure_count = wanted.unsure_count();
     result->why_some_may_be_missed = wanted.why_some_may_be_missed();
   }
-  if (const std::string doubt = fields.conclude(); !doubt.empty()) {
-    if (result->count == 0) result->why_some_may_be_missed = doubt;
-    if (result->count != 0) result->warnings.push_back("more blocks may pass: " + doubt);
-  }
+  fields.conclude(result->count, result->why_some_may_be_missed, *result);
   wanted.add_warnings(*result);
   result->certainty = view.certainty();
   result->branches = merge_paths(view, reachable);
