@@ -158,11 +158,11 @@ SignalSet signals_to_hold() { return kDeferrableSignals & ~signal_bit(published.
 
 void freeze(Thread& thread, Address registers) {
   const SignalSet earlier = change_signal_mask(SIG_BLOCK, signals_to_hold());
-  thread.held_signals = signals_to_hold() & ~earlier;
-  poke(thread.mask_when_frozen, signals_to_hold() | earlier);
+  thread.freezing.held_signals = signals_to_hold() & ~earlier;
+  poke(thread.freezing.mask, signals_to_hold() | earlier);
   // Blocking the signal that cancels is not enough: a cancellation point acts on a request itself.
-  pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &thread.cancel_state_when_thawed);
-  // Pairs with on_stop_signal() on this thread, which must find `mask_when_frozen` set by then. A
+  pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &thread.freezing.cancel_state_when_thawed);
+  // Pairs with on_stop_signal() on this thread, which must find `freezing.mask` set by then. A
   // pause learns of the registers when the thread parks.
   publish(thread.saved_registers, registers);
   compiler_fence();
@@ -172,8 +172,8 @@ void freeze(Thread& thread, Address registers) {
 // undone.
 void thaw(Thread& thread) {
   publish(thread.saved_registers, 0);
-  pthread_setcancelstate(thread.cancel_state_when_thawed, nullptr);
-  change_signal_mask(SIG_UNBLOCK, thread.held_signals);
+  pthread_setcancelstate(thread.freezing.cancel_state_when_thawed, nullptr);
+  change_signal_mask(SIG_UNBLOCK, thread.freezing.held_signals);
 }
 
 }  // namespace
@@ -260,7 +260,7 @@ Thawed::~Thawed() {
 
 bool has_held_signal() {
   LIBAUTO_ASSERT(is_frozen());
-  return (pending_signals() & this_thread->held_signals) != 0;
+  return (pending_signals() & this_thread->freezing.held_signals) != 0;
 }
 
 void run_frozen(FunctionRef<void()> action) {

@@ -15,16 +15,20 @@ namespace libauto {
 class Monitor;
 struct Mutator;
 
+// What freezing has changed about a thread. It means something only until the thread has thawed.
+struct Freezing {
+  SignalSet mask;          // All the signals that it blocks.
+  SignalSet held_signals;  // Those that it blocks only because it is frozen.
+  int cancel_state_when_thawed;
+};
+
 struct Thread : format::ThreadRecord {
   Mutator* mutators[format::kMaxZones + 1];  // By zone number.
   Address deepest_scanned;                   // For auto_zone_clear_stack.
   // Only the main thread's stack can grow past `stack_begin`, if the program raises its limit.
   bool stack_can_grow;
   Address stack_floor;  // No address up to this one will ever be in its stack.
-  // These three mean something while the thread is frozen.
-  SignalSet mask_when_frozen;  // All the signals that it blocks.
-  SignalSet held_signals;      // Those that it blocks only because it is frozen.
-  int cancel_state_when_thawed;
+  Freezing freezing;
   std::uint64_t audited_registrations;  // Its calls of auto_zone_register_thread under an audit.
   unsigned program_code_depth;          // How many ProgramCode scopes it is inside.
   bool exit_was_put_off;

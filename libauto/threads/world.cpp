@@ -72,7 +72,15 @@ void on_stop_signal(int, siginfo_t*, void* context) {
   if (peek(thread.activity) != format::kIdle || load(thread.stop_state) != format::kStopRequested) {
     return;
   }
-  if constexpr (kSignalsComeLate) return park_after_busy();
+  if constexpr (kSignalsComeLate) {
+    // Parking freezes the thread, and we may have interrupted it half way into or out of a freeze
+    // of its own. That one must still find what it saved, or the thread could never be cancelled
+    // again.
+    const Freezing interrupted = thread.freezing;
+    park_after_busy();
+    thread.freezing = interrupted;
+    return;
+  }
   const ucontext_t& interrupted = *static_cast<ucontext_t*>(context);
   note_alternate_stack(thread, interrupted.uc_stack);
   publish(thread.signal_context, address_of(context));
@@ -81,7 +89,7 @@ void on_stop_signal(int, siginfo_t*, void* context) {
   // because the set of blocked signals has changed, and then we use the interrupted registers
   // instead.
   const Address frozen = thread.saved_registers;
-  if (read_word(address_of(&interrupted.uc_sigmask)) != thread.mask_when_frozen) {
+  if (read_word(address_of(&interrupted.uc_sigmask)) != thread.freezing.mask) {
     publish(thread.saved_registers, 0);
   }
   park(thread);

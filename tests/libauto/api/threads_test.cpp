@@ -1,5 +1,6 @@
 // Thread registration, thread-local blocks, stack clearing, and monitors.
 #include <atomic>
+#include <csignal>
 #include <functional>
 #include <map>
 #include <memory>
@@ -330,6 +331,28 @@ TEST(Monitors, MisuseIsReportedByName) {
   std::thread([&] { EXPECT_TRUE(is_refused(auto_monitor_exit)); }).join();
   EXPECT_TRUE(is_refused(auto_monitor_destroy));
   EXPECT_TRUE(auto_monitor_exit(monitor));
+}
+
+// Entering the collector puts off signals and cancellation, and a pause can come at any point of
+// that.
+TEST_F(BarrieredZone, APauseLeavesAThreadsSignalsAndCancellationAsTheyWere) {
+  std::atomic<bool> is_done = false;
+  std::thread entering([&] {
+    auto_zone_register_thread(zone);
+    for (bool is_unchanged = true; is_unchanged && !is_done;) {
+      auto_zone_collect(zone, AUTO_ZONE_COLLECT_LOCAL_COLLECTION);
+      auto_zone_clear_stack(zone, 0);
+      int state = PTHREAD_CANCEL_DISABLE;
+      pthread_setcancelstate(PTHREAD_CANCEL_ENABLE, &state);
+      sigset_t blocked;
+      pthread_sigmask(SIG_BLOCK, nullptr, &blocked);
+      is_unchanged = state == PTHREAD_CANCEL_ENABLE && sigismember(&blocked, SIGUSR1) == 0;
+      EXPECT_TRUE(is_unchanged);
+    }
+  });
+  for (int pause = 0; pause < 300; ++pause) collect(AUTO_COLLECT_GENERATIONAL_COLLECTION);
+  is_done = true;
+  entering.join();
 }
 
 TEST_P(Threads, OneThatWaitsForAMonitorDoesNotHoldUpACollection) {
