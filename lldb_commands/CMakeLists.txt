@@ -1,7 +1,7 @@
 # The LLDB plugin. It is not linked to liblldb: it takes the SB API from whichever LLDB loads it.
 
 add_library(autogc_lldb MODULE expressions.cpp formatters.cpp lldb_debuggee.cpp plugin.cpp
-            stop_signals.cpp write_counter.cpp)
+            stop_signals.cpp watch_points.cpp write_counter.cpp)
 target_include_directories(autogc_lldb SYSTEM PRIVATE ${LLDB_INCLUDE_DIR})
 target_link_libraries(autogc_lldb PRIVATE inspector_front_end ${CMAKE_DL_LIBS})
 optimise_lightly(autogc_lldb)

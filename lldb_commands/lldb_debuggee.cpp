@@ -157,6 +157,28 @@ lldb::SBProcess LldbDebuggee::stopped_process() const {
   }
 }
 
+lldb::SBThread LldbDebuggee::thread_of_command() const {
+  lldb::SBProcess process = stopped_process();
+  const lldb::SBThread thread = process.GetThreadByIndexID(thread_number_);
+  return thread.IsValid() ? thread : process.GetSelectedThread();
+}
+
+void LldbDebuggee::stop_in(const std::string& function) {
+  replace_breakpoint(stopped_process().GetTarget(), function);
+}
+
+void LldbDebuggee::stop_when_unmarked(std::span<const MarkPlace> places) {
+  watchpoint_.replace(stopped_process(), places);
+}
+
+std::uint64_t LldbDebuggee::selected_thread() { return thread_of_command().GetThreadID(); }
+
+void LldbDebuggee::select_shown_frame(lldb::SBCommandReturnObject& /*result*/) {
+  if (const auto number = std::exchange(frame_to_show_, std::nullopt)) {
+    thread_of_command().SetSelectedFrame(*number);
+  }
+}
+
 std::string LldbDebuggee::stop_token() {
   lldb::SBProcess process = stopped_process();
   return fmt::format("{} {} {}", process.GetUniqueID(),
@@ -189,9 +211,7 @@ std::vector<Thread> LldbDebuggee::threads() {
 std::optional<Address> LldbDebuggee::evaluate(const std::string& expression) {
   lldb::SBProcess process = stopped_process();
   writes_.count(process);
-  lldb::SBThread thread = process.GetThreadByIndexID(thread_number_);
-  if (!thread.IsValid()) thread = process.GetSelectedThread();
-  const Address address = evaluate_address(thread.GetSelectedFrame(), expression);
+  const Address address = evaluate_address(thread_of_command().GetSelectedFrame(), expression);
   // LLDB writes an expression's operands to scratch memory inside the process, which is no reason
   // to index the heap again. If the expression made a call, the stop id shows that.
   if (!may_assign(expression)) writes_.overlook_writes_since_count();

@@ -6,6 +6,7 @@
 #include <lldb/API/SBProcess.h>
 
 #include "debugger/front_end/debuggee.h"
+#include "lldb_commands/watch_points.h"
 #include "lldb_commands/write_counter.h"
 
 namespace inspector {
@@ -29,12 +30,23 @@ class LldbDebuggee final : public Debuggee {
   std::vector<Region> regions() override;
   std::vector<Module> modules() override;
 
+  void stop_in(const std::string& function) override;
+  void stop_when_unmarked(std::span<const MarkPlace> places) override;
+  std::uint64_t selected_thread() override;
+  void show_frame(std::uint32_t number) override { frame_to_show_ = number; }
+  // Call this once the command has written its answer. It selects the frame that the command asked
+  // for, if any, and adds its line to the answer.
+  void select_shown_frame(lldb::SBCommandReturnObject& result);
+
  private:
   lldb::SBProcess stopped_process() const;
+  lldb::SBThread thread_of_command() const;
 
   int debugger_id_;  // An SBDebugger would keep alive the debugger that owns our commands.
   std::uint32_t thread_number_ = 0;
   WriteCounter writes_;
+  MarkWatchpoint watchpoint_;
+  std::optional<std::uint32_t> frame_to_show_;
 };
 
 }  // namespace inspector

@@ -82,9 +82,10 @@ class GcCommand final : public lldb::SBCommandPluginInterface {
     DebuggerState& state = state_of(static_cast<int>(debugger.GetID()));
     state.debuggee->evaluate_in_thread(thread_of_command(debugger));
     const CommandOutput output = state.tracker.run(words, colour, &progress);
+    if (!output.text.empty()) result.Printf("%s", output.text.c_str());
+    state.debuggee->select_shown_frame(result);
     state.debuggee->evaluate_in_thread(0);
 
-    if (!output.text.empty()) result.Printf("%s", output.text.c_str());
     if (output.status == Status::kAnswered) {
       result.SetStatus(lldb::eReturnStatusSuccessFinishResult);
       return true;

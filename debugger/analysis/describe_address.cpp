@@ -9,6 +9,8 @@
 namespace inspector {
 namespace {
 
+constexpr Address kPoison = 0x5555'5555'5555'5555;
+
 std::string describe_named_slot(const RootName& name) {
   const std::string variable = RootLabel{.name = name}.variable();
   if (!name.thread_number) return "in global " + variable;
@@ -44,6 +46,7 @@ std::string describe_address(Session& session, Address address) {
   if (const auto inside = session.heap().describe_non_block(address)) {
     return *inside + describe_former_block(session, address);
   }
+  if (address == kPoison) return "the poison that fills freed blocks, so it was read from one";
   if (!session.has_target()) return "in none of the snapshot's blocks";
   for (const Region& region : session.target().regions()) {
     if (!region.range.contains(address)) continue;

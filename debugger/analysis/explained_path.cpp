@@ -82,6 +82,9 @@ NamedPath name_path(const Graph& graph, Names& names, const Path& path, const Re
 struct Step {
   std::size_t hop = 0;
   std::uint64_t covered = 1;  // Hops from this one to the next step's.
+  // The hops whose slots hold the links that the program made. In a container that is the
+  // element's, and a run has one for each time round.
+  std::vector<std::size_t> stored_hops;
   std::uint64_t inner_blocks = 0;
   std::uint64_t repeats = 1;
   std::uint32_t period = 1;
@@ -108,11 +111,12 @@ class Folder {
         ++steps.back().covered;
         steps.back().inner_blocks += is_chunk ? 0 : 1;
         steps.back().subscript += subscript;
+        steps.back().stored_hops = {hop};
       } else if (is_inner && steps.empty() && is_chunk && root_subscript != nullptr) {
         *root_subscript += subscript;
         continue;
       } else {
-        steps.push_back({.hop = hop});
+        steps.push_back({.hop = hop, .stored_hops = {hop}});
       }
       if (hop == path_.gap_after) steps.back().omitted_after = path_.gap;
     }
@@ -143,6 +147,8 @@ class Folder {
       for (std::size_t i = period; i < period * repeats; ++i) {
         last.covered += steps[first + i].covered;
         last.omitted_after += steps[first + i].omitted_after;
+        folded[folded.size() - period + i % period].stored_hops.push_back(
+            steps[first + i].stored_hops[0]);
       }
       first += period * repeats;
     }
@@ -185,6 +191,20 @@ void shorten(std::vector<Step>& steps, std::size_t most) {
   steps.erase(steps.begin() + std::ptrdiff_t(head), steps.begin() + std::ptrdiff_t(tail));
 }
 
+// Empty unless all of the step's links were stored by one line.
+std::string where_stored(Session& session, const NamedPath& path, const Step& step) {
+  if (!session.names().knows_stores()) return {};
+  std::string common;
+  for (const std::size_t hop : step.stored_hops) {
+    // The reference across a gap is made up.
+    if (path.gap != 0 && hop == path.gap_after) continue;
+    std::string place = where_stored(session, path.references[hop]);
+    if (place.empty() || (!common.empty() && place != common)) return {};
+    common = std::move(place);
+  }
+  return common;
+}
+
 ExplainedPath explain_hops(View& view, const Path& path, const Reference* last_slot,
                            const PathLimits& limits, ListChecker& lists) {
   const Heap& heap = view.heap();
@@ -195,6 +215,7 @@ ExplainedPath explain_hops(View& view, const Path& path, const Reference* last_s
     if (step.hop < named.references.size()) {
       hop.slot = label_slot(heap, named.references[step.hop], named.names[step.hop].slot);
       if (!step.subscript.empty()) hop.slot->name.field += step.subscript;
+      hop.slot->stored_at = where_stored(view.session(), named, step);
     }
     hop.omitted_after = step.omitted_after;
     return hop;

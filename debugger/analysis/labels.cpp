@@ -7,6 +7,15 @@
 #include "debugger/support/format.h"
 
 namespace inspector {
+namespace {
+
+std::string where_stored(Names& names, Address slot, Address value) {
+  const SiteId site = slot != 0 && names.knows_stores() ? names.stored_at(slot, value) : kNoSite;
+  return site != kNoSite && !names.site(site).empty() ? short_location(names.site(site).front())
+                                                      : "";
+}
+
+}  // namespace
 
 std::string as_call(const std::string& function) {
   const bool is_bare = !function.empty() && function.back() != ')' && function[0] != '<' &&
@@ -97,6 +106,12 @@ SlotLabel label_slot(Session& session, const Reference& reference) {
                     session.names().slot(reference.from, reference.offset));
 }
 
+std::string where_stored(Session& session, const Reference& reference) {
+  if (reference.kind == ReferenceKind::kAssociation) return {};
+  const Address slot = session.heap().extent(reference.from).begin + reference.offset;
+  return where_stored(session.names(), slot, reference.value);
+}
+
 std::string RootLabel::variable() const {
   return name.name.empty() ? "" : name.name + as_member(name.member.field);
 }
@@ -113,7 +128,9 @@ RootLabel label_root(Session& session, const Root& root) {
           std::string(root.detail),
           session.names().root(root),
           inner != nullptr ? std::optional(inner->kind_as_root) : std::nullopt,
-          root.role};
+          root.role,
+          root.kind != RootKind::kAssociation ? where_stored(session.names(), root.slot, root.value)
+                                              : ""};
 }
 
 }  // namespace inspector

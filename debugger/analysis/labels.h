@@ -47,6 +47,7 @@ struct SlotLabel {
   ReferenceKind kind = ReferenceKind::kConservative;
   SlotName name;
   std::uint64_t points_at = 0;  // How far into its target it points.
+  std::string stored_at;        // "browser.cpp:11", if the store log says. Only paths and refs ask.
 
   // ".undo_stack", "[3]", "+24", "association 0x5610".
   std::string title() const;
@@ -64,6 +65,9 @@ std::string subscript_of(const SlotName& slot);
 SlotLabel label_slot(const Heap& heap, const Reference& reference, SlotName name);
 SlotLabel label_slot(Session& session, const Reference& reference);
 
+// Where a reference was stored, as SlotLabel has it.
+std::string where_stored(Session& session, const Reference& reference);
+
 struct RootLabel {
   RootKind kind = RootKind::kGlobal;
   Address slot = 0;
@@ -74,6 +78,7 @@ struct RootLabel {
   // Set for an inner root of an overlay, where it is a root only for want of a sure owner.
   std::optional<OwnerKind> why_unowned;
   RootRole role = RootRole::kPlain;
+  std::string stored_at;
 
   // Whether it is on a suspended fiber of libauto's, which `detail` then describes.
   bool is_on_fiber() const {

@@ -42,10 +42,11 @@ BlockLabel Namer::block(BlockId id) {
 }
 
 SlotLabel Namer::slot(const Reference& reference) {
-  if (const auto hop = along_path(reference.from, &reference)) {
-    return label_slot(session_.heap(), reference, hop->slot);
-  }
-  return label_slot(session_, reference);
+  const auto hop = along_path(reference.from, &reference);
+  SlotLabel label =
+      hop ? label_slot(session_.heap(), reference, hop->slot) : label_slot(session_, reference);
+  label.stored_at = where_stored(session_, reference);
+  return label;
 }
 
 }  // namespace inspector

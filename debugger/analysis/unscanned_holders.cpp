@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "debugger/analysis/describe_address.h"
-#include "debugger/analysis/namer.h"
 #include "debugger/analysis/view.h"
 #include "debugger/graph/spread.h"
 #include "debugger/symbols/thread_storage.h"
@@ -21,84 +20,6 @@ constexpr std::string_view kMayBeChance = "these bytes may match by chance";
 const SlotName& slot_name(const UnscannedHolder& holder) {
   return holder.block ? holder.field.name : holder.outside.name.member;
 }
-
-class Describer {
- public:
-  Describer(Session& session, std::string malloc_shortfall)
-      : session_(session), namer_(session), malloc_shortfall_(std::move(malloc_shortfall)) {
-    const ThreadStorage storage(session.symbols());
-    for (const Thread& thread : session.target().threads()) {
-      for (const auto& block : storage.blocks(find_thread_pointer(thread.registers).value_or(0))) {
-        thread_storage_.push_back(block.range);
-      }
-    }
-  }
-
-  UnscannedHolder describe(const UnscannedPointer& pointer) {
-    UnscannedHolder holder{pointer.place, pointer.slot, pointer.value, pointer.disguise(),
-                           pointer.tag};
-    if (pointer.holder != kNoBlock) {
-      describe_in_heap(pointer, holder);
-    } else {
-      describe_outside(pointer, holder);
-    }
-    if (may_match_by_chance(pointer, holder)) {
-      holder.doubt = kMayBeChance;
-    } else if (pointer.may_be_freed && holder.place == UnscannedPlace::kMalloc) {
-      holder.doubt = "it may be in a freed chunk, because " + malloc_shortfall_;
-    }
-    return holder;
-  }
-
- private:
-  // A disguised pointer is believed if it is declared as one, or is exactly a block's long address.
-  bool may_match_by_chance(const UnscannedPointer& pointer, const UnscannedHolder& holder) {
-    if (holder.disguise == Disguise::kNone ||
-        slot_name(holder).pointerness == Pointerness::kPointer) {
-      return false;
-    }
-    if (pointer.value < kLowAddressLimit) return true;
-    return holder.disguise == Disguise::kMisalignment &&
-           pointer.value != session_.heap().extent(pointer.to).begin;
-  }
-
-  void describe_in_heap(const UnscannedPointer& pointer, UnscannedHolder& holder) {
-    holder.block = gather_facts(session_, namer_.block(pointer.holder));
-    holder.field = namer_.slot(
-        {pointer.holder, pointer.to, pointer.slot - holder.block->label.address, pointer.value});
-  }
-
-  void describe_outside(const UnscannedPointer& pointer, UnscannedHolder& holder) {
-    RootLabel& label = holder.outside = {.slot = pointer.slot, .thread = pointer.thread};
-    if (pointer.slot == 0) {
-      label.name.name = pointer.register_name;
-      holder.whereabouts = describe_thread(session_, pointer.thread);
-      return;
-    }
-    label.name = session_.names().outside_slot(pointer.slot).value_or(RootName{});
-    if (pointer.place == UnscannedPlace::kUnregisteredThread ||
-        pointer.place == UnscannedPlace::kScannedThread) {
-      label.kind = is_thread_storage(pointer.slot) ? RootKind::kThreadStorage : RootKind::kStack;
-    } else if (is_thread_storage(pointer.slot)) {
-      holder.place = UnscannedPlace::kThreadStorage;
-      label.kind = RootKind::kThreadStorage;
-    } else if (session_.symbols().module_at(pointer.slot)) {
-      holder.place = UnscannedPlace::kGlobal;
-    } else if (label.variable().empty()) {
-      holder.whereabouts = describe_address(session_, pointer.slot);
-    }
-  }
-
-  bool is_thread_storage(Address slot) const {
-    return std::any_of(thread_storage_.begin(), thread_storage_.end(),
-                       [&](AddressRange range) { return range.contains(slot); });
-  }
-
-  Session& session_;
-  Namer namer_;
-  const std::string malloc_shortfall_;
-  std::vector<AddressRange> thread_storage_;
-};
 
 bool has_cpp_types(Names& names) {
   for (const char* bare : {"allocator", "unique_ptr", "Root", "Member", "Weak"}) {
@@ -134,7 +55,7 @@ void drop_those_in_garbage(View& view, FlatArray<UnscannedPointer>& pointers) {
 
 // The lower the number, the likelier it is that the program means to use the pointer.
 int unlikeliness(const UnscannedHolder& holder) {
-  if (holder.doubt == kMayBeChance) return 3;
+  if (holder.may_match_by_chance()) return 3;
   // A disguised pointer is usually kept in an integer or in bytes, so that is no cause for doubt.
   const SlotName& slot = slot_name(holder);
   const bool is_expected =
@@ -144,6 +65,88 @@ int unlikeliness(const UnscannedHolder& holder) {
 }
 
 }  // namespace
+
+bool UnscannedHolder::may_match_by_chance() const { return doubt == kMayBeChance; }
+
+HolderNamer::HolderNamer(Session& session, std::string malloc_shortfall)
+    : session_(session), namer_(session), malloc_shortfall_(std::move(malloc_shortfall)) {
+  const ThreadStorage storage(session.symbols());
+  for (const Thread& thread : session.target().threads()) {
+    for (const auto& block : storage.blocks(find_thread_pointer(thread.registers).value_or(0))) {
+      thread_storage_.push_back(block.range);
+    }
+  }
+}
+
+UnscannedHolder HolderNamer::describe(const UnscannedPointer& pointer) {
+  UnscannedHolder holder{pointer.place, pointer.slot, pointer.value, pointer.disguise(),
+                         pointer.tag};
+  if (pointer.holder != kNoBlock) {
+    describe_in_heap(pointer, holder);
+  } else {
+    describe_outside(pointer, holder);
+  }
+  if (may_match_by_chance(pointer, holder)) {
+    holder.doubt = kMayBeChance;
+  } else if (pointer.may_be_freed && holder.place == UnscannedPlace::kMalloc) {
+    holder.doubt = "it may be in a freed chunk, because " + malloc_shortfall_;
+  }
+  return holder;
+}
+
+// A disguised pointer is believed if it is declared as one, or is exactly a block's long address.
+bool HolderNamer::may_match_by_chance(const UnscannedPointer& pointer,
+                                      const UnscannedHolder& holder) {
+  if (holder.disguise == Disguise::kNone ||
+      slot_name(holder).pointerness == Pointerness::kPointer) {
+    return false;
+  }
+  if (pointer.value < kLowAddressLimit) return true;
+  return holder.disguise == Disguise::kMisalignment &&
+         (pointer.to == kNoBlock || pointer.value != session_.heap().extent(pointer.to).begin);
+}
+
+void HolderNamer::describe_in_heap(const UnscannedPointer& pointer, UnscannedHolder& holder) {
+  holder.block = gather_facts(session_, namer_.block(pointer.holder));
+  const std::uint64_t offset = pointer.slot - holder.block->label.address;
+  holder.field =
+      pointer.to != kNoBlock
+          ? namer_.slot({pointer.holder, pointer.to, offset, pointer.value})
+          : SlotLabel{.offset = offset, .name = session_.names().slot(pointer.holder, offset)};
+}
+
+void HolderNamer::describe_outside(const UnscannedPointer& pointer, UnscannedHolder& holder) {
+  RootLabel& label = holder.outside = {.slot = pointer.slot, .thread = pointer.thread};
+  if (pointer.slot == 0) {
+    label.name.name = pointer.register_name;
+    holder.whereabouts = describe_thread(session_, pointer.thread);
+    return;
+  }
+  label.name = session_.names().outside_slot(pointer.slot).value_or(RootName{});
+  if (pointer.place == UnscannedPlace::kUnregisteredThread ||
+      pointer.place == UnscannedPlace::kScannedThread) {
+    label.kind = is_thread_storage(pointer.slot) ? RootKind::kThreadStorage : RootKind::kStack;
+  } else if (is_thread_storage(pointer.slot)) {
+    holder.place = UnscannedPlace::kThreadStorage;
+    label.kind = RootKind::kThreadStorage;
+  } else if (session_.symbols().module_at(pointer.slot)) {
+    holder.place = UnscannedPlace::kGlobal;
+  } else if (label.variable().empty()) {
+    holder.whereabouts = describe_address(session_, pointer.slot);
+  }
+}
+
+bool HolderNamer::is_thread_storage(Address slot) const {
+  return std::any_of(thread_storage_.begin(), thread_storage_.end(),
+                     [&](AddressRange range) { return range.contains(slot); });
+}
+
+Advice choose_advice(View& view) {
+  if (!view.heap().capabilities().has_libauto_api || view.session().symbols().find("GC_malloc")) {
+    return Advice::kBoehm;
+  }
+  return has_cpp_types(view.names()) ? Advice::kCpp : Advice::kC;
+}
 
 UnscannedHolders find_unscanned_holders(View& view, const RootSearch& search, std::size_t most,
                                         const PathLimits& limits) {
@@ -158,13 +161,11 @@ UnscannedHolders find_unscanned_holders(View& view, const RootSearch& search, st
   for (std::uint32_t place = 0; place < garbage.size(); ++place) place_of[garbage[place]] = place;
   std::stable_sort(pointers.begin(), pointers.end(),
                    [&](const auto& a, const auto& b) { return place_of[a.to] < place_of[b.to]; });
-  holders.uses_boehm_calls =
-      !view.heap().capabilities().has_libauto_api || view.session().symbols().find("GC_malloc");
-  holders.is_cpp = has_cpp_types(view.names());
-  Describer describer(view.session(), std::move(found.malloc_shortfall));
+  holders.advice = choose_advice(view);
+  HolderNamer namer(view.session(), std::move(found.malloc_shortfall));
   for (std::size_t i = 0; i < std::min(pointers.size(), std::max(most, kMostNamed)); ++i) {
     view.progress().step("naming holders", double(i) / double(pointers.size()));
-    holders.listed.push_back(describer.describe(pointers[i]));
+    holders.listed.push_back(namer.describe(pointers[i]));
   }
   std::stable_sort(holders.listed.begin(), holders.listed.end(),
                    [](const auto& a, const auto& b) { return unlikeliness(a) < unlikeliness(b); });

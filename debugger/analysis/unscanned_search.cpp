@@ -29,13 +29,19 @@ AddressRange extent_of(const Heap& heap, std::span<const BlockId> blocks) {
 
 class Search {
  public:
-  Search(View& view, std::span<const BlockId> garbage)
+  // It looks for pointers to `garbage`, or else into `cells`. The collector has dealt with the
+  // ordinary pointers to garbage that it can see, but every pointer into those cells is wanted.
+  Search(View& view, std::span<const BlockId> garbage, std::span<const AddressRange> cells,
+         std::optional<std::uint32_t> zone)
       : view_(view),
         heap_(view.heap()),
         target_(view.session().unwatched_target()),
         wanted_(heap_.block_count()),
-        zone_(heap_.block(garbage.front()).zone),
-        extent_(extent_of(heap_, garbage)),
+        cells_(cells),
+        where_scanned_(cells.empty() ? Wanted::kOnlyHidden : Wanted::kAll),
+        zone_(zone),
+        extent_(cells.empty() ? extent_of(heap_, garbage)
+                              : AddressRange{cells.front().begin, cells.back().end}),
         scanner_(target_, extent_) {
     for (const BlockId block : garbage) wanted_.insert(block);
     for (const WeakSlot& weak : heap_.weak_slots()) known_slots_.push_back(weak.slot);
@@ -55,9 +61,12 @@ class Search {
   }
 
  private:
-  BlockId wanted_block(Address value) const {
-    const BlockId block = extent_.contains(value) ? heap_.find(value) : kNoBlock;
-    return block != kNoBlock && wanted_.contains(block) ? block : kNoBlock;
+  // Also sets the pointer's block.
+  bool is_wanted(UnscannedPointer& pointer) const {
+    if (!extent_.contains(pointer.value)) return false;
+    if (!cells_.empty()) return covers(cells_, pointer.value) && !covers(cells_, pointer.slot);
+    pointer.to = heap_.find(pointer.value);
+    return pointer.to != kNoBlock && wanted_.contains(pointer.to);
   }
 
   void add(std::span<const ScannedPointer> candidates, UnscannedPointer like) {
@@ -65,8 +74,7 @@ class Search {
       like.slot = candidate.slot;
       like.value = candidate.stored & kAddressBits;
       like.tag = candidate.stored & ~kAddressBits;
-      like.to = wanted_block(like.value);
-      if (like.to == kNoBlock ||
+      if (!is_wanted(like) ||
           std::binary_search(known_slots_.begin(), known_slots_.end(), like.slot)) {
         continue;
       }
@@ -106,7 +114,7 @@ class Search {
   }
 
   void search_scanned_blocks(AddressRange run) {
-    for (const ScannedPointer& candidate : scanner_.scan(run, Wanted::kOnlyHidden)) {
+    for (const ScannedPointer& candidate : scanner_.scan(run, where_scanned_)) {
       const BlockId holder = heap_.find(candidate.slot);
       if (holder == kNoBlock || heap_.find(candidate.slot + kWordBytes - 1) != holder) continue;
       const std::size_t before = found_.size();
@@ -129,7 +137,7 @@ class Search {
   }
 
   UnscannedPlace place_in(const Block& block) const {
-    if (block.zone != zone_) return UnscannedPlace::kOtherZone;
+    if (zone_ && block.zone != *zone_) return UnscannedPlace::kOtherZone;
     if (block.scanning == Scanning::kNone) return UnscannedPlace::kUnscannedBlock;
     return block.scanning == Scanning::kLayout ? UnscannedPlace::kSkippedWord
                                                : UnscannedPlace::kScannedBlock;
@@ -137,6 +145,7 @@ class Search {
 
   void keep_unscanned_of_live_holder(BlockId holder, Address start, std::size_t first) {
     if (!view_.reachability().reachable(holder)) return found_.resize(first);
+    if (!cells_.empty()) return;
     std::vector<Address> followed;  // Weak, or strong and ignored.
     for (const Reference& slot : heap_.references_from(holder)) {
       followed.push_back(start + slot.offset);
@@ -158,7 +167,7 @@ class Search {
       for (const AddressRange& live : thread.live_stacks) {
         // A fiber's stack may be a block, and the blocks have been searched.
         if (heap_.find(live.begin) == kNoBlock) {
-          add(scanner_.scan(live, Wanted::kOnlyHidden),
+          add(scanner_.scan(live, where_scanned_),
               {.place = UnscannedPlace::kScannedThread, .thread = thread.os_id});
         }
         holes_.push_back(live);
@@ -206,10 +215,9 @@ class Search {
       for (const std::uint64_t word : one.words) {
         like.value = word & kAddressBits;
         like.tag = word & ~kAddressBits;
-        like.to = wanted_block(like.value);
         like.register_name = one.name;
         const bool is_seen = like.place == UnscannedPlace::kScannedThread && like.tag == 0;
-        if (like.to != kNoBlock && !is_seen) found_.push_back(like);
+        if (is_wanted(like) && !is_seen) found_.push_back(like);
       }
     }
   }
@@ -270,7 +278,9 @@ class Search {
   const Heap& heap_;
   const Target& target_;
   BlockSet wanted_;
-  const std::uint32_t zone_;
+  const std::span<const AddressRange> cells_;
+  const Wanted where_scanned_;
+  const std::optional<std::uint32_t> zone_;
   const AddressRange extent_;  // Of the wanted blocks.
   PointerScanner scanner_;
   std::vector<Address> known_slots_;
@@ -281,7 +291,12 @@ class Search {
 }  // namespace
 
 UnscannedPointers find_unscanned_pointers(View& view, std::span<const BlockId> garbage) {
-  return Search(view, garbage).run();
+  return Search(view, garbage, {}, view.heap().block(garbage.front()).zone).run();
+}
+
+UnscannedPointers find_pointers_into(View& view, std::span<const AddressRange> cells,
+                                     std::optional<std::uint32_t> zone) {
+  return cells.empty() ? UnscannedPointers() : Search(view, {}, cells, zone).run();
 }
 
 }  // namespace inspector

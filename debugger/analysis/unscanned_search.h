@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -54,5 +55,9 @@ struct UnscannedPointers {
 // slots, the dead parts of stacks and freed malloc chunks hold nothing, and are left out. A slot
 // outside the heap and the stacks comes back as kMalloc: only its name can tell more.
 UnscannedPointers find_unscanned_pointers(View& view, std::span<const BlockId> garbage);
+// The same for cells that are freed or about to be, but also where the collector does look. They
+// are in order. The pointers have no `to`.
+UnscannedPointers find_pointers_into(View& view, std::span<const AddressRange> cells,
+                                     std::optional<std::uint32_t> zone);
 
 }  // namespace inspector

@@ -144,6 +144,8 @@ class MallocChecks {
     for (const Reference& member : view_.names().members_in_malloc()) {
       View& above = view_.overlay();
       const Address slot = above.heap().extent(member.from).begin + member.offset;
+      FreedBlock freed;
+      if (view_.heap().reader().find_freed(member.value, freed)) continue;  // It is listed already.
       if (above.reachability().reachable(member.from) &&
           !std::ranges::binary_search(root_slots, slot)) {
         add(FaultKind::kMemberInMalloc, above, member);
@@ -173,6 +175,37 @@ class MallocChecks {
   const VerifyOptions& options_;
   VerifyReport& report_;
 };
+
+void find_pointers_into_quarantine(View& view, const VerifyOptions& options, VerifyReport& report) {
+  const Heap& heap = view.heap().reader();
+  std::vector<AddressRange> cells = heap.quarantined_memory();
+  std::erase_if(cells, [&](AddressRange run) {
+    FreedBlock freed;
+    return options.zone && heap.find_freed(run.begin, freed) && freed.zone != *options.zone;
+  });
+  const DanglingPointers found = find_dangling_pointers(view, cells, ~std::size_t{0});
+  report.hint_count += found.count - found.listed.size();
+  for (const DanglingPointer& pointer : found.listed) {
+    const UnscannedHolder& holder = pointer.holder;
+    Fault fault{FaultKind::kFreedBlock, holder.slot, holder.value};
+    fault.why_hint = !holder.doubt.empty() ? holder.doubt
+                     : pointer.is_in_frame ? "a local variable may outlast its block unused"
+                     : !holder.block && holder.outside.variable().empty()
+                         ? "the word is not known to be a pointer"
+                         : "";
+    ++(fault.why_hint.empty() ? report.problem_count : report.hint_count);
+    std::vector<Fault>& list = fault.why_hint.empty() ? report.problems : report.hints;
+    if (list.size() >= options.most_listed) continue;
+    if (holder.block) {
+      fault.holder = holder.block->label;
+      fault.field = holder.field;
+    } else {
+      fault.outside = holder.outside;
+    }
+    fault.freed = find_freed(view, holder.value, 0);
+    list.push_back(std::move(fault));
+  }
+}
 
 void add_damage(const std::vector<std::string>& lines, VerifyReport& report) {
   for (const std::string& line : lines) report.problems.push_back({.detail = line});
@@ -204,6 +237,7 @@ VerifyReport verify_heap(View& view, const VerifyOptions& options) {
     report.blocks_checked = search.blocks_checked;
     report.skipped = search.skipped;
   }
+  find_pointers_into_quarantine(view, options, report);
   MallocChecks malloc(view, options, report);
   // A reference that was missed may be the one that holds a cycle.
   if (heap->blind_spots().empty()) malloc.find_root_cycles();

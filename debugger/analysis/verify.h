@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "debugger/analysis/dangling_pointers.h"
 #include "debugger/analysis/labels.h"
 
 namespace inspector {
@@ -33,7 +34,8 @@ struct Fault {
   std::optional<BlockLabel> target;
   // What is damaged; or the thread that a local block belongs to; or what a freed block is now.
   std::string detail;
-  std::string why_hint;  // Empty for a problem.
+  std::string why_hint;             // Empty for a problem.
+  std::optional<FreedFacts> freed;  // If its target is in the quarantine. Without its pointers.
 };
 
 // A problem has a reachable holder and a slot that is known to be a pointer. Any other word that

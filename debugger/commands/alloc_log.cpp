@@ -7,6 +7,7 @@
 #include "debugger/commands/common/inspected_threads.h"
 #include "debugger/commands/common/options.h"
 #include "debugger/commands/common/require_libauto.h"
+#include "debugger/commands/common/switches.h"
 #include "debugger/heap/libauto/allocation_log.h"
 #include "debugger/heap/libauto/published.h"
 #include "debugger/naming/sites.h"
@@ -97,13 +98,8 @@ struct ShowResult : SwitchResult {
   }
 };
 
-// The log can be switched before the program has made its first zone, when there is no heap.
 Address find_switch(Session& session) {
-  const std::optional<Address> named =
-      session.has_target() ? auto_heap::find_published_heap(session.target(), session.symbols())
-                           : std::nullopt;
-  const Address published =
-      named ? *named : require_libauto(session, "allocation log").collector().published_at();
+  const Address published = find_switches(session, "allocation log");
   return published + auto_heap::format_version_at(session.target(), published).log_switch_offset;
 }
 
@@ -187,7 +183,7 @@ Command alloc_log_command() {
           .brief = "switch the allocation log, or show its latest entries by thread",
           .description =
               "While the log is on, each new block gets its call site, which it keeps until it is "
-              "freed. Switching is the inspector's only write to a program, and needs a live one.",
+              "freed. Switching writes to the program, and so needs a live one.",
           .example = "alloc-log show",
           .options = {{"--depth", "N", "with on: keep N frames of each call stack, up to 8 (1)"},
                       {"--thread", "THREAD", "with show: only this number, OS id or name"},

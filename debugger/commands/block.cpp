@@ -7,6 +7,7 @@
 #include "debugger/analysis/namer.h"
 #include "debugger/analysis/view.h"
 #include "debugger/commands/common/options.h"
+#include "debugger/render/dangling_pointers.h"
 #include "debugger/render/facts.h"
 
 namespace inspector {
@@ -23,6 +24,7 @@ struct BlockResult : Result {
   Address address = 0;
   std::optional<BlockFacts> facts;
   std::string description;  // If it is in no block.
+  std::optional<FreedFacts> freed;
   bool is_root = false;
   bool is_weak_slot = false;
   std::optional<RootLabel> root;
@@ -32,6 +34,7 @@ struct BlockResult : Result {
 
   void write_text(TextWriter& text) const override {
     if (facts) return write_block(text);
+    if (freed) return write_freed(text, *freed);
     Text line = address_text(address) + " is not a block: it is " + description;
     if (is_root) line += ", a root slot that holds " + held_text();
     text.line(is_weak_slot ? line + ", a weak slot" : line);
@@ -76,7 +79,7 @@ struct BlockResult : Result {
     json.field("offset", facts ? std::optional(address - facts->block.address) : std::nullopt);
     json.name("description", description).field("is_root", is_root);
     json.field("is_weak_slot", is_weak_slot);
-    json.field("root", root).field("holds", held);
+    json.field("root", root).field("holds", held).field("freed", freed);
   }
 };
 
@@ -99,6 +102,7 @@ std::unique_ptr<Result> run(Request& request) {
       result->facts->retained = session.view().retained(result->facts->label.id);
   } else {
     result->description = describe_address(session, address);
+    result->freed = find_freed(session.view(), address, request.has("--json") ? 1000 : 5);
     for (const std::string& spot : heap.blind_spots()) {
       result->warnings.push_back("a block may have been missed: " + spot);
     }
@@ -124,6 +128,8 @@ Command block_command() {
           .brief = "what an address is",
           .description =
               "For a block: its size, kind, type, age, retain count, thread and allocation site. "
+              "For a freed block in the quarantine: what it was, what freed it, and what still "
+              "points to it. "
               "For any other address: where it is, and whether it is a root slot.",
           .example = "block doc",
           .options = {sizes_option()},

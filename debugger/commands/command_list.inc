@@ -8,6 +8,11 @@ COMMAND(print)
 COMMAND(path)
 COMMAND(cut)
 
+// When does it happen?
+COMMAND(watch)
+COMMAND(unwatch)
+COMMAND(store_log)
+
 // What is in the heap?
 COMMAND(memory)
 COMMAND(stats)

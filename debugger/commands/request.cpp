@@ -130,6 +130,11 @@ Session& Request::session() {
   return *session_;
 }
 
+Stopper& Request::stopper() const {
+  if (front_end_.stopper != nullptr) return *front_end_.stopper;
+  throw Error("only a debugger can stop the program: use this command in GDB or LLDB");
+}
+
 View& Request::view() {
   if (!has("--ignore")) return session().view();
   if (!filtered_view_) filtered_view_ = std::make_unique<View>(session(), values("--ignore"));

@@ -57,6 +57,8 @@ class Request {
   View& view();
   // A warning for each word of --ignore that the view found no use for.
   std::vector<std::string> warnings() const;
+  // Throws Error outside a debugger.
+  Stopper& stopper() const;
   // For work that needs no session.
   Progress& progress() { return front_end_.progress != nullptr ? *front_end_.progress : silent_; }
   // "gc" or "autogc", for advice that names a command.

@@ -9,6 +9,7 @@
 #include "debugger/commands/common/merged_paths.h"
 #include "debugger/commands/common/options.h"
 #include "debugger/commands/common/view.h"
+#include "debugger/render/dangling_pointers.h"
 #include "debugger/render/facts.h"
 #include "debugger/render/unscanned_holders.h"
 
@@ -103,6 +104,16 @@ struct RootsResult : DrawableResult {
   }
 };
 
+struct FreedResult : Result {
+  FreedFacts freed;
+
+  void write_text(TextWriter& text) const override { write_freed(text, freed); }
+  void write_json(JsonWriter& json) const override {
+    json.field("block", nullptr).field("status", "freed").field("root_count", 0);
+    json.field("paths", std::vector<ExplainedPath>()).field("freed", freed);
+  }
+};
+
 void add_warnings(const Request& request, RootsResult& result) {
   const RootsOfBlock& found = result.found;
   if (found.root_count == 0) {
@@ -131,10 +142,19 @@ std::unique_ptr<Result> run(Request& request) {
   if (request.has("--where") || request.has("--show")) {
     throw UsageError("--where and --show go with --type");
   }
-  const BlockId target = request.block_or_chunk_at(request.address());
+  const Address address = request.address();
+  const std::uint64_t max_paths = request.number("--max-paths", kDefaultMaxPaths);
+  if (auto freed = find_freed(request.view(), address, std::max<std::uint64_t>(max_paths, 1))) {
+    if (request.has("--dot") || request.has("--svg"))
+      throw Error(hex(address) + " has been freed, so it has no paths to draw");
+    auto result = std::make_unique<FreedResult>();
+    result->freed = std::move(*freed);
+    return result;
+  }
+  const BlockId target = request.block_or_chunk_at(address);
   auto result = std::make_unique<RootsResult>();
   if (request.has("--max-paths")) result->max_lines = kNoLimit;
-  RootsOptions options{.max_paths = request.number("--max-paths", kDefaultMaxPaths),
+  RootsOptions options{.max_paths = max_paths,
                        .path_limits = read_path_limits(request),
                        .wants_retained_size = wants_retained_sizes(request)};
   if (!request.has("--json")) {

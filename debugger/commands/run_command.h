@@ -13,6 +13,7 @@
 namespace inspector {
 
 class Session;
+class Stopper;
 
 enum class Status { kAnswered = 0, kFoundProblems = 1, kCouldNotAnswer = 2 };
 
@@ -29,6 +30,7 @@ struct FrontEnd {
   // The session for the present stop. Not called for --help or a usage error. Throws Error when
   // there is nothing to inspect.
   std::function<std::shared_ptr<Session>()> session;
+  Stopper* stopper = nullptr;  // Only a debugger has one.
 };
 
 // `words` starts with the command's name. An expression may arrive split over several words.

@@ -7,8 +7,10 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <utility>
 #include <vector>
 
+#include "debugger/commands/stopper.h"
 #include "debugger/target/target.h"
 
 namespace inspector {
@@ -22,10 +24,8 @@ struct Origin {
 };
 
 // Every call throws Error on failure, and is made on the thread that runs the command.
-class Debuggee {
+class Debuggee : public Stopper {
  public:
-  virtual ~Debuggee() = default;
-
   // Returns a string that changes once the program has run, its memory was written, or another
   // program was selected. It is cheap. It throws if no program is stopped.
   virtual std::string stop_token() = 0;
@@ -57,6 +57,16 @@ class Debuggee {
   virtual bool read_all(Address address, std::span<std::byte> into) = 0;
   virtual std::vector<Region> regions() = 0;
   virtual std::vector<Module> modules() = 0;
+
+  std::vector<MarkWatch>& mark_watches() final {
+    if (const pid_t pid = origin().pid; std::exchange(watched_pid_, pid) != pid)
+      mark_watches_.clear();
+    return mark_watches_;
+  }
+
+ private:
+  pid_t watched_pid_ = 0;
+  std::vector<MarkWatch> mark_watches_;
 };
 
 }  // namespace inspector

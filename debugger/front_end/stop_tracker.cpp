@@ -28,7 +28,7 @@ bool same_hints(const DebugFileHints& before, const DebugFileHints& now) {
 
 CommandOutput StopTracker::run(std::span<const std::string> words, bool colour,
                                Progress* progress) {
-  const FrontEnd front_end{"gc", colour, progress, [this] { return session(); }};
+  const FrontEnd front_end{"gc", colour, progress, [this] { return session(); }, debuggee_.get()};
   CommandOutput output;
   is_running_command_ = true;
   // The command starts again if one of its expressions has changed the program. Each round keeps

@@ -14,6 +14,8 @@ struct Capabilities {
   bool has_libauto_api = false;      // Advice to the programmer may name libauto's functions.
   // The reader can check the collector's metadata and barriers. A snapshot never can.
   bool can_be_verified = false;
+  bool reports_to_debugger =
+      false;  // It can be asked to stop at a watched block's end, or a store.
   // How far past the next size class the allocator may round a request.
   std::uint64_t most_extra_bytes = 0;
 };
@@ -27,7 +29,8 @@ inline constexpr CollectorKind kLibauto{"libauto",
                                         {.tells_ages = true,
                                          .can_log_allocations = true,
                                          .has_libauto_api = true,
-                                         .can_be_verified = true}};
+                                         .can_be_verified = true,
+                                         .reports_to_debugger = true}};
 inline constexpr CollectorKind kBoehmGc{"Boehm GC", {.most_extra_bytes = 16}};
 
 // The capabilities that a snapshot of this collector's heap has. None for an unknown collector.

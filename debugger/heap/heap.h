@@ -196,6 +196,8 @@ struct FormerBlock {
 };
 
 struct Finalizers;
+struct FreedBlock;
+struct MarkPlace;
 struct PageUse;
 
 class Heap {
@@ -279,6 +281,18 @@ class Heap {
   virtual std::vector<std::string> registered_type_names() const { return {}; }
   // Return addresses, innermost first; empty if the block's allocation was not logged.
   virtual std::vector<Address> allocation_stack(BlockId /*id*/) const { return {}; }
+
+  // Ask these five of reader(): no heap that is laid over another passes them on.
+  virtual bool has_logged_stores() const { return false; }
+  // The same as allocation_stack(), for the store that put this value in a slot of a block or a
+  // root.
+  virtual std::vector<Address> store_stack(Address /*slot*/, Address /*value*/) const { return {}; }
+  // The cells of freed blocks that may not be used again yet, in order.
+  virtual std::vector<AddressRange> quarantined_memory() const { return {}; }
+  // False unless the address is in one of those.
+  virtual bool find_freed(Address /*address*/, FreedBlock& /*found*/) const { return false; }
+  // False for a collector that reports a block's death by itself.
+  virtual bool find_mark(BlockId /*id*/, MarkPlace& /*found*/) const { return false; }
 };
 
 // Calls visit(block, size) for every block, in order.

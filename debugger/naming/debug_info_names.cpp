@@ -192,6 +192,10 @@ class DebugInfoNames final : public Names {
     return heap_.capabilities().can_log_allocations ? sites_.find(heap_.allocation_stack(block))
                                                     : sites_.find_in_header(heap_, block);
   }
+  SiteId stored_at(Address slot, Address value) override {
+    return sites_.find_call(heap_.reader().store_stack(slot, value));
+  }
+  bool knows_stores() override { return heap_.reader().has_logged_stores(); }
   const std::vector<SourceLocation>& site(SiteId site) override { return sites_[site]; }
 
   const Overlay* overlay() override {

@@ -124,6 +124,9 @@ class Names {
   virtual Vocabulary vocabulary() { return {}; }
 
   virtual SiteId site_of(BlockId block) = 0;
+  // Where the value that a slot holds was stored there, if the store log says.
+  virtual SiteId stored_at(Address /*slot*/, Address /*value*/) { return kNoSite; }
+  virtual bool knows_stores() { return false; }
   virtual const std::vector<SourceLocation>& site(SiteId site) = 0;  // Innermost first.
 
   // The program's malloc memory; null for a snapshot that has none. The first call reads all of it.

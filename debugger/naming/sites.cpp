@@ -7,31 +7,27 @@
 #include "debugger/naming/debug_headers.h"
 #include "debugger/runtimes/object_reader.h"
 #include "debugger/symbols/loaded_module.h"
+#include "debugger/symbols/tail_calls.h"
 
 namespace inspector {
-namespace {
 
-bool is_collector(const ModuleLayout* module) {
-  return module != nullptr &&
-         (module->name.starts_with("libauto.so") || module->name.starts_with("libgc.so"));
+bool is_collector(const ModuleLayout& module) {
+  return module.name.starts_with("libauto.so") || module.name.starts_with("libgc.so");
 }
 
-// The code between the program's line and the collector: make<T>(), a vector's growth.
-bool only_passes_on(const SourceLocation& location) {
-  std::string_view function = location.function;
+bool only_passes_on(std::string_view function) {
   // Without debug info a template's name comes after its return type.
   const std::size_t space = function.substr(0, function.find('<')).rfind(' ');
   if (space != std::string_view::npos && !function.starts_with("operator")) {
     function.remove_prefix(space + 1);
   }
-  for (const char* prefix : {"autogc::", "libauto::", "auto_zone_", "GC_", "gc_allocator<",
-                             "std::", "__gnu_cxx::", "operator new"}) {
+  for (const char* prefix :
+       {"autogc::", "libauto::", "libauto_", "auto_zone_", "auto_store", "auto_collect",
+        "auto_watch_", "GC_", "gc_allocator<", "std::", "__gnu_cxx::", "operator new"}) {
     if (function.starts_with(prefix)) return true;
   }
   return false;
 }
-
-}  // namespace
 
 Sites::Sites(const Symbols& symbols)
     : symbols_(symbols), headers_(symbols.modules().target()), sites_(1) {}
@@ -39,12 +35,14 @@ Sites::Sites(const Symbols& symbols)
 std::vector<SourceLocation> Sites::resolve(const std::vector<Address>& return_addresses) const {
   std::vector<SourceLocation> frames;
   for (const Address address : return_addresses) {
-    if (frames.empty() && is_collector(symbols_.module_at(address))) continue;
+    const ModuleLayout* module = symbols_.module_at(address);
+    if (frames.empty() && module != nullptr && is_collector(*module)) continue;
     for (SourceLocation& frame : symbols_.inlined_call_sites(address)) {
       frames.push_back(std::move(frame));
     }
   }
-  const auto first_own = std::find_if_not(frames.begin(), frames.end(), only_passes_on);
+  const auto first_own =
+      std::ranges::find_if_not(frames, only_passes_on, &SourceLocation::function);
   if (first_own != frames.end()) frames.erase(frames.begin(), first_own);
   return frames;
 }
@@ -55,6 +53,19 @@ SiteId Sites::find(const std::vector<Address>& return_addresses) {
     return known->second;
   }
   return by_stack_[return_addresses] = add(resolve(return_addresses));
+}
+
+SiteId Sites::find_call(const std::vector<Address>& return_addresses) {
+  if (return_addresses.empty()) return kNoSite;
+  const auto [known, is_new] = by_call_.try_emplace(return_addresses, kNoSite);
+  if (!is_new) return known->second;
+  std::vector<Address> stack = return_addresses;
+  if (const auto jump = find_tail_call(symbols_.modules(), stack.front(), only_passes_on)) {
+    stack.insert(stack.begin(), *jump);
+  }
+  std::vector<SourceLocation> frames = resolve(stack);
+  if (frames.empty() || only_passes_on(frames.front().function)) return kNoSite;
+  return known->second = add(std::move(frames));
 }
 
 SiteId Sites::find_in_header(const Heap& heap, BlockId block) {

@@ -30,7 +30,7 @@ void write_hops_field(JsonWriter& json, const ExplainedPath& path) {
     if (hop.slot) {
       write_fields_of(json, *hop.slot);
     } else {
-      json.field("offset", nullptr).field("field", nullptr);
+      json.field("offset", nullptr).field("field", nullptr).field("stored_at", nullptr);
     }
     if (hop.omitted_after != 0) json.field("hops_omitted", hop.omitted_after);
   });
@@ -48,8 +48,11 @@ std::optional<RootLabel> first_root(const ExplainedPath& path) {
 Text heading_of(const ExplainedPath& path) {
   if (const std::optional<RootLabel> root = first_root(path)) {
     const bool is_garbage = path.owner && path.owner->kind == OwnerKind::kGarbage;
-    return is_garbage ? Text("garbage", Style::kWarning) + ", but for " + text_of(*root)
-                      : text_of(*root);
+    if (is_garbage) return Text("garbage", Style::kWarning) + ", but for " + text_of(*root);
+    // If the root slot has an owner, the hop that holds it says where it was set.
+    const std::string& set_at =
+        path.owner && !path.owner->way.lines.empty() ? root->stored_at : path.root->stored_at;
+    return set_at.empty() ? text_of(*root) : text_of(*root) + ", set at " + set_at;
   }
   constexpr const char* kWhy[] = {
       ": it is not sure what owns this root", ": a root that only what it keeps alive leads to",
@@ -107,6 +110,9 @@ Text remarks(const PathLine& line) {
   if (!line.hop.block.caption.empty()) add(line.hop.block.caption, Style::kName);
   if (line.hop.slot && !line.hop.slot->name.key.empty())
     add("key " + line.hop.slot->name.key, Style::kName);
+  if (line.hop.slot && !line.hop.slot->stored_at.empty()) {
+    add("stored at " + line.hop.slot->stored_at, Style::kPlain);
+  }
   if (line.hop.block.in_malloc) add("in malloc memory", Style::kFaint);
   if (line.inner_blocks != 0) {
     add(fmt::format("(through {})", counted(line.inner_blocks, "container block")), Style::kFaint);

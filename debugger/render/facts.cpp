@@ -100,6 +100,8 @@ Text slot_remarks(const ListedSlot& slot) {
   if (slot.value > slot.target) {
     text += "  " + Text(fmt::format("(to +{})", slot.value - slot.target), Style::kFaint);
   }
+  const std::string& stored_at = slot.root ? slot.root->stored_at : slot.label.stored_at;
+  if (!stored_at.empty()) text += "  stored at " + stored_at;
   if (slot.in_garbage) text += "  " + Text("(unreachable)", Style::kFaint);
   if (!slot.label.name.doubt.empty()) text += "  " + Text(slot.label.name.doubt, Style::kWarning);
   return text;

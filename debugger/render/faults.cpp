@@ -1,5 +1,7 @@
 #include "debugger/render/faults.h"
 
+#include "debugger/render/dangling_pointers.h"
+
 namespace inspector {
 namespace {
 
@@ -17,6 +19,11 @@ Text complaint(const Fault& fault) {
     case FaultKind::kSharedLocalBlock:
       return " points to " + text_of(*fault.target) + ", which is local to " + fault.detail;
     case FaultKind::kFreedBlock:
+      if (const auto& freed = fault.freed) {
+        return " points to " + address_text(fault.value) + ", " + describe_what_it_was(*freed) +
+               (freed->site.empty() ? "" : " from " + short_location(freed->site.front())) +
+               " that was freed" + (freed->ending ? " by " + describe_ending(*freed->ending) : "");
+      }
       if (fault.target)
         return " points to " + text_of(*fault.target) + ", which is being finalized";
       return " points to " + address_text(fault.value) + ", " + fault.detail;
@@ -72,6 +79,7 @@ std::string_view fix_for(const Fault& fault) {
       "make it an autogc::Weak, or reset the autogc::Root when its owner is done with",
       "keep the Members in a block, as autogc::Array and a container with autogc::Allocator do, or "
       "use autogc::Root"};
+  if (fault.freed) return "`block` on that address says why the slot did not keep it alive";
   // A block can only have come to hold a local one by a store that missed its barrier.
   const bool is_store = fault.kind == FaultKind::kSharedLocalBlock && fault.holder;
   return kFixes[static_cast<std::size_t>(is_store ? FaultKind::kMissedBarrier : fault.kind)];

@@ -106,6 +106,7 @@ void write_fields_of(JsonWriter& json, const SlotLabel& slot) {
     json.field("offset", slot.offset);
   }
   json.name("field", slot.name.field).field("kind", reference_kind_name(slot.kind));
+  json.name("stored_at", slot.stored_at);
   if (slot.points_at != 0) json.field("target_offset", slot.points_at);
   if (!slot.name.doubt.empty()) json.field("doubt", slot.name.doubt);
   if (!slot.name.key.empty()) json.field("map_key", slot.name.key);
@@ -159,6 +160,7 @@ void write_fields_of(JsonWriter& json, const RootLabel& root) {
   if (root.kind == RootKind::kRetained) json.field("retain_count", root.retain_count);
   if (is_named_by_runtime(root)) json.field("place", root.detail);
   if (root.why_unowned) json.field("owner_kind", owner_kind_name(*root.why_unowned));
+  if (!root.stored_at.empty()) json.field("stored_at", root.stored_at);
   json.name("doubt", root.doubt()).field("description", text_of(root).plain());
 }
 

@@ -54,23 +54,7 @@ std::optional<std::string> disguise_name(Disguise disguise) {
 
 // Empty if there is nothing to fix.
 std::string fix_for(const UnscannedHolders& holders, const UnscannedHolder& holder) {
-  if (holders.may_be_roots) return "";
-  const auto fix_place = holders.uses_boehm_calls ? boehm_fix
-                         : holders.is_cpp         ? cpp_fix
-                                                  : libauto_fix;
-  if (holder.disguise == Disguise::kNone) return fix_place(holder.place);
-  const std::string fix = holder.disguise == Disguise::kTag
-                              ? "move the tag to the low bits, or keep a plain copy of the pointer"
-                              : "align the pointer to 8 bytes, or keep an aligned copy";
-  switch (holder.place) {
-    case UnscannedPlace::kUnscannedBlock:
-    case UnscannedPlace::kOtherZone:
-    case UnscannedPlace::kUnregisteredThread:
-    case UnscannedPlace::kMalloc:
-      return fix + "; and " + fix_place(holder.place);
-    default:
-      return fix + ", in a scanned slot";
-  }
+  return holders.may_be_roots ? "" : fix_for(holders.advice, holder);
 }
 
 Text describe_place(const UnscannedHolder& holder) {
@@ -95,16 +79,6 @@ Text describe_place(const UnscannedHolder& holder) {
          (line.empty() ? "" : " (" + line + ")");
 }
 
-Text describe(const UnscannedHolder& holder) {
-  Text text = describe_place(holder);
-  if (holder.disguise == Disguise::kTag) {
-    text += fmt::format(", with a tag in its top bits ({:#018x})", holder.tag);
-  } else if (holder.disguise == Disguise::kMisalignment) {
-    text += ", not aligned to 8 bytes";
-  }
-  return text;
-}
-
 Text heading_for(const UnscannedHolders& holders) {
   const char* lead = holders.count == 1 ? "leads" : "lead";
   if (holders.may_be_roots) {
@@ -122,6 +96,50 @@ Text heading_for(const UnscannedHolders& holders) {
 
 }  // namespace
 
+std::string fix_for(Advice advice, const UnscannedHolder& holder) {
+  const auto fix_place = advice == Advice::kBoehm ? boehm_fix
+                         : advice == Advice::kCpp ? cpp_fix
+                                                  : libauto_fix;
+  if (holder.disguise == Disguise::kNone) return fix_place(holder.place);
+  const std::string fix = holder.disguise == Disguise::kTag
+                              ? "move the tag to the low bits, or keep a plain copy of the pointer"
+                              : "align the pointer to 8 bytes, or keep an aligned copy";
+  switch (holder.place) {
+    case UnscannedPlace::kUnscannedBlock:
+    case UnscannedPlace::kOtherZone:
+    case UnscannedPlace::kUnregisteredThread:
+    case UnscannedPlace::kMalloc:
+      return fix + "; and " + fix_place(holder.place);
+    default:
+      return fix + ", in a scanned slot";
+  }
+}
+
+Text text_of(const UnscannedHolder& holder) {
+  Text text = describe_place(holder);
+  if (holder.disguise == Disguise::kTag) {
+    text += fmt::format(", with a tag in its top bits ({:#018x})", holder.tag);
+  } else if (holder.disguise == Disguise::kMisalignment) {
+    text += ", not aligned to 8 bytes";
+  }
+  return text;
+}
+
+void write_holder_fields(JsonWriter& json, const UnscannedHolder& holder, const std::string& fix) {
+  const RootName& name = holder.outside.name;
+  json.field("kind", place_name(holder.place));
+  json.address("slot", unless_zero(holder.slot));
+  json.address("value", holder.value).name("name", name.name);
+  json.name("field", (holder.block ? holder.field.name : name.member).field)
+      .name("file", name.file);
+  json.field("line", unless_zero(name.line));
+  json.field("thread", name.thread_number);
+  json.field("holder", holder.block ? std::optional(holder.block->label) : std::nullopt);
+  json.field("description", text_of(holder).plain()).name("fix", fix);
+  json.field("disguise", disguise_name(holder.disguise));
+  json.address("tag", unless_zero(holder.tag)).name("doubt", holder.doubt);
+}
+
 void write_unscanned_holders(TextWriter& text, const UnscannedHolders& holders,
                              std::size_t max_lines) {
   if (holders.count == 0) return;
@@ -134,7 +152,7 @@ void write_unscanned_holders(TextWriter& text, const UnscannedHolders& holders,
     lines += holder.path.lines.size() + (holder.doubt.empty() ? 2 : 3);
     if (shown != 0 && lines > max_lines) break;
     const std::string lead = fmt::format("{}. ", shown + 1);
-    text.line(Text(lead, Style::kBold) + describe(holder));
+    text.line(Text(lead, Style::kBold) + text_of(holder));
     if (!holder.doubt.empty()) text.line(Text(holder.doubt, Style::kWarning), lead.size());
     write_hops(text, holder.path, lead.size() + 2);
     if (const std::string fix = fix_for(holders, holder);
@@ -148,25 +166,14 @@ void write_unscanned_holders(TextWriter& text, const UnscannedHolders& holders,
 void write_fields_of(JsonWriter& json, const UnscannedHolders& holders) {
   json.field("unscanned_holder_count", holders.count);
   json.objects("unscanned_holders", holders.listed, [&](const UnscannedHolder& holder) {
-    const RootName& name = holder.outside.name;
-    json.field("kind", place_name(holder.place));
-    json.address("slot", unless_zero(holder.slot));
-    json.address("value", holder.value).name("name", name.name);
-    json.name("field", (holder.block ? holder.field.name : name.member).field)
-        .name("file", name.file);
-    json.field("line", unless_zero(name.line));
-    json.field("thread", name.thread_number);
-    json.field("holder", holder.block ? std::optional(holder.block->label) : std::nullopt);
-    json.field("description", describe(holder).plain()).name("fix", fix_for(holders, holder));
-    json.field("disguise", disguise_name(holder.disguise));
-    json.address("tag", unless_zero(holder.tag)).name("doubt", holder.doubt);
+    write_holder_fields(json, holder, fix_for(holders, holder));
     json.field("path", holder.path);
   });
 }
 
 void draw_unscanned_holders(Diagram& diagram, const UnscannedHolders& holders) {
   for (const UnscannedHolder& holder : holders.listed) {
-    const std::string key = describe(holder).plain();
+    const std::string key = text_of(holder).plain();
     diagram.add_node(key, NodeRole::kDoubtfulRoot, {key});
     diagram.add_path(holder.path);
     diagram.add_edge(key, hex(holder.path.hops.front().block.address),

@@ -14,8 +14,8 @@
 
 namespace inspector::snapshot {
 
-// Format 2 added the program's malloc memory and its resident size, which follow all that format 1
-// has, and the roles of roots.
+// Format 2 added the program's malloc memory, its resident size and its logged stores, which follow
+// all that format 1 has, and the roles of roots.
 inline constexpr std::uint32_t kVersion = 2;
 
 inline constexpr std::uint64_t kMaxPayloadBytes = std::uint64_t{64} << 30;

@@ -110,6 +110,8 @@ class SnapshotNames final : public Names {
   SiteId site_of(BlockId block) override {
     return is_chunk(block) ? kNoSite : heap_->site_of(block);
   }
+  SiteId stored_at(Address slot, Address /*value*/) override { return heap_->stored_at(slot); }
+  bool knows_stores() override { return heap_->has_logged_stores(); }
   const std::vector<SourceLocation>& site(SiteId site) override { return tables_.sites.at(site); }
 
   std::optional<RootName> outside_slot(Address slot) override {

@@ -26,8 +26,11 @@ SnapshotHeap::SnapshotHeap(FlatArray<std::byte> payload, Progress& progress)
   index_blocks(in, progress);
   read_roots(in);
   read_weak_slots(in);
-  if (in.remaining() != 0) malloc_memory_.emplace(in, tables_, block_count(), progress);
-  if (in.remaining() != 0) tables_.origin.resident_bytes = in.number();
+  if (in.remaining() != 0) {
+    malloc_memory_.emplace(in, tables_, block_count(), progress);
+    if (const std::uint64_t bytes = in.number(); bytes != 0) tables_.origin.resident_bytes = bytes;
+    read_stores(in);
+  }
   if (in.remaining() != 0) fail_damaged("other data follows its last record");
 }
 
@@ -129,6 +132,20 @@ void SnapshotHeap::read_weak_slots(Decoder& in) {
     decode(in, name);
   }
   std::sort(weak_name_positions_.begin(), weak_name_positions_.end());
+}
+
+void SnapshotHeap::read_stores(Decoder& in) {
+  Address slot = 0;
+  for (std::uint64_t left = in.count("logged stores", kMaxReferences); left > 0; --left) {
+    slot += in.below(kAddressLimit - slot, "a stored slot");
+    stores_.push_back(
+        {slot, static_cast<SiteId>(in.below(tables_.sites.size(), "a store's site"))});
+  }
+}
+
+SiteId SnapshotHeap::stored_at(Address slot) const {
+  const auto found = std::ranges::lower_bound(stores_, slot, {}, &Store::slot);
+  return found != stores_.end() && found->slot == slot ? found->site : kNoSite;
 }
 
 Block SnapshotHeap::block(BlockId id) const {

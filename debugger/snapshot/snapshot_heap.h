@@ -37,6 +37,8 @@ class SnapshotHeap final : public Heap {
   const Tables& tables() const { return tables_; }
   TypeId type_of(BlockId id) const { return index_[id].type; }
   SiteId site_of(BlockId id) const { return index_[id].site; }
+  bool has_logged_stores() const override { return !stores_.empty(); }
+  SiteId stored_at(Address slot) const;
   std::vector<StoredSlot> slots_of(BlockId id) const;  // By offset.
   RootName root_name(std::size_t root_index) const;
   std::optional<RootName> weak_slot_name(Address slot) const;
@@ -51,6 +53,10 @@ class SnapshotHeap final : public Heap {
     TypeId type;
     SiteId site;
   };
+  struct Store {
+    Address slot;
+    SiteId site;
+  };
   struct Record;
 
   Decoder decoder_at(std::size_t position) const;
@@ -61,6 +67,7 @@ class SnapshotHeap final : public Heap {
   void index_blocks(Decoder& in, Progress& progress);
   void read_roots(Decoder& in);
   void read_weak_slots(Decoder& in);
+  void read_stores(Decoder& in);
 
   FlatArray<std::byte> payload_;
   Tables tables_;
@@ -72,6 +79,7 @@ class SnapshotHeap final : public Heap {
   std::vector<WeakSlot> weak_slots_;
   std::vector<std::pair<Address, std::size_t>> weak_name_positions_;  // By slot.
   std::optional<StoredOverlay> malloc_memory_;
+  std::vector<Store> stores_;  // By slot.
 };
 
 }  // namespace inspector::snapshot

@@ -66,8 +66,11 @@ class Writer {
     if (references_ > kMaxReferences) fail_past_limit("references", references_, kMaxReferences);
     put_roots();
     put_weak_slots();
-    // The reader finds each of these two by whether anything is left.
-    if (put_malloc_memory() && origin.resident_bytes) body_.number(*origin.resident_bytes);
+    // The reader finds these by whether anything is left.
+    if (put_malloc_memory()) {
+      body_.number(origin.resident_bytes.value_or(0));
+      put_stores();
+    }
 
     tables_.origin = origin;
     tables_.collector = heap_.collector_name();
@@ -133,6 +136,9 @@ class Writer {
     if (reference.kind != ReferenceKind::kAssociation) {
       pattern.name = names_.slot(from, reference.offset);
     }
+    if (knows_stores_ && reference.kind != ReferenceKind::kAssociation) {
+      note_store(heap_.extent(from).begin + reference.offset, reference.value);
+    }
     const std::uint64_t index = take_index(pattern);
     const std::uint64_t inside = reference.value - heap_.extent(reference.to).begin;
 
@@ -160,6 +166,22 @@ class Writer {
       tick(heap_.block_count());
       encode(body_, root);
       encode(body_, names_.root(root));
+      if (knows_stores_ && root.kind != RootKind::kAssociation) note_store(root.slot, root.value);
+    }
+  }
+
+  void note_store(Address slot, Address value) {
+    const SiteId site = slot != 0 ? names_.stored_at(slot, value) : kNoSite;
+    if (site != kNoSite) stores_.emplace_back(slot, site_id(site));
+  }
+
+  void put_stores() {
+    sort_and_drop_repeats(stores_, [](const auto& store) { return store.first; });
+    body_.count("logged stores", stores_.size(), kMaxReferences);
+    Address previous = 0;
+    for (const auto& [slot, site] : stores_) {
+      body_.number(slot - std::exchange(previous, slot));
+      body_.number(site);
     }
   }
 
@@ -294,6 +316,8 @@ class Writer {
   const Heap& heap_;
   Names& names_;
   Progress& progress_;
+  const bool knows_stores_ = names_.knows_stores();
+  std::vector<std::pair<Address, std::uint64_t>> stores_;  // A slot, and its site.
   Tables tables_;
   Encoder body_;  // Blocks, roots and weak slots: they fill the tables, which go before them.
   Address previous_end_ = 0;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <span>
 #include <vector>
 
 #include "debugger/support/address.h"
@@ -9,6 +10,11 @@
 namespace inspector {
 
 bool any_contains(const std::vector<AddressRange>& ranges, Address address);
+// The same, quickly, for ranges that are sorted and do not overlap.
+inline bool covers(std::span<const AddressRange> sorted, Address address) {
+  const auto found = std::ranges::upper_bound(sorted, address, {}, &AddressRange::end);
+  return found != sorted.end() && found->contains(address);
+}
 
 // Covers the same addresses with sorted ranges that do not overlap.
 std::vector<AddressRange> merge_ranges(std::vector<AddressRange> ranges);

@@ -50,9 +50,13 @@ Address linked_return_address(Die call) {
   return address;
 }
 
+std::optional<Die> origin_of(Die call) {
+  const auto origin = referred_to(call, DW_AT_call_origin);
+  return origin ? origin : referred_to(call, DW_AT_abstract_origin);
+}
+
 std::optional<Function> called_by(ModuleSet& modules, const Function& caller, Die call) {
-  auto origin = referred_to(call, DW_AT_call_origin);
-  if (!origin) origin = referred_to(call, DW_AT_abstract_origin);
+  auto origin = origin_of(call);
   if (!origin) return std::nullopt;
   if (dwarf_hasattr(&*origin, DW_AT_low_pc) != 0 || dwarf_hasattr(&*origin, DW_AT_ranges) != 0) {
     return Function{caller.source, *origin};
@@ -66,18 +70,41 @@ std::optional<Function> called_by(ModuleSet& modules, const Function& caller, Di
   return std::nullopt;
 }
 
+// The function that was called by the call that returns to this address.
+std::optional<Function> called_before(ModuleSet& modules, Address return_address) {
+  const auto from = function_at(modules, return_address - 1);
+  if (!from) return std::nullopt;
+  const std::vector<Die> calls = calls_in(from->die);
+  const auto call = std::ranges::find_if(calls, [&](const Die& each) {
+    return linked_return_address(each) + from->source->bias() == return_address;
+  });
+  return call != calls.end() ? called_by(modules, *from, *call) : std::nullopt;
+}
+
 }  // namespace
+
+std::optional<Address> find_tail_call(ModuleSet& modules, Address return_address,
+                                      bool (*is_wanted)(std::string_view name)) {
+  const auto called = called_before(modules, return_address);
+  if (!called) return std::nullopt;
+  std::optional<Address> found;
+  for (Die jump : calls_in(called->die)) {
+    const auto origin = is_tail_call(jump) ? origin_of(jump) : std::nullopt;
+    if (!origin || !is_wanted(name_of(*origin))) continue;
+    if (found) return std::nullopt;
+    // Clang gives the address of the jump itself, and GCC the one after it.
+    Dwarf_Attribute value;
+    Dwarf_Addr at = 0;
+    const bool has_own = dwarf_formaddr(dwarf_attr(&jump, DW_AT_call_pc, &value), &at) == 0;
+    found = (has_own ? at + 1 : linked_return_address(jump)) + called->source->bias();
+  }
+  return found;
+}
 
 std::uint32_t count_tail_calls(ModuleSet& modules, const Frame& callee, const Frame& caller) {
   if (!caller.pc_is_return_address || caller.is_signal_frame) return 0;
   const auto goal = function_at(modules, callee.instruction());
-  const auto from = function_at(modules, caller.instruction());
-  if (!goal || !from) return 0;
-  const std::vector<Die> calls = calls_in(from->die);
-  const auto call = std::ranges::find_if(calls, [&](const Die& each) {
-    return linked_return_address(each) + from->source->bias() == caller.pc;
-  });
-  const auto first = call != calls.end() ? called_by(modules, *from, *call) : std::nullopt;
+  const auto first = goal ? called_before(modules, caller.pc) : std::nullopt;
   if (!first || first->die.addr == goal->die.addr) return 0;
 
   // Debuggers show these frames only if exactly one chain of tail calls leads to the callee.

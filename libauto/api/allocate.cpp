@@ -2,6 +2,7 @@
 #include <bit>
 #include <cstring>
 
+#include "libauto/api/caller.h"
 #include "libauto/api/runtime_support.h"
 #include "libauto/collect/allocation.h"
 #include "libauto/collect/barrier.h"
@@ -15,9 +16,6 @@
 #include "libauto/threads/thread_roots.h"
 
 using namespace libauto;
-
-// A macro, since it must be evaluated in the entry point itself.
-#define CALLER address_of(__builtin_return_address(0))
 
 namespace {
 
@@ -235,9 +233,9 @@ void auto_zone_free(auto_zone_t* zone, void* block) {
     return log_line("auto_zone_free: block %p has a retain count of %u, not 1: not freed", block,
                     count);
   }
-  free_block(mutator, address_of(block));
+  free_block(mutator, address_of(block), CALLER);
 }
 
-void auto_private_free(auto_zone_t* zone, void* block) {
-  free_block(mutator_for(zone_of(zone)), address_of(block));
+void auto_private_free(auto_zone_t* zone, void* block, const void* site) {
+  free_block(mutator_for(zone_of(zone)), address_of(block), address_of(site));
 }

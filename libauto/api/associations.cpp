@@ -3,6 +3,7 @@
 
 #include "libauto/collect/barrier.h"
 #include "libauto/collect/mutators.h"
+#include "libauto/collect/watches.h"
 #include "libauto/os/assertions.h"
 #include "libauto/os/modules.h"
 
@@ -50,9 +51,11 @@ void auto_zone_set_associative_ref(auto_zone_t* zone, void* owner, void* key, vo
   auto& associations = mutator.zone.references.associations;
   const format::AssociationEntry entry{address_of(owner), address_of(key), address_of(value),
                                        is_in_module(address_of(owner))};
+  bool is_admitted = false;
   {
     const DataLock lock(mutator.zone.references.monitor);
-    if (admit_owner(mutator, entry.owner)) {
+    is_admitted = admit_owner(mutator, entry.owner);
+    if (is_admitted) {
       const Cell target = find_block(mutator.zone, entry.value);
       const Cell holder = find_block(mutator.zone, entry.owner);
       if (target && holder && is_garbage(mutator.zone, holder)) {
@@ -65,10 +68,10 @@ void auto_zone_set_associative_ref(auto_zone_t* zone, void* owner, void* key, vo
       } else if (const auto* existing = associations.find(owner_key(entry))) {
         associations.remove(*existing);
       }
-      return;
     }
   }
-  report_bad_owner(zone, owner);
+  if (!is_admitted) return report_bad_owner(zone, owner);
+  report_reference(format::EventKind::kAssociation, entry.owner, entry.value);
 }
 
 void* auto_zone_get_associative_ref(auto_zone_t* zone, void* owner, void* key) {

@@ -3,6 +3,7 @@
 #include "libauto/collect/barrier.h"
 #include "libauto/collect/mutators.h"
 #include "libauto/collect/resurrection.h"
+#include "libauto/collect/watches.h"
 #include "libauto/os/log.h"
 
 using namespace libauto;
@@ -44,6 +45,7 @@ void auto_zone_retain(auto_zone_t* handle, void* pointer) {
     }
   }
   log_count(zone, AUTO_RETAIN_EVENT, pointer, count);
+  if (traces_stores()) report_reference(format::EventKind::kRetain, 0, address_of(pointer));
 }
 
 unsigned auto_zone_release(auto_zone_t* handle, void* pointer) {

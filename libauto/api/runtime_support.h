@@ -16,7 +16,7 @@ void* auto_private_allocate(auto_zone_t* zone, size_t size, auto_memory_type_t m
 // even one can be had.
 void* auto_private_allocate_list(auto_zone_t* zone, size_t size, size_t most, const void* site);
 // Frees a block at once, whatever its retain count. Ignores a non-block.
-void auto_private_free(auto_zone_t* zone, void* block);
+void auto_private_free(auto_zone_t* zone, void* block, const void* site);
 
 // Ranges that are scanned conservatively. Removing drops those that lie wholly in the given one.
 void auto_private_add_root_range(auto_zone_t* zone, void* begin, void* end);

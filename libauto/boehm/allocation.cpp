@@ -138,7 +138,7 @@ char* GC_strndup(const char* text, std::size_t most) {
 }
 
 void GC_free(void* block) {
-  if (block != nullptr) auto_private_free(zone(), block);
+  if (block != nullptr) auto_private_free(zone(), block, CALL_SITE);
 }
 
 void* GC_realloc(void* pointer, std::size_t bytes) {
@@ -147,7 +147,7 @@ void* GC_realloc(void* pointer, std::size_t bytes) {
   if (block == nullptr) auto_fatal("GC_realloc(%p): not an allocated block", pointer);
   auto_zone_t* started = zone();
   if (bytes == 0) {
-    auto_private_free(started, block);
+    auto_private_free(started, block, CALL_SITE);
     return nullptr;
   }
   const std::size_t room = block + auto_zone_size(started, block) - static_cast<char*>(pointer);
@@ -161,7 +161,7 @@ void* GC_realloc(void* pointer, std::size_t bytes) {
   void* moved = allocate(bytes, type, CALL_SITE);
   if (moved == nullptr) return nullptr;
   std::memcpy(moved, pointer, std::min(room, bytes));
-  auto_private_free(started, block);
+  auto_private_free(started, block, CALL_SITE);
   return moved;
 }
 

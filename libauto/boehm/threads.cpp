@@ -65,7 +65,7 @@ class Results {
       const std::lock_guard lock(mutex_);
       if (is_joinable()) return void(roots_.emplace(pthread_self(), root));
     }
-    auto_private_free(zone(), root);
+    auto_private_free(zone(), root, nullptr);
   }
 
   // Call this after a join. A new thread may already have reused the id and ended too, so we look
@@ -102,7 +102,7 @@ class Results {
     void** root = entry->second;
     roots_.erase(entry);
     lock.unlock();
-    auto_private_free(zone(), root);
+    auto_private_free(zone(), root, nullptr);
   }
 
   std::mutex mutex_;
@@ -112,7 +112,7 @@ class Results {
 void* run_thread(void* root) {
   register_this_thread();
   const Start start = *static_cast<Start*>(root);
-  auto_private_free(zone(), root);
+  auto_private_free(zone(), root, nullptr);
   void* result = start.function(start.argument);
   Results::get().keep_mine(result);
   return result;
@@ -144,7 +144,7 @@ int GC_pthread_create(pthread_t* thread, const pthread_attr_t* attributes, void*
   Start* root = allocate_root(Start{function, argument});
   if (root == nullptr) return EAGAIN;
   const int failure = pthread_create(thread, attributes, run_thread, root);
-  if (failure != 0) auto_private_free(zone(), root);
+  if (failure != 0) auto_private_free(zone(), root, nullptr);
   return failure;
 }
 

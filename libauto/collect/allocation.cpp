@@ -5,6 +5,7 @@
 
 #include "libauto/collect/local_collector.h"
 #include "libauto/collect/mutators.h"
+#include "libauto/collect/watches.h"
 #include "libauto/heap/cards.h"
 #include "libauto/os/assertions.h"
 #include "libauto/os/log.h"
@@ -83,6 +84,7 @@ void collect_if_due(Mutator& mutator, const Allocation& allocation, const Caller
     collect_locally(mutator, LocalCollection::kAutomatic);
   }
   report_to_policy(mutator);
+  reopen_barrier_window_after_tracing();
   if (zone.scheduler.is_due()) {
     const Frozen frozen(caller);
     zone.scheduler.catch_up();
@@ -150,6 +152,7 @@ void* try_large(Mutator& mutator, const Allocation& allocation, std::uint32_t si
     if ((allocation.bits & format::kObject) != 0) zone.policy.outside.report_owners(1);
     keep_visible(cell.address);
   }
+  forget_stores(cell.range());
   if (must_clear) {
     std::memset(pointer_to(cell.address), 0, cell.bytes);
     if (is_scanned) zone.space.change_state(cell, format::kUnscanned, 0);
@@ -223,24 +226,33 @@ LIBAUTO_ENTRY_SAVING_REGISTERS(libauto_allocate, libauto_allocate_for);
   return block;
 }
 
-void free_cell(Zone& zone, const Cell& block, WeakCallbacks& callbacks) {
+void free_cell(Zone& zone, const Cell& block, format::Ending ending, WeakCallbacks& callbacks) {
   LIBAUTO_ASSERT(is_busy());
   if (has_flag(block.span(), kHasAttachments)) {
     const DataLock lock(zone.references.monitor);
     zone.references.forget_block(block, callbacks);
   }
-  zone.space.free(block);
+  zone.space.free(block, ending);
 }
 
-void free_block(Mutator& mutator, Address address) {
+void free_block(Mutator& mutator, Address address, Address site) {
   Zone& zone = mutator.zone;
+  const format::Ending ending{.number = zone.space.has_quarantine() ? current_site(site) : 0,
+                              .thread = current_os_id(),
+                              .kind = format::EventKind::kExplicitFree};
+  if (all_watches() != 0) [[unlikely]] {
+    const auto is_it = [&](const Cell& block) {
+      return block.address == address && !is_garbage(zone, block);
+    };
+    report_deaths(watches_where(zone, is_it), ending);
+  }
   WeakCallbacks callbacks;
   {
     const Busy busy(mutator.thread, format::kUpdatingTables);
     const Cell block = find_block_start(zone, address);
     if (!block || is_garbage(zone, block)) return;
     if (!is_local(block.life())) mutator.unreported_bytes -= block.bytes;
-    free_cell(zone, block, callbacks);
+    free_cell(zone, block, ending, callbacks);
     // A program that frees all it allocates never collects, and must still give memory back.
     if (block.bytes >= 32 * kMiB) trim_arena(zone.number, zone.policy.wanted_spare_bytes());
   }

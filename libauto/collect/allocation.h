@@ -113,9 +113,10 @@ inline void* allocate_in_present_span(Mutator& mutator, unsigned bin) {
 }
 
 // In a Busy section. The caller runs the callbacks of the weak slots that referred to the block.
-void free_cell(Zone& zone, const Cell& block, WeakCallbacks& callbacks);
-// Does nothing if the address is not the start of a block, or if the block is garbage.
-void free_block(Mutator& mutator, Address block);
+void free_cell(Zone& zone, const Cell& block, format::Ending ending, WeakCallbacks& callbacks);
+// Does nothing if the address is not the start of a block, or if the block is garbage. `site` is
+// the return address to log.
+void free_block(Mutator& mutator, Address block, Address site);
 
 // In a Busy section, before a block's kRetained is set.
 inline void expect_retained(Zone& zone, const Cell& block) {

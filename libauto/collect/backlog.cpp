@@ -11,6 +11,7 @@ Backlog::Backlog(Zone& zone) : zone_(zone), set_aside_(zone.set_aside) {}
 bool Backlog::begin(const WorldStopped&) {
   if (!compare_and_swap(state_, State::kAllowed, State::kExists)) return false;
   poke(deferred_bytes_, 0);
+  collection_ = zone_.space.last_collection();
   for_each_span(zone_.number, [&](PageNumber span) {
     if (!zone_.space.may_hold_dead_cells(span)) return;
     for_each_used_cell(span, [&](const Cell& cell) {
@@ -39,7 +40,7 @@ bool Backlog::is_outrun(std::size_t grace_bytes) const {
 void Backlog::free_set_aside() {
   set_aside_.for_each([&](const Address& entry) {
     const DataLock lock(zone_.references.monitor);
-    free_condemned_block(zone_, set_aside_, entry);
+    free_condemned_block(zone_, set_aside_, entry, collection_);
     zone_.finalizer_watch.note_step();
     if (set_aside_.empty()) stop_watching_barriers(zone_);
   });

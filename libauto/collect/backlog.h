@@ -50,7 +50,8 @@ class Backlog {
 
   Zone& zone_;
   State state_ = State::kForbidden;
-  Table<Address> set_aside_;  // While it has entries, the barriers are watched.
+  Table<Address> set_aside_;     // While it has entries, the barriers are watched.
+  format::Ending collection_{};  // The one that found them dead.
   std::size_t deferred_bytes_ = 0;
   // The zone's counts when add_deferred() was last called.
   std::size_t objects_made_before_ = 0;

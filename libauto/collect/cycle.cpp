@@ -11,6 +11,7 @@
 #include "libauto/collect/resurrection.h"
 #include "libauto/collect/roots.h"
 #include "libauto/collect/slow_tracer.h"
+#include "libauto/collect/watches.h"
 #include "libauto/heap/cards.h"
 #include "libauto/heap/states.h"
 #include "libauto/os/assertions.h"
@@ -153,7 +154,7 @@ bool Cycle::has_unbarriered_block(Range card) const {
   const CellFinder finder(zone_.number);
   for (Address next = card.begin; next < card.end;) {
     const Cell cell = finder.at(next);
-    if (cell.life() != format::kFree && is_of_unbarriered_type(cell)) return true;
+    if (format::is_block(cell.life()) && is_of_unbarriered_type(cell)) return true;
     next = cell.range().end;
   }
   return false;
@@ -357,7 +358,10 @@ void Cycle::end_marking(const WorldStopped& world) {
         if (weak.callback != 0 && !is_unmarked(weak.slot) && !is_exiting())
           weak_callbacks_.add(weak.callback);
       });
+  const auto is_dead_now = [&](const Cell& block) { return is_unmarked(block.address); };
+  const Watches found_dead = watches_where(zone_, is_dead_now);
   keep_for_finalizers();
+  const Watches kept = found_dead & ~watches_where(zone_, is_dead_now);
 
   report_.marked_bytes = zone_.mark_pool.marked_bytes;
   report_.marking = now() - report_.start;
@@ -367,7 +371,13 @@ void Cycle::end_marking(const WorldStopped& world) {
                              {report_.marked_bytes, zone_.mark_pool.unscanned_bytes, root_bytes_});
   // The phase changes first, so that a lookup finds the garbage from the moment that it is dead.
   set_phase_to_resume_in(Phase::kFinalizing, world);
-  zone_.space.condemn_unmarked(!generational);
+  const std::uint64_t earlier =
+      peek(generational ? zone_.generational_collections : zone_.full_collections);
+  const format::Ending ending{.number = static_cast<std::uint32_t>(earlier + 1),
+                              .kind = generational ? format::EventKind::kGenerationalCollection
+                                                   : format::EventKind::kFullCollection};
+  zone_.space.condemn_unmarked(ending);
+  report_deaths(found_dead, ending, kept);
   runs_program_code_ = !weak_callbacks_.empty() || has_dead_objects(zone_);
   set_watching(runs_program_code_);
   // With no finalizer to run, we release the garbage within the pause. Otherwise the threads that

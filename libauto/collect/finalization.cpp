@@ -116,14 +116,14 @@ bool visit_dead_objects(const Zone& zone, FunctionRef<bool(const Cell&)> visit) 
   return stopped;
 }
 
-void free_condemned(Mutator& mutator, Census& freed) {
+void free_condemned(Mutator& mutator, format::Ending ending, Census& freed) {
   Zone& zone = mutator.zone;
   settle_resurrections_among(zone, mutator.condemned);
   stop_watching_barriers(zone);
 
   const Busy busy(mutator.thread, format::kCollectingLocally);
   mutator.condemned.for_each([&](const Address& entry) {
-    const std::size_t bytes = free_condemned_block(zone, mutator.condemned, entry);
+    const std::size_t bytes = free_condemned_block(zone, mutator.condemned, entry, ending);
     freed.blocks += bytes != 0 ? 1 : 0;
     freed.bytes += bytes;
   });
@@ -178,12 +178,13 @@ void settle_resurrections_among(Zone& zone, const Table<Address>& condemned) {
   });
 }
 
-std::size_t free_condemned_block(Zone& zone, Table<Address>& condemned, const Address& entry) {
+std::size_t free_condemned_block(Zone& zone, Table<Address>& condemned, const Address& entry,
+                                 format::Ending ending) {
   const Cell block = find_block(zone, entry);
   condemned.remove(condemned.index_of(entry));
   if (block.life() != format::kCondemned) return 0;
   WeakCallbacks none;  // No weak slot can refer to garbage.
-  free_cell(zone, block, none);
+  free_cell(zone, block, ending, none);
   return block.bytes;
 }
 
@@ -208,7 +209,7 @@ void forget_garbage(Zone& zone, Entries which) {
   zone.policy.tables_were_tidied(tables.entry_count());
 }
 
-void finalize_condemned(Mutator& mutator, Census& freed) {
+void finalize_condemned(Mutator& mutator, format::Ending ending, Census& freed) {
   Zone& zone = mutator.zone;
   const ProgramCode program_code(zone);
   // A finalizer may reach a cancellation point, but collecting must not be one.
@@ -222,7 +223,7 @@ void finalize_condemned(Mutator& mutator, Census& freed) {
           "freed without finalizers",
           zone.name);
     }
-    free_condemned(mutator, freed);
+    free_condemned(mutator, ending, freed);
   });
   Batch batch(zone, AtExit::kGoOn);
   mutator.condemned.for_each([&](Address address) { batch.add(find_block(zone, address)); });

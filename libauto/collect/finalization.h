@@ -24,10 +24,11 @@ void forget_garbage(Zone& zone, Entries which);  // Drops what the tables say ab
 // For a table of condemned blocks whose finalizers have run. Freeing takes the entry out of the
 // table, and needs a Busy section. It returns the bytes that it freed: none for a zombie.
 void settle_resurrections_among(Zone& zone, const Table<Address>& condemned);
-std::size_t free_condemned_block(Zone& zone, Table<Address>& condemned, const Address& entry);
+std::size_t free_condemned_block(Zone& zone, Table<Address>& condemned, const Address& entry,
+                                 format::Ending ending);
 
 // Finalizes and frees the garbage of a local collection, and adds it to `freed`.
-void finalize_condemned(Mutator& mutator, Census& freed);
+void finalize_condemned(Mutator& mutator, format::Ending ending, Census& freed);
 // Runs the finalizers that collections have queued for the program. Returns how many it ran.
 std::size_t run_due_finalizers(Zone& zone, FinalizerWatch* watch = nullptr);
 

@@ -6,6 +6,7 @@
 #include "libauto/collect/local_tracer.h"
 #include "libauto/collect/mutators.h"
 #include "libauto/collect/roots.h"
+#include "libauto/collect/watches.h"
 #include "libauto/heap/states.h"
 #include "libauto/threads/thread_roots.h"
 
@@ -49,20 +50,29 @@ void condemn_all_dead(Mutator& mutator) {
   });
 }
 
-void sweep(Mutator& mutator, bool promote, Census& freed) {
+// What one collection goes by, and what it has found.
+struct Outcome {
+  format::Ending ending;
+  Census freed;
+  Watches dead_watches = 0;
+};
+
+void sweep(Mutator& mutator, bool promote, Outcome& outcome) {
   Zone& zone = mutator.zone;
   const Life survivor = promote ? zone.global_life() : format::kLocal;
   std::size_t surviving_bytes = 0;
   mutator.cache.recycle([&](PageNumber span) -> ThreadCache::Swept {
-    if (zone.space.poisons) poison_cells(span, format::kLocal, format::kLocal);
+    const std::size_t held =
+        zone.space.prepare_to_free(span, format::kLocal, format::kLocal, outcome.ending);
     const Tally tally = relabel(span, {format::kLocal, format::kFree},
                                 {format::kLocalTraced, survivor}, Neighbours::kBusy);
     if (promote && tally.second != 0) end_exemption(span_range(span));
-    freed.blocks += tally.first;
-    freed.bytes += tally.first * span_cell_bytes(span);
+    outcome.freed.blocks += held + tally.first;
+    outcome.freed.bytes += (held + tally.first) * span_cell_bytes(span);
     surviving_bytes += tally.second * span_cell_bytes(span);
     return {tally.used, !promote && tally.second != 0};
   });
+  zone.space.release_from_quarantine();
   if (promote) mutator.unreported_bytes += surviving_bytes;
   mutator.nursery.collected(surviving_bytes, promote);
 }
@@ -77,7 +87,7 @@ void sweep(Mutator& mutator, bool promote, Census& freed) {
 
 // `world` is null unless the zone is in checking mode.
 void trace_and_sweep(Mutator& mutator, LocalCollection kind, const WorldStopped* world,
-                     Census& freed) {
+                     Outcome& outcome) {
   Zone& zone = mutator.zone;
   const Busy busy(mutator.thread, format::kCollectingLocally);
   if (mutator.cache.birth() != format::kLocal) return;
@@ -92,17 +102,24 @@ void trace_and_sweep(Mutator& mutator, LocalCollection kind, const WorldStopped*
   }
 
   const Vector<Address> dead_objects = find_dead_objects(mutator);
-  if (kind == LocalCollection::kAutomatic ||
-      (kind == LocalCollection::kRequested && defers_finalizers(zone))) {
+  const bool leaves_objects = kind == LocalCollection::kAutomatic ||
+                              (kind == LocalCollection::kRequested && defers_finalizers(zone));
+  if (leaves_objects) {
     for (const Address address : dead_objects) {
       const Cell object = find_block(zone, address);
       if (is_local(object.life())) escape(mutator, object);
     }
-  } else if (!dead_objects.empty()) {
+  }
+  outcome.dead_watches = watches_where(zone, [&](const Cell& block) {
+    return block.life() == format::kLocal &&
+           peek(block.span().owner) == address_of(&mutator.thread);
+  });
+  // Finalizers and debuggers may look at any of the garbage, so it is freed after they have.
+  if (outcome.dead_watches != 0 || (!leaves_objects && !dead_objects.empty())) {
     condemn_all_dead(mutator);
   }
   sweep(mutator, mutator.nursery.should_promote(surviving_bytes, zone.policy.local_share_bytes()),
-        freed);
+        outcome);
 }
 
 }  // namespace
@@ -110,17 +127,21 @@ void trace_and_sweep(Mutator& mutator, LocalCollection kind, const WorldStopped*
 void collect_locally(Mutator& mutator, LocalCollection kind) {
   Zone& zone = mutator.zone;
   if (mutator.cache.birth() != format::kLocal || !mutator.condemned.empty()) return;
-  Census freed;
+  Outcome outcome{{.number = static_cast<std::uint32_t>(peek(zone.local_collections) + 1),
+                   .thread = current_os_id(),
+                   .kind = format::EventKind::kLocalCollection}};
   run_frozen([&] {
     const auto checked = [&](const WorldStopped& world) {
-      trace_and_sweep(mutator, kind, prepare_roots(zone, world) ? &world : nullptr, freed);
+      trace_and_sweep(mutator, kind, prepare_roots(zone, world) ? &world : nullptr, outcome);
     };
     if (kind == LocalCollection::kReap || !zone.has(format::kChecking) ||
         !with_world_stopped(zone.thread_mask(), kForever, checked)) {
-      trace_and_sweep(mutator, kind, nullptr, freed);
+      trace_and_sweep(mutator, kind, nullptr, outcome);
     }
+    report_deaths(outcome.dead_watches, outcome.ending);
   });
-  if (!mutator.condemned.empty()) finalize_condemned(mutator, freed);
+  Census& freed = outcome.freed;
+  if (!mutator.condemned.empty()) finalize_condemned(mutator, outcome.ending, freed);
   zone.policy.report_freed_locally(freed.bytes);
   zone.statistics.record_local(freed.blocks, freed.bytes);
 }

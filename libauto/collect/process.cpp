@@ -9,6 +9,7 @@
 #include "libauto/collect/exit.h"
 #include "libauto/collect/marker_threads.h"
 #include "libauto/collect/mutators.h"
+#include "libauto/heap/store_log.h"
 #include "libauto/os/cgroup.h"
 #include "libauto/os/environment.h"
 #include "libauto/os/log.h"
@@ -24,8 +25,11 @@ constinit Monitor zones_monitor("zones");
 namespace {
 
 constexpr std::size_t kDefaultThresholdBytes = 2 * kMiB;
+// A quarantine is to say where a freed block came from, so it turns the allocation log on.
+constexpr unsigned kLogDepthForQuarantine = 4;
 
 bool started;
+std::uint64_t quarantine_bytes;
 bool has_arena;
 std::uint32_t zone_count;
 
@@ -98,7 +102,8 @@ void on_thread_exit(Thread& thread) {
 
 void start_log_from_environment() {
   const char* path = text_from_environment("AUTO_ALLOC_LOG_FILE");
-  const std::uint64_t depth = level_from_environment("AUTO_ALLOC_LOG");
+  std::uint64_t depth = level_from_environment("AUTO_ALLOC_LOG");
+  if (depth == 0 && quarantine_bytes != 0) depth = kLogDepthForQuarantine;
   if (depth != 0 || path != nullptr) {
     set_log_depth(std::clamp<std::uint64_t>(number_from_environment("AUTO_ALLOC_LOG_DEPTH", depth),
                                             1, format::kMaxSiteDepth));
@@ -107,6 +112,11 @@ void start_log_from_environment() {
     log_line("cannot open AUTO_ALLOC_LOG_FILE %s: %m", path);
   }
   std::atexit(flush_log_file);
+  if (flag_from_environment("AUTO_STORE_LOG")) {
+    set_store_log_depth(std::clamp<std::uint64_t>(
+        number_from_environment("AUTO_STORE_LOG_DEPTH", format::kUsualStoreLogDepth), 1,
+        format::kMaxSiteDepth));
+  }
 }
 
 auto_log_mask_t log_mask_from_environment() {
@@ -139,6 +149,7 @@ void configure_from_environment(Zone& zone) {
   zone.space.exempts_all_cards = !zone.has_barriers();
   zone.has_local_blocks = zone.has_barriers() && flag_from_environment("AUTO_USE_TLC", true);
   zone.heap_limit_bytes = number_from_environment("AUTO_HEAP_LIMIT", 0);
+  zone.quarantine_bytes = quarantine_bytes;
   zone.space.guards_large_blocks = flag_from_environment("AUTO_USE_GUARDS");
   zone.space.poisons = zone.has(format::kStress) ||
                        flag_from_environment("AUTO_DIRTY_ALL_DELETED") ||
@@ -169,6 +180,7 @@ void start_collector() {
   if (!choose_stop_signal(signal)) {
     log_line("ignoring AUTO_STOP_SIGNAL=%lu: that signal cannot stop threads", signal);
   }
+  quarantine_bytes = number_from_environment("AUTO_QUARANTINE", 0);
   find_own_cgroup();
   find_program_and_loader();
   initialize_threads(on_thread_exit);

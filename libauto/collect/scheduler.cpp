@@ -116,10 +116,10 @@ void Scheduler::finish_cycle() {
     still_has_turn = zone_.cycle.finish();
     // After a concurrent collection we finish the sweep now. Otherwise the next cycle would have to
     // begin with it, perhaps on one of the program's threads. And if the heap has shrunk, there may
-    // be no next cycle to give its pages back.
+    // be no next cycle to give its pages back. A quarantine must poison the garbage without delay.
     const bool has_shrunk = zone_.policy.has_heap_shrunk();
-    if (still_has_turn &&
-        (has_shrunk || zone_.cycle.report().collection == Collection::kConcurrentFull)) {
+    if (still_has_turn && (has_shrunk || zone_.space.has_quarantine() ||
+                           zone_.cycle.report().collection == Collection::kConcurrentFull)) {
       zone_.statistics.record_sweep();
       if (has_shrunk) trim_arena(zone_.number, zone_.policy.wanted_spare_bytes());
     }

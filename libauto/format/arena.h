@@ -67,8 +67,10 @@ enum Life : std::uint8_t {
   kYoung = 3,        // Global, and never marked.
   kMarkedEven = 4,   // Old. A full collection swaps which of the two means "marked".
   kMarkedOdd = 5,
-  kCondemned = 6,  // Garbage that waits for finalizers: local garbage, or what was set aside.
+  kCondemned = 6,    // Garbage that waits for finalizers: local garbage, or what was set aside.
+  kQuarantined = 7,  // Freed, and no block, but not to be used again yet. Not in version 1.
 };
+constexpr bool is_block(std::uint8_t life) { return life != kFree && life != kQuarantined; }
 inline constexpr std::uint8_t kLifeMask = 7;
 inline constexpr int kTypeShift = 3;
 inline constexpr std::uint8_t kUnscanned = 1 << kTypeShift;
@@ -95,7 +97,7 @@ enum Card : std::uint8_t {
 };
 
 struct ArenaRecord {
-  Address reservation;  // All of the collector's memory but its threads' records and stacks.
+  Address reservation;  // All of the collector's memory but its threads' and the store log.
   std::uint64_t reservation_bytes;
   Address base;
   std::uint64_t reserved_pages;

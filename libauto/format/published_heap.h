@@ -4,6 +4,7 @@
 #pragma once
 
 #include "libauto/format/arena.h"
+#include "libauto/format/history.h"
 #include "libauto/format/tables.h"
 #include "libauto/format/threads.h"
 
@@ -74,6 +75,8 @@ struct ZoneRecord {
   Address finalizing_thread;
   Address finalizing_block;
   std::uint64_t finalizer_is_stalled;  // 1 once another thread has given up waiting for that call.
+  Table quarantine;                    // QuarantineEntry
+  std::uint64_t quarantine_bytes;      // How many must follow a freed cell before it is used again.
 };
 
 // `gc alloc-log` writes this in one piece: {0, depth} for on, {kFastPathLimit, 0} for off. An
@@ -103,9 +106,12 @@ struct PublishedHeap {
   // its thread's record.
   Address log_history[kLogHistoryPages];
   std::uint64_t log_pages_dropped;
+
+  // The struct of version 1 ends here.
+  History history;
 };
 
-static_assert(sizeof(PublishedHeap) == 528 && sizeof(ZoneRecord) == 336 &&
-              sizeof(ThreadRecord) == 208 && sizeof(MonitorRecord) == 104);
+static_assert(sizeof(PublishedHeap) == 680 && sizeof(ZoneRecord) == 360 &&
+              sizeof(ThreadRecord) == 240 && sizeof(MonitorRecord) == 104);
 
 }  // namespace libauto::format

@@ -15,9 +15,12 @@ struct Table {
 
 struct RootEntry {
   Address slot;
-  std::uint32_t in_module;  // Dropped, by the next collection, once its module is unloaded.
-  // 1 if the program changes the slot only by calling the collector. Always 0 in version 1.
-  std::uint32_t has_barrier;
+  std::uint8_t in_module;  // Dropped, by the next collection, once its module is unloaded.
+  // The rest is 0 in version 1.
+  std::uint8_t has_barrier;  // 1 if the program changes the slot only by calling the collector.
+  // As in a StoreEntry, with the low half of the check.
+  std::uint16_t value_check;
+  std::uint32_t site;
 };
 
 struct RangeEntry {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "libauto/format/arena.h"
+#include "libauto/format/history.h"
 
 namespace libauto::format {
 
@@ -62,6 +63,7 @@ struct ThreadRecord {
   // The block whose finalizer it is running, or 0; and the function, if that is not its type's.
   Address finalizing_block;
   Address finalizing_function;
+  WatchEvent watch_event;
 };
 
 // Monitors are never freed: a destroyed one has an empty name, and is used again.

@@ -89,6 +89,8 @@ constexpr Column kHeap{&heap_start, 8 * kPageBytes};
 constexpr Column kStates{&published.arena.states, 8 * format::kGranulesPerPage};
 constexpr Column kAnnotations{&published.arena.annotations, 16 * format::kGranulesPerPage};
 constexpr Column kBlockSites{&block_sites_start, 32 * format::kGranulesPerPage};
+// This one is not part of the reservation, which it would nearly double.
+constexpr Column kStoreLog{&published.history.store_log, 8 * kPageBytes};
 constexpr Column kColumns[] = {
     kHeap,
     kStates,
@@ -132,6 +134,7 @@ bool reserve(std::size_t heap_bytes) {
   if (__lsan_register_root_region != nullptr) {
     __lsan_register_root_region(pointer_to(heap_start), heap_bytes);
   }
+  publish_barrier_window();
   publish(arena.base, heap_start);
   return true;
 }
@@ -146,6 +149,7 @@ bool commit_up_to(std::size_t needed_pages) {
     if (column.start == kBlockSites.start && arena.block_sites == 0) continue;
     if (!commit_memory(column.slice(committed_pages, end))) return false;
   }
+  if (*kStoreLog.start != 0 && !commit_memory(kStoreLog.slice(committed_pages, end))) return false;
   free_pages.assign(std::max<std::size_t>(committed_pages, 1), end, true);
   committed_pages = end;
   widen_barrier_window(end * kPageBytes);
@@ -219,6 +223,7 @@ void trim_arena(std::uint32_t zone_number, std::size_t bytes_to_keep) {
     if (first == end || !discard_memory(kHeap.slice(first, end))) return;
     discard_memory(kStates.slice(first, end));
     discard_memory(kAnnotations.slice(first, end));
+    if (*kStoreLog.start != 0) discard_memory(kStoreLog.slice(first, end));
     spare_pages.assign(first, end, false);
     poke(spare_page_count, spare_page_count - (end - first));
   });
@@ -232,6 +237,16 @@ bool commit_block_sites() {
   if (!commit_memory(kBlockSites.slice(0, committed_pages))) return false;
   // Pairs with the loads above and in current_site(): the table is committed by then.
   publish(arena.block_sites, block_sites_start);
+  return true;
+}
+
+bool commit_store_log() {
+  const DataLock lock(arena_monitor);
+  if (*kStoreLog.start != 0) return true;
+  const Address log = reserve_memory(arena.reserved_pages * kPageBytes);
+  if (log == 0 || !commit_memory({log, log + committed_pages * kPageBytes})) return false;
+  // Pairs with the loads in store_log.h and store_log.cpp: the table is committed by then.
+  publish(*kStoreLog.start, log);
   return true;
 }
 

@@ -29,5 +29,7 @@ std::size_t spare_bytes();
 
 // Makes the table of allocation sites usable. False if the system refuses.
 bool commit_block_sites();
+// The same for the store log.
+bool commit_store_log();
 
 }  // namespace libauto

@@ -4,6 +4,7 @@
 
 #include "auto_zone.h"
 #include "libauto/heap/arena.h"
+#include "libauto/heap/store_log.h"
 #include "libauto/os/assertions.h"
 
 struct auto_barrier_window auto_barrier_window;
@@ -22,7 +23,10 @@ void update_window() {
   // auto_store() reads this without ordering. A stale 0 only sends it the slow way. A stale size is
   // from before a pause, which is case 6 in collect/barrier.cpp. A new size covers only cards that
   // were committed before the caller's block could be made.
-  publish(auto_barrier_window.bytes, window_closures == 0 ? window_bytes : 0);
+  publish(auto_barrier_window.bytes, window_closures == 0 && !traces_stores() ? window_bytes : 0);
+  // A debugger may have stopped this thread before that store, and have begun to trace stores.
+  compiler_fence();
+  if (traces_stores()) publish(auto_barrier_window.bytes, 0);
 }
 
 }  // namespace
@@ -50,13 +54,23 @@ void clean_dirty_cards(std::uint32_t zone_number, FunctionRef<void(Range)> visit
 
 void close_barrier_window() {
   const DataLock lock(arena_monitor);
-  ++window_closures;
+  poke(window_closures, window_closures + 1);
   update_window();
 }
 
 void reopen_barrier_window() {
   const DataLock lock(arena_monitor);
-  --window_closures;
+  poke(window_closures, window_closures - 1);
+  update_window();
+}
+
+void publish_barrier_window() {
+  published.history.barrier_window = address_of(&auto_barrier_window.bytes);
+}
+
+void reopen_barrier_window_after_tracing() {
+  if (peek(auto_barrier_window.bytes) != 0 || peek(window_closures) != 0 || traces_stores()) return;
+  const DataLock lock(arena_monitor);
   update_window();
 }
 

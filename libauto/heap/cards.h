@@ -34,5 +34,9 @@ void close_barrier_window();
 void reopen_barrier_window();
 // With the arena's monitor held: the cards of this much of the arena can now be read.
 void widen_barrier_window(std::size_t bytes);
+// The window is also closed while stores are traced. A debugger closes it for that by itself, once
+// this has told it where the window is, but cannot know whether it may reopen it.
+void publish_barrier_window();
+void reopen_barrier_window_after_tracing();
 
 }  // namespace libauto

@@ -195,7 +195,7 @@ inline bool is_garbage(const format::ZoneRecord& zone, const Cell& block) {
   if (!cell || (is_dead(zone, cell) && load(zone.phase) != format::Phase::kFinalizing &&
                 cell.life() != format::kCondemned))
     return {};
-  return peek(*cell.state) != 0 ? cell : Cell{};
+  return format::is_block(cell.life()) ? cell : Cell{};
 }
 
 inline Cell find_block_start(const format::ZoneRecord& zone, Address address) {
@@ -231,7 +231,7 @@ template <typename Visit>
 void for_each_used_cell(PageNumber first_page, const Visit& visit) {
   const std::uint8_t* states = span_states(first_page);
   for (std::size_t index = 0, count = span_record(first_page).cell_count; index < count; ++index) {
-    if (peek(states[index]) != 0) visit(cell_in_span(first_page, index));
+    if (format::is_block(life_of(peek(states[index])))) visit(cell_in_span(first_page, index));
   }
 }
 

@@ -70,9 +70,38 @@ PageRun Space::open_large_span(std::size_t bytes, bool is_object) {
   return open_span(bin, round_up(bytes, kPageBytes) / kPageBytes);
 }
 
-void Space::free(const Cell& block) {
+void Space::free(const Cell& block, format::Ending ending) {
   LIBAUTO_ASSERT(is_busy());
+  if (quarantine_.is_on()) [[unlikely]] {
+    const DataLock lock(monitor);
+    quarantine_.add(block, ending);
+    return release_from_quarantine();
+  }
   if (poisons) std::memset(pointer_to(block.address), kPoisonByte, block.bytes);
+  make_free(block);
+}
+
+std::size_t Space::prepare_to_free(PageNumber span, Life first, Life second,
+                                   format::Ending ending) {
+  if (!quarantine_.is_on()) [[likely]] {
+    if (poisons) poison_cells(span, first, second);
+    return 0;
+  }
+  const DataLock lock(monitor);
+  const std::size_t before = quarantine_.cell_count();
+  for_each_used_cell(span, [&](const Cell& cell) {
+    if (cell.life() == first || cell.life() == second) quarantine_.add(cell, ending);
+  });
+  return quarantine_.cell_count() - before;
+}
+
+void Space::release_from_quarantine() {
+  if (!quarantine_.is_on()) return;
+  const DataLock lock(monitor);
+  while (const Cell cell = quarantine_.take_overdue()) make_free(cell);
+}
+
+void Space::make_free(const Cell& block) {
   SpanRecord& span = block.span();
   if (peek(span.owner) == address_of(this_thread)) {
     // The owner needs no lock, since nobody else allocates from its span or sweeps it.
@@ -105,13 +134,14 @@ void Space::change_state(const Cell& block, std::uint8_t clear, std::uint8_t set
   } while (state != 0 && !compare_and_swap(*block.state, state, (state & ~clear) | set));
 }
 
-void Space::condemn_unmarked(bool all_spans_may_have_changed) {
+void Space::condemn_unmarked(format::Ending collection) {
   LIBAUTO_ASSERT(has_stopped_world() && zone_.phase == format::Phase::kFinalizing);
   LIBAUTO_ASSERT(sweep_cursor_ == 0);
   const DataLock lock(monitor);
   std::fill(std::begin(available_), std::end(available_), 0);
   emptied_large_ = 0;  // The sweep closes them.
-  sweeps_untouched_ = all_spans_may_have_changed;
+  sweeps_untouched_ = collection.kind == format::EventKind::kFullCollection;
+  last_collection_ = collection;
   totals_ = {};
   // Pairs with the load in is_dead(), for a thread that this pause has not stopped.
   publish(zone_.epoch, zone_.epoch + 1);
@@ -148,7 +178,7 @@ Census Space::take_census() {
     census.blocks += used;
     census.bytes += used * span_cell_bytes(span);
   });
-  return census;
+  return {census.blocks - quarantine_.cell_count(), census.bytes - quarantine_.bytes()};
 }
 
 PageRun Space::open_span(unsigned bin, std::size_t page_count) {
@@ -236,15 +266,19 @@ void Space::sweep(PageNumber span) {
   std::size_t used = record.cell_count - record.free_cells;
   if (may_hold_dead_cells(span)) {
     const auto unmarked = static_cast<Life>(zone_.marked_life ^ 1);
-    if (poisons) poison_cells(span, format::kYoung, unmarked);
+    const std::size_t held = prepare_to_free(span, format::kYoung, unmarked, last_collection_);
     const Tally tally = relabel(span, {format::kYoung, format::kFree}, {unmarked, format::kFree},
                                 Neighbours::kQuiet);
     used = tally.used;
-    totals_.freed_blocks += tally.first + tally.second;
-    totals_.freed_bytes += (tally.first + tally.second) * cell_bytes;
+    totals_.freed_blocks += held + tally.first + tally.second;
+    totals_.freed_bytes += (held + tally.first + tally.second) * cell_bytes;
     clear_flags(record, kTouched);
   }
-  totals_.kept_bytes += used * cell_bytes;
+  if (quarantine_.is_on()) {
+    for_each_used_cell(span, [&](const Cell&) { totals_.kept_bytes += cell_bytes; });
+  } else {
+    totals_.kept_bytes += used * cell_bytes;
+  }
   // Pairs with the loads in is_dead() and may_hold_dead_cells().
   publish(record.swept_epoch, zone_.epoch);
   place(span, used);
@@ -254,6 +288,7 @@ void Space::sweep_until(FunctionRef<bool()> done) {
   if (sweep_cursor_ == 0 || done()) return;
   sweep_cursor_ = visit_spans_from(zone_.number, sweep_cursor_, [&](PageNumber span) {
     sweep(span);
+    release_from_quarantine();
     return !done();
   });
 }

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "libauto/heap/arena.h"
+#include "libauto/heap/quarantine.h"
 #include "libauto/heap/size_classes.h"
 
 namespace libauto {
@@ -31,14 +32,22 @@ class Space {
   void give_back(PageNumber span, bool is_full = false);
   // A span for one block. The caller holds the monitor until it has given the block its state.
   PageRun open_large_span(std::size_t bytes, bool is_object);
-  void free(const Cell& block);
+  void free(const Cell& block, format::Ending ending);
+  // Call this before a sweep frees the span's cells that have these lives. It poisons them if the
+  // zone does that. With a quarantine it moves them there, and returns how many the sweep will
+  // miss.
+  std::size_t prepare_to_free(PageNumber span, Life first, Life second, format::Ending ending);
+  // Call this after such a sweep.
+  void release_from_quarantine();
+  bool has_quarantine() const { return quarantine_.is_on(); }
 
   // Changes some bits of a global block's state.
   void change_state(const Cell& block, std::uint8_t clear, std::uint8_t set);
 
   // In the pause that ends marking, once all spans are back. Unmarked cells are now dead, but stay
   // as they are until allow_sweeping().
-  void condemn_unmarked(bool all_spans_may_have_changed);
+  void condemn_unmarked(format::Ending collection);
+  format::Ending last_collection() const { return last_collection_; }
   // The caller holds the monitor, and has made the phase kIdle under it.
   void allow_sweeping();
   // Does nothing while sweeping is not allowed. The totals are those since condemn_unmarked().
@@ -60,6 +69,7 @@ class Space {
   bool guards_large_blocks = false;
 
  private:
+  void make_free(const Cell& block);
   PageRun open_span(unsigned bin, std::size_t page_count);
   void close_span(PageNumber span);
   void place(PageNumber span, std::size_t used_cells);
@@ -77,6 +87,8 @@ class Space {
   bool has_object_spans_ = false;
   std::size_t peak_span_bytes_ = 0;
   SweepTotals totals_;
+  format::Ending last_collection_{};
+  Quarantine quarantine_{zone_};
 };
 
 }  // namespace libauto

@@ -6,6 +6,7 @@
 
 #include "libauto/heap/cards.h"
 #include "libauto/heap/states.h"
+#include "libauto/heap/store_log.h"
 #include "libauto/os/assertions.h"
 
 namespace libauto {
@@ -72,6 +73,7 @@ void ThreadCache::begin_run(unsigned bin, std::size_t index, bool is_zeroed) {
   if (!is_zeroed && run.cell_bytes > kLargestLateZeroedBytes) {
     std::memset(pointer_to(run.cursor), 0, run_end - run.cursor);
   }
+  forget_stores({run.cursor, run_end});
   if (keeps_local_blocks()) {
     fill_cards({run.cursor, end == count ? span_range(span).end : run_end}, format::kExemptCard);
   }

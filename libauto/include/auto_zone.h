@@ -184,6 +184,8 @@ void auto_zone_share(auto_zone_t* zone, const void* block);
 
 /* The store barrier for a caller that does not know the zone. Use auto_store. */
 AUTO_DIRECT_CALL void auto_store_slowly(void* slot, const void* value);
+/* The same. It tells the store log that the program's own line may be many calls away. */
+void auto_store_unoptimised(void* slot, const void* value);
 
 /* Private to auto_store: a byte for each 512 bytes of heap says whether stores there need work. */
 extern struct auto_barrier_window {
@@ -204,9 +206,19 @@ static inline void auto_store(void* slot, const void* value) {
           1)) {
     __atomic_store_n((const void**)slot, value, __ATOMIC_RELEASE);
   } else {
+#ifdef __OPTIMIZE__
     auto_store_slowly(slot, value);
+    /* This rules out a tail call, which would hide the caller from the store log. */
+    __asm__ volatile("");
+#else
+    auto_store_unoptimised(slot, value);
+#endif
   }
 }
+
+/* For a container that has moved its elements by storing them anew. The store log then goes on
+   naming the lines that first stored them. It does nothing unless that log is on. */
+void auto_note_moved(void* destination, const void* source, size_t size);
 
 /* ---- Threads ---- */
 

@@ -16,6 +16,7 @@ namespace libauto {
 
 constinit Monitor sites_monitor("allocation sites");
 constinit WordMap<std::uint32_t> numbers_of_single_frames;
+constinit WordMap<SiteStep> site_steps;
 
 namespace {
 
@@ -24,6 +25,8 @@ using SiteTable = Table<SiteEntry>;
 
 // Between number_site() and the program's frame lie at most this many of our own.
 constexpr unsigned kMostOwnFrames = 8;
+// A step's number must fit in a key, above the return address.
+constexpr std::uint32_t kMostSteps = ~Address{0} / kAddressSpaceBytes;
 
 // All are changed under sites_monitor, and read without it.
 SiteTable* sites;
@@ -31,6 +34,7 @@ constinit WordMap<std::uint32_t> numbers_by_hash;
 // The rule for each return address. It is empty for code that dlopen loaded, since another library
 // may later be loaded at the same address.
 constinit WordMap<std::optional<FrameRule>> rules;
+std::uint32_t last_step = format::kMaxSiteDepth;
 
 [[gnu::noinline]] FrameRule learn_rule(Address return_address, bool is_new) {
   const FrameRule rule = find_frame_rule(return_address);
@@ -123,6 +127,36 @@ std::uint32_t find_number(const SiteEntry& site, Address& key) {
   Address key = hash_of(site);
   const std::uint32_t number = find_number(site, key);
   return number != 0 ? number : add_site(site);
+}
+
+std::uint32_t number_site_and_its_steps(Address return_address, unsigned depth) {
+  const std::uint32_t number = number_site(return_address, depth);
+  const SiteEntry site = site_numbered(number);
+  SiteStep steps[format::kMaxSiteDepth];
+  std::size_t count = 0;
+  while (count + 1 < std::min(depth, format::kMaxSiteDepth)) {
+    const std::optional<FrameRule>* rule = rules.find(site.frames[count]);
+    if (rule == nullptr || !rule->has_value() || (*rule)->kind == FrameRule::kUnusual)
+      return number;
+    if ((*rule)->kind == FrameRule::kOutermost) break;
+    steps[count++].rule = **rule;
+    if (site.frames[count] == 0) return number;
+  }
+  steps[count++].site = number;
+  if (peek(last_step) >= kMostSteps) return number;
+
+  const DataLock lock(sites_monitor);
+  Address earlier = depth;
+  for (std::size_t index = 0; index < count; ++index) {
+    const Address key = SiteStep::key(earlier, site.frames[index]);
+    if (site_steps.find(key) == nullptr) {
+      if (last_step == kMostSteps) break;
+      steps[index].next = add(last_step, 1);
+      site_steps.add(key, steps[index]);
+    }
+    earlier = site_steps.find(key)->next;
+  }
+  return number;
 }
 
 const SiteEntry& site_numbered(std::uint32_t number) { return (*sites)[number - 1]; }

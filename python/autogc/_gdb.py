@@ -12,6 +12,7 @@ from typing import NamedTuple
 import gdb
 
 from autogc import _native
+from autogc._gdb_watch import GdbStopper
 from autogc.errors import Error
 
 _WORD_MASK = (1 << 64) - 1
@@ -136,8 +137,9 @@ def _newest_frame_of(thread: gdb.InferiorThread, in_condition: bool) -> gdb.Fram
         raise Error(f"thread {thread.num} is running: {cure}") from None
 
 
-class GdbDebuggee:
+class GdbDebuggee(GdbStopper):
     def __init__(self) -> None:
+        super().__init__()
         self._changes = 0
         self._possible_changes = 0
         self._shows_all_registers = True

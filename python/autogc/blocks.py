@@ -264,6 +264,8 @@ class Hop:
     block: Block | Chunk
     offset: int | None
     field: str | None
+    stored_at: str | None = None
+    """Where the slot got its value, such as "browser.cpp:11", if the store log was on then."""
 
 
 @dataclass(frozen=True)
@@ -328,9 +330,10 @@ class Path:
 
     def _hop(self, hop: dict[str, Any], number: int) -> Hop:
         address = int(hop["address"], 16)
+        slot = (hop["offset"], hop["field"], hop["stored_at"])
         if hop.get("malloc"):
-            return Hop(Chunk(address, hop["size"], hop["type"]), hop["offset"], hop["field"])
-        return Hop(Block(self._heap, (number, address, hop["size"])), hop["offset"], hop["field"])
+            return Hop(Chunk(address, hop["size"], hop["type"]), *slot)
+        return Hop(Block(self._heap, (number, address, hop["size"])), *slot)
 
     def _checked(self, key: str) -> Any:
         self._heap.check()

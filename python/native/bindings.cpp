@@ -112,6 +112,20 @@ class PythonDebuggee final : public Debuggee {
       call("write", address, py::bytes(reinterpret_cast<const char*>(bytes.data()), bytes.size()));
     });
   }
+  void stop_in(const std::string& function) override {
+    ask([&] { call("stop_in", function); });
+  }
+  void stop_when_unmarked(std::span<const MarkPlace> places) override {
+    std::vector<std::pair<Address, unsigned>> marks;
+    for (const MarkPlace& place : places) marks.emplace_back(place.mark, place.mask);
+    ask([&] { call("stop_when_unmarked", places.empty() ? 0 : places.front().counter, marks); });
+  }
+  std::uint64_t selected_thread() override {
+    return ask([&] { return call("selected_thread").cast<std::uint64_t>(); });
+  }
+  void show_frame(std::uint32_t number) override {
+    ask([&] { call("show_frame", number); });
+  }
   bool read_all(Address address, std::span<std::byte> into) override {
     return ask([&] {
       const auto bytes = call("read", address, into.size()).cast<std::string>();

@@ -121,6 +121,8 @@ std::uint64_t read_marks(std::vector<Span>& spans, const std::vector<Address>& h
   std::uint64_t marked_bytes = 0;
   for (std::size_t i = 0; i < spans.size(); ++i) {
     Span& span = spans[i];
+    span.marks = headers[i] + sizeof(Header);
+    span.marks_are_bytes = bytes;
     const Marks marks(memory, headers[i], bytes);
     for (unsigned cell = 0; cell < span.cell_count(); ++cell) {
       if (marks.at(cell * span.cell_bytes / kGranuleBytes)) span.marked.add(cell);

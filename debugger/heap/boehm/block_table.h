@@ -38,10 +38,12 @@ struct Span {
   Address address = 0;
   std::uint64_t cell_bytes = 0;
   std::uint64_t descriptor = 0;
-  CellSet marked;  // By the last collection. It marks the threads' lists of free cells too.
+  Address marks = 0;  // Where its header has them.
+  CellSet marked;     // By the last collection. It marks the threads' lists of free cells too.
   CellSet allocated;
   BlockId first_id = 0;
   std::uint8_t kind = 0;
+  bool marks_are_bytes = false;
   bool swept = false;
   bool ignores_later_pages = false;  // Only pointers into its first page count.
   // The marker follows the pointers in dead cells too, so that a disclaim procedure can use them.

@@ -12,6 +12,7 @@
 #include "debugger/heap/boehm/library.h"
 #include "debugger/heap/boehm/running_finalizers.h"
 #include "debugger/heap/boehm/thread_records.h"
+#include "debugger/heap/freed_block.h"
 #include "debugger/heap/memory_cache.h"
 #include "debugger/heap/page_use.h"
 #include "debugger/heap/root_finder.h"
@@ -142,6 +143,17 @@ class BoehmHeap final : public Heap {
       ++id;
     });
     return marked;
+  }
+
+  // The library raises its count of collections as soon as it has finished marking.
+  bool find_mark(BlockId id, MarkPlace& found) const override {
+    const Span& span = blocks_.span_of(id);
+    const std::uint64_t granule = (blocks_.address_of(id) - span.address) / kGranuleBytes;
+    const auto counter = library_.symbols.find("GC_gc_no");
+    if (!counter) throw Error("this libgc has no symbol GC_gc_no, which a watch needs");
+    found = {counter->address, span.marks + (span.marks_are_bytes ? granule : granule / 8),
+             static_cast<std::uint8_t>(span.marks_are_bytes ? 1 : 1 << granule % 8)};
+    return true;
   }
 
   std::vector<std::string> warnings() const override {

@@ -154,8 +154,21 @@ BlockTable::BlockTable(Collector& collector, Progress& progress) : base_(collect
       reader.give_up("the table of cell states", states_at);
       continue;
     }
-    if (!span->swept) judge_unmarked(states, collector.zones()[span->zone].record);
+    const format::ZoneRecord& zone = collector.zones()[span->zone].record;
+    if (!span->swept) judge_unmarked(states, zone);
+    if (zone.quarantine_bytes != 0) take_out_quarantined(*span, states);
     add_span(*span, states, collector);
+  }
+}
+
+void BlockTable::take_out_quarantined(const Span& span, std::span<std::uint8_t> states) {
+  for (std::size_t index = 0; index < states.size(); ++index) {
+    if ((states[index] & format::kLifeMask) != format::kQuarantined) continue;
+    states[index] = 0;
+    const Address cell = span.address + index * span.cell_bytes;
+    if (quarantined_.empty() || quarantined_.back().end != cell)
+      quarantined_.push_back({cell, cell});
+    quarantined_.back().end += span.cell_bytes;
   }
 }
 

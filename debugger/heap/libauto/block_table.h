@@ -8,6 +8,7 @@
 
 #include "debugger/heap/heap.h"
 #include "debugger/heap/libauto/collector.h"
+#include "debugger/support/address_ranges.h"
 
 namespace inspector::auto_heap {
 
@@ -66,6 +67,9 @@ class BlockTable {
   }
   bool has_condemned() const { return has_condemned_; }
   const std::vector<BlockId>& retained() const { return retained_; }
+  // Runs of the cells that are in a quarantine, in order.
+  const std::vector<AddressRange>& quarantined() const { return quarantined_; }
+  bool is_quarantined(Address address) const { return covers(quarantined_, address); }
 
   // The block that covers an address, in the zones whose indexes are bits of `zones`.
   BlockId find(Address address, std::uint32_t zones = ~0U) const {
@@ -156,6 +160,7 @@ class BlockTable {
   std::uint32_t search_for_cell(const Span& span, BlockId id) const;
 
   void add_span(Span span, std::span<std::uint8_t> states, Collector& collector);
+  void take_out_quarantined(const Span& span, std::span<std::uint8_t> states);
   void index_pages(Span& span);
 
   Address base_;
@@ -166,6 +171,7 @@ class BlockTable {
   std::vector<Span> spans_;
   std::vector<std::uint32_t> span_hints_;  // The span of every kIdsForEachHint-th block.
   std::vector<BlockId> retained_;
+  std::vector<AddressRange> quarantined_;
   bool has_condemned_ = false;
 };
 

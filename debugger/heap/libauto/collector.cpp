@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <cstring>
 #include <unordered_set>
 
@@ -54,6 +55,17 @@ std::optional<format::ZoneRecord> read_zone_record(const Target& target, Address
   return target.read(address, bytes) == bytes.size() ? std::optional(record) : std::nullopt;
 }
 
+format::PublishedHeap read_published_heap(const Target& target, Address address) {
+  constexpr std::size_t kFirstVersionBytes = offsetof(format::PublishedHeap, history);
+  format::PublishedHeap published{};
+  const auto first = read_published<std::array<std::byte, kFirstVersionBytes>>(target, address);
+  std::memcpy(&published, first.data(), first.size());
+  if (published.version != 1) {
+    published.history = read_published<format::History>(target, address + kFirstVersionBytes);
+  }
+  return published;
+}
+
 }  // namespace
 
 void Findings::add(std::string line) {
@@ -76,7 +88,7 @@ std::string bounded_name(const char (&name)[48]) { return {name, strnlen(name, s
 Collector::Collector(const Target& target, Address published_at, Progress& progress)
     : target_(target),
       published_at_(published_at),
-      published_(read_published<format::PublishedHeap>(target, published_at)) {
+      published_(read_published_heap(target, published_at)) {
   check_arena();
   for (std::uint32_t number = 1; number <= format::kMaxZones; ++number) {
     if (published_.zones[number - 1] != 0) read_zone(number, progress);
@@ -84,7 +96,9 @@ Collector::Collector(const Target& target, Address published_at, Progress& progr
   threads_ = read_list<format::ThreadRecord>(published_.threads, "list of threads", progress);
   // In version 1, what follows a shorter record is the collector's own.
   for (ThreadEntry& thread : threads_) {
-    if (published_.version == 1) thread.record.finalizing_block = 0;
+    if (published_.version != 1) break;
+    thread.record.finalizing_block = 0;
+    thread.record.watch_event = {};
   }
   std::ranges::sort(threads_, {}, &ThreadEntry::address);
   monitors_ = read_list<format::MonitorRecord>(published_.monitors, "list of monitors", progress);

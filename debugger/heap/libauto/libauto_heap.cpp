@@ -68,6 +68,9 @@ void LibautoHeap::index_tables() {
       if (from == kNoBlock || to == kNoBlock) continue;
       associations_.push_back({from, to, entry.key, entry.value, ReferenceKind::kAssociation});
     }
+    for (const format::RootEntry& entry : zone.roots) {
+      if (entry.site != 0) logged_roots_[entry.slot] = entry;
+    }
     for (const format::WeakEntry& entry : zone.weak_slots) {
       weak_slots_.push_back({entry.slot, entry.value, entry.callback != 0});
     }
@@ -113,12 +116,6 @@ void LibautoHeap::note_unknown_layouts(Progress& progress) {
       "the collector has yet to ask the program for the layouts of some objects ({}), so all of "
       "their words are taken for pointers",
       unknown));
-}
-
-template <typename T>
-std::optional<T> LibautoHeap::cached(Address address) const {
-  const std::lock_guard lock(memory_mutex_);
-  return memory_.value<T>(address);
 }
 
 const KnownThread* LibautoHeap::thread_with_recorded_id(std::uint64_t os_id) const {
@@ -347,6 +344,9 @@ std::string LibautoHeap::freed_by(BlockId id) const {
 std::optional<std::string> LibautoHeap::describe_non_block(Address address) const {
   if (const Span* span = blocks_.span_covering(address)) {
     const std::string& zone = collector_.zones()[span->zone].name;
+    if (blocks_.is_quarantined(address)) {
+      return fmt::format("in a freed block that the quarantine of zone \"{}\" holds", zone);
+    }
     if (span->large) return fmt::format("in a freed large block of zone \"{}\"", zone);
     if ((address - span->address) / span->cell_bytes >= span->cell_count) {
       return fmt::format("in the unused end of a span of zone \"{}\"", zone);
@@ -369,6 +369,9 @@ std::vector<AddressRange> LibautoHeap::collector_memory() const {
   const format::ArenaRecord& arena = collector_.arena();
   std::vector<AddressRange> ranges{
       {arena.reservation, arena.reservation + arena.reservation_bytes}};
+  if (const Address log = collector_.published().history.store_log; log != 0) {
+    ranges.push_back({log, log + arena.reserved_pages * format::kPageBytes});
+  }
   ranges.insert(ranges.end(), library_data_.begin(), library_data_.end());
   for (const KnownThread& known : threads_) {
     if (known.thread.belongs_to_collector) ranges.push_back(known.thread.stack);

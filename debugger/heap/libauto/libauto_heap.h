@@ -72,6 +72,12 @@ class LibautoHeap final : public Heap {
   std::optional<RegisteredType> registered_type(BlockId id) const override;
   std::vector<std::string> registered_type_names() const override { return classes_.names(); }
   std::vector<Address> allocation_stack(BlockId id) const override;
+  bool has_logged_stores() const override {
+    return collector_.published().history.store_log != 0 || !logged_roots_.empty();
+  }
+  std::vector<Address> store_stack(Address slot, Address value) const override;
+  std::vector<AddressRange> quarantined_memory() const override { return blocks_.quarantined(); }
+  bool find_freed(Address address, FreedBlock& found) const override;
 
  private:
   void index_tables();
@@ -82,8 +88,12 @@ class LibautoHeap final : public Heap {
   const Class* class_of(const Cell& cell) const;
   Scanning scanning_of(const Cell& cell) const;
   std::uint16_t annotation(const Cell& cell) const;
+  const format::QuarantineEntry* quarantine_entry(std::uint32_t zone, Address block) const;
   template <typename T>
-  std::optional<T> cached(Address address) const;
+  std::optional<T> cached(Address address) const {
+    const std::lock_guard lock(memory_mutex_);
+    return memory_.value<T>(address);
+  }
 
   const Symbols& symbols_;
   Collector collector_;
@@ -97,6 +107,7 @@ class LibautoHeap final : public Heap {
   std::vector<WeakSlot> weak_slots_;     // By slot.
   std::unordered_map<BlockId, format::BlockNote> notes_;
   std::unordered_set<BlockId> with_finalizers_;
+  std::unordered_map<Address, format::RootEntry> logged_roots_;  // By slot.
   std::vector<AddressRange> library_data_;
   std::vector<std::string> warnings_;
 
@@ -106,6 +117,7 @@ class LibautoHeap final : public Heap {
   mutable std::mutex memory_mutex_;
   mutable MemoryCache memory_;
   mutable Scanner scanner_;
+  mutable std::unordered_map<std::uint32_t, std::vector<format::QuarantineEntry>> quarantines_;
 };
 
 // Null for another collector's heap, and for a snapshot.

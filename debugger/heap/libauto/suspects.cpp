@@ -95,6 +95,7 @@ class SuspectFinder {
     const Address value = suspect.place.value;
     const BlockId id = suspect.place.block;
     if (!collector_.was_read_whole() || (id != kNoBlock && !blocks_.is_condemned(id))) return;
+    if (blocks_.is_quarantined(value)) return;  // A search of all memory finds these.
     const BlockId before = blocks_.find(value - 1);
     if (before != kNoBlock && !blocks_.is_condemned(before) && suspect.excuse.empty() &&
         !suspect.place.exact) {

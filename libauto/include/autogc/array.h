@@ -27,6 +27,21 @@ void destroy_and_wipe(T* first, T* last) noexcept {
   }
 }
 
+// The barrier's window is closed while the store log is on, so this test spares most calls.
+template <class T>
+void note_moved(T* to, const T* from) noexcept {
+  if (!std::is_arithmetic_v<T> &&
+      __atomic_load_n(&auto_barrier_window.bytes, __ATOMIC_RELAXED) == 0) {
+    auto_note_moved(to, from, sizeof(T));
+  }
+}
+
+template <class T>
+void move_element(T* to, T* from) {
+  *to = std::move(*from);
+  note_moved(to, from);
+}
+
 // An array has a destructor only if its elements do, so that most holders need no finalizer.
 template <class T, bool = std::is_trivially_destructible_v<T>>
 struct ArrayFields {
@@ -158,7 +173,8 @@ class Array : private detail::ArrayFields<T> {
     const std::ptrdiff_t index = position - begin();
     if (position == end()) return &emplace_back(std::move(value));
     emplace_back(std::move(back()));
-    for (T* to = end() - 2; to != begin() + index; --to) *to = std::move(to[-1]);
+    detail::note_moved(end() - 1, end() - 2);
+    for (T* to = end() - 2; to != begin() + index; --to) detail::move_element(to, to - 1);
     data()[index] = std::move(value);
     return begin() + index;
   }
@@ -167,7 +183,7 @@ class Array : private detail::ArrayFields<T> {
     T* const gap = begin() + (first - begin());
     if (first == last) return gap;
     T* to = gap;
-    for (T* from = gap + (last - first); from != end(); ++from) *to++ = std::move(*from);
+    for (T* from = gap + (last - first); from != end(); ++from) detail::move_element(to++, from);
     truncate(static_cast<std::size_t>(to - begin()));
     return gap;
   }
@@ -221,7 +237,7 @@ class Array : private detail::ArrayFields<T> {
       detail::PartlyBuilt<T> built{room, room};
       for (T& element : *this) {
         detail::construct<T>(built.last, std::move(element));
-        ++built.last;
+        detail::note_moved(built.last++, &element);
       }
       built.keep();
     }

@@ -25,6 +25,10 @@ class ShortSightedDebuggee : public Debuggee {
   bool may_assume_intel() const override { return is_gdbserver_13; }
   std::optional<Address> evaluate(const std::string& /*expression*/) override { return {}; }
   void write(Address /*address*/, std::span<const std::byte> /*bytes*/) override {}
+  void stop_in(const std::string& /*function*/) override {}
+  void stop_when_unmarked(std::span<const MarkPlace> /*places*/) override {}
+  std::uint64_t selected_thread() override { return program_.threads()[0].os_id; }
+  void show_frame(std::uint32_t /*number*/) override {}
   std::vector<Region> regions() override { return program_.regions(); }
   std::vector<Module> modules() override { return program_.modules(); }
   bool read_all(Address address, std::span<std::byte> into) override {

@@ -1,7 +1,7 @@
 # These link the collector statically, to take its steps one at a time.
 add_unit_tests(collector_steps_test CONCURRENT
   SOURCES allocation_test.cpp cgroup_test.cpp corner_cases_test.cpp every_instruction_test.cpp
-          marking_test.cpp patience_test.cpp sites_test.cpp tables_test.cpp
+          history_test.cpp marking_test.cpp patience_test.cpp sites_test.cpp tables_test.cpp
           tracing_test.cpp work_saved_test.cpp
   LIBRARIES auto_static)
 if(LIBAUTO_ASSERTIONS OR LIBAUTO_SANITIZE)

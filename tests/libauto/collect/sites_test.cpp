@@ -38,6 +38,8 @@ void use(const void* memory) { asm volatile("" ::"r"(memory) : "memory"); }
     const auto& frames = site_numbered(number).frames;
     EXPECT_EQ(std::vector(std::begin(frames), std::end(frames)), expected) << depth;
     EXPECT_EQ(number_site(caller, depth), number) << "the second time, from what it has kept";
+    const Frame frame = frame_above(address_of(__builtin_frame_address(0)));
+    for (int time = 0; time < 2; ++time) EXPECT_EQ(number_site(frame, depth), number);
   }
 }
 

@@ -142,7 +142,7 @@ TEST_F(Tables, GiveTheirMemoryBackAndKeepTheEntriesThatAreLeft) {
       ASSERT_TRUE(is_alive(associated_with(slots[index].root)));
       ASSERT_EQ(slots[index].weak, slots[index].root);
       auto_zone_remove_root(handle, &slots[index].root);
-      auto_private_free(handle, slots[index].root);
+      auto_private_free(handle, slots[index].root, nullptr);
       ASSERT_EQ(slots[index].weak, nullptr);
     }
   });

@@ -1,5 +1,6 @@
 """Short runs of the model test. `./dev soak` is the long one."""
 
+import os
 import re
 import resource
 
@@ -7,11 +8,15 @@ import pytest
 from end_to_end.harness import built_program, run
 
 
-def model_test(*options):
+def model_test(*options, **environment):
     def no_core():
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
 
-    return run([built_program("model_test"), *options], preexec_fn=no_core)
+    return run(
+        [built_program("model_test"), *options],
+        preexec_fn=no_core,
+        env={**os.environ, **environment},
+    )
 
 
 @pytest.mark.parametrize("zone", ["barriered", "plain"])
@@ -32,6 +37,14 @@ def test_no_block_is_lost_and_no_garbage_is_unexplained(zone, options):
     assert full > 0
     assert re.search(r"^[1-9]\d* threads cancelled\nexited while 3 threads", done.stdout, re.M)
     assert (generational > 0, local > 0) == (zone == "barriered", zone == "barriered")
+
+
+@pytest.mark.parametrize("zone", [[], ["--plain"]], ids=["barriered", "plain"])
+def test_a_quarantine_and_the_store_log_change_nothing_of_that(zone):
+    done = model_test(
+        "--seed", "6", "--steps", "10000", *zone, AUTO_QUARANTINE="200K", AUTO_STORE_LOG="1"
+    )
+    assert (done.returncode, done.stderr) == (0, ""), done.stdout
 
 
 def test_it_notices_a_skipped_barrier():
