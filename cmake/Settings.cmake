@@ -59,3 +59,17 @@ function(optimise_lightly target)
   target_compile_options(${target} PRIVATE $<$<CONFIG:RelWithDebInfo>:-O1 -g1>
                          $<$<CONFIG:Sanitize>:-O0>)
 endfunction()
+
+# A target that copies scripts to `folder` of the build tree. They are installed there too.
+function(add_scripts target folder)
+  set(copies)
+  foreach(script ${ARGN})
+    get_filename_component(name ${script} NAME)
+    set(copy ${PROJECT_BINARY_DIR}/${folder}/${name})
+    add_custom_command(OUTPUT ${copy} DEPENDS ${script}
+                       COMMAND ${CMAKE_COMMAND} -E copy ${script} ${copy} VERBATIM)
+    list(APPEND copies ${copy})
+  endforeach()
+  add_custom_target(${target} ALL DEPENDS ${copies})
+  install(FILES ${ARGN} DESTINATION ${folder})
+endfunction()

@@ -7,6 +7,7 @@ are written in Python stand in for them, and work on a core too.
 from __future__ import annotations
 
 import re
+import sys
 from collections.abc import Iterator
 from itertools import accumulate
 from typing import Any, Callable
@@ -48,6 +49,26 @@ class PointerPrinter:
         if pointer.is_optimized_out:
             return "<optimized out>"
         return f"({pointer.type}) {int(pointer):#x}" if pointer else "nullptr"
+
+
+class ExpandablePointerPrinter(PointerPrinter):
+    """For an editor, which asks for children one level at a time. `print` would follow every link."""
+
+    def children(self) -> Iterator[tuple[str, gdb.Value]]:
+        target = _pointer_in(self._value).dereference()
+        kind = target.type.strip_typedefs()
+        if kind.code != gdb.TYPE_CODE_STRUCT or gdb.default_visualizer(target) is not None:
+            yield "*", target
+            return
+        for field in kind.fields():
+            if hasattr(field, "bitpos") and not field.artificial:
+                yield field.name or "", target[field]
+
+
+def _can_expand(value: gdb.Value) -> bool:
+    pointer = _pointer_in(value)
+    is_void = pointer.type.target().strip_typedefs().code == gdb.TYPE_CODE_VOID
+    return not (pointer.is_optimized_out or is_void) and bool(pointer)
 
 
 class ArrayPrinter:
@@ -129,7 +150,14 @@ def _find_printer(value: gdb.Value) -> object:
         return FunctionPrinter(value)
     if name == "Array":
         return ArrayPrinter(value)
-    return PointerPrinter(value)
+    # GDB's DAP server gets its printers through this module, and `print` gets them directly.
+    caller = sys._getframe().f_back
+    is_for_editor = caller is not None and caller.f_globals.get("__name__") == "gdb.printing"
+    return (
+        ExpandablePointerPrinter(value)
+        if is_for_editor and _can_expand(value)
+        else PointerPrinter(value)
+    )
 
 
 class Method(gdb.xmethod.XMethodWorker):
@@ -178,7 +206,7 @@ class Methods(gdb.xmethod.XMethodMatcher):
 def _step_over_the_collector() -> None:
     for what in (
         "-rfunction ^(autogc|libauto)::",
-        "-rfunction ^auto_(zone_|assign_|read_|store_)",
+        "-rfunction ^auto_(zone_|assign_|read_|store)",
         "-gfile include/autogc/*.h",
         "-gfile auto_zone.h",
     ):

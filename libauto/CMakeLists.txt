@@ -8,6 +8,8 @@ set_target_properties(auto_objects PROPERTIES CXX_VISIBILITY_PRESET hidden
                       VISIBILITY_INLINES_HIDDEN ON)
 # Optimised in every build type: unoptimised frames keep stale pointers, and with them garbage.
 target_compile_options(auto_objects PRIVATE -O2 -fno-plt -fno-tree-slp-vectorize)
+# LLDB cannot unwind through a function that GCC has split into a hot and a cold part.
+target_compile_options(auto_objects PRIVATE $<$<CXX_COMPILER_ID:GNU>:-fno-reorder-blocks-and-partition>)
 
 option(LIBAUTO_ASSERTIONS "Check the collector's preconditions, as the sanitizer builds do" OFF)
 if(LIBAUTO_ASSERTIONS OR LIBAUTO_SANITIZE)

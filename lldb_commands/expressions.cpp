@@ -1,7 +1,6 @@
 #include "lldb_commands/expressions.h"
 
 #include <fmt/core.h>
-#include <lldb/API/SBData.h>
 #include <lldb/API/SBError.h>
 #include <lldb/API/SBExpressionOptions.h>
 #include <lldb/API/SBType.h>
@@ -92,20 +91,14 @@ lldb::SBValue find_value(lldb::SBFrame& frame, const std::string& expression) {
 Address evaluate_address(lldb::SBFrame frame, const std::string& expression) {
   lldb::SBValue value = find_value(frame, expression).GetNonSyntheticValue();
   if (value.GetType().GetCanonicalType().IsReferenceType()) value = value.Dereference();
+  if (is_our_pointer(value)) value = pointer_in(value);
   lldb::SBType type = value.GetType().GetCanonicalType();
 
   lldb::SBError error;
   Address address = 0;
   const std::string_view name = type.IsValid() ? type.GetUnqualifiedType().GetName() : "";
-  const bool is_class = (type.GetTypeFlags() & lldb::eTypeIsStructUnion) != 0 ||
-                        type.GetTypeClass() == lldb::eTypeClassClass;
-  if (is_class && (name.starts_with("autogc::Member<") || name.starts_with("autogc::Root<"))) {
-    address = value.GetData().GetUnsignedInt64(error, 0);
-  } else if (is_class && name.starts_with("autogc::Weak<")) {
-    // A Weak hides its pointer from the collector by negating it.
-    address = -value.GetData().GetUnsignedInt64(error, 0);
-  } else if (type.IsPointerType() || name.ends_with("nullptr_t") ||
-             (type.GetTypeFlags() & (lldb::eTypeIsInteger | lldb::eTypeIsEnumeration)) != 0) {
+  if (type.IsPointerType() || name.ends_with("nullptr_t") ||
+      (type.GetTypeFlags() & (lldb::eTypeIsInteger | lldb::eTypeIsEnumeration)) != 0) {
     address = value.GetValueAsUnsigned(error);
   } else {
     address = value.GetLoadAddress();

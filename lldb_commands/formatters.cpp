@@ -1,8 +1,13 @@
 #include "lldb_commands/formatters.h"
 
+#include <dlfcn.h>
+#include <fmt/core.h>
+#include <lldb/API/SBCommandInterpreter.h>
+#include <lldb/API/SBCommandReturnObject.h>
 #include <lldb/API/SBData.h>
 #include <lldb/API/SBError.h>
 #include <lldb/API/SBStream.h>
+#include <lldb/API/SBStructuredData.h>
 #include <lldb/API/SBTarget.h>
 #include <lldb/API/SBType.h>
 #include <lldb/API/SBTypeCategory.h>
@@ -11,6 +16,7 @@
 
 #include <algorithm>
 #include <cinttypes>
+#include <filesystem>
 #include <string>
 #include <string_view>
 
@@ -27,6 +33,11 @@ bool is_one_of_ours(lldb::SBValue& value, std::string_view start) {
          std::string_view(name).ends_with('>');
 }
 
+// The value may have been given other children: see autogc_children.py.
+lldb::SBValue member_of(lldb::SBValue& value, const char* name) {
+  return value.GetNonSyntheticValue().GetChildMemberWithName(name);
+}
+
 bool summarise_pointer(lldb::SBValue value, lldb::SBTypeSummaryOptions /*options*/,
                        lldb::SBStream& out) {
   lldb::SBError error;
@@ -40,7 +51,7 @@ bool summarise_array(lldb::SBValue value, lldb::SBTypeSummaryOptions /*options*/
                      lldb::SBStream& out) {
   constexpr std::uint64_t kMostElements = 8;
   lldb::SBError error;
-  const std::uint64_t size = value.GetChildMemberWithName("size_").GetValueAsUnsigned(error);
+  const std::uint64_t size = member_of(value, "size_").GetValueAsUnsigned(error);
   if (error.Fail()) return false;
   out.Printf("size=%" PRIu64, size);
   lldb::SBValue first = pointer_in(value);
@@ -56,25 +67,55 @@ bool summarise_array(lldb::SBValue value, lldb::SBTypeSummaryOptions /*options*/
   return true;
 }
 
-bool summarise_table(lldb::SBValue value, lldb::SBTypeSummaryOptions /*options*/,
-                     lldb::SBStream& out) {
+bool summarise_size(lldb::SBValue value, lldb::SBTypeSummaryOptions /*options*/,
+                    lldb::SBStream& out) {
   lldb::SBError error;
-  const std::uint64_t size = value.GetChildMemberWithName("size_").GetValueAsUnsigned(error);
+  const std::uint64_t size = member_of(value, "size_").GetValueAsUnsigned(error);
   if (error.Success()) out.Printf("size=%" PRIu64, size);
   return error.Success();
 }
 
+bool summarise_function(lldb::SBValue value, lldb::SBTypeSummaryOptions /*options*/,
+                        lldb::SBStream& out) {
+  lldb::SBError error;
+  const std::uint64_t closure = pointer_in(member_of(value, "closure_")).GetValueAsUnsigned(error);
+  const bool is_set = member_of(value, "call_").GetValueAsUnsigned() != 0;
+  if (error.Success()) out.Printf(is_set ? "closure at %#" PRIx64 : "nullptr", closure);
+  return error.Success();
+}
+
+// Returns false in an LLDB that has no Python.
+bool add_children(lldb::SBDebugger& debugger) {
+  const lldb::SBStructuredData features = lldb::SBDebugger::GetBuildConfiguration();
+  Dl_info plugin{};
+  if (!features.GetValueForKey("python").GetValueForKey("value").GetBooleanValue() ||
+      dladdr(reinterpret_cast<void*>(&add_children), &plugin) == 0) {
+    return false;
+  }
+  const auto script =
+      std::filesystem::path(plugin.dli_fname).parent_path() / "lldb/autogc_children.py";
+  lldb::SBCommandReturnObject result;
+  debugger.GetCommandInterpreter().HandleCommand(
+      fmt::format("command script import \"{}\"", script.string()).c_str(), result);
+  return result.Succeeded();
+}
+
 }  // namespace
 
+bool is_our_pointer(lldb::SBValue value) {
+  return is_one_of_ours(value, "autogc::Member<") || is_one_of_ours(value, "autogc::Root<") ||
+         is_one_of_ours(value, "autogc::Weak<");
+}
+
 lldb::SBValue pointer_in(lldb::SBValue value) {
-  if (is_one_of_ours(value, "autogc::Array<")) value = value.GetChildMemberWithName("elements_");
+  if (is_one_of_ours(value, "autogc::Array<")) value = member_of(value, "elements_");
   if (is_one_of_ours(value, "autogc::Member<") || is_one_of_ours(value, "autogc::Root<")) {
-    return value.GetChildMemberWithName("pointer_");
+    return member_of(value, "pointer_");
   }
   if (!is_one_of_ours(value, "autogc::Weak<")) return value;
   // A Weak hides its pointer from the collector by negating it.
   lldb::SBError error;
-  std::uint64_t address = -value.GetChildMemberWithName("hidden_").GetValueAsUnsigned(error);
+  std::uint64_t address = -member_of(value, "hidden_").GetValueAsUnsigned(error);
   if (error.Fail()) return {};
   const auto data = lldb::SBData::CreateDataFromUInt64Array(lldb::eByteOrderLittle, 8, &address, 1);
   return value.CreateValueFromData("pointer", data,
@@ -82,18 +123,21 @@ lldb::SBValue pointer_in(lldb::SBValue value) {
 }
 
 void add_formatters(lldb::SBDebugger& debugger) {
-  constexpr std::uint32_t kOptions =
-      lldb::eTypeOptionCascade | lldb::eTypeOptionSkipPointers | lldb::eTypeOptionHideChildren;
   lldb::SBTypeCategory category = debugger.CreateCategory("libauto");
-  category.AddTypeSummary(
-      lldb::SBTypeNameSpecifier("^autogc::(Member|Root|Weak)<.+>$", /*is_regex=*/true),
-      lldb::SBTypeSummary::CreateWithCallback(summarise_pointer, kOptions, "the pointer"));
-  category.AddTypeSummary(
-      lldb::SBTypeNameSpecifier("^autogc::Array<.+>$", /*is_regex=*/true),
-      lldb::SBTypeSummary::CreateWithCallback(summarise_array, kOptions, "the elements"));
-  category.AddTypeSummary(
-      lldb::SBTypeNameSpecifier("^autogc::Hash(Map|Set)<.+>$", /*is_regex=*/true),
-      lldb::SBTypeSummary::CreateWithCallback(summarise_table, kOptions, "the size"));
+  const auto add = [&](const char* templates, lldb::SBTypeSummary::FormatCallback summarise,
+                       bool shows_children) {
+    const std::uint32_t options = lldb::eTypeOptionCascade | lldb::eTypeOptionSkipPointers |
+                                  (shows_children ? 0U : lldb::eTypeOptionHideChildren);
+    category.AddTypeSummary(
+        lldb::SBTypeNameSpecifier(fmt::format("^autogc::({})<.+>$", templates).c_str(),
+                                  /*is_regex=*/true),
+        lldb::SBTypeSummary::CreateWithCallback(summarise, options, "what it holds"));
+  };
+  const bool has_children = add_children(debugger);
+  add("Member|Root|Weak", summarise_pointer, false);
+  add("Array", has_children ? summarise_size : summarise_array, has_children);
+  add("HashMap|HashSet", summarise_size, has_children);
+  add("Function", summarise_function, false);
   category.SetEnabled(true);
 }
 

@@ -10,7 +10,6 @@
 #include <lldb/API/SBMemoryRegionInfo.h>
 #include <lldb/API/SBMemoryRegionInfoList.h>
 #include <lldb/API/SBModule.h>
-#include <lldb/API/SBStringList.h>
 #include <lldb/API/SBTarget.h>
 #include <lldb/API/SBThread.h>
 
@@ -18,6 +17,7 @@
 #include <climits>
 
 #include "lldb_commands/expressions.h"
+#include "lldb_commands/settings.h"
 
 namespace inspector {
 namespace {
@@ -28,14 +28,6 @@ std::string path_of(const lldb::SBFileSpec& file) {
   char path[PATH_MAX] = "";
   file.GetPath(path, sizeof path);
   return path;
-}
-
-// A setting's value as `settings show` prints it, on one line.
-std::string setting_of(const char* debugger, const char* name) {
-  lldb::SBStringList lines = lldb::SBDebugger::GetInternalVariableValue(name, debugger);
-  std::string value;
-  for (std::uint32_t i = 0; i < lines.GetSize(); ++i) value += text_of(lines.GetStringAtIndex(i));
-  return value;
 }
 
 // The items of a setting that is a list: "  [0]: /first  [1]: /second".
@@ -173,10 +165,9 @@ void LldbDebuggee::stop_when_unmarked(std::span<const MarkPlace> places) {
 
 std::uint64_t LldbDebuggee::selected_thread() { return thread_of_command().GetThreadID(); }
 
-void LldbDebuggee::select_shown_frame(lldb::SBCommandReturnObject& /*result*/) {
-  if (const auto number = std::exchange(frame_to_show_, std::nullopt)) {
-    thread_of_command().SetSelectedFrame(*number);
-  }
+// LLDB goes on to report the stop, with the frame that is selected by then.
+void LldbDebuggee::show_frame(std::uint32_t number) {
+  thread_of_command().SetSelectedFrame(number);
 }
 
 std::string LldbDebuggee::stop_token() {

@@ -33,10 +33,7 @@ class LldbDebuggee final : public Debuggee {
   void stop_in(const std::string& function) override;
   void stop_when_unmarked(std::span<const MarkPlace> places) override;
   std::uint64_t selected_thread() override;
-  void show_frame(std::uint32_t number) override { frame_to_show_ = number; }
-  // Call this once the command has written its answer. It selects the frame that the command asked
-  // for, if any, and adds its line to the answer.
-  void select_shown_frame(lldb::SBCommandReturnObject& result);
+  void show_frame(std::uint32_t number) override;
 
  private:
   lldb::SBProcess stopped_process() const;
@@ -46,7 +43,6 @@ class LldbDebuggee final : public Debuggee {
   std::uint32_t thread_number_ = 0;
   WriteCounter writes_;
   MarkWatchpoint watchpoint_;
-  std::optional<std::uint32_t> frame_to_show_;
 };
 
 }  // namespace inspector

@@ -12,6 +12,7 @@
 #include "debugger/support/progress_line.h"
 #include "lldb_commands/formatters.h"
 #include "lldb_commands/lldb_debuggee.h"
+#include "lldb_commands/settings.h"
 #include "lldb_commands/stop_signals.h"
 
 namespace inspector {
@@ -82,10 +83,9 @@ class GcCommand final : public lldb::SBCommandPluginInterface {
     DebuggerState& state = state_of(static_cast<int>(debugger.GetID()));
     state.debuggee->evaluate_in_thread(thread_of_command(debugger));
     const CommandOutput output = state.tracker.run(words, colour, &progress);
-    if (!output.text.empty()) result.Printf("%s", output.text.c_str());
-    state.debuggee->select_shown_frame(result);
     state.debuggee->evaluate_in_thread(0);
 
+    if (!output.text.empty()) result.Printf("%s", output.text.c_str());
     if (output.status == Status::kAnswered) {
       result.SetStatus(lldb::eReturnStatusSuccessFinishResult);
       return true;
@@ -129,6 +129,7 @@ namespace lldb {
 __attribute__((visibility("default"))) bool PluginInitialize(SBDebugger debugger) {
   inspector::add_commands(debugger);
   inspector::add_formatters(debugger);
+  inspector::step_over_collector(debugger);
   inspector::pass_stop_signals(debugger);
   return true;
 }

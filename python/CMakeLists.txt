@@ -14,20 +14,6 @@ set_target_properties(autogc_native PROPERTIES OUTPUT_NAME _native
                       LIBRARY_OUTPUT_DIRECTORY ${package_dir})
 install(TARGETS autogc_native LIBRARY DESTINATION lib/autogc/python/autogc)
 
-# A target that copies scripts to `folder` of the build tree. They are installed there too.
-function(add_scripts target folder)
-  set(copies)
-  foreach(script ${ARGN})
-    get_filename_component(name ${script} NAME)
-    set(copy ${PROJECT_BINARY_DIR}/${folder}/${name})
-    add_custom_command(OUTPUT ${copy} DEPENDS ${script}
-                       COMMAND ${CMAKE_COMMAND} -E copy ${script} ${copy} VERBATIM)
-    list(APPEND copies ${copy})
-  endforeach()
-  add_custom_target(${target} ALL DEPENDS ${copies})
-  install(FILES ${ARGN} DESTINATION ${folder})
-endfunction()
-
 file(GLOB scripts CONFIGURE_DEPENDS autogc/*.py autogc/*.pyi autogc/py.typed)
 add_scripts(autogc_python lib/autogc/python/autogc ${scripts})
 file(GLOB plugins CONFIGURE_DEPENDS autogc/runtimes/*.py)

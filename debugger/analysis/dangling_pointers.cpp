@@ -78,6 +78,7 @@ DanglingPointers judge(View& view, UnscannedPointers found, std::size_t most) {
     if (holder.doubt.empty() && may_be_end_pointer(view.session(), holder)) {
       holder.doubt = "it may point just past the end of the block before";
     }
+    holder.field.stored_at = where_stored(view.names(), holder.slot, holder.value);
     dangling.listed.push_back(std::move(pointer));
   }
   dangling.count += dangling.listed.size();

@@ -7,15 +7,6 @@
 #include "debugger/support/format.h"
 
 namespace inspector {
-namespace {
-
-std::string where_stored(Names& names, Address slot, Address value) {
-  const SiteId site = slot != 0 && names.knows_stores() ? names.stored_at(slot, value) : kNoSite;
-  return site != kNoSite && !names.site(site).empty() ? short_location(names.site(site).front())
-                                                      : "";
-}
-
-}  // namespace
 
 std::string as_call(const std::string& function) {
   const bool is_bare = !function.empty() && function.back() != ')' && function[0] != '<' &&
@@ -104,6 +95,12 @@ SlotLabel label_slot(Session& session, const Reference& reference) {
     return label_slot(session.heap(), reference, {});
   return label_slot(session.heap(), reference,
                     session.names().slot(reference.from, reference.offset));
+}
+
+std::string where_stored(Names& names, Address slot, Address value) {
+  const SiteId site = slot != 0 && names.knows_stores() ? names.stored_at(slot, value) : kNoSite;
+  return site != kNoSite && !names.site(site).empty() ? short_location(names.site(site).front())
+                                                      : "";
 }
 
 std::string where_stored(Session& session, const Reference& reference) {

@@ -66,6 +66,7 @@ SlotLabel label_slot(const Heap& heap, const Reference& reference, SlotName name
 SlotLabel label_slot(Session& session, const Reference& reference);
 
 // Where a reference was stored, as SlotLabel has it.
+std::string where_stored(Names& names, Address slot, Address value);
 std::string where_stored(Session& session, const Reference& reference);
 
 struct RootLabel {

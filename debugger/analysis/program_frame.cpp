@@ -4,6 +4,7 @@
 
 #include "debugger/naming/sites.h"
 #include "debugger/symbols/call_stack.h"
+#include "debugger/symbols/generated_code.h"
 
 namespace inspector {
 
@@ -17,8 +18,8 @@ std::optional<ProgramFrame> find_program_frame(Session& session, const Thread& t
     const Frame& frame = frames[index];
     const ModuleLayout* module = symbols.module_at(frame.instruction());
     if (module == nullptr || is_collector(*module) || module->name.starts_with("libc.so")) continue;
-    const std::vector<SourceLocation>& calls = scopes.locations(frame);
-    const auto own = std::ranges::find_if_not(calls, only_passes_on, &SourceLocation::function);
+    const std::vector<SourceLocation> calls = written_call_sites(symbols, frame.instruction() + 1);
+    const auto own = std::ranges::find_if(calls, is_programs_own);
     if (own == calls.end()) continue;
     const std::uint32_t machine_frame = session.target()
                                             .frame_number(thread.os_id, frame.stack.end)

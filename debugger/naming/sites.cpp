@@ -6,6 +6,7 @@
 
 #include "debugger/naming/debug_headers.h"
 #include "debugger/runtimes/object_reader.h"
+#include "debugger/symbols/generated_code.h"
 #include "debugger/symbols/loaded_module.h"
 #include "debugger/symbols/tail_calls.h"
 
@@ -27,6 +28,10 @@ bool only_passes_on(std::string_view function) {
     if (function.starts_with(prefix)) return true;
   }
   return false;
+}
+
+bool is_programs_own(const SourceLocation& call) {
+  return !is_generated(call) && !only_passes_on(call.function);
 }
 
 Sites::Sites(const Symbols& symbols)
@@ -63,8 +68,15 @@ SiteId Sites::find_call(const std::vector<Address>& return_addresses) {
   if (const auto jump = find_tail_call(symbols_.modules(), stack.front(), only_passes_on)) {
     stack.insert(stack.begin(), *jump);
   }
-  std::vector<SourceLocation> frames = resolve(stack);
-  if (frames.empty() || only_passes_on(frames.front().function)) return kNoSite;
+  std::vector<SourceLocation> frames;
+  for (const Address address : stack) {
+    const ModuleLayout* module = symbols_.module_at(address);
+    if (frames.empty() && module != nullptr && is_collector(*module)) continue;
+    for (SourceLocation& frame : written_call_sites(symbols_, address)) {
+      if (is_programs_own(frame) || (!frames.empty() && !is_generated(frame)))
+        frames.push_back(std::move(frame));
+    }
+  }
   return known->second = add(std::move(frames));
 }
 

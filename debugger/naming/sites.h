@@ -14,6 +14,8 @@ namespace inspector {
 bool is_collector(const ModuleLayout& module);
 // The code between the program's line and the collector: make<T>(), a vector's growth.
 bool only_passes_on(std::string_view function);
+// For one of written_call_sites().
+bool is_programs_own(const SourceLocation& call);
 
 class Sites {
  public:

@@ -35,7 +35,7 @@ std::string fix_for(const DanglingPointers& pointers, const DanglingPointer& poi
 std::string describe_ending(const NamedEnding& ending) {
   if (ending.kind == EndKind::kExplicitFree) {
     return "an explicit free on " + ending.thread +
-           (ending.site.empty() ? "" : ", in " + describe_site(ending.site));
+           (ending.site.empty() ? "" : ", in " + describe_location(ending.site.front()));
   }
   return fmt::format("{}{} collection {}", ending.thread.empty() ? "" : ending.thread + "'s ",
                      kind_name(ending.kind), format_count(ending.collection));
@@ -63,7 +63,9 @@ void write_dangling_pointers(TextWriter& text, const DanglingPointers& pointers)
   for (const DanglingPointer& pointer : pointers.listed) {
     const std::string lead = fmt::format("{}. ", &pointer - pointers.listed.data() + 1);
     const Text place = text_of(pointer.holder);
-    text.line(Text(lead, Style::kBold) + place);
+    const std::string& stored_at = pointer.holder.field.stored_at;
+    text.line(Text(lead, Style::kBold) + place +
+              (stored_at.empty() ? "" : ", stored at " + stored_at));
     if (const std::string& doubt = pointer.holder.doubt; !place.plain().ends_with(doubt)) {
       text.line(Text(doubt, Style::kWarning), lead.size());
     }
@@ -79,6 +81,7 @@ void write_fields_of(JsonWriter& json, const DanglingPointers& pointers) {
   json.field("holder_count", pointers.count);
   json.objects("holders", pointers.listed, [&](const DanglingPointer& pointer) {
     write_holder_fields(json, pointer.holder, fix_for(pointers, pointer));
+    json.name("stored_at", pointer.holder.field.stored_at);
   });
 }
 

@@ -81,6 +81,8 @@ bool Cycle::pause(FunctionRef<void(const WorldStopped&)> action) {
   });
   report_.last_pause = now() - start;
   report_.longest_pause = std::max(report_.longest_pause, report_.last_pause);
+  // This waits until the pause has ended, because LLDB cannot unwind a thread that is in one.
+  report_deaths(std::exchange(dead_watches_, 0), zone_.space.last_collection(), kept_watches_);
   if (!stopped || !stacks_are_known) zone_.policy.collection_failed();
   return stopped && stacks_are_known;
 }
@@ -359,9 +361,9 @@ void Cycle::end_marking(const WorldStopped& world) {
           weak_callbacks_.add(weak.callback);
       });
   const auto is_dead_now = [&](const Cell& block) { return is_unmarked(block.address); };
-  const Watches found_dead = watches_where(zone_, is_dead_now);
+  dead_watches_ = watches_where(zone_, is_dead_now);
   keep_for_finalizers();
-  const Watches kept = found_dead & ~watches_where(zone_, is_dead_now);
+  kept_watches_ = dead_watches_ & ~watches_where(zone_, is_dead_now);
 
   report_.marked_bytes = zone_.mark_pool.marked_bytes;
   report_.marking = now() - report_.start;
@@ -377,12 +379,11 @@ void Cycle::end_marking(const WorldStopped& world) {
                               .kind = generational ? format::EventKind::kGenerationalCollection
                                                    : format::EventKind::kFullCollection};
   zone_.space.condemn_unmarked(ending);
-  report_deaths(found_dead, ending, kept);
   runs_program_code_ = !weak_callbacks_.empty() || has_dead_objects(zone_);
   set_watching(runs_program_code_);
   // With no finalizer to run, we release the garbage within the pause. Otherwise the threads that
   // resume would find nothing to sweep, and would grow the heap.
-  if (!runs_program_code_) release_garbage();
+  if (!runs_program_code_ && dead_watches_ == 0) release_garbage();
 }
 
 void Cycle::release_garbage() {

@@ -98,6 +98,10 @@ class Cycle {
   std::size_t root_bytes_ = 0;  // What the last pause scanned, or the equivalent in other work.
   Vector<Address> finalizer_cycles_;
   WeakCallbacks weak_callbacks_;
+  // The watches on what step 4 has found dead, and those of them whose blocks it has kept after
+  // all.
+  std::uint32_t dead_watches_ = 0;
+  std::uint32_t kept_watches_ = 0;
   Marker marker_;
 };
 

@@ -16,6 +16,7 @@ from autogc._gdb_watch import GdbStopper
 from autogc.errors import Error
 
 _WORD_MASK = (1 << 64) - 1
+_MOST_FRAMES = 1000
 _GENERAL_REGISTERS = (
     *("rax", "rbx", "rcx", "rdx", "rsi", "rdi", "rbp", "rsp"),
     *(f"r{number}" for number in range(8, 16)),
@@ -263,6 +264,23 @@ class GdbDebuggee(GdbStopper):
             if "has unknown type" in str(error) and expression.isidentifier():
                 return None
             raise Error(f"cannot evaluate `{expression}`: {error}") from None
+
+    def frame_number(self, os_id: int, frame_address: int) -> int | None:
+        """The number of the machine frame whose caller has this stack pointer."""
+        threads = [one for one in gdb.selected_inferior().threads() if one.ptid[1] == os_id]
+        with contextlib.suppress(gdb.error), _selection_restored():
+            frame = _newest_frame_of(threads[0], in_condition=False) if threads else None
+            machine_frame = None
+            while frame is not None and frame.level() < _MOST_FRAMES:
+                if frame.type() != gdb.TAILCALL_FRAME:
+                    if (
+                        machine_frame is not None
+                        and int(frame.read_register("sp")) == frame_address
+                    ):
+                        return machine_frame
+                    machine_frame = None if frame.type() == gdb.INLINE_FRAME else int(frame.level())
+                frame = frame.older()
+        return None
 
     def write(self, address: int, data: bytes) -> None:
         gdb.selected_inferior().write_memory(address, data)

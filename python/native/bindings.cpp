@@ -107,6 +107,11 @@ class PythonDebuggee final : public Debuggee {
   std::optional<Address> evaluate(const std::string& expression) override {
     return ask([&] { return call("evaluate", expression).cast<std::optional<Address>>(); });
   }
+  std::optional<std::uint32_t> frame_number(std::uint64_t os_id, Address frame_address) override {
+    return ask([&] {
+      return call("frame_number", os_id, frame_address).cast<std::optional<std::uint32_t>>();
+    });
+  }
   void write(Address address, std::span<const std::byte> bytes) override {
     ask([&] {
       call("write", address, py::bytes(reinterpret_cast<const char*>(bytes.data()), bytes.size()));

@@ -269,6 +269,11 @@ class Debugger(Inspection):
         return self.execute("gc " + command)
 
     @property
+    def transcript(self):
+        """All that the debugger has printed by itself, as it does for a breakpoint's commands."""
+        return self._log.read_text(errors="replace")
+
+    @property
     def output(self):
         """What the program has written to its standard output, and then to standard error."""
         return "".join(

@@ -14,7 +14,7 @@ if [[ ! -x $root/lldb ]]; then
   llvm=$root/usr/lib/llvm-$version
   # LLDB 14's Python module links to a file of the -dev package.
   ln -sf liblldb.so.1 "$llvm/lib/liblldb.so"
-  for program in lldb-server lldb; do
+  for program in lldb-server lldb-dap lldb; do
     cat >"$root/$program" <<END
 #!/bin/sh
 export LD_LIBRARY_PATH='$root/usr/lib/x86_64-linux-gnu:$llvm/lib'

@@ -95,7 +95,10 @@ Text describe_slot(Session& session, Address slot, bool is_owner) {
     return is_owner ? text_of(label) : text_of(label) + " " + Text(field.title(), Style::kName);
   }
   const RootLabel outside{.name = session.names().outside_slot(slot).value_or(RootName())};
-  return outside.variable().empty() ? address_text(slot) : Text(outside.variable(), Style::kName);
+  // While a vector grows, only the standard library's own variables lead to its new memory.
+  return outside.variable().empty() || outside.name.name.starts_with("__")
+             ? address_text(slot)
+             : Text(outside.variable(), Style::kName);
 }
 
 void describe_reference(Session& session, EventKind kind, Event& event) {

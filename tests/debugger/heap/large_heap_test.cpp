@@ -67,10 +67,10 @@ class LargeHeap : public InScratchFolder {
         {"snapshot", "saved"},
         {"diff", "saved"},
         {"report", "heap.html", "saved"},
-        {"export", "/dev/null", "--format", "heapsnapshot"},
-        {"export", "/dev/null", "--format", "folded"},
-        {"audit", "--rules", "rules.toml", "--html", "/dev/null"}};
-    std::set<std::string> listed;
+        {"export", "heap.heapsnapshot"},
+        {"export", "heap.folded"},
+        {"audit", "--rules", "rules.toml", "--html", "audit.html"}};
+    std::set<std::string> listed = {"watch", "unwatch"};  // These need a debugger.
     for (const auto& words : commands) listed.insert(words[0]);
     for (const CommandSummary& command : describe_commands("gc")) {
       if (!listed.contains(command.name)) commands.push_back({command.name});
@@ -99,8 +99,7 @@ TEST_F(LargeHeap, ARingOfTenMillionBlocksIsExplainedAndExportedOnASmallStack) {
     EXPECT_THAT(answer({"roots", last_, "--json"}), HasSubstr(R"("length": 10000000,)"));
     answer({"export", "ring.folded"});
     EXPECT_EQ(read_file("ring.folded"), "g_first;Link 320000000\n");
-    EXPECT_THAT(answer({"export", "/dev/null", "--format", "heapsnapshot"}),
-                HasSubstr("10,000,000 reachable blocks"));
+    EXPECT_THAT(answer({"export", "heap.heapsnapshot"}), HasSubstr("10,000,000 reachable blocks"));
   });
 }
 
@@ -122,7 +121,7 @@ TEST_F(LargeHeap, CtrlCIsHeededWithinOneHugeArray) {
   // array.
   answer({"types"});
   for (const std::vector<std::string>& words :
-       {std::vector<std::string>{"export", "/dev/null", "--format", "heapsnapshot"},
+       {std::vector<std::string>{"export", "heap.heapsnapshot"},
         {"cut", dead_, "--ignore", "doubtful"}}) {
     InterruptAtStep impatient(kSlots / 5000);
     EXPECT_EQ(ask(words, &impatient).error, "interrupted") << words[0];

@@ -84,7 +84,10 @@ autogc::Root<Document> g_closed;
 autogc::Root<Kinds> g_kinds;
 autogc::Weak<Document> g_weak;
 
+[[gnu::noinline]] void about_to_link() { asm volatile("nop"); }
+
 [[gnu::noinline]] void link_nodes(Node* parent, Node* child) {
+  about_to_link();
   parent->first_child = child;
   g_closed->body = parent;
   g_weak = g_closed;

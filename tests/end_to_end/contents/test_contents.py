@@ -167,19 +167,33 @@ def test_the_debuggers_see_through_our_pointers(program, front_end):
             ):
                 assert part in kinds
         else:
-            kinds = stop.do("target variable *g_kinds.pointer_")
-            assert "ours = size=2 {13, 14}" in kinds
-            assert "table = size=1" in kinds
+            for path in ("g_closed->body", "g_weak->body", "g_browser->documents[7777]->body"):
+                assert stop.do(f"frame variable {path}->first_child->depth").endswith("= 2\n")
+            kinds = " ".join(stop.do("frame variable *g_kinds").split())
+            for part in (
+                "ours = size=2 { [0] = 13 [1] = 14 }",
+                "table = size=1 { [0] = (first = 15, second = 16) }",
+                "seen = size=1 { [0] = 17 }",
+                "second = 18",
+                "callback = closure at 0x",
+            ):
+                assert part in kinds
 
 
-def test_gdb_steps_over_the_barriers(program):
-    with launch("gdb", program("gcc"), stop_at="link_nodes") as stop:
-        stop.do("delete")
+@pytest.mark.parametrize(
+    ("front_end", "build"), [("gdb", "gcc"), ("lldb", "gcc"), ("lldb", "libc++")]
+)
+def test_step_goes_over_the_barriers(program, front_end, build):
+    name = {
+        "gdb": "gdb.selected_frame().name()",
+        "lldb": "lldb.debugger.GetSelectedTarget().process.selected_thread.frames[0].name",
+    }
+    with launch(front_end, program(build), stop_at="about_to_link") as stop:
+        stop.do("delete" if front_end == "gdb" else "breakpoint delete --force", "finish")
         functions = []
         while "stop_here" not in functions:
             assert len(functions) < 12, functions
             stop.do("step")
-            functions.append(
-                stop.do("python print(gdb.selected_frame().name())").split("(")[0].strip()
-            )
+            function = stop.do(f"python print({name[front_end]})")
+            functions.append(function.split("(")[0].strip(": \n"))
     assert set(functions) == {"link_nodes", "stop_here"}
