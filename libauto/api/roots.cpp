@@ -91,15 +91,14 @@ void auto_zone_root_write_barrier(auto_zone_t* zone, void* slot, void* value) {
   if (mutator.zone.references.is_global_data(address_of(slot))) {
     return store_root(mutator, address_of(slot), address_of(value), LaterStores::kPlain, CALLER);
   }
-  const bool is_on_stack = is_in_own_stack(mutator.thread, address_of(slot));
   {
     const Busy busy(mutator.thread, format::kInBarrier);
     const Cell target = find_block(mutator.zone, address_of(value));
-    if (target && !is_on_stack) expose(mutator, target);
+    if (target && !is_in_own_stack(mutator.thread, address_of(slot))) expose(mutator, target);
     prepare_store(mutator, address_of(slot), address_of(value));
     write_word(address_of(slot), address_of(value));
   }
-  if (traces_stores() && !is_on_stack) trace_store(address_of(slot), address_of(value), CALLER);
+  if (traces_stores()) trace_store(address_of(slot), address_of(value), CALLER);
 }
 
 void auto_zone_register_datasegment(auto_zone_t* zone, void* address, size_t size) {

@@ -13,17 +13,10 @@ using namespace libauto;
 
 namespace {
 
-[[gnu::always_inline]] inline Place store(Mutator& mutator, Address slot, Address value,
-                                          Address caller) {
-  Place place = Place::kNoPointer;
-  {
-    const Busy busy(mutator.thread, format::kInBarrier);
-    place = prepare_store(mutator, slot, value);
-    write_word(slot, value);
-  }
-  if (traces_stores() && (place == Place::kBlock || place == Place::kElsewhere)) [[unlikely]] {
-    trace_store(slot, value, caller);
-  }
+[[gnu::always_inline]] inline Place store(Mutator& mutator, Address slot, Address value) {
+  const Busy busy(mutator.thread, format::kInBarrier);
+  const Place place = prepare_store(mutator, slot, value);
+  write_word(slot, value);
   return place;
 }
 
@@ -36,10 +29,9 @@ bool is_on_other_stack(Mutator& mutator, Address slot) {
   return tables.fiber_stack_at(slot).size() != 0;
 }
 
-[[gnu::noinline]] boolean_t store_slowly(Zone& zone, Address slot, Address value, Address caller) {
+[[gnu::noinline]] boolean_t store_slowly(Zone& zone, Address slot, Address value) {
   Mutator& mutator = mutator_for(zone, true);
-  return store(mutator, slot, value, caller) != Place::kElsewhere ||
-         is_on_other_stack(mutator, slot);
+  return store(mutator, slot, value) != Place::kElsewhere || is_on_other_stack(mutator, slot);
 }
 
 // This runs outside a Busy section, so a pause may come between its answer and the store. Case 6 in
@@ -76,14 +68,14 @@ void report_stray_member(Zone& zone, const void* slot, const void* value) {
       slot, zone.name, value);
 }
 
-[[gnu::noinline]] void store_anywhere(void* slot, const void* value, Address caller) {
+[[gnu::noinline]] void store_anywhere(void* slot, const void* value) {
   Zone* zone = zone_numbered(zone_number_at(address_of(value)));
   if (zone == nullptr) return write_word(address_of(slot), address_of(value));
   Mutator& mutator = mutator_for(*zone);
   if (is_in_own_stack(mutator.thread, address_of(slot))) {
     return write_word(address_of(slot), address_of(value));
   }
-  if (store(mutator, address_of(slot), address_of(value), caller) == Place::kElsewhere &&
+  if (store(mutator, address_of(slot), address_of(value)) == Place::kElsewhere &&
       zone->has(format::kChecking) && !is_on_other_stack(mutator, address_of(slot))) {
     report_stray_member(*zone, slot, value);
     auto_zone_unscanned_store_error(slot, value);
@@ -106,13 +98,17 @@ void report_stray_member(Zone& zone, const void* slot, const void* value) {
 }
 
 [[gnu::noinline]] boolean_t store_traced(Zone& zone, Address slot, Address value, Address caller) {
-  return store_and_log(&zone, slot, value, caller) || store_slowly(zone, slot, value, caller);
+  if (store_and_log(&zone, slot, value, caller)) return true;
+  const boolean_t is_held = store_slowly(zone, slot, value);
+  trace_store(slot, value, caller);
+  return is_held;
 }
 
 [[gnu::noinline]] void store_traced(void* slot, const void* value, Address caller) {
   const Zone* zone = zone_numbered(zone_number_at(address_of(slot)));
-  if (!store_and_log(zone, address_of(slot), address_of(value), caller))
-    store_anywhere(slot, value, caller);
+  if (store_and_log(zone, address_of(slot), address_of(value), caller)) return;
+  store_anywhere(slot, value);
+  trace_store(address_of(slot), address_of(value), caller);
 }
 
 void copy_with_barrier(Mutator& mutator, const Cell& holder, void* destination, const void* source,
@@ -139,7 +135,7 @@ boolean_t auto_zone_set_write_barrier(auto_zone_t* handle, const void* slot, con
   if (traces_stores()) [[unlikely]]
     return store_traced(zone, address_of(slot), address_of(value), CALLER);
   if (!needs_no_work(zone, address_of(slot), address_of(value))) [[unlikely]] {
-    return store_slowly(zone, address_of(slot), address_of(value), CALLER);
+    return store_slowly(zone, address_of(slot), address_of(value));
   }
   write_word(address_of(slot), address_of(value));
   return true;
@@ -150,13 +146,15 @@ void auto_store_slowly(void* slot, const void* value) {
     return store_traced(slot, value, CALLER);
   const Zone* zone = zone_numbered(zone_number_at(address_of(slot)));
   if (zone == nullptr || !needs_no_work(*zone, address_of(slot), address_of(value))) {
-    return store_anywhere(slot, value, CALLER);
+    return store_anywhere(slot, value);
   }
   write_word(address_of(slot), address_of(value));
 }
 
 void auto_store_unoptimised(void* slot, const void* value) {
-  traces_stores() ? store_anywhere(slot, value, CALLER) : auto_store_slowly(slot, value);
+  if (!traces_stores()) return auto_store_slowly(slot, value);
+  store_anywhere(slot, value);
+  trace_store(address_of(slot), address_of(value), CALLER);
 }
 
 void* auto_zone_write_barrier_memmove(auto_zone_t* handle, void* destination, const void* source,

@@ -4,6 +4,7 @@
 
 #include "libauto/os/assertions.h"
 #include "libauto/references/sites.h"
+#include "libauto/threads/thread_roots.h"
 
 extern "C" [[gnu::noinline, gnu::used, gnu::visibility("default")]] void auto_watch_event() {
   asm volatile("# auto_watch_event" ::: "memory");
@@ -25,9 +26,12 @@ void for_each_watch(Watches watches, const Visit& visit) {
 void report(const format::WatchEvent& event) {
   LIBAUTO_ASSERT(!is_busy());
   Thread& thread = current_thread();
+  // If a signal's handler ran as the thread left the breakpoint, LLDB would report the event again.
+  const SignalSet earlier = change_signal_mask(SIG_BLOCK, kDeferrableSignals);
   thread.watch_event = event;
   auto_watch_event();
   thread.watch_event = {};
+  change_signal_mask(SIG_SETMASK, earlier);
 }
 
 }  // namespace
@@ -67,6 +71,7 @@ void report_reference(format::EventKind kind, Address slot, Address value) {
 }
 
 void trace_store(Address slot, Address value, Address caller) {
+  if (zone_number_at(value) == 0 || is_in_own_stack(current_thread(), slot)) return;
   if (const std::uint32_t site = store_site(caller)) log_store(slot, value, site);
   report_reference(format::EventKind::kStore, slot, value);
 }

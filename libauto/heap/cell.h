@@ -195,7 +195,9 @@ inline bool is_garbage(const format::ZoneRecord& zone, const Cell& block) {
   if (!cell || (is_dead(zone, cell) && load(zone.phase) != format::Phase::kFinalizing &&
                 cell.life() != format::kCondemned))
     return {};
-  return format::is_block(cell.life()) ? cell : Cell{};
+  // This is is_block() in fewer instructions, which every barrier runs twice.
+  static_assert(format::kFree == 0 && format::kQuarantined == 7);
+  return ((peek(*cell.state) + 1) & 6) != 0 ? cell : Cell{};
 }
 
 inline Cell find_block_start(const format::ZoneRecord& zone, Address address) {

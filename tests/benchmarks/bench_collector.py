@@ -81,6 +81,22 @@ def allocation(setup: Setup) -> Benchmark:
     )
 
 
+def history(setup: Setup) -> Benchmark:
+    words = ("interpreter", "--barriers")
+    return Benchmark(
+        "history",
+        "the example interpreter with the store log, and with a quarantine",
+        {
+            "barriered": side(setup, "bench_libauto", *words),
+            "store log": side(setup, "bench_libauto", *words, environment={"AUTO_STORE_LOG": "1"}),
+            "quarantine": side(
+                setup, "bench_libauto", *words, environment={"AUTO_QUARANTINE": "64M"}
+            ),
+        },
+        [Goal("store log", "wall", 3, ["barriered"])],
+    )
+
+
 def with_growth(benchmark: Benchmark, tenth: Benchmark, zones: list[str]) -> Benchmark:
     """Adds the goal that ten times the load takes little more than ten times as long."""
 
@@ -155,4 +171,4 @@ def benchmarks(setup: Setup) -> list[Benchmark]:
             ),
         ]
     ]
-    return [*trees, *others, allocation(setup), *loads(setup)]
+    return [*trees, *others, allocation(setup), history(setup), *loads(setup)]

@@ -4,7 +4,16 @@ import functools
 import sys
 
 import pytest
-from end_to_end.harness import DEBUGGERS, PYTHON_PATH, autogc, compile_program, launch, run
+from end_to_end.harness import (
+    DEBUGGERS,
+    PYTHON_PATH,
+    autogc,
+    compile_program,
+    launch,
+    run,
+    without_addresses,
+)
+from end_to_end.runtimes.programs import launch_mail
 
 SOURCE = "tests/end_to_end/contents/documents.cpp"
 URL = "https://example.org/7777"
@@ -197,3 +206,14 @@ def test_step_goes_over_the_barriers(program, front_end, build):
             function = stop.do(f"python print({name[front_end]})")
             functions.append(function.split("(")[0].strip(": \n"))
     assert set(functions) == {"link_nodes", "stop_here"}
+
+
+def test_print_gives_a_runtimes_view_of_its_object(tmp_path):
+    with launch_mail("shell", "guile", tmp_path) as stop:
+        (message,) = stop.json("blocks --type '<message>' --limit 1")["blocks"]
+        text = stop.text(f"print {message['address']}")
+    assert without_addresses(text).splitlines()[2:] == [
+        "  subject = string 0x",
+        "  body = bytevector 0x",
+        "  on-reply = closure (store.scm:17) 0x",
+    ]

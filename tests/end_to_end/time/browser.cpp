@@ -151,6 +151,23 @@ void links() {
   stop_here();
 }
 
+// Each thread's pause signals the others, some of which are reporting a store just then.
+void crowd() {
+  Root<Box> shared = make<Box>();
+  tell("box", shared);
+  stop_here();
+  std::vector<std::thread> threads(4);
+  for (std::thread& thread : threads) {
+    thread = std::thread([&] {
+      for (int round = 0; round < 3; ++round) {
+        attach(make<Box>(), shared);
+        autogc::collect();
+      }
+    });
+  }
+  for (std::thread& thread : threads) thread.join();
+}
+
 [[gnu::noinline]] long measure(const Box* box) { return box->child->width; }
 
 void crash() {
@@ -173,7 +190,7 @@ int main(int /*count*/, char** arguments) {
     }
   });
   const std::map<std::string, void (*)()> scenes{
-      {"ends", ends}, {"stores", stores}, {"links", links}, {"crash", crash}};
+      {"ends", ends}, {"stores", stores}, {"links", links}, {"crowd", crowd}, {"crash", crash}};
   std::thread(scenes.at(arguments[1])).join();
   is_done = true;
   other.join();

@@ -1,6 +1,7 @@
 """`gc watch` in both debuggers, on optimised programs with threads."""
 
 import re
+from collections import Counter
 
 import pytest
 from end_to_end.harness import DEBUGGERS, launch
@@ -79,6 +80,19 @@ def test_a_watch_stops_at_each_new_reference_in_the_programs_frame(front_end):
         assert "is not being watched" in stop.gc("unwatch g_browser").error
         assert len(stop.json("unwatch {box+8}")["ended"]) == 1
         assert re.search("exited (normally|with status = 0)", stop.do("continue"))
+
+
+@pytest.mark.parametrize("front_end", DEBUGGERS)
+def test_each_store_of_several_threads_is_reported_once(front_end):
+    with start(front_end, "crowd") as stop:
+        stop.text("watch --stores {box}")
+        for _ in range(13):
+            if re.search("exited (normally|with status = 0)", stop.do("continue")):
+                break
+        else:
+            pytest.fail("it stopped more often than it stored")
+        threads = Counter(re.findall(r"was stored in .* by (thread \d+)", stop.transcript))
+        assert list(threads.values()) == [3] * 4
 
 
 @pytest.mark.parametrize("front_end", DEBUGGERS)
