@@ -6,7 +6,7 @@
 #include <span>
 #include <string>
 
-#include "debugger/heap/freed_block.h"
+#include "debugger/front_end/debuggee.h"
 
 namespace inspector {
 

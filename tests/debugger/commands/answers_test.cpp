@@ -75,7 +75,8 @@ TEST_F(Answers, RootsInJsonDropsTheMiddleOfALongPath) {
   EXPECT_THAT(json, HasSubstr(R"("retained_bytes": null)"));
   EXPECT_THAT(json, HasSubstr(R"("status": "reachable", "root_count": 2)"));
   EXPECT_THAT(json, HasSubstr(R"("length": 5001)"));
-  EXPECT_THAT(json, HasSubstr(R"("field": "[3]", "kind": "conservative", "hops_omitted": 4997})"));
+  EXPECT_THAT(json, HasSubstr(R"("field": "[3]", "kind": "conservative", "stored_at": null, )"
+                              R"("hops_omitted": 4997})"));
   EXPECT_THAT(json, HasSubstr(R"("unscanned_holders": [])"));
   EXPECT_THAT(text("roots 0x10000 --json --sizes"), HasSubstr(R"("retained_bytes": 1258291)"));
 }
