@@ -169,16 +169,19 @@ bool View::knows_malloc_bytes() {
 
 // The rank of the root at the start of a block's best path.
 RootRank View::rank_of_holder(BlockId block) {
-  if (rank_of_holders_.empty()) {
-    const Reachability& paths = holders();
-    rank_of_holders_.resize(heap().block_count());
-    for (const BlockId reached : paths.order()) {
-      const Root* root = paths.root_of(reached);
-      rank_of_holders_[reached] = root != nullptr ? ranks()[root - graph().roots().data()]
-                                                  : rank_of_holders_[paths.parent(reached)];
-    }
+  const Reachability& paths = holders();
+  if (!paths.reachable(block)) return RootRank{};
+  // An entry is 1 more than the rank, and 0 until some question has passed through its block.
+  rank_of_holders_.resize(heap().block_count());
+  BlockId top = block;
+  while (rank_of_holders_[top] == RootRank{} && paths.root_of(top) == nullptr)
+    top = paths.parent(top);
+  if (rank_of_holders_[top] == RootRank{}) {
+    const RootRank rank = ranks()[paths.root_of(top) - graph().roots().data()];
+    rank_of_holders_[top] = static_cast<RootRank>(static_cast<int>(rank) + 1);
   }
-  return rank_of_holders_[block];
+  for (; block != top; block = paths.parent(block)) rank_of_holders_[block] = rank_of_holders_[top];
+  return static_cast<RootRank>(static_cast<int>(rank_of_holders_[top]) - 1);
 }
 
 RootRank View::rank_of(const Root& root) {

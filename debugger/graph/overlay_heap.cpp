@@ -5,6 +5,7 @@
 
 #include "debugger/graph/components.h"
 #include "debugger/graph/finalization_cycles.h"
+#include "debugger/graph/parallel.h"
 #include "debugger/graph/prefetch_rows.h"
 #include "debugger/graph/root_rank.h"
 
@@ -63,7 +64,12 @@ OverlayHeap::OverlayHeap(const Graph& blocks, const Overlay& overlay, std::span<
       inner_roots_.push_back({root, node});
     }
   }
-  if (!inner_roots_.empty()) judge_inner_roots(is_live, progress);
+  run_side_by_side(
+      useful_thread_count(*this), progress,
+      [&](Progress& own) { is_charged_ = chunks_reached(overlay_, kAny, kNone, kAny, own); },
+      [&] {
+        if (!inner_roots_.empty()) judge_inner_roots(is_live, progress);
+      });
   take_anchors_and_charge_chunks(ignores_stacks, progress);
 }
 
@@ -124,7 +130,6 @@ void OverlayHeap::take_anchors_and_charge_chunks(bool ignores_stacks, Progress& 
   const auto counts = [&](const Anchor& anchor) {
     return is_taken[&anchor - overlay_.anchors.data()] && !anchor.is_doubtful;
   };
-  is_charged_ = chunks_reached(overlay_, kAny, kNone, kAny, progress);
   chunks_reached(overlay_, kNone, counts, kIsSure, progress).for_each([&](BlockId node) {
     is_charged_.erase(node);
   });

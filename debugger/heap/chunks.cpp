@@ -43,6 +43,14 @@ ChunkId Chunks::find(Address address) const {
   return find_malloc_chunk(address);
 }
 
+ChunkId Chunks::find_beside(ChunkId neighbour, Address address) const {
+  if (!objects_.empty()) return find(address);
+  ChunkId id = neighbour;
+  while (id > 0 && address < extents_[id].begin) --id;
+  while (id + 1 < count() && extents_[id].end <= address) ++id;
+  return extents_[id].contains(address) ? id : kNoChunk;
+}
+
 const ChunkId* Chunks::index_entry(Address address) const {
   if (stretches_.empty() || address < stretches_.front().range.begin ||
       address >= stretches_.back().range.end) {

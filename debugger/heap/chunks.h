@@ -30,6 +30,8 @@ class Chunks {
   // What covers an address, or kNoChunk. An object goes before the chunk that it is part of.
   ChunkId find(Address address) const;
   ChunkId find_malloc_chunk(Address address) const;
+  // The same as find(), and faster if the address lies just beside the chunk `neighbour`.
+  ChunkId find_beside(ChunkId neighbour, Address address) const;
 
   // A search misses the cache twice. Whoever has many addresses to find overlaps those misses by
   // calling the first of these for all of them, and then the second, which returns a chunk that is

@@ -8,15 +8,17 @@
 
 namespace inspector {
 
+bool MemoryCache::show_in_place(Chunk& chunk, AddressRange range) const {
+  const std::byte* bytes = target_.view(range);
+  if (bytes == nullptr || reinterpret_cast<std::uintptr_t>(bytes) % kWordBytes != 0) return false;
+  chunk.words = reinterpret_cast<const std::uint64_t*>(bytes);
+  chunk.range = {range.begin, range.begin + range.size() / kWordBytes * kWordBytes};
+  return true;
+}
+
 void MemoryCache::fill(Chunk& chunk, AddressRange range) {
   chunk.range = {};
-  if (range.empty()) return;
-  const std::byte* in_place = target_.view(range);
-  if (in_place != nullptr && reinterpret_cast<std::uintptr_t>(in_place) % kWordBytes == 0) {
-    chunk.words = reinterpret_cast<const std::uint64_t*>(in_place);
-    chunk.range = range;
-    return;
-  }
+  if (range.empty() || show_in_place(chunk, range)) return;
   chunk.copy.resize(range.size() / kWordBytes);
   const std::size_t bytes =
       target_.read_optional(range.begin, std::as_writable_bytes(std::span(chunk.copy)));
@@ -24,32 +26,31 @@ void MemoryCache::fill(Chunk& chunk, AddressRange range) {
   chunk.range = {range.begin, range.begin + bytes / kWordBytes * kWordBytes};
 }
 
-std::span<const std::uint64_t> MemoryCache::leading_words(AddressRange range) {
-  Chunk& chunk = chunks_[(range.begin >> __builtin_ctzll(chunk_bytes_)) % chunks_.size()];
-  if (!chunk.range.contains(range.begin)) {
-    const Address start = range.begin & ~(chunk_bytes_ - 1);
-    const Address page = std::max(start, range.begin & ~(kTargetPageBytes - 1));
-    fill(chunk, {start, start + chunk_bytes_});
-    // A hole earlier in the chunk ends the read before the wanted word.
-    if (!chunk.range.contains(range.begin) && page != start) {
-      fill(chunk, {page, start + chunk_bytes_});
-    }
-    // A minidump's stack starts in the middle of a page.
-    if (!chunk.range.contains(range.begin) && range.begin != page) {
-      fill(chunk, {range.begin, start + chunk_bytes_});
-    }
-    // Reads ahead are optional, but the first word is not. We read it again with read(), so that a
-    // WatchedTarget records that it is missing.
-    if (!chunk.range.contains(range.begin)) {
-      const std::optional<std::uint64_t> word = target_.read_value<std::uint64_t>(range.begin);
-      if (!word) return {};
-      chunk.copy.assign(1, *word);
-      chunk.words = chunk.copy.data();
-      chunk.range = {range.begin, range.begin + kWordBytes};
-    }
+const MemoryCache::Chunk& MemoryCache::chunk_at(Address address) {
+  Chunk& chunk = chunks_[(address >> __builtin_ctzll(chunk_bytes_)) % chunks_.size()];
+  if (chunk.range.contains(address)) return chunk;
+  const Region* region = region_containing(target_, address);
+  if (region != nullptr && region->range.begin % kWordBytes == 0 &&
+      show_in_place(region_, region->range) && region_.range.contains(address)) {
+    return region_;
   }
-  return {chunk.words + (range.begin - chunk.range.begin) / kWordBytes,
-          (std::min(range.end, chunk.range.end) - range.begin) / kWordBytes};
+  const Address start = address & ~(chunk_bytes_ - 1);
+  const Address page = std::max(start, address & ~(kTargetPageBytes - 1));
+  fill(chunk, {start, start + chunk_bytes_});
+  // A hole earlier in the chunk ends the read before the wanted word.
+  if (!chunk.range.contains(address) && page != start) fill(chunk, {page, start + chunk_bytes_});
+  // A minidump's stack starts in the middle of a page.
+  if (!chunk.range.contains(address) && address != page) {
+    fill(chunk, {address, start + chunk_bytes_});
+  }
+  if (chunk.range.contains(address)) return chunk;
+  // Reads ahead are optional, but the first word is not. We read it again with read(), so that a
+  // WatchedTarget records that it is missing.
+  const std::optional<std::uint64_t> word = target_.read_value<std::uint64_t>(address);
+  chunk.copy.assign(1, word.value_or(0));
+  chunk.words = chunk.copy.data();
+  chunk.range = {address, word ? address + kWordBytes : address};
+  return chunk;
 }
 
 bool MemoryCache::read(Address address, std::span<std::byte> into) {

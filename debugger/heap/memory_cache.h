@@ -2,6 +2,7 @@
 // its bytes in place. One thread uses a cache at a time; a parallel scan makes one for each call.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <cstring>
@@ -24,7 +25,12 @@ class MemoryCache {
 
   // The leading words of a word-aligned range: at least one, or none if the first cannot be read.
   // They are valid until the next call.
-  std::span<const std::uint64_t> leading_words(AddressRange range);
+  std::span<const std::uint64_t> leading_words(AddressRange range) {
+    const Chunk& chunk = region_.range.contains(range.begin) ? region_ : chunk_at(range.begin);
+    if (chunk.range.empty()) return {};
+    return {chunk.words + (range.begin - chunk.range.begin) / kWordBytes,
+            (std::min(range.end, chunk.range.end) - range.begin) / kWordBytes};
+  }
 
   // Calls visit(slot, value) for each whole word that can be read. False if any could not be.
   // `visit` must not use this cache.
@@ -53,6 +59,12 @@ class MemoryCache {
   template <typename T>
   std::optional<T> value(Address address) {
     T result;
+    if (region_.range.contains(address) && region_.range.end - address >= sizeof result) {
+      const auto* bytes = reinterpret_cast<const std::byte*>(region_.words);
+      std::memcpy(static_cast<void*>(&result), bytes + (address - region_.range.begin),
+                  sizeof result);
+      return result;
+    }
     if (!read(address, std::as_writable_bytes(std::span(&result, 1)))) return {};
     return result;
   }
@@ -65,6 +77,9 @@ class MemoryCache {
     std::vector<std::uint64_t> copy;
   };
 
+  // Its range is empty if the word cannot be read.
+  const Chunk& chunk_at(Address address);
+  bool show_in_place(Chunk& chunk, AddressRange range) const;
   // Reads ahead: the caller may not need any of the range.
   void fill(Chunk& chunk, AddressRange range);
   // The next address worth trying after one that could not be read.
@@ -73,6 +88,7 @@ class MemoryCache {
   const Target& target_;
   std::uint64_t chunk_bytes_;
   std::array<Chunk, 64> chunks_;
+  Chunk region_;  // The region of the last miss, if the target can show all of it in place.
 };
 
 // The region that holds an address, or null.

@@ -1,7 +1,7 @@
 #include "debugger/naming/malloc_walk.h"
 
 #include <algorithm>
-#include <cstdlib>
+#include <numeric>
 
 #include "debugger/support/address_ranges.h"
 
@@ -14,7 +14,7 @@ constexpr std::uint64_t kMostObjects = 1 << 22;
 constexpr std::uint64_t kMostEdges = ~std::uint32_t{0};
 // The walk takes pointers in groups of this many, so that their cache misses overlap.
 constexpr std::size_t kGroupSize = 32;
-constexpr std::int64_t kMostChunksApart = 32;  // For two to count as nearby.
+constexpr std::uint64_t kMostBytesApart = 1024;  // For a slot and its target to count as nearby.
 // A larger mapping is a reservation, which would take minutes to read.
 constexpr std::uint64_t kLargestSearchedBytes = std::uint64_t{4} << 30;
 
@@ -27,6 +27,25 @@ bool covers(const std::vector<AddressRange>& ranges, AddressRange wanted) {
 
 // False for raw memory, such as a pool's.
 bool has_fields(const Shape& shape) { return shape.element != nullptr && shape.element->size != 1; }
+
+// Each high half is below `limit`, and the low halves are in order already. `spare` is left empty.
+void sort_by_high_half(FlatArray<std::uint64_t>& words, FlatArray<std::uint64_t>& spare,
+                       std::uint64_t limit) {
+  constexpr int kDigitBits = 12;
+  constexpr std::size_t kDigits = 1 << kDigitBits;
+  if (std::ranges::is_sorted(words)) return;
+  if (words.size() < kDigits) return void(std::ranges::sort(words));
+  spare.resize(words.size());
+  for (int shift = 0; limit >> shift != 0; shift += kDigitBits) {
+    const auto digit = [&](std::uint64_t word) { return (word >> 32 >> shift) % kDigits; };
+    std::array<std::uint32_t, kDigits> places{};
+    for (const std::uint64_t word : words) ++places[digit(word)];
+    std::exclusive_scan(places.begin(), places.end(), places.begin(), 0U);
+    for (const std::uint64_t word : words) spare[places[digit(word)]++] = word;
+    std::swap(words, spare);
+  }
+  spare.clear();
+}
 
 }  // namespace
 
@@ -110,10 +129,18 @@ void MallocWalk::scan(BlockId node, AddressRange extent,
   });
 }
 
+bool MallocWalk::is_nearby(Entry from, const TypedPointer& pointer) const {
+  return from.from != kNoBlock && from.from >= first_chunk_ &&
+         pointer.value - pointer.slot + kMostBytesApart <= 2 * kMostBytesApart;
+}
+
 void MallocWalk::make_offers() {
   if (offers_.size() > 4) {
-    for (const Offer& next : offers_) chunks_.prefetch_index(next.pointer.value);
     for (const Offer& next : offers_) {
+      if (!is_nearby(next.from, next.pointer)) chunks_.prefetch_index(next.pointer.value);
+    }
+    for (const Offer& next : offers_) {
+      if (is_nearby(next.from, next.pointer)) continue;
       const ChunkId near = chunks_.prefetch_near(next.pointer.value);
       if (near != kNoChunk) __builtin_prefetch(&states_[near]);
     }
@@ -140,7 +167,9 @@ bool MallocWalk::offer(Entry from, const TypedPointer& pointer) {
   const Link link = pointer.link;
   const bool is_typed = link.hold < Hold::kUnknown;
   if (link.hold == Hold::kNone || (!shape_of_block_ && !is_typed)) return false;
-  ChunkId to = chunks_.find(pointer.value);
+  ChunkId to = is_nearby(from, pointer)
+                   ? chunks_.find_beside(from.from - first_chunk_, pointer.value)
+                   : chunks_.find(pointer.value);
   // A pointer to where malloc has no chunk in use is dangling. Elsewhere, its type is all we have.
   if (to == kNoChunk && is_typed && !covers(malloc_.memory, {pointer.value, pointer.value + 1})) {
     to = add_object(pointer);
@@ -160,22 +189,23 @@ bool MallocWalk::offer(Entry from, const TypedPointer& pointer) {
                     : link.hold == Hold::kPointer ? (is_inside ? kPointerInside : kPointer)
                     : link.hold == Hold::kUnknown ? (is_inside ? kWordInside : kWord)
                                                   : kDoubtful;
-  bool is_taken = add_edge(from, to, tier, link.kind == Link::Kind::kNode);
+  bool is_taken = add_edge(from, to, tier, pointer);
   // A pointer to a part of a chunk holds the whole chunk too, unless something firmer does.
   if (tier == kPointerInside || to >= chunks_.malloc_chunk_count()) {
     const ChunkId whole = chunks_.find_malloc_chunk(pointer.value);
-    if (whole != kNoChunk) is_taken |= add_edge(from, whole, std::max(tier, kWordInside), false);
+    if (whole != kNoChunk) is_taken |= add_edge(from, whole, std::max(tier, kWordInside), pointer);
   }
   return is_taken;
 }
 
-bool MallocWalk::add_edge(Entry from, ChunkId to, Tier tier, bool is_to_node) {
+bool MallocWalk::add_edge(Entry from, ChunkId to, Tier tier, const TypedPointer& pointer) {
   ChunkState& state = states_[to];
   // What only a doubtful pointer has led to is no rival to the holders that were found before.
   if (is_past_doubt_ && state.is_entered && !state.is_doubtful) return false;
   // One way into a container's node is enough, and the links back would double the overlay's size.
   const bool has_owner = state.best_tier == kTierCount - kOwner;
   const bool is_from_chunk = from.from != kNoBlock && from.from >= first_chunk_;
+  const bool is_to_node = pointer.link.kind == Link::Kind::kNode;
   if (has_owner && (tier > kShared || (tier == kOwner && is_to_node && is_from_chunk)))
     return false;
   if (edges_.size() == kMostEdges) {
@@ -185,9 +215,8 @@ bool MallocWalk::add_edge(Entry from, ChunkId to, Tier tier, bool is_to_node) {
   // follow() may yet find that a pointer into the middle is to an object of its own.
   if (tier != kPointerInside) raise_best_tier(to, tier);
   if (!state.is_entered || tier == kPointerInside) {
-    const std::int64_t distance = std::int64_t{first_chunk_} + to - from.from;
-    if (tier == kOwner && is_from_chunk && std::abs(distance) <= kMostChunksApart) {
-      nearby_.push_back(static_cast<std::uint32_t>(edges_.size()));
+    if (tier == kOwner && is_nearby(from, pointer)) {
+      nearby_.emplace_back(static_cast<std::uint32_t>(edges_.size()), pointer);
     } else {
       waiting_[tier].push_back(std::uint64_t{to} << 32 | edges_.size());
     }
@@ -207,7 +236,7 @@ bool MallocWalk::take_batch(Tier tier) {
   FlatArray<std::uint64_t>& batch = following_[tier];
   std::swap(batch, waiting_[tier]);
   waiting_[tier].clear();
-  if (!std::ranges::is_sorted(batch)) std::ranges::sort(batch);
+  sort_by_high_half(batch, waiting_[tier], chunks_.count());
   return true;
 }
 
@@ -241,13 +270,17 @@ void MallocWalk::follow_nearby_owners() {
   while (!offers_.empty() || !nearby_.empty()) {
     make_offers();
     // Following one may add to the list.
-    for (std::size_t next = 0; next < nearby_.size();) follow(nearby_[next++]);
+    for (std::size_t next = 0; next < nearby_.size(); ++next) {
+      const auto [edge, pointer] = nearby_[next];
+      follow(edge, &pointer);
+    }
     nearby_.clear();
   }
 }
 
 void MallocWalk::prefetch_edges(std::span<const std::uint64_t> group) const {
-  const auto prefetch_tables = [this](ChunkId chunk) {
+  // GCC takes a function that only prefetches for one without effect, and drops calls to it.
+  const auto prefetch_tables = [this](ChunkId chunk) __attribute__((always_inline)) {
     chunks_.prefetch_extent(chunk);
     __builtin_prefetch(&shapes_[chunk]);
     __builtin_prefetch(&entries_[chunk]);
@@ -287,11 +320,11 @@ TypedPointer MallocWalk::pointer_of(const Edge& edge) {
           is_to_start ? chunks_.extent(edge.to).begin : memory_.word(start + offset).value_or(0)};
 }
 
-void MallocWalk::follow(std::uint32_t edge_index) {
+void MallocWalk::follow(std::uint32_t edge_index, const TypedPointer* known) {
   Edge& edge = edges_[edge_index];
   if (states_[edge.to].is_entered && edge.tier != kPointerInside) return;
   if (!shape_of_block_ && entered_count_ >= kMostChunksFromVariables) return;
-  const TypedPointer pointer = pointer_of(edge);
+  const TypedPointer pointer = known != nullptr ? *known : pointer_of(edge);
   ShapeId shape = states_[edge.to].is_entered
                       ? shapes_[edge.to]
                       : in_.providers.of_chunk(chunks_.extent(edge.to), pointer);

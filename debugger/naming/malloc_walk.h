@@ -99,8 +99,9 @@ class MallocWalk {
   void scan(BlockId node, AddressRange extent, const std::function<ShapeId()>& find_shape);
   // Returns whether the pointer leads to a chunk, and so is now waiting to be followed.
   bool offer(Entry from, const TypedPointer& pointer);
+  bool is_nearby(Entry from, const TypedPointer& pointer) const;
   void make_offers();
-  bool add_edge(Entry from, ChunkId to, Tier tier, bool is_to_node);
+  bool add_edge(Entry from, ChunkId to, Tier tier, const TypedPointer& pointer);
   void raise_best_tier(ChunkId chunk, int tier);
   ChunkId add_object(const TypedPointer& pointer);
   void follow_up_to(Tier last);
@@ -108,7 +109,7 @@ class MallocWalk {
   void follow_owners();
   void follow_nearby_owners();
   void prefetch_edges(std::span<const std::uint64_t> group) const;
-  void follow(std::uint32_t edge);
+  void follow(std::uint32_t edge, const TypedPointer* known = nullptr);
   TypedPointer pointer_of(const Edge& edge);
   void enter(ChunkId chunk, ShapeId shape);
   bool keeps(const Edge& edge) const;
@@ -133,7 +134,7 @@ class MallocWalk {
   std::array<FlatArray<std::uint64_t>, kTierCount> following_;
   std::vector<Offer> offers_;  // What scans have found, and make_offers() has yet to offer.
   // The owning edges to chunks that lie beside their owners, and so are in the cache.
-  std::vector<std::uint32_t> nearby_;
+  std::vector<std::pair<std::uint32_t, TypedPointer>> nearby_;
   std::vector<TypedPointer> heap_pointers_;
   std::uint64_t entered_count_ = 0;
   bool is_past_doubt_ = false;  // Every pointer that may be meant has been followed.

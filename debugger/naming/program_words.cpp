@@ -87,7 +87,10 @@ DynamicMemory::DynamicMemory(const Target& target, const Symbols& symbols, const
 bool DynamicMemory::search(Address value) {
   const auto next =
       std::ranges::partition_point(ranges_, [&](auto one) { return one.end <= value; });
-  if (next != ranges_.end() && next->begin <= value) return true;
+  if (next != ranges_.end() && next->begin <= value) {
+    last_range_ = *next;
+    return true;
+  }
   last_gap_ = {next != ranges_.begin() ? next[-1].end : 0,
                next != ranges_.end() ? next->begin : ~Address{0}};
   return false;

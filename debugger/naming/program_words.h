@@ -25,7 +25,8 @@ class DynamicMemory {
   const std::vector<AddressRange>& ranges() const { return ranges_; }  // In order.
   // Most words are numbers or point to blocks, and many in a row fall into the same gap.
   bool contains(Address value) {
-    return value >= kTargetPageBytes && !last_gap_.contains(value) && search(value);
+    return last_range_.contains(value) ||
+           (value >= kTargetPageBytes && !last_gap_.contains(value) && search(value));
   }
 
  private:
@@ -33,6 +34,7 @@ class DynamicMemory {
 
   std::vector<AddressRange> ranges_;
   AddressRange last_gap_;
+  AddressRange last_range_;
 };
 
 }  // namespace inspector

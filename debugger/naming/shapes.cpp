@@ -47,10 +47,12 @@ Shapes::Shapes(const Target& target, const Heap& heap, Types& types)
       type_names_(1) {}
 
 ShapeId Shapes::add(const Shape& shape) {
-  if (last_added_ != kNoShape && (*this)[last_added_] == shape) return last_added_;
+  const std::uint64_t type = shape.element != nullptr ? shape.element->identity : 0;
+  ShapeId& recent = recently_added_[(type + 7 * shape.count) % recently_added_.size()];
+  if (recent > kDisputedShape && (*this)[recent] == shape) return recent;
   const auto [entry, is_new] = ids_.try_emplace(shape, static_cast<ShapeId>(shapes_.size()));
   if (is_new) shapes_.push_back({shape});
-  return last_added_ = entry->second;
+  return recent = entry->second;
 }
 
 AddressRange Shapes::vector_buffer(Link link, Address slot) {

@@ -114,7 +114,7 @@ class Shapes {
   std::function<AddressRange(Address)> find_object_;
   std::deque<Entry> shapes_;
   std::map<Shape, ShapeId> ids_;
-  ShapeId last_added_ = kNoShape;
+  std::array<ShapeId, 256> recently_added_{};  // By a hash of the shape.
   std::map<std::pair<ShapeId, ShapeId>, ShapeId> merged_;
   std::deque<TypeName> type_names_;
   std::map<std::tuple<std::uint32_t, std::string, Evidence, std::uint64_t>, TypeId> type_ids_;
