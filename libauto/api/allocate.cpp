@@ -3,12 +3,10 @@
 #include <cstring>
 
 #include "libauto/api/caller.h"
-#include "libauto/api/runtime_support.h"
 #include "libauto/collect/allocation.h"
 #include "libauto/collect/barrier.h"
 #include "libauto/collect/mutators.h"
 #include "libauto/heap/cards.h"
-#include "libauto/os/assertions.h"
 #include "libauto/os/log.h"
 #include "libauto/os/malloc_memory.h"
 #include "libauto/os/modules.h"
@@ -19,18 +17,7 @@ using namespace libauto;
 
 namespace {
 
-std::uint8_t state_bits(auto_memory_type_t type, bool retained) {
-  return type_bits(type) | (retained ? format::kRetained : 0);
-}
-
-// A function of its own, because its callers' frames are scanned when they go on to collect. Its
-// variables would be holes in those frames, in which stale words keep garbage alive.
-[[gnu::noinline]] void* allocate_logged(Zone& zone, std::size_t size, auto_memory_type_t type,
-                                        TypeId type_id, Address site) {
-  return allocate_and_log_quickly(zone, size, type, type_id, site);
-}
-
-// These three keep the making of an Allocation out of the fast paths.
+// These two keep the making of an Allocation out of the fast paths.
 [[gnu::noinline]] void* allocate_object(Zone& zone, std::size_t size, auto_memory_type_t type,
                                         bool retained, bool clear, Address site) {
   if (void* block = retained ? nullptr : allocate_logged(zone, size, type, {}, site)) {
@@ -53,16 +40,6 @@ std::uint8_t state_bits(auto_memory_type_t type, bool retained) {
                                       .bits = type_bits(memory_type),
                                       .clear = true,
                                       .site = site});
-}
-
-[[gnu::noinline]] void* allocate_for_runtime(Zone& zone, std::size_t size, auto_memory_type_t type,
-                                             const void* site) {
-  const bool retained = (type & AUTO_RETAINED_BLOCK_TYPE) != 0;
-  if (void* block = retained ? nullptr : allocate_logged(zone, size, type, {}, address_of(site))) {
-    return block;
-  }
-  return allocate(mutator_for(zone),
-                  {.size = size, .bits = state_bits(type, retained), .site = address_of(site)});
 }
 
 // A new block of the same type, with as much of the old one's contents as fits.
@@ -128,36 +105,6 @@ void* auto_zone_allocate_unbarriered(auto_zone_t* handle, size_t size, size_t al
   poke(zone.has_unbarriered_blocks, true);
   dirty_cards(find_block(zone, address_of(block)).range());
   return block;
-}
-
-void* auto_private_allocate(auto_zone_t* handle, size_t size, auto_memory_type_t memory_type,
-                            const void* site) {
-  Zone& zone = zone_of(handle);
-  const auto slowly = [&] { return allocate_for_runtime(zone, size, memory_type, site); };
-  if ((memory_type & AUTO_RETAINED_BLOCK_TYPE) != 0) return slowly();
-  return allocate_quickly(zone, size, memory_type, {}, slowly);
-}
-
-void* auto_private_allocate_list(auto_zone_t* handle, size_t size, size_t most, const void* site) {
-  LIBAUTO_ASSERT(!zone_of(handle).has_barriers());
-  void* first = auto_private_allocate(handle, size, AUTO_MEMORY_SCANNED, site);
-  Zone& zone = zone_of(handle);
-  if (first == nullptr) return nullptr;
-  // Blocks that are too large for the fast path, logged, or under stress are made one by one.
-  if (size - 1 >= peek(published.log_switch.fast_path_limit) || zone.has(format::kStress)) {
-    for (void* last = first; most > 1 && last != nullptr; --most) {
-      last = *static_cast<void**>(last) =
-          auto_private_allocate(handle, size, AUTO_MEMORY_SCANNED, site);
-    }
-    return first;
-  }
-  Mutator& mutator = mutator_for(zone);
-  const unsigned bin = bin_of(size_class_of(size), false);
-  const Busy busy(mutator.thread, format::kAllocating);
-  for (void* last = first; most > 1 && last != nullptr; --most) {
-    last = *static_cast<void**>(last) = allocate_in_present_span(mutator, bin);
-  }
-  return first;
 }
 
 unsigned auto_zone_batch_allocate(auto_zone_t* zone, size_t size, auto_memory_type_t type,
@@ -234,8 +181,4 @@ void auto_zone_free(auto_zone_t* zone, void* block) {
                     count);
   }
   free_block(mutator, address_of(block), CALLER);
-}
-
-void auto_private_free(auto_zone_t* zone, void* block, const void* site) {
-  free_block(mutator_for(zone_of(zone)), address_of(block), address_of(site));
 }

@@ -67,10 +67,14 @@ bool collect_exhaustively(Zone& zone) {
 // longer than an exhaustive collection follows. So we go on for as long as destructors run and the
 // heap shrinks. Deferred finalizers get only a few rounds, because a linked list of blocks with
 // ordered finalizers would take a round for each block.
-void collect_for_audit(Zone& zone) {
+//
+// Returns whether it ended with a collection after which none of the program's code ran.
+bool collect_for_audit(Zone& zone) {
   std::size_t deferred_rounds_left = 8;
   std::size_t fewest_bytes = ~std::size_t{0};
-  for (std::size_t calls = peek(zone.finalizer_calls); collect_exhaustively(zone);) {
+  for (std::size_t calls = peek(zone.finalizer_calls);;) {
+    const std::uint32_t epoch = peek(zone.epoch);
+    if (!collect_exhaustively(zone)) return false;
     const std::size_t bytes = peek(zone.marked_bytes);
     const bool has_shrunk = bytes < std::exchange(fewest_bytes, std::min(fewest_bytes, bytes));
     const std::size_t earlier_calls = std::exchange(calls, peek(zone.finalizer_calls));
@@ -78,7 +82,7 @@ void collect_for_audit(Zone& zone) {
       --deferred_rounds_left;
       run_due_finalizers(zone);
     } else if (!has_shrunk || calls == earlier_calls) {
-      return;
+      return calls == earlier_calls && peek(zone.epoch) != epoch;
     }
   }
 }
@@ -103,10 +107,22 @@ void checkpoint(const format::SavedRegisters* caller, Zone* only, const char* na
     format::CheckpointMessage message{format::kAuditProtocolVersion,
                                       only != nullptr ? only->number : 0, is_exit, 1};
     std::snprintf(message.name, sizeof message.name, "%s", name);
+    Zone* last_collected = nullptr;
     for_each_zone([&](Zone& zone) {
-      if (only == nullptr || only == &zone) collect_for_audit(zone);
+      if (only != nullptr && only != &zone) return;
+      last_collected = collect_for_audit(zone) ? &zone : nullptr;
     });
-    const auto wait = [&](const WorldStopped&) { send_and_wait(connection, message); };
+    const auto wait = [&](const WorldStopped& world) {
+      // What the program pushed in the last collection still holds, unless another thread has run.
+      bool is_alone = true;
+      world.for_each_thread([&](const Thread& thread) { is_alone &= &thread == this_thread; });
+      const auto relabel_record = [&](format::PushRecord from, format::PushRecord to) {
+        if (last_collected != nullptr) compare_and_swap(last_collected->push_record, from, to);
+      };
+      if (is_alone) relabel_record(format::PushRecord::kComplete, format::PushRecord::kCurrent);
+      send_and_wait(connection, message);
+      relabel_record(format::PushRecord::kCurrent, format::PushRecord::kComplete);
+    };
     if (!with_world_stopped(kAllZones, kForever, wait)) {
       message.threads_parked = 0;
       send_and_wait(connection, message);

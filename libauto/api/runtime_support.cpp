@@ -1,9 +1,7 @@
 #include "libauto/api/runtime_support.h"
 
 #include "libauto/collect/barrier.h"
-#include "libauto/collect/marker_threads.h"
 #include "libauto/collect/mutators.h"
-#include "libauto/collect/process.h"
 #include "libauto/collect/roots.h"
 
 using namespace libauto;
@@ -25,14 +23,24 @@ void auto_private_remove_root_ranges(auto_zone_t* zone, void* begin, void* end) 
   }
 }
 
+void auto_private_exclude_range(auto_zone_t* zone, const void* begin, const void* end) {
+  if (begin == nullptr || address_of(end) <= address_of(begin)) return;
+  ReferenceTables& tables = mutator_for(zone_of(zone)).zone.references;
+  const DataLock lock(tables.monitor);
+  tables.excluded_ranges.find_or_add(
+      {round_down(address_of(begin), kWordBytes), round_up(address_of(end), kWordBytes)});
+}
+
+void auto_private_clear_exclusions(auto_zone_t* zone) {
+  ReferenceTables& tables = mutator_for(zone_of(zone)).zone.references;
+  const DataLock lock(tables.monitor);
+  tables.excluded_ranges.remove_all_in({0, 0}, {kLastAddress, 0});
+}
+
 void auto_private_set_no_module_data_flag(auto_zone_t* zone, const int* flag) {
   // Pairs with the load in publish_module_data_flag(), which goes on to read `*flag`.
   publish(zone_of(zone).no_module_data, flag);
   publish_module_data_flag(zone_of(zone));
-}
-
-void auto_private_on_finalizer_cycle(auto_zone_t* zone, void (*report)(void* block)) {
-  poke(zone_of(zone).on_finalizer_cycle, report);
 }
 
 void auto_private_set_finalizer(auto_zone_t* zone, void* pointer, auto_private_finalizer_t function,
@@ -64,6 +72,28 @@ void auto_private_set_finalizer(auto_zone_t* zone, void* pointer, auto_private_f
       {block.address, reinterpret_cast<Address>(function), address_of(data), order, 0});
 }
 
+size_t auto_private_make_all_finalizers_due(auto_zone_t* zone) {
+  ReferenceTables& tables = mutator_for(zone_of(zone)).zone.references;
+  const DataLock lock(tables.monitor);
+  while (const format::FinalizerEntry* waiting = tables.finalizers.first_in({0, 0}, {1, 0})) {
+    tables.make_due(format::FinalizerEntry(*waiting));
+  }
+  return tables.due_finalizers;
+}
+
+void auto_private_finalizer_was_left() {
+  Thread& thread = current_thread();
+  poke(thread.program_code_depth, 0);
+  poke(thread.finalizing_block, 0);
+  poke(thread.finalizing_function, 0);
+}
+
+void auto_private_collect_if_due(auto_zone_t* zone) {
+  Mutator& mutator = mutator_for(zone_of(zone));
+  report_to_policy(mutator);
+  mutator.zone.scheduler.catch_up_if_due();
+}
+
 const size_t* auto_private_due_finalizers(auto_zone_t* zone) {
   return &zone_of(zone).references.due_finalizers;
 }
@@ -72,22 +102,19 @@ void auto_private_get_figures(auto_zone_t* handle, auto_private_figures* figures
   const Zone& zone = zone_of(handle);
   const std::size_t heap_bytes = peek(zone.span_bytes) + spare_bytes();
   const std::size_t new_bytes = zone.policy.bytes_since_collection();
-  *figures = {heap_bytes, heap_bytes - std::min(heap_bytes, peek(zone.marked_bytes) + new_bytes),
-              new_bytes, zone.policy.total_bytes(),
-              peek(zone.full_collections) + peek(zone.generational_collections)};
+  const Mutator* mutator = find_mutator(zone);
+  const format::ArenaRecord& arena = published.arena;
+  *figures = {.heap_bytes = heap_bytes,
+              .free_bytes = heap_bytes - std::min(heap_bytes, peek(zone.marked_bytes) + new_bytes),
+              .bytes_since_collection = new_bytes,
+              .freed_bytes_since_collection =
+                  zone.policy.freed_bytes_since_collection() +
+                  (mutator != nullptr ? peek(mutator->unreported_freed_bytes) : 0),
+              .total_allocated_bytes = zone.policy.total_bytes(),
+              .ever_used_bytes = peek(arena.used_pages) * kPageBytes,
+              .arena = {arena.base, arena.base + arena.reserved_pages * kPageBytes}};
 }
 
 void auto_private_set_minimum_heap(auto_zone_t* zone, size_t bytes) {
   poke(zone_of(zone).policy.minimum_heap_bytes, std::min(bytes, kLastAddress / 4));
 }
-
-bool auto_private_thread_is_registered(auto_zone_t* zone) {
-  return find_mutator(zone_of(zone)) != nullptr;
-}
-
-int auto_private_stop_signal() {
-  start_collector();
-  return static_cast<int>(published.stop_signal);
-}
-
-unsigned auto_private_marker_threads() { return running_helpers(); }

@@ -26,7 +26,7 @@ Address register_weak(Mutator& mutator, Address slot, Address value, Address cal
   }
   admit_to_tables(mutator, target);
   if (holder) admit_to_tables(mutator, holder);
-  zone.references.weak_slots.add({slot, value, callback, form, is_in_module(slot)});
+  zone.references.weak_slots.add({slot, value, callback, form, !holder && is_in_module(slot)});
   return value;
 }
 
@@ -108,11 +108,29 @@ void* auto_read_hidden_weak_reference(const uintptr_t* slot) {
   }
 }
 
-bool auto_private_set_disappearing_link(auto_zone_t* zone, void** slot, const void* block) {
+bool auto_private_set_disappearing_link(auto_zone_t* zone, void** slot, const void* block,
+                                        WeakForm form) {
   Mutator& mutator = mutator_for(zone_of(zone));
-  const Address address = address_of(slot);
   const DataLock lock(mutator.zone.references.monitor);
-  const bool was_registered = mutator.zone.references.weak_slots.remove(address);
-  register_weak(mutator, address, address_of(block), 0, WeakForm::kOpaque);
+  const format::WeakEntry* earlier = mutator.zone.references.weak_slots.find(address_of(slot));
+  const bool was_registered = earlier != nullptr && earlier->form == form;
+  if (was_registered || block != nullptr) {
+    register_weak(mutator, address_of(slot), address_of(block), 0, form);
+  }
   return was_registered;
+}
+
+auto_private_move auto_private_move_disappearing_link(auto_zone_t* zone, void** from, void** to,
+                                                      WeakForm form) {
+  Mutator& mutator = mutator_for(zone_of(zone));
+  WeakTable& table = mutator.zone.references.weak_slots;
+  const DataLock lock(mutator.zone.references.monitor);
+  const format::WeakEntry* entry = table.find(address_of(from));
+  if (entry == nullptr || entry->form != form) return auto_private_move::kNotFound;
+  if (from == to) return auto_private_move::kMoved;
+  if (table.find(address_of(to)) != nullptr) return auto_private_move::kOccupied;
+  const Address value = entry->value;
+  table.remove(address_of(from));
+  register_weak(mutator, address_of(to), value, 0, form);
+  return auto_private_move::kMoved;
 }

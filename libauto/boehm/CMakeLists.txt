@@ -2,7 +2,9 @@
 # program which is pointed at that folder finds it.
 
 add_library(boehm_drop_in SHARED
-  allocation.cpp collection.cpp drop_in.cpp finalizers.cpp settings.cpp threads.cpp)
+  allocation.cpp collection.cpp debugging.cpp descriptors.cpp drop_in.cpp events.cpp finalizers.cpp
+  hints.cpp kinds.cpp links.cpp messages.cpp pointer_checks.cpp roots.cpp settings.cpp stacks.cpp
+  statistics.cpp threads.cpp)
 target_include_directories(boehm_drop_in PRIVATE ${PROJECT_SOURCE_DIR})
 target_link_libraries(boehm_drop_in PRIVATE auto Threads::Threads ${CMAKE_DL_LIBS})
 # Every allocation of a program passes through here, whatever the build type.

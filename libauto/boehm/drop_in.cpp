@@ -1,26 +1,28 @@
-// Starting the drop-in, and its warnings.
+// Starting the drop-in, and its lock.
 #include "libauto/boehm/drop_in.h"
 
-#include <cstdio>
+#include <pthread.h>
 
 namespace libauto::boehm {
 namespace {
 
 constexpr std::size_t kNotStarted = 1;
 
-using WarningHandler = void (*)(char* format, Word argument);
-
-void print_warning(char* format, Word argument) { std::fprintf(stderr, format, argument); }
-
-std::atomic<WarningHandler> g_warning_handler{print_warning};
+auto_monitor_t* lock() {
+  static auto_monitor_t* const monitor = auto_monitor_create("libgc: allocation lock");
+  return monitor;
+}
 
 auto_zone_t* create_zone() {
   auto_zone_t* created = auto_zone_create_with_flags("libgc", AUTO_ZONE_PLAIN_STORES);
-  if (created == nullptr) auto_fatal("libgc: cannot create a zone");
-  auto_private_set_no_module_data_flag(created, &GC_no_dls);
-  auto_private_on_finalizer_cycle(created, [](void* block) {
-    warn("GC Warning: Finalization cycle involving %p\n", reinterpret_cast<Word>(block));
-  });
+  if (created == nullptr) fail("cannot create a zone");
+  // These are registered after the collector's own handlers, so fork() takes this lock first, as a
+  // collection does.
+  pthread_atfork(take_lock, release_lock, release_lock);
+  auto_private_set_markers(created, 1);
+  set_up_events(created);
+  set_up_roots(created);
+  set_up_stack(created);
   apply_environment(created);
   // These pair with the loads in zone() and base_of(), and with the one in has_chores().
   g_zone.store(created, std::memory_order_release);
@@ -38,9 +40,8 @@ auto_zone_t* start() {
   return created;
 }
 
-void warn(const char* format, Word argument) {
-  g_warning_handler.load()(const_cast<char*>(format), argument);
-}
+void take_lock() { auto_monitor_enter(lock()); }
+void release_lock() { auto_monitor_exit(lock()); }
 
 extern "C" {
 
@@ -55,9 +56,16 @@ int GC_is_init_called() { return g_zone.load() != nullptr; }
 // The version whose interface this is.
 unsigned GC_get_version() { return 8 << 16 | 2 << 8 | 2; }
 
-void GC_set_warn_proc(WarningHandler handler) { g_warning_handler = handler; }
-WarningHandler GC_get_warn_proc() { return g_warning_handler; }
-void GC_ignore_warn_proc(char* /*format*/, Word /*argument*/) {}
+void GC_alloc_lock() { take_lock(); }
+void GC_alloc_unlock() { release_lock(); }
+
+// How a program safely turns the hidden pointer in a disappearing link back into a real one.
+void* GC_call_with_alloc_lock(void* (*function)(void*), void* argument) {
+  // The pointer is safe afterwards only if collections scan this thread.
+  if (auto_zone_t* started = g_zone) auto_zone_register_thread(started);
+  const Locked locked;
+  return function(argument);
+}
 
 }  // extern "C"
 }  // namespace libauto::boehm

@@ -1,6 +1,6 @@
-// Boehm GC's settings, from calls and from the environment. Those that only tune its own policy are
-// hints here: they are remembered for their getters, and change nothing.
+// Boehm GC's settings, from calls and from the environment.
 #include <algorithm>
+#include <climits>
 #include <cstdint>
 #include <cstdlib>
 #include <optional>
@@ -14,14 +14,8 @@ namespace {
 
 std::atomic<std::size_t> g_minimum_heap_bytes{0};
 std::atomic<std::size_t> g_maximum_heap_bytes{0};  // 0 is no limit.
-
-constexpr unsigned long kUnlimitedTime = 999999;
-
-std::atomic<Word> g_free_space_divisor{3};
-std::atomic<int> g_dont_expand{0};
-std::atomic<int> g_full_frequency{19};
-std::atomic<Word> g_max_retries{0};
-std::atomic<unsigned long> g_time_limit{kUnlimitedTime};
+std::atomic<unsigned> g_markers{0};                // 0 leaves it to the collector.
+std::atomic<bool> g_allows_markers{false};
 
 std::size_t size_from_environment(const char* name) {
   const char* text = std::getenv(name);
@@ -42,7 +36,29 @@ bool make_room(auto_zone_t* target, std::size_t heap_bytes) {
   return true;
 }
 
+// 0 if it is not set to a count.
+unsigned count_from_environment(const char* name) {
+  const char* text = std::getenv(name);
+  return text != nullptr ? std::min<std::size_t>(parse_size(text).value_or(0), UINT_MAX) : 0;
+}
+
+// The child has none of the parent's threads, and may want to stay that way.
+void forbid_marker_threads_in_child() {
+  g_allows_markers = false;
+  GC_parallel = static_cast<int>(auto_private_set_markers(zone(), 1));
+}
+
+void find_leaks_at_exit() {
+  if (GC_find_leak != 0) collect(nullptr);
+}
+
 }  // namespace
+
+void allow_marker_threads() {
+  auto_zone_t* const started = zone();
+  if (g_allows_markers.exchange(true)) return;
+  poke(GC_parallel, static_cast<int>(auto_private_set_markers(started, g_markers)));
+}
 
 void apply_environment(auto_zone_t* new_zone) {
   if (const std::size_t most = size_from_environment("GC_MAXIMUM_HEAP_SIZE")) {
@@ -53,7 +69,15 @@ void apply_environment(auto_zone_t* new_zone) {
   if (initial != 0 && !make_room(new_zone, initial)) {
     warn("GC Warning: ignoring GC_INITIAL_HEAP_SIZE=%lu, which is over the limit\n", initial);
   }
-  if (std::getenv("GC_DONT_GC") != nullptr) auto_collector_disable(new_zone);
+  if (const unsigned markers = count_from_environment("GC_MARKERS")) g_markers = markers;
+  if (g_markers == 0) g_markers = count_from_environment("GC_NPROCS");
+  pthread_atfork(nullptr, nullptr, forbid_marker_threads_in_child);
+  if (std::getenv("GC_FIND_LEAK") != nullptr) GC_find_leak = 1;
+  if (GC_find_leak != 0) std::atexit(find_leaks_at_exit);
+  if (std::getenv("GC_DONT_GC") != nullptr) {
+    ++GC_dont_gc;
+    auto_collector_disable(new_zone);
+  }
   if (std::getenv("GC_ALL_INTERIOR_POINTERS") != nullptr) GC_all_interior_pointers = 1;
 }
 
@@ -71,7 +95,9 @@ extern "C" {
 
 int GC_expand_hp(std::size_t bytes) {
   const std::size_t present = figures().heap_bytes;
-  return bytes <= SIZE_MAX - present && make_room(zone(), present + bytes);
+  if (bytes > SIZE_MAX - present || !make_room(zone(), present + bytes)) return 0;
+  report_heap_size();
+  return 1;
 }
 
 void GC_set_max_heap_size(Word bytes) {
@@ -79,11 +105,9 @@ void GC_set_max_heap_size(Word bytes) {
   if (auto_zone_t* started = g_zone) auto_zone_set_heap_limit(started, bytes);
 }
 
-// Turning interior pointers off saves the byte of padding. They still keep their blocks alive, so
-// every displacement is already valid.
+// Turning interior pointers off saves the byte of padding. They still keep their blocks alive.
 void GC_set_all_interior_pointers(int on) { GC_all_interior_pointers = on != 0; }
 int GC_get_all_interior_pointers() { return GC_all_interior_pointers; }
-void GC_register_displacement(std::size_t /*offset*/) {}
 
 void GC_set_no_dls(int on) {
   GC_no_dls = on;
@@ -94,22 +118,16 @@ int GC_get_no_dls() { return GC_no_dls; }
 void GC_set_java_finalization(int on) { GC_java_finalization = on; }
 int GC_get_java_finalization() { return GC_java_finalization; }
 
-// The child of a fork can always allocate and collect.
-void GC_set_handle_fork(int /*mode*/) {}
+// The heap can hold no code.
+int GC_get_pages_executable() { return 0; }
 
-// Hints.
-void GC_set_free_space_divisor(Word divisor) { g_free_space_divisor = divisor; }
-Word GC_get_free_space_divisor() { return g_free_space_divisor; }
-void GC_set_dont_expand(int on) { g_dont_expand = on; }
-int GC_get_dont_expand() { return g_dont_expand; }
-void GC_set_full_freq(int frequency) { g_full_frequency = frequency; }
-int GC_get_full_freq() { return g_full_frequency; }
-void GC_set_max_retries(Word retries) { g_max_retries = retries; }
-Word GC_get_max_retries() { return g_max_retries; }
-void GC_set_time_limit(unsigned long milliseconds) { g_time_limit = milliseconds; }
-unsigned long GC_get_time_limit() { return g_time_limit; }
-void GC_enable_incremental() {}
-int GC_is_incremental_mode() { return 0; }
+int GC_parallel = 0;
+int GC_get_parallel() { return peek(GC_parallel); }
+void GC_start_mark_threads() { allow_marker_threads(); }
+
+void GC_set_markers_count(unsigned markers) {
+  if (g_zone == nullptr) g_markers = markers;
+}
 
 }  // extern "C"
 }  // namespace libauto::boehm

@@ -226,6 +226,32 @@ LIBAUTO_ENTRY_SAVING_REGISTERS(libauto_allocate, libauto_allocate_for);
   return block;
 }
 
+void* allocate_logged(const Zone& zone, std::size_t size, auto_memory_type_t type, TypeId type_id,
+                      Address caller) {
+  Mutator* const mutator = find_mutator(zone);
+  if (size - 1 >= format::kFastPathLimit || mutator == nullptr) return nullptr;
+  const std::uint32_t site = current_site(caller);
+  if (site == 0) return nullptr;
+  Thread& thread = mutator->thread;
+  Run& run =
+      mutator->cache.run(bin_of(size_class_of(size), (type & AUTO_OBJECT) != 0, type_id.lane));
+  begin_busy(thread, format::kAllocating);
+  if (run.empty()) [[unlikely]] {
+    end_busy(thread);  // allocate() parks if it must.
+    return nullptr;
+  }
+  const Address block = run.cursor;
+  std::uint8_t* const state = run.state;
+  const unsigned bits = type_bits(type) | run.birth | format::kAnnotated;
+  run.step();
+  log_allocation(thread, {block, size, site, zone.number});
+  annotation_of(state) = type_id.number | format::kHasSite;
+  publish(*state, bits);
+  if (end_busy(thread)) [[unlikely]]
+    return park_then_return(pointer_to(block));
+  return pointer_to(block);
+}
+
 void free_cell(Zone& zone, const Cell& block, format::Ending ending, WeakCallbacks& callbacks) {
   LIBAUTO_ASSERT(is_busy());
   if (has_flag(block.span(), kHasAttachments)) {
@@ -251,7 +277,7 @@ void free_block(Mutator& mutator, Address address, Address site) {
     const Busy busy(mutator.thread, format::kUpdatingTables);
     const Cell block = find_block_start(zone, address);
     if (!block || is_garbage(zone, block)) return;
-    if (!is_local(block.life())) mutator.unreported_bytes -= block.bytes;
+    if (!is_local(block.life())) count_as_freed(mutator, block);
     free_cell(zone, block, ending, callbacks);
     // A program that frees all it allocates never collects, and must still give memory back.
     if (block.bytes >= 32 * kMiB) trim_arena(zone.number, zone.policy.wanted_spare_bytes());

@@ -25,6 +25,10 @@ constexpr std::uint8_t type_bits(auto_memory_type_t type) {
   return type << format::kTypeShift & format::kTypeMask;
 }
 
+constexpr std::uint8_t state_bits(auto_memory_type_t type, bool retained) {
+  return type_bits(type) | (retained ? format::kRetained : 0);
+}
+
 // The slow path of allocation. It collects if a collection is due, and again before it gives up and
 // returns null. Those collections scan the caller's frames, and none below them.
 [[gnu::visibility("hidden")]] void* allocate(Mutator& mutator,
@@ -75,41 +79,15 @@ template <typename Slowly>
 
 // The fast path for when the allocation log is on, as it is throughout an audit. Returns null if
 // the log is off, or if the next cell of a run will not do.
-[[gnu::always_inline]] inline void* allocate_and_log_quickly(const Zone& zone, std::size_t size,
-                                                             auto_memory_type_t type,
-                                                             TypeId type_id, Address caller) {
-  Mutator* const mutator = find_mutator(zone);
-  if (size - 1 >= format::kFastPathLimit || mutator == nullptr) return nullptr;
-  const std::uint32_t site = current_site(caller);
-  if (site == 0) return nullptr;
-  Thread& thread = mutator->thread;
-  Run& run =
-      mutator->cache.run(bin_of(size_class_of(size), (type & AUTO_OBJECT) != 0, type_id.lane));
-  begin_busy(thread, format::kAllocating);
-  if (run.empty()) [[unlikely]] {
-    end_busy(thread);  // allocate() parks if it must.
-    return nullptr;
-  }
-  const Address block = run.cursor;
-  std::uint8_t* const state = run.state;
-  const unsigned bits = type_bits(type) | run.birth | format::kAnnotated;
-  run.step();
-  log_allocation(thread, {block, size, site, zone.number});
-  annotation_of(state) = type_id.number | format::kHasSite;
-  publish(*state, bits);
-  if (end_busy(thread)) [[unlikely]]
-    return park_then_return(pointer_to(block));
-  return pointer_to(block);
-}
+//
+// It is out of line, because its callers' frames are scanned when they go on to collect. Its
+// variables would be holes in those frames, in which stale words keep garbage alive.
+void* allocate_logged(const Zone& zone, std::size_t size, auto_memory_type_t type, TypeId type_id,
+                      Address caller);
 
-// Makes an untyped block from the bin's present span, or returns null. Call it in a Busy section.
-inline void* allocate_in_present_span(Mutator& mutator, unsigned bin) {
-  LIBAUTO_ASSERT(may_use_state_of(mutator.thread));
-  const Run& run = mutator.cache.run(bin);
-  if ((run.empty() && !mutator.cache.advance(bin)) || run.common_type != 0) return nullptr;
-  const Cell cell = mutator.cache.take(bin);
-  publish(*cell.state, run.birth);
-  return pointer_to(cell.address);
+inline void count_as_freed(Mutator& mutator, const Cell& block) {
+  mutator.unreported_bytes -= static_cast<std::int64_t>(block.bytes);
+  mutator.unreported_freed_bytes += block.bytes;
 }
 
 // In a Busy section. The caller runs the callbacks of the weak slots that referred to the block.

@@ -141,7 +141,8 @@ void enliven(Mutator& mutator, const Cell& block) {
   } while (!compare_and_swap(*block.state, state, with_life(state, zone.marked_life)));
   add(zone.mark_pool.marked_bytes, block.bytes);
   if ((state & format::kUnscanned) != 0) return;
-  mutator.enlivened.push(Work::for_block(block, may_have_layout(state)), zone.mark_pool);
+  const bool has_layout = may_have_layout(state) || zone.classes.rules.of(block) != nullptr;
+  mutator.enlivened.push(Work::for_block(block, has_layout), zone.mark_pool);
 }
 
 bool expose(Mutator& mutator, const Cell& target) {

@@ -38,6 +38,7 @@ void trace_all_roots(Zone& zone, const WorldStopped& world, SlowTracer& tracer,
 std::optional<MissedBlock> check_marks(Zone& zone, const WorldStopped& world) {
   std::optional<MissedBlock> missed;
   Visited visited;
+  zone.pushes.for_each_unscanned_block([&](const Cell& block) { visited.insert(block); });
   const auto claim = [&](const Cell& block, Address slot) {
     if (!missed && format::is_unmarked(block.life(), zone.marked_life)) {
       missed = {block.address, slot};

@@ -27,6 +27,11 @@ using format::Phase;
 constexpr std::size_t kMostBlocksInLastPause = 20'000;
 constexpr int kMostResumptions = 4;
 
+// A thread that a pause catches switching stacks needs only a few instructions to finish, but may
+// have to wait for a processor. So we wait longer before each further try.
+constexpr unsigned kMostTriesForStacks = 8;
+constexpr Nanoseconds kFirstWaitForStacks = 50 * kMicrosecond;
+
 // For the policy: a single root, and finding that a page of a stack is untouched, each take about
 // as long as scanning this many bytes.
 constexpr std::size_t kRootValueCostBytes = 64;
@@ -62,26 +67,67 @@ void Cycle::set_phase_to_resume_in(Phase phase, const WorldStopped& world) {
 }
 
 bool Cycle::mark(Collection collection, bool was_requested) {
-  if (!begin(collection, was_requested)) return false;
-  return !zone_.is_marking() || end_concurrent_marking();
+  for (unsigned tries = 1;; ++tries) {
+    is_last_try_ = tries == kMostTriesForStacks;
+    stacks_ = Stacks::kKnown;
+    if (mark_once(collection, was_requested)) return true;
+    if (stacks_ != Stacks::kSwitching) return false;
+    const std::uint32_t never_woken = 0;
+    futex_wait(never_woken, 0, kFirstWaitForStacks << tries);
+  }
+}
+
+bool Cycle::mark_once(Collection collection, bool was_requested) {
+  const CollectionObserver* const observer = zone_.observer;
+  if (observer != nullptr && !observer->may_begin(was_requested)) {
+    zone_.policy.collection_failed();
+    return false;
+  }
+  const bool has_marked =
+      begin(collection, was_requested) && (!zone_.is_marking() || end_concurrent_marking());
+  if (observer != nullptr) observer->ended(has_marked);
+  return has_marked;
+}
+
+bool Cycle::check_stacks(const WorldStopped& world) {
+  stacks_ = find_stacks(zone_, world, !is_last_try_);
+  return stacks_ == Stacks::kKnown;
+}
+
+void Cycle::tell_of_paused_threads(const WorldStopped& world, bool are_paused) const {
+  const CollectionObserver* const observer = zone_.observer;
+  if (observer == nullptr) return;
+  if (!are_paused) observer->pause_will_end();
+  world.for_each_thread([&](const Thread& thread) {
+    if (peek(thread.stop_state) == format::kParked) {
+      observer->thread_paused(thread.pthread, are_paused);
+    }
+  });
+  if (are_paused) observer->pause_began();
 }
 
 bool Cycle::pause(FunctionRef<void(const WorldStopped&)> action) {
   LIBAUTO_ASSERT(zone_.scheduler.has_turn() || !zone_.scheduler.is_collecting());
   const Nanoseconds start = now();
-  bool stacks_are_known = true;
+  stacks_ = Stacks::kKnown;
   const bool stopped = with_world_stopped(zone_.thread_mask(), kForever, [&](const auto& world) {
-    stacks_are_known = prepare_roots(zone_, world);
-    if (!stacks_are_known) return;
+    zone_.references.forget_unloaded_modules();
+    // A root callback may say which stacks the threads are on. mark_roots() then checks after it.
+    checks_stacks_later_ = zone_.pushes.has_root_callback();
+    if (!checks_stacks_later_ && !check_stacks(world)) return;
+    tell_of_paused_threads(world, true);
     retire_all(zone_, world);
     set_phase(Phase::kPaused);
     marker_.adopt_phase();
     root_bytes_ = 0;
     action(world);
+    if (stacks_ != Stacks::kKnown) abandon_marking();
+    tell_of_paused_threads(world, false);
   });
+  const bool stacks_are_known = stacks_ == Stacks::kKnown;
   report_.last_pause = now() - start;
   report_.longest_pause = std::max(report_.longest_pause, report_.last_pause);
-  if (!stopped || !stacks_are_known) zone_.policy.collection_failed();
+  if (!stopped || stacks_ == Stacks::kUnknown) zone_.policy.collection_failed();
   return stopped && stacks_are_known;
 }
 
@@ -94,7 +140,8 @@ bool Cycle::begin(Collection collection, bool was_requested) {
   zone_.statistics.record_sweep();
   zone_.policy.collection_will_begin(collection);
   trim_arena(zone_.number, zone_.policy.wanted_spare_bytes());
-  helpers_ = zone_.policy.is_worth_helpers(collection) ? start_helpers() : 0;
+  helpers_ =
+      zone_.policy.is_worth_helpers(collection) ? start_helpers(peek(zone_.most_markers)) : 0;
   return pause([&](const WorldStopped& world) { begin_in_pause(world); });
 }
 
@@ -113,12 +160,12 @@ void Cycle::begin_in_pause(const WorldStopped& world) {
 
   if (report_.collection == Collection::kGenerational) {
     clean_cards(Cards::kScanAndClean);
-    mark_roots(world, SharedRoots::kToYoungBlocks);
+    if (!mark_roots(world, SharedRoots::kToYoungBlocks)) return;
   } else {
     // Pairs with the load in is_dead(), for a thread that this pause has not stopped.
     publish(zone_.marked_life, zone_.marked_life ^ 1);
     if (zone_.has_barriers()) clean_cards(Cards::kClean);
-    mark_roots(world, SharedRoots::kAll);
+    if (!mark_roots(world, SharedRoots::kAll)) return;
   }
 
   if (report_.collection != Collection::kConcurrentFull) return end_marking(world);
@@ -127,7 +174,9 @@ void Cycle::begin_in_pause(const WorldStopped& world) {
   set_phase_to_resume_in(Phase::kMarking, world);
 }
 
-void Cycle::mark_roots(const WorldStopped& world, SharedRoots which) {
+bool Cycle::mark_roots(const WorldStopped& world, SharedRoots which) {
+  root_bytes_ += zone_.pushes.begin_pause(which != SharedRoots::kAll);
+  if (checks_stacks_later_ && !check_stacks(world)) return false;
   const auto scan = [&](Range range) {
     marker_.scan(range);
     root_bytes_ += range.size();
@@ -137,6 +186,7 @@ void Cycle::mark_roots(const WorldStopped& world, SharedRoots which) {
   const std::size_t untouched_pages = for_each_thread_root(zone_, world, scan);
   root_bytes_ += untouched_pages * kUntouchedPageCostBytes +
                  zone_.references.unbarriered_roots * kRootValueCostBytes;
+  return true;
 }
 
 // Any store may have gone into a block without barriers, so the cards of such a block stay dirty.
@@ -193,7 +243,7 @@ bool Cycle::end_concurrent_marking() {
     // Half of the processors are left to the program.
     zone_.mark_pool.drain(marker_, (std::max(helpers_, 1U) - 1) / 2);
     const bool paused = pause([&](const WorldStopped& world) {
-      mark_roots(world, SharedRoots::kWithoutBarrier);
+      if (!mark_roots(world, SharedRoots::kWithoutBarrier)) return;
       // Marking dirties no cards, so the only dirty ones are those of blocks without barriers.
       if (peek(zone_.has_unbarriered_blocks)) clean_cards(Cards::kScanAndClean);
       if (resumptions < kMostResumptions && !mark_some(kMostBlocksInLastPause)) {
@@ -202,7 +252,7 @@ bool Cycle::end_concurrent_marking() {
       end_marking(world);
     });
     if (!paused) {
-      abandon_marking();
+      if (zone_.is_marking()) abandon_marking();
       return false;
     }
   }
@@ -234,8 +284,10 @@ void Cycle::forget_finalizers_in_child() {
 
 void Cycle::drain() {
   LIBAUTO_ASSERT(has_stopped_world());
-  // Most drains after the first are short, and waking helpers would take longer.
-  if (!mark_some(1024)) zone_.mark_pool.drain(marker_, helpers_);
+  do {
+    // Most drains after the first are short, and waking helpers would take longer.
+    if (!mark_some(1024)) zone_.mark_pool.drain(marker_, helpers_);
+  } while (zone_.pushes.call_deferred_procedures());
   while (std::exchange(zone_.mark_pool.overflowed, false)) {
     for_each_span(zone_.number, [&](PageNumber span) {
       for_each_used_cell(span, [&](const Cell& cell) {
@@ -244,7 +296,10 @@ void Cycle::drain() {
         marker_.drain_own_work();
       });
     });
-    zone_.mark_pool.drain(marker_, 0);
+    // A helper that was invited earlier may still join this drain.
+    do {
+      zone_.mark_pool.drain(marker_, 0);
+    } while (zone_.pushes.call_deferred_procedures());
   }
 }
 
@@ -260,7 +315,8 @@ Entries Cycle::entries_to_judge() const {
 
 // An association's value is alive if its owner is, and that value may own further associations. One
 // round with the fast marker covers most of them. The slow tracer follows associations as it goes,
-// so it finishes in one more round however long the chains are.
+// so it finishes in one more round however long the chains are. But it leaves blocks with mark
+// procedures to the fast marker, and each of those may call for another round.
 void Cycle::follow_associations() {
   const auto& associations = zone_.references.associations;
   if (associations.empty()) return;
@@ -268,31 +324,56 @@ void Cycle::follow_associations() {
     if (!is_unmarked(entry.owner)) marker_.mark(entry.value);
   });
   drain();
+  bool has_met_procedure = false;
   const auto claim = [&](const Cell& block, Address) {
     if (!format::is_unmarked(block.life(), zone_.marked_life)) return false;
+    if (zone_.classes.rules.has_procedure(block)) {
+      has_met_procedure = true;
+      marker_.mark(block.address);
+      return false;
+    }
     poke(*block.state, with_life(*block.state, zone_.marked_life));
     add(zone_.mark_pool.marked_bytes, block.bytes);
     return true;
   };
   SlowTracer tracer(zone_, claim);
-  associations.for_each(entries_to_judge(), [&](const format::AssociationEntry& entry) {
-    if (!is_unmarked(entry.owner)) tracer.reach(entry.value);
-    tracer.drain();
-  });
+  do {
+    associations.for_each(entries_to_judge(), [&](const format::AssociationEntry& entry) {
+      if (!is_unmarked(entry.owner)) tracer.reach(entry.value);
+      tracer.drain();
+    });
+    drain();
+  } while (std::exchange(has_met_procedure, false));
 }
 
 // Marks what the dead block reaches, so that those blocks' own finalizers wait for this one.
 void Cycle::keep_for_ordered_finalizer(const format::FinalizerEntry& finalizer) {
   const Cell block = find_block(zone_, finalizer.block);
-  zone_.classes.for_each_scanned_range(block, [&](Range range) {
-    for (Address slot = range.begin; slot < range.end; slot += kWordBytes) {
-      const bool ignored = finalizer.order == format::FinalizerOrder::kOrderedIgnoringSelf &&
-                           block.range().contains(read_word(slot));
-      if (!ignored) marker_.mark(read_word(slot));
-    }
-  });
+  const Range ignored =
+      finalizer.order == format::FinalizerOrder::kOrderedIgnoringSelf ? block.range() : Range{};
+  if (zone_.classes.rules.has_procedure(block)) {
+    zone_.pushes.call_procedure(block, ignored);
+  } else {
+    zone_.classes.for_each_scanned_range(block, [&](Range range) {
+      for (Address slot = range.begin; slot < range.end; slot += kWordBytes) {
+        if (!ignored.contains(read_word(slot))) marker_.mark(read_word(slot));
+      }
+    });
+  }
   drain();
   if (!is_unmarked(finalizer.block)) finalizer_cycles_.push_back(finalizer.block);
+}
+
+void Cycle::make_due(const Vector<format::FinalizerEntry>& finalizers) {
+  if (finalizers.empty()) return;
+  for (const format::FinalizerEntry& finalizer : finalizers) {
+    attach_to(find_block(zone_, finalizer.block));
+    zone_.references.make_due(finalizer);
+    marker_.mark(finalizer.block);
+    if (zone_.observer != nullptr) zone_.observer->finalizer_is_due(pointer_to(finalizer.block));
+  }
+  drain();
+  follow_associations();
 }
 
 void Cycle::keep_for_finalizers() {
@@ -306,8 +387,11 @@ void Cycle::keep_for_finalizers() {
   });
 
   Vector<format::FinalizerEntry> due;
+  Vector<format::FinalizerEntry> due_last;
   tables.finalizers.for_each(entries_to_judge(), [&](const format::FinalizerEntry& finalizer) {
-    if (is_unmarked(finalizer.block)) due.push_back(finalizer);
+    if (!is_unmarked(finalizer.block)) return;
+    const bool is_last = finalizer.order == format::FinalizerOrder::kAfterUnordered;
+    (is_last ? due_last : due).push_back(finalizer);
   });
   if (defers) {
     const bool young_only = report_.collection == Collection::kGenerational;
@@ -317,13 +401,11 @@ void Cycle::keep_for_finalizers() {
     });
   }
   const std::size_t marked_before = zone_.mark_pool.marked_bytes;
-  for (const format::FinalizerEntry& finalizer : due) {
-    attach_to(find_block(zone_, finalizer.block));
-    tables.make_due(finalizer);
-    marker_.mark(finalizer.block);
-  }
-  drain();
-  follow_associations();
+  // Marking for the ordered finalizers may have reached the owners of more associations.
+  if (due.empty()) follow_associations();
+  make_due(due);
+  std::erase_if(due_last, [&](const auto& finalizer) { return !is_unmarked(finalizer.block); });
+  make_due(due_last);
   if (zone_.backlog.exists() && !due.empty() && !peek(zone_.defers_finalizers)) {
     const bool is_full = report_.collection != Collection::kGenerational;
     zone_.backlog.add_deferred(zone_.mark_pool.marked_bytes - marked_before +
@@ -345,22 +427,34 @@ void Cycle::check(const WorldStopped& world) {
   abort_for(zone_, "heap", *missed);
 }
 
+std::size_t Cycle::clear_weak_slots(bool long_ones) {
+  return zone_.references.weak_slots.clear_if(
+      entries_to_judge(),
+      [&](const format::WeakEntry& weak) {
+        return (weak.form == format::WeakForm::kOpaqueAndLong) == long_ones &&
+               is_unmarked(weak.value);
+      },
+      [&](const format::WeakEntry& weak) {
+        if (weak.callback != 0 && !is_unmarked(weak.slot) && !is_exiting())
+          weak_callbacks_.add(weak.callback);
+      });
+}
+
 void Cycle::end_marking(const WorldStopped& world) {
   drain();
   follow_associations();
   if (zone_.has(format::kChecking)) check(world);
 
   // Before the world resumes, so that no weak read returns a block that is judged dead.
-  WeakTable& weak_slots = zone_.references.weak_slots;
-  report_.cleared_weak_slots = weak_slots.clear_if(
-      entries_to_judge(), [&](const format::WeakEntry& weak) { return is_unmarked(weak.value); },
-      [&](const format::WeakEntry& weak) {
-        if (weak.callback != 0 && !is_unmarked(weak.slot) && !is_exiting())
-          weak_callbacks_.add(weak.callback);
-      });
+  report_.cleared_weak_slots = clear_weak_slots(false);
   const auto is_dead_now = [&](const Cell& block) { return is_unmarked(block.address); };
   const Watches found_dead = watches_where(zone_, is_dead_now);
   keep_for_finalizers();
+  if (zone_.references.weak_slots.has_long_ones()) {
+    report_.cleared_weak_slots += clear_weak_slots(true);
+  }
+  zone_.pushes.marking_ended();
+  if (zone_.observer != nullptr) zone_.observer->marking_ended();
   const Watches kept = found_dead & ~watches_where(zone_, is_dead_now);
 
   report_.marked_bytes = zone_.mark_pool.marked_bytes;

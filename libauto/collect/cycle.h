@@ -30,6 +30,7 @@
 namespace libauto {
 
 enum class SharedRoots;
+enum class Stacks : std::uint8_t;
 
 class Cycle {
  public:
@@ -63,13 +64,18 @@ class Cycle {
   void forget_finalizers_in_child();
 
   const CycleReport& report() const { return report_; }
+  Marker& marker() { return marker_; }
 
  private:
   void set_phase(format::Phase phase);
   void set_phase_to_resume_in(format::Phase phase, const WorldStopped& world);
   bool pause(FunctionRef<void(const WorldStopped&)> action);
+  bool mark_once(Collection collection, bool was_requested);
+  bool check_stacks(const WorldStopped& world);
+  void tell_of_paused_threads(const WorldStopped& world, bool are_paused) const;
   void begin_in_pause(const WorldStopped& world);
-  void mark_roots(const WorldStopped& world, SharedRoots which);
+  // False if a thread's stack cannot be found. The pause must then end at once.
+  bool mark_roots(const WorldStopped& world, SharedRoots which);
   enum class Cards { kClean, kScanAndClean };
   void clean_cards(Cards action);
   bool has_unbarriered_block(Range card) const;
@@ -78,6 +84,8 @@ class Cycle {
   void follow_associations();
   void keep_for_ordered_finalizer(const format::FinalizerEntry& finalizer);
   void keep_for_finalizers();
+  void make_due(const Vector<format::FinalizerEntry>& finalizers);
+  std::size_t clear_weak_slots(bool long_ones);
   void check(const WorldStopped& world);
   void end_marking(const WorldStopped& world);
   bool finalize();
@@ -94,6 +102,9 @@ class Cycle {
   bool is_watching_ = false;
   bool was_cut_short_ = false;
   std::uint32_t calls_finalizers_ = 0;  // 1 during step 5; a futex.
+  Stacks stacks_{};                     // As the last pause found them.
+  bool checks_stacks_later_ = false;
+  bool is_last_try_ = true;
   unsigned helpers_ = 0;
   std::size_t root_bytes_ = 0;  // What the last pause scanned, or the equivalent in other work.
   Vector<Address> finalizer_cycles_;

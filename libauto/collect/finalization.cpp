@@ -68,7 +68,7 @@ class Batch {
                             stops_at_exit_};
     // The program may stall before it asks for the first object.
     RunningFinalizer::name(objects_.front(), 0);
-    if (watch_ != nullptr) watch_->will_finalize(objects_.front());
+    if (watch_ != nullptr) watch_->will_finalize();
     invalidate(zone_.handle(), for_each_remaining, &cursor, sizeof cursor);
   }
 
@@ -77,7 +77,7 @@ class Batch {
   static void count_call(Zone& zone, FinalizerWatch* watch, Address object) {
     poke(zone.finalizer_calls, peek(zone.finalizer_calls) + 1);
     RunningFinalizer::name(object, 0);
-    if (watch != nullptr) watch->will_finalize(object);
+    if (watch != nullptr) watch->will_finalize();
   }
 
   // The cursor moves first, so a caller that caught an exception goes on with the next object.

@@ -23,15 +23,14 @@ void FinalizerWatch::begin() {
   note_step();
 }
 
-void FinalizerWatch::will_finalize(Address object) {
+void FinalizerWatch::will_finalize() {
   poke(zone_.finalizer_is_stalled, 0);
-  poke(zone_.finalizing_block, object);
   poke(finalized_, finalized_ + 1);
   note_step();
 }
 
 void FinalizerWatch::end() {
-  will_finalize(0);
+  will_finalize();
   poke(zone_.finalizing_thread, 0);
   poke(finalized_, 0);
   poke(expected_, 0);
@@ -61,10 +60,15 @@ Nanoseconds FinalizerWatch::measure_stall(const Thread& thread) {
   return stall_;
 }
 
+Address FinalizerWatch::present_object() const {
+  const Thread* thread = pointer_to<Thread>(peek(zone_.finalizing_thread));
+  return thread != nullptr ? peek(thread->finalizing_block) : 0;
+}
+
 // The call may return, and its object be freed, at any moment. So we read only the collector's own
 // tables, and do not ask the program for a name.
 const char* FinalizerWatch::present_type() const {
-  const Cell object = find_block(zone_, peek(zone_.finalizing_block));
+  const Cell object = find_block(zone_, present_object());
   if (!object) return kNoObject;
   const char* name = name_of_type(object);
   return name != nullptr ? name : "object";
@@ -84,8 +88,8 @@ void FinalizerWatch::report_stall() {
       "an allocating thread holds?";
   if (type == kNoObject)
     return log_line("%s: a callback on the collector thread %s", zone_.name, kAdvice);
-  log_line("%s: the destructor or finalizer of %.200s %#lx %s", zone_.name, type,
-           peek(zone_.finalizing_block), kAdvice);
+  log_line("%s: the destructor or finalizer of %.200s %#lx %s", zone_.name, type, present_object(),
+           kAdvice);
 }
 
 }  // namespace libauto

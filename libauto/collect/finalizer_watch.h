@@ -16,7 +16,7 @@ class FinalizerWatch {
   // For the thread that finalizes.
   void begin();
   void expect(std::size_t objects) { poke(expected_, objects); }
-  void will_finalize(Address object);
+  void will_finalize();
   // It has done something else: found a dead object, or run a weak callback.
   void note_step() { poke(steps_, steps_ + 1); }
   void end();
@@ -34,6 +34,7 @@ class FinalizerWatch {
   void report_stall();
 
  private:
+  Address present_object() const;
   const char* present_type() const;
 
   Zone& zone_;

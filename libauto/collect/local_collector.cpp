@@ -132,7 +132,9 @@ void collect_locally(Mutator& mutator, LocalCollection kind) {
                    .kind = format::EventKind::kLocalCollection}};
   run_frozen([&] {
     const auto checked = [&](const WorldStopped& world) {
-      trace_and_sweep(mutator, kind, prepare_roots(zone, world) ? &world : nullptr, outcome);
+      zone.references.forget_unloaded_modules();
+      const bool can_check = find_stacks(zone, world) == Stacks::kKnown;
+      trace_and_sweep(mutator, kind, can_check ? &world : nullptr, outcome);
     };
     if (kind == LocalCollection::kReap || !zone.has(format::kChecking) ||
         !with_world_stopped(zone.thread_mask(), kForever, checked)) {

@@ -15,6 +15,16 @@ constexpr std::size_t kPieceBytes = ScanBatch::kBytes;
 // and take two batches at a time to give the prefetches time to arrive.
 constexpr std::size_t kCachedHeapBytes = 128 * kMiB;
 
+constexpr unsigned type_bit(std::uint8_t state) {
+  return 1U << ((state & format::kTypeMask) >> format::kTypeShift);
+}
+
+// A bit for each memory type whose blocks may have to be scanned in part.
+unsigned types_with_layouts(const ClassTable& classes) {
+  return (classes.has_layouts() ? type_bit(format::kObject) : 0) |
+         (classes.rules.empty() ? 0 : type_bit(format::kPointersOnly));
+}
+
 }  // namespace
 
 // The marker's hot state, copied where the compiler can keep it in registers.
@@ -28,7 +38,7 @@ class Marker::Tracer {
         marked_life_(marker.zone_.marked_life),
         unmarked_lives_(1U << format::kYoung | 1U << (marked_life_ ^ 1)),
         is_heap_large_(peek(marker.zone_.span_bytes) > kCachedHeapBytes),
-        type_with_layout_(marker.zone_.classes.has_layouts() ? format::kObject : ~0U) {
+        types_with_layouts_(types_with_layouts(marker.zone_.classes)) {
     LIBAUTO_ASSERT(marker.zone_.current_phase() ==
                    (kConcurrent ? format::Phase::kMarking : format::Phase::kPaused));
   }
@@ -62,12 +72,12 @@ class Marker::Tracer {
     }
     marked_bytes_ += cell.bytes;
     bool has_layout = false;
-    if ((state & (format::kUnscanned | format::kObject)) != 0) {
+    if ((state & format::kTypeMask) != 0) {
       if ((state & format::kUnscanned) != 0) {
         unscanned_bytes_ += cell.bytes;
         return;
       }
-      has_layout = (state & format::kTypeMask) == type_with_layout_;
+      has_layout = (types_with_layouts_ & type_bit(state)) != 0;
     }
     __builtin_prefetch(pointer_to(cell.address));
     *top_++ = Work::for_block(cell, has_layout);
@@ -160,7 +170,7 @@ class Marker::Tracer {
   const unsigned marked_life_;
   const unsigned unmarked_lives_;
   const bool is_heap_large_;
-  const unsigned type_with_layout_;
+  const unsigned types_with_layouts_;
   std::size_t marked_bytes_ = 0;
   std::size_t unscanned_bytes_ = 0;
 };
@@ -190,6 +200,11 @@ void Marker::mark(Address value) {
 }
 
 [[gnu::noinline]] void Marker::scan(const Cell& block) {
+  if (zone_.classes.rules.has_procedure(block)) {
+    // The pause that ends concurrent marking calls the procedures of all blocks that are marked.
+    if (!is_concurrent_) zone_.pushes.call_or_defer_procedure(block);
+    return;
+  }
   trace([&](auto& tracer) {
     zone_.classes.for_each_scanned_range(block, [&](Range range) { tracer.scan_now(range); });
   });

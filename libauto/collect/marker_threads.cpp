@@ -14,8 +14,12 @@ namespace {
 constexpr std::size_t kStackBytes = 256 * kKiB;  // A Marker, and the program's layout callback.
 constexpr unsigned kMostMarkersByDefault = 8;
 constexpr unsigned kMostMarkers = 64;
+constexpr unsigned kNotChosen = ~0U;
 
-bool started;
+unsigned default_markers;
+unsigned chosen_markers;  // By AUTO_MARKERS.
+bool is_starting;
+bool has_failed;  // The system has refused a thread.
 unsigned helper_count;
 // Under helpers_monitor.
 MarkPool* invited_pool;
@@ -36,23 +40,31 @@ void run_helper(void*) {
 
 }  // namespace
 
-unsigned start_helpers() {
+unsigned start_helpers(unsigned markers) {
   LIBAUTO_ASSERT(!has_stopped_world());
+  // These two are worked out once. A race only makes two threads store the same values.
+  if (peek(default_markers) == 0) {
+    poke(chosen_markers,
+         std::min<std::uint64_t>(number_from_environment("AUTO_MARKERS", kNotChosen), kNotChosen));
+    publish(default_markers, std::min(usable_processors(), kMostMarkersByDefault));
+  }
+  // The load pairs with the publish above, so `chosen_markers` is set by then.
+  if (const unsigned suitable = load(default_markers); markers == 0) markers = suitable;
+  if (peek(chosen_markers) != kNotChosen) markers = peek(chosen_markers);
+  const unsigned wanted = std::clamp(markers, 1U, kMostMarkers) - 1;
   // This only chooses who starts them. Another caller makes do with those that are running so far.
-  if (compare_and_swap(started, false, true)) {
-    const std::uint64_t markers = std::min<std::uint64_t>(
-        kMostMarkers, number_from_environment(
-                          "AUTO_MARKERS", std::min(usable_processors(), kMostMarkersByDefault)));
-    while (helper_count + 1 < markers &&
+  if (peek(helper_count) < wanted && !peek(has_failed) &&
+      compare_and_swap(is_starting, false, true)) {
+    while (peek(helper_count) < wanted &&
            start_thread(format::Role::kMarker, "auto marker", kStackBytes, run_helper, nullptr)) {
       add(helper_count, 1);
     }
+    poke(has_failed, peek(helper_count) < wanted);
+    publish(is_starting, false);
   }
-  return peek(helper_count);
+  // The count orders nothing: a helper gets its work under the monitor.
+  return std::min(peek(helper_count), wanted);
 }
-
-// The count orders nothing: a helper gets its work under the monitor.
-unsigned running_helpers() { return peek(helper_count); }
 
 void invite_helpers(MarkPool& pool, unsigned count) {
   if (count == 0) return;
@@ -63,8 +75,8 @@ void invite_helpers(MarkPool& pool, unsigned count) {
 }
 
 void forget_helpers_in_child() {
-  started = false;
-  helper_count = invitations = 0;
+  is_starting = has_failed = false;
+  default_markers = helper_count = invitations = 0;
 }
 
 }  // namespace libauto

@@ -7,9 +7,9 @@ namespace libauto {
 
 extern Monitor helpers_monitor;
 
-// Starts them, unless they are running, and returns how many there are. Not in a pause.
-unsigned start_helpers();
-unsigned running_helpers();
+// Starts those that are missing for this many markers, and returns how many of them may help. 0
+// stands for a number that suits the machine, and AUTO_MARKERS overrules either. Not in a pause.
+unsigned start_helpers(unsigned markers);
 void invite_helpers(MarkPool& pool, unsigned count);
 void forget_helpers_in_child();
 

@@ -11,6 +11,8 @@ namespace libauto {
 
 Mutator& join_zone(Zone& zone, bool complain) {
   Thread& thread = current_thread();
+  // A thread that was away has not left its zones.
+  if (Mutator* kept = thread.mutators[zone.number]) return *kept;
   if (complain && thread.role == format::Role::kProgram) {
     log_line("thread %lu uses zone \"%s\" without auto_zone_register_thread: registering it now",
              thread.os_id, zone.name);
@@ -63,7 +65,10 @@ void forget_mutator_in_child(Zone& zone, Thread& thread) {
 void report_to_policy(Mutator& mutator) {
   const Busy busy(current_thread(), format::kUpdatingTables);
   Policy& policy = mutator.zone.policy;
-  if (mutator.unreported_bytes != 0) policy.report(std::exchange(mutator.unreported_bytes, 0));
+  if (mutator.unreported_bytes != 0 || mutator.unreported_freed_bytes != 0) {
+    policy.report(std::exchange(mutator.unreported_bytes, 0),
+                  std::exchange(mutator.unreported_freed_bytes, 0));
+  }
   if (mutator.unreported_cards != 0)
     policy.report_cards(std::exchange(mutator.unreported_cards, 0));
   if (const std::size_t objects = std::exchange(mutator.cache.granted_objects, 0)) {
@@ -75,6 +80,8 @@ void retire(Mutator& mutator) {
   LIBAUTO_ASSERT(may_use_state_of(mutator.thread));
   Zone& zone = mutator.zone;
   const Life life = zone.global_life();
+  mutator.freed_cells.give_back(zone.space, zone.number);
+  poke(mutator.thread.has_freed_cells, false);
   mutator.cache.give_all_back([&](PageNumber span) {
     const Tally tally =
         relabel(span, {format::kLocal, life}, {format::kLocalTraced, life}, Neighbours::kBusy);
@@ -113,11 +120,12 @@ void choose_birth(Mutator& mutator) {
 ProgramCode::ProgramCode(Zone& zone) {
   LIBAUTO_ASSERT(!is_inside_collector());
   Thread& thread = mutator_for(zone).thread;
-  poke(thread.program_code_depth, thread.program_code_depth + 1);
+  outer_depth_ = thread.program_code_depth;
+  poke(thread.program_code_depth, outer_depth_ + 1);
 }
 
 ProgramCode::~ProgramCode() {
-  poke(this_thread->program_code_depth, this_thread->program_code_depth - 1);
+  poke(this_thread->program_code_depth, outer_depth_);
   if (this_thread->program_code_depth == 0 && this_thread->role == format::Role::kCollector) {
     leave_all_zones(*this_thread);
   }

@@ -50,6 +50,7 @@ class ProgramCode {
 
  private:
   Thawed thawed_;
+  unsigned outer_depth_;
 };
 
 }  // namespace libauto

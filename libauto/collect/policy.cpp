@@ -35,9 +35,10 @@ std::size_t excess(std::size_t value, std::size_t over) { return value - std::mi
 
 }  // namespace
 
-void Policy::report(std::int64_t bytes) {
+void Policy::report(std::int64_t bytes, std::size_t freed_bytes) {
   if (add(new_bytes_, bytes) < 0) poke(new_bytes_, 0);
-  if (bytes > 0) add(total_bytes_, bytes);
+  add(total_bytes_, bytes + freed_bytes);
+  if (freed_bytes != 0) add(freed_bytes_, freed_bytes);
 }
 
 void Policy::report_finalizer() {
@@ -265,6 +266,7 @@ void Policy::marking_ended(Collection collection, bool was_requested, const Mark
   }
   outside.marking_ended(collection != Collection::kGenerational);
   poke(new_bytes_, 0);
+  poke(freed_bytes_, 0);
   poke(dirty_cards_, 0);
   poke(not_before_bytes_, 0);
 }

@@ -35,12 +35,13 @@ class Policy {
  public:
   explicit Policy(const Zone& zone) : zone_(zone) { outside.start_afresh(); }
 
-  // Bytes that have become global, or that were freed if negative.
-  void report(std::int64_t bytes);
+  // Bytes that have become global, less the `freed_bytes` that the program has freed explicitly.
+  void report(std::int64_t bytes, std::size_t freed_bytes = 0);
   void report_cards(std::size_t dirtied) { add(dirty_cards_, dirtied); }
   void report_freed_locally(std::size_t bytes) { add(recycled_bytes_, bytes); }
   void report_finalizer();
   std::size_t bytes_since_collection() const;
+  std::size_t freed_bytes_since_collection() const { return peek(freed_bytes_); }
   std::size_t total_bytes() const { return peek(total_bytes_); }
 
   // Whether the memory of the whole process matters: it has a limit, or blocks may own part of it.
@@ -95,6 +96,7 @@ class Policy {
   const unsigned processors_ = usable_processors();
   std::int64_t new_bytes_ = 0;
   std::size_t total_bytes_ = 0;
+  std::size_t freed_bytes_ = 0;
   std::size_t dirty_cards_ = 0;
   std::size_t new_finalizers_ = 0;
   // After generational collections that freed little, this many full ones come before the next.

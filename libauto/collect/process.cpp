@@ -154,6 +154,10 @@ void configure_from_environment(Zone& zone) {
   zone.space.poisons = zone.has(format::kStress) ||
                        flag_from_environment("AUTO_DIRTY_ALL_DELETED") ||
                        flag_from_environment("MallocScribble");
+  // Elsewhere a cell must be looked after when it is freed, or markers may be reading its state.
+  if (!zone.tracks_writes() && !zone.space.poisons && quarantine_bytes == 0) {
+    zone.flags |= format::kRecycles;
+  }
 
   zone.control.version = sizeof zone.control;
   zone.control.log = log_mask_from_environment();

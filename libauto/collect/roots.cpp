@@ -37,6 +37,15 @@ bool check_stack_is_known(const Zone& zone, const Thread& thread) {
   return false;
 }
 
+void visit_unless_excluded(const Zone& zone, Range range, FunctionRef<void(Range)> visit) {
+  // The table's index is ordered by the ranges' starts.
+  zone.references.excluded_ranges.for_each_in({0, 0}, {range.end, 0}, [&](const auto& excluded) {
+    if (excluded.begin > range.begin) visit({range.begin, excluded.begin});
+    range.begin = std::max(range.begin, excluded.end);
+  });
+  if (range.begin < range.end) visit(range);
+}
+
 // A suspended fiber's stack pointer, less the red zone; 0 unless the program has told us.
 Address saved_stack_top(const format::FiberEntry& fiber, Range stack) {
   const Address pointer = fiber.stack_pointer_slot != 0 ? read_word(fiber.stack_pointer_slot) : 0;
@@ -50,14 +59,20 @@ void publish_module_data_flag(Zone& zone) {
   zone.set(format::kNoModuleData, flag != nullptr && *flag != 0);
 }
 
-bool prepare_roots(Zone& zone, const WorldStopped& world) {
-  zone.references.forget_unloaded_modules();
-  bool all_known = true;
+Stacks find_stacks(Zone& zone, const WorldStopped& world, bool may_try_again) {
+  Stacks found = Stacks::kKnown;
   world.for_each_thread([&](Thread& thread) {
     follow_stack_growth(thread);
-    all_known = all_known && check_stack_is_known(zone, thread);
+    const bool may_be_switching = !agrees_with_stack_end_slot(thread) && &thread != this_thread &&
+                                  fiber_stack_of(zone, thread).size() == 0;
+    if (found == Stacks::kUnknown) return;
+    if (may_be_switching && may_try_again) {
+      found = Stacks::kSwitching;
+    } else if (!check_stack_is_known(zone, thread)) {
+      found = Stacks::kUnknown;
+    }
   });
-  return all_known;
+  return found;
 }
 
 std::size_t for_each_thread_root(Zone& zone, const WorldStopped& world,
@@ -100,11 +115,12 @@ void for_each_shared_root(Zone& zone, const WorldStopped& world, SharedRoots whi
                           FunctionRef<void(Address value, Address slot)> visit_value) {
   const ReferenceTables& tables = zone.references;
   const Entries entries = which == SharedRoots::kAll ? Entries::kAll : Entries::kRecent;
+  const auto visit_data = [&](Range range) { visit_unless_excluded(zone, range, visit_range); };
   if (zone.settings.roots.module_data && !zone.has(format::kNoModuleData)) {
-    for_each_data_range(visit_range);
+    for_each_data_range(visit_data);
   }
   tables.root_ranges.for_each(Entries::kAll, [&](const auto& range) {
-    visit_range({range.begin, range.end});
+    visit_data({range.begin, range.end});
   });
   tables.roots.for_each(entries,
                         [&](const auto& root) { visit_value(read_word(root.slot), root.slot); });

@@ -9,9 +9,13 @@ namespace libauto {
 // Reads the drop-in's GC_no_dls into the zone's flags, which collections and inspectors go by.
 void publish_module_data_flag(Zone& zone);
 
-// Call first. False, after a line that says so, if a thread runs on a stack whose bounds we do not
-// know: then the roots cannot be found.
-bool prepare_roots(Zone& zone, const WorldStopped& world);
+enum class Stacks : std::uint8_t {
+  kKnown,
+  kSwitching,  // A thread seems to be half way from one stack to another, so a later pause may do.
+  kUnknown,    // A thread runs on a stack whose bounds we do not know. A log line has said so.
+};
+// Call this first. The roots can be found only if it returns kKnown.
+Stacks find_stacks(Zone& zone, const WorldStopped& world, bool may_try_again = false);
 
 // Stacks, registers, and thread storage if the zone's settings make that a root. Returns how many
 // pages of fibers' stacks it has found to be untouched.

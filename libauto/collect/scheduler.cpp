@@ -245,12 +245,11 @@ Scheduler::Outcome Scheduler::run_cycle(Collection collection, bool was_requeste
 }
 
 void Scheduler::report_finalizer_cycles(const Vector<Address>& blocks) {
-  const auto report = peek(zone_.on_finalizer_cycle);
-  if (blocks.empty() || report == nullptr) return;
+  if (blocks.empty() || zone_.observer == nullptr) return;
   const Unlock unlock(monitor);
   const ProgramCode program_code(zone_);
   const CancellationHeldOff uncancellable;  // An allocation is no cancellation point.
-  for (const Address block : blocks) report(pointer_to(block));
+  for (const Address block : blocks) zone_.observer->finalizer_cycle(pointer_to(block));
 }
 
 Collection Scheduler::choose_collection(Request request) {
@@ -359,6 +358,20 @@ bool Scheduler::collect_and_wait(Request request, Nanoseconds patience) {
     has_ended = run_request(request, patience);
   });
   return has_ended;
+}
+
+void Scheduler::between_collections(FunctionRef<void()> action) {
+  run_frozen([&] {
+    const Lock lock(monitor);
+    wait_for_free_turn(kForever);
+    poke(turn_, this_thread);
+    turn_start_ = now();
+    {
+      const Unlock unlock(monitor);
+      action();
+    }
+    end_turn();
+  });
 }
 
 bool Scheduler::is_queued_or_running(Request request) const {

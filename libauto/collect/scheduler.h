@@ -34,6 +34,8 @@ class Scheduler {
   // Returns when the finalizers have run and the garbage is swept. A finalizer could be waiting for
   // the caller, so it returns false once it has waited `patience` for any one cycle to end.
   bool collect_and_wait(Request request, Nanoseconds patience = kForever);
+  // Runs `action` frozen and with the turn, so that no thread is in the middle of a collection.
+  void between_collections(FunctionRef<void()> action);
   void enqueue(Request request, bool coalesce);
   // Returns the collection that the heuristics or a resource tracker ask for, or kNone.
   Request poll();

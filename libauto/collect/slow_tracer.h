@@ -1,4 +1,5 @@
 // A plain depth-first trace through slots and associations, for what need not be fast. In a pause.
+// It calls no mark procedure, so it ends at a block that has one.
 #pragma once
 
 #include "libauto/collect/zone.h"
@@ -29,7 +30,9 @@ class SlowTracer {
     while (!pending_.empty()) {
       const Cell block = CellFinder(zone_.number).at(pending_.back());
       pending_.pop_back();
-      zone_.classes.for_each_scanned_range(block, [&](Range range) { scan(range); });
+      if (!zone_.classes.rules.has_procedure(block)) {
+        zone_.classes.for_each_scanned_range(block, [&](Range range) { scan(range); });
+      }
       zone_.references.associations.for_each_in({block.address, 0}, {block.address + 1, 0},
                                                 [&](const auto& entry) { reach(entry.value); });
     }

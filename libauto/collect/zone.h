@@ -9,10 +9,13 @@
 #include "libauto/collect/mark_pool.h"
 #include "libauto/collect/marker.h"
 #include "libauto/collect/nursery.h"
+#include "libauto/collect/observer.h"
 #include "libauto/collect/policy.h"
+#include "libauto/collect/pushes.h"
 #include "libauto/collect/scheduler.h"
 #include "libauto/collect/statistics.h"
 #include "libauto/collect/work_array.h"
+#include "libauto/heap/freed_cells.h"
 #include "libauto/heap/thread_cache.h"
 #include "libauto/references/class_table.h"
 #include "libauto/references/tables.h"
@@ -76,7 +79,9 @@ struct Zone : format::ZoneRecord {
   // Not exact. A waiter reads it to see that finalizers make progress.
   std::size_t finalizer_calls = 0;
   const int* no_module_data = nullptr;
-  void (*on_finalizer_cycle)(void* block) = nullptr;
+  const CollectionObserver* observer = nullptr;  // Set before the zone's first collection.
+  // How many threads may mark, the one that collects included. 0 leaves that to the collector.
+  unsigned most_markers = 0;
   Settings settings;
   auto_collection_control_t control{};
 
@@ -91,6 +96,7 @@ struct Zone : format::ZoneRecord {
   FinalizerWatch finalizer_watch{*this};
   Backlog backlog{*this};
   Cycle cycle{*this};
+  Pushes pushes{*this, *this, cycle.marker()};
   Scheduler scheduler{*this};
 
  private:
@@ -118,12 +124,14 @@ struct Mutator {
         thread(its_thread) {}
 
   ThreadCache cache;
+  FreedCells freed_cells;
   Zone& zone;
   Thread& thread;
 
   // The bytes that the thread has made global since its last report to the policy, less those it
   // has freed.
   std::int64_t unreported_bytes = 0;
+  std::size_t unreported_freed_bytes = 0;  // Those that it has freed, which the above is net of.
   std::size_t unreported_cards = 0;
   Nursery nursery;
   std::size_t stress_count = 0;

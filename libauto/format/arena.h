@@ -67,8 +67,10 @@ enum Life : std::uint8_t {
   kYoung = 3,        // Global, and never marked.
   kMarkedEven = 4,   // Old. A full collection swaps which of the two means "marked".
   kMarkedOdd = 5,
-  kCondemned = 6,    // Garbage that waits for finalizers: local garbage, or what was set aside.
-  kQuarantined = 7,  // Freed, and no block, but not to be used again yet. Not in version 1.
+  kCondemned = 6,  // Garbage that waits for finalizers: local garbage, or what was set aside.
+  // Freed, and no block, but held back from its span: by the quarantine, or in a zone with the flag
+  // kRecycles by the thread that freed it. Not in version 1.
+  kQuarantined = 7,
 };
 constexpr bool is_block(std::uint8_t life) { return life != kFree && life != kQuarantined; }
 inline constexpr std::uint8_t kLifeMask = 7;

@@ -24,6 +24,7 @@ enum ZoneFlag : std::uint32_t {
   // The zone had a layout callback at its last collection, so `classes` may lack some layouts.
   kHasLayoutCallback = 16,
   kCheckFailed = 32,  // Checking mode has found that a collection missed a block, and aborts.
+  kRecycles = 64,     // A thread keeps the cells that it frees explicitly, to use them again.
 };
 
 enum class Phase : std::uint32_t {
@@ -70,13 +71,20 @@ struct ZoneRecord {
   // Block addresses, one word an entry: the garbage of a collection whose finalizer did not return.
   // It is condemned, and what it refers to is a root.
   Table set_aside;
-  // While a thread runs a heap collection's finalizers and weak callbacks: its ThreadRecord, and
-  // the object that it is finalizing. Each is 0 if there is none.
+  // The ThreadRecord of the thread that runs a heap collection's finalizers and weak callbacks, or
+  // 0.
   Address finalizing_thread;
-  Address finalizing_block;
   std::uint64_t finalizer_is_stalled;  // 1 once another thread has given up waiting for that call.
   Table quarantine;                    // QuarantineEntry
   std::uint64_t quarantine_bytes;      // How many must follow a freed cell before it is used again.
+  Table excluded_ranges;  // RangeEntry: no roots, though they lie in modules' data or a root range.
+  Table scan_rules;       // ScanRuleEntry
+  Table pushes;           // PushEntry
+  PushRecord push_record;
+  // The variable that holds the program's root callback, or 0. There is no callback while that
+  // variable holds 0 or `idle_root_callback`.
+  Address root_callback_slot;
+  Address idle_root_callback;
 };
 
 // `gc alloc-log` writes this in one piece: {0, depth} for on, {kFastPathLimit, 0} for off. An
@@ -111,7 +119,7 @@ struct PublishedHeap {
   History history;
 };
 
-static_assert(sizeof(PublishedHeap) == 680 && sizeof(ZoneRecord) == 360 &&
-              sizeof(ThreadRecord) == 240 && sizeof(MonitorRecord) == 104);
+static_assert(sizeof(PublishedHeap) == 680 && sizeof(ZoneRecord) == 424 &&
+              sizeof(ThreadRecord) == 248 && sizeof(MonitorRecord) == 104);
 
 }  // namespace libauto::format

@@ -44,7 +44,11 @@ enum class WeakForm : std::uint32_t {
   kPlain,    // The slot holds `value`.
   kNegated,  // It holds -value.
   kOpaque,   // It holds anything: Boehm's disappearing link.
+  // The same, but it is cleared only once no finalizer can revive `value`: Boehm's long link.
+  kOpaqueAndLong,
 };
+
+constexpr bool is_opaque(WeakForm form) { return form >= WeakForm::kOpaque; }
 
 struct WeakEntry {
   Address slot;
@@ -85,6 +89,7 @@ enum class FinalizerOrder : std::uint32_t {
   kUnordered,
   kOrdered,  // Waits for the finalizers of the blocks that reach it.
   kOrderedIgnoringSelf,
+  kAfterUnordered,  // Ordered, and it also waits for unordered finalizers of blocks that reach it.
 };
 
 // `data` is a root, and so is `block` once its finalizer is due. A collection that finds `block`
@@ -104,6 +109,33 @@ struct TypeEntry {
 };
 // Stores into blocks of the type have no barrier, so their cards stay dirty.
 inline constexpr std::uint64_t kUnbarrieredType = std::uint64_t{1} << 32;
+
+// Where the pointers are in the blocks of one type. It applies to a block of that type whose memory
+// type is exactly kPointersOnly.
+struct ScanRuleEntry {
+  std::uint64_t type;  // Its number in PublishedHeap::types.
+  // The program's function that finds the pointers, or 0 if the map below says where they are.
+  Address procedure;
+  Address map;  // Words with a bit for each word of the block, lowest first. 1 is a pointer.
+  std::uint64_t map_bits;
+  // If this is not 0, the map repeats after this many words. Otherwise the rest is not scanned.
+  std::uint64_t period_words;
+};
+
+// A pointer to a block that the program's own code gave to the last collection.
+struct PushEntry {
+  Address value;
+  Address slot;    // Where the value was, 0 if the program did not say, or kKeptUnscanned.
+  Address holder;  // The block whose mark procedure pushed it, or 0 for the root callback.
+};
+// The block was to be kept, and its own words were not to be scanned.
+inline constexpr Address kKeptUnscanned = 1;
+
+enum class PushRecord : std::uint64_t {
+  kPartial,   // No collection has ended yet, one is under way, or there were too many to record.
+  kComplete,  // As of the last collection.
+  kCurrent,   // And none of the program's code has run since.
+};
 
 inline constexpr std::uint32_t kMaxSiteDepth = 8;
 

@@ -27,7 +27,15 @@ enum Activity : std::uint8_t {
   kUpdatingTables = 4,     // Likewise.
 };
 
-enum StopState : std::uint32_t { kRunning = 0, kStopRequested = 1, kParked = 2 };
+enum StopState : std::uint32_t {
+  kRunning = 0,
+  kStopRequested = 1,
+  kParked = 2,
+  // It runs code that does not touch the heap, so a pause leaves it running. Its roots are those of
+  // `saved_registers`. Version 1 has neither of these.
+  kAway = 3,
+  kAwayInPause = 4,  // It cannot come back until it is resumed.
+};
 
 enum class Role : std::uint32_t { kProgram, kCollector, kMarker };
 
@@ -64,6 +72,9 @@ struct ThreadRecord {
   Address finalizing_block;
   Address finalizing_function;
   WatchEvent watch_event;
+  // The word in which the program keeps the end of the stack that the thread runs on, or 0. While
+  // that is not the thread's own stack, it is a root up to that end, and the own stack is none.
+  Address stack_end_slot;
 };
 
 // Monitors are never freed: a destroyed one has an empty name, and is used again.

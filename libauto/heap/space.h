@@ -33,6 +33,8 @@ class Space {
   // A span for one block. The caller holds the monitor until it has given the block its state.
   PageRun open_large_span(std::size_t bytes, bool is_object);
   void free(const Cell& block, format::Ending ending);
+  // The last step of that: the cell's span may use it again.
+  void make_free(const Cell& block);
   // Call this before a sweep frees the span's cells that have these lives. It poisons them if the
   // zone does that. With a quarantine it moves them there, and returns how many the sweep will
   // miss.
@@ -69,7 +71,6 @@ class Space {
   bool guards_large_blocks = false;
 
  private:
-  void make_free(const Cell& block);
   PageRun open_span(unsigned bin, std::size_t page_count);
   void close_span(PageNumber span);
   void place(PageNumber span, std::size_t used_cells);

@@ -56,6 +56,11 @@ class Table {
     }
   }
 
+  void clear() {
+    publish(record_.count, 0);
+    unused_.clear();
+  }
+
   // If most of the entries have gone, moves the rest together and gives the memory back. Returns
   // whether it did, for their indexes have then changed.
   bool shrink() {

@@ -1,10 +1,12 @@
-// Which words of an object are scanned: by its registered class, or by the zone's layout callback.
+// Which words of a block are scanned: by an object's registered class, by the zone's layout
+// callback, or by the scan rule of the block's type.
 #pragma once
 
 #include "auto_zone.h"
 #include "libauto/heap/cell.h"
 #include "libauto/heap/table.h"
 #include "libauto/heap/word_map.h"
+#include "libauto/references/scan_rules.h"
 
 namespace libauto {
 
@@ -33,6 +35,7 @@ class ClassTable {
  public:
   ClassTable(format::ZoneRecord& zone, const auto_collection_control_t& control)
       : monitor(zone.name, "classes"),
+        rules(zone),
         zone_(reinterpret_cast<auto_zone_t*>(&zone)),
         control_(control),
         entries_(zone.classes, Table<format::ClassEntry>::kKeepOld) {}
@@ -48,16 +51,21 @@ class ClassTable {
   Layout weak_layout_of(Address object) const noexcept;
   const char* name_of(Address object) const noexcept;
 
-  // Visits the words of any block that the collector follows.
+  // Visits the words of any block that the collector follows. For a block with a mark procedure
+  // that is all of them, and the caller must see to what the procedure finds elsewhere.
   template <typename Visit>
   void for_each_scanned_range(const Cell& block, const Visit& visit) {
     const std::uint8_t state = peek(*block.state);
     if ((state & format::kUnscanned) != 0) return;
+    if (const ScanRule* rule = rules.of(block); rule != nullptr && rule->call == nullptr) {
+      return rule->for_each_mapped_range(block.range(), visit);
+    }
     const Layout layout = may_have_layout(state) ? layout_of(block.address) : nullptr;
     libauto::for_each_scanned_range(block.range(), layout, visit);
   }
 
   Monitor monitor;
+  ScanRules rules;
 
  private:
   format::ClassEntry* find(Address class_word) const;

@@ -10,6 +10,7 @@ ReferenceTables::ReferenceTables(format::ZoneRecord& zone)
       guard{monitor, thread_mask_of(zone.number)},
       roots(zone.roots, guard),
       root_ranges(zone.root_ranges, guard),
+      excluded_ranges(zone.excluded_ranges, guard),
       fiber_stacks(zone.fiber_stacks, guard),
       fibers(zone.fibers, guard),
       data_segments(zone.data_segments, guard),
@@ -101,6 +102,7 @@ void ReferenceTables::settle(FunctionRef<bool(Address)> is_young) {
   // These name no blocks, and only need to shrink.
   const auto always = [](const auto&) { return true; };
   root_ranges.settle(always);
+  excluded_ranges.settle(always);
   fiber_stacks.settle(always);
   fibers.settle(always);
 }

@@ -59,6 +59,7 @@ struct ReferenceTables {
   const TableGuard guard;
   IndexedTable<format::RootEntry, Address, slot_key> roots;
   RangeTable root_ranges;
+  RangeTable excluded_ranges;
   IndexedTable<format::RangeEntry, Address, end_key> fiber_stacks;
   IndexedTable<format::FiberEntry, Address, fiber_key> fibers;
   RangeTable data_segments;

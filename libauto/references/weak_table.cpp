@@ -29,6 +29,7 @@ void WeakCallbacks::run(FunctionRef<bool()> should_stop) {
 void WeakTable::add(const format::WeakEntry& entry) {
   LIBAUTO_ASSERT(by_slot_.find(entry.slot) == nullptr);
   by_slot_.find_or_add(entry);
+  has_long_ones_ |= entry.form == format::WeakForm::kOpaqueAndLong;
   by_value_.insert({entry.value, entry.slot});
 }
 
@@ -69,7 +70,7 @@ Address WeakTable::first_slot_in(Range range) const {
 bool WeakTable::clear(const format::WeakEntry& entry) {
   if (entry.in_module != 0 && !is_in_module(entry.slot)) return false;  // It was unloaded.
   const Address expected = entry.form == format::WeakForm::kNegated ? -entry.value : entry.value;
-  if (entry.form != format::WeakForm::kOpaque && read_word(entry.slot) != expected) {
+  if (!format::is_opaque(entry.form) && read_word(entry.slot) != expected) {
     log_line("weak slot %#lx was overwritten without auto_assign_weak_reference: left as it is",
              entry.slot);
     return false;

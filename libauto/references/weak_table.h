@@ -35,6 +35,8 @@ class WeakTable {
   void remove_if(Entries which, Condition condition);
   void settle(Condition names_only_old_blocks);
   std::size_t size() const { return by_slot_.size(Entries::kAll); }
+  bool has_long_ones() const { return has_long_ones_; }  // Or has had.
+  const format::WeakEntry* find(Address slot) const { return by_slot_.find(slot); }
   // 0 if there is none.
   Address first_slot_in(Range range) const;
 
@@ -50,6 +52,7 @@ class WeakTable {
 
   IndexedTable<format::WeakEntry, Address, key_of> by_slot_;
   PooledSet<std::pair<Address, Address>> by_value_;  // Value, slot.
+  bool has_long_ones_ = false;
 };
 
 }  // namespace libauto

@@ -35,6 +35,7 @@ namespace libauto {
 
 constinit Thread no_thread{};
 [[gnu::tls_model("initial-exec")]] constinit thread_local Thread* this_thread = &no_thread;
+[[gnu::tls_model("initial-exec")]] constinit thread_local Thread* away_thread = nullptr;
 constinit Monitor thread_registry("thread registry");
 
 namespace {
@@ -89,6 +90,7 @@ void unlink_record(Thread& thread) {
 
 void on_thread_exit(void* record) {
   Thread& thread = *static_cast<Thread*>(record);
+  come_back();
   // A thread that ends in a Busy section may leave a block half made or a monitor held, and the
   // next pause would wait for it for ever.
   if (thread.activity != format::kIdle) {
@@ -186,6 +188,10 @@ void initialize_threads(void (*on_exit)(Thread&)) {
 }
 
 Thread& adopt_this_thread() {
+  if (away_thread != nullptr) {
+    come_back();
+    return *this_thread;
+  }
   Thread& thread = link_record(format::Role::kProgram, find_own_stack());
   // We know the main thread by its storage, which is not at the top of its stack but far below.
   thread.stack_can_grow = thread.pthread < thread.stack_begin;

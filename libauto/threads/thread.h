@@ -28,11 +28,16 @@ struct Thread : format::ThreadRecord {
   // Only the main thread's stack can grow past `stack_begin`, if the program raises its limit.
   bool stack_can_grow;
   Address stack_floor;  // No address up to this one will ever be in its stack.
+  // The end of the stack that it runs on, if that is one that only `stack_end_slot` tells of. A
+  // pause sets this, and it means nothing afterwards.
+  Address other_stack_end;
   Freezing freezing;
   std::uint64_t audited_registrations;  // Its calls of auto_zone_register_thread under an audit.
   unsigned program_code_depth;          // How many ProgramCode scopes it is inside.
+  bool has_freed_cells;  // A hint that an allocation should look among its FreedCells.
   bool exit_was_put_off;
-  // These three are guarded by `thread_registry`.
+  // These four are guarded by `thread_registry`.
+  bool is_held;  // It stays parked when a pause ends.
   bool is_gone;  // It ended without running its exit handler.
   bool is_signalled;
   bool failed_to_stop;
@@ -49,6 +54,10 @@ constexpr std::uint32_t thread_mask_of(std::uint32_t zone_number) {
 // null. It is never written.
 extern Thread no_thread;
 [[gnu::tls_model("initial-exec")]] extern constinit thread_local Thread* this_thread;
+
+// While a thread is away from the heap, its record is here and `this_thread` is `no_thread`. So a
+// call into the collector misses every fast path, and current_thread() brings the thread back.
+[[gnu::tls_model("initial-exec")]] extern constinit thread_local Thread* away_thread;
 
 // `on_exit` runs on each program thread that has a record, as it ends.
 void initialize_threads(void (*on_exit)(Thread&));
@@ -117,6 +126,12 @@ bool has_held_signal();
 
 // Parks the caller for a pause that was requested while it was in a Busy section.
 void park_after_busy();
+
+// From this call on, pauses neither signal the caller nor wait for it. Its roots are `caller` and
+// the stack above that, which must stay as they are.
+void go_away(const format::SavedRegisters* caller);
+// Undoes that, once no pause is under way. It does nothing in a thread that is not away.
+void come_back();
 
 inline void begin_busy(Thread& thread, format::Activity activity) {
   LIBAUTO_ASSERT(&thread == this_thread && !is_busy());

@@ -85,7 +85,25 @@ bool is_on_alternate_stack(const Thread& thread) {
 }
 
 bool is_on_known_stack(const Thread& thread) {
-  return thread.stack().contains(stack_pointer(thread)) || is_on_alternate_stack(thread);
+  return thread.stack().contains(stack_pointer(thread)) || is_on_alternate_stack(thread) ||
+         thread.other_stack_end != 0;
+}
+
+// The program tells us only where a stack ends. We take it for the one that the thread is on if no
+// guard page or gap lies between.
+bool agrees_with_stack_end_slot(Thread& thread) {
+  thread.other_stack_end = 0;
+  const Address end = thread.stack_end_slot != 0 ? read_word(thread.stack_end_slot) : 0;
+  if (end == 0 || is_on_alternate_stack(thread)) return true;
+  const Address pointer = stack_pointer(thread);
+  if (thread.stack().contains(pointer)) {
+    // The program may count the thread's storage and descriptor as part of its stack.
+    return end > thread.stack_begin &&
+           (end <= thread.stack_end || is_readable({thread.stack_end, end}));
+  }
+  if (pointer >= end || !is_readable({pointer, end})) return false;
+  thread.other_stack_end = end;
+  return true;
 }
 
 bool is_on_own_stack(Thread& thread) {
@@ -123,6 +141,9 @@ void for_each_root_range(Thread& thread, bool is_on_fiber, FunctionRef<void(Rang
   if (!on_alternate && !is_on_fiber && thread.stack().contains(stack_pointer(thread))) {
     thread.deepest_scanned = std::min(thread.deepest_scanned, lowest);
     visit({lowest, thread.stack_end});
+  } else if (!on_alternate && !is_on_fiber && thread.other_stack_end != 0) {
+    // A program that switches stacks in this way gives us those that it has left, as roots.
+    visit({lowest, thread.other_stack_end});
   } else {
     // The thread is on another stack, so we cannot tell how much of its own is live.
     LIBAUTO_ASSERT(has_stopped_world());

@@ -24,8 +24,11 @@ Address stack_pointer(const Thread& thread);
 // Its stack pointer, less the red zone if a signal interrupted it.
 Address lowest_live_address(const Thread& thread);
 bool is_on_alternate_stack(const Thread& thread);
-// Whether it runs on its own stack or its alternate signal stack.
+// Whether it runs on its own stack, its alternate signal stack, or the one at `other_stack_end`.
 bool is_on_known_stack(const Thread& thread);
+// Compares the stack pointer with the end that the program keeps in `stack_end_slot`, and sets
+// `other_stack_end`. They disagree while the thread is half way through a switch of stacks.
+bool agrees_with_stack_end_slot(Thread& thread);
 // Whether the calling thread, which is frozen, runs on its own stack and not on any other.
 bool is_on_own_stack(Thread& thread);
 // Whether the address is a variable that AddressSanitizer has moved off the thread's stack.

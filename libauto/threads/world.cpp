@@ -51,20 +51,54 @@ std::uint32_t resumptions;
 
 int stop_signal() { return static_cast<int>(published.stop_signal); }
 
+void wait_while_in(const Thread& thread, format::StopState state) {
+  for (;;) {
+    // Pairs with the add() in wake_resumed_threads(). We read the count before the state, so a
+    // resumption between this load and the wait changes the count, and the wait returns at once.
+    const std::uint32_t seen = load(resumptions);
+    // Pairs with the changes in resume(): we then see all that the pause did.
+    if (load(thread.stop_state) != state) return;
+    futex_wait(resumptions, seen);
+  }
+}
+
 void park(Thread& thread) {
   LIBAUTO_ASSERT(!is_busy());
   // This fails if the stop was given up. Otherwise it pairs with the load in wait_until_parked():
   // the pause then sees this thread's roots, and all that the thread did before.
   if (!compare_and_swap(thread.stop_state, format::kStopRequested, format::kParked)) return;
   futex_wake_one(thread.stop_state);
-  for (;;) {
-    // Pairs with the add() in resume_threads(). We read the count before the state, so a resumption
-    // between this load and the wait changes the count, and the wait returns at once.
-    const std::uint32_t seen = load(resumptions);
-    // Pairs with the exchange in resume_threads(): we then see all that the pause did.
-    if (load(thread.stop_state) != format::kParked) return;
-    futex_wait(resumptions, seen);
+  wait_while_in(thread, format::kParked);
+}
+
+bool is_out_of_the_way(const Thread& thread) {
+  const std::uint32_t state = load(thread.stop_state);
+  return state == format::kParked || state == format::kAwayInPause;
+}
+
+// Returns whether the thread needs the signal. One that is held or away does not.
+bool request_stop(Thread& thread) {
+  // These race with go_away() and come_back(). The first pairs with the load in on_stop_signal().
+  while (!compare_and_swap(thread.stop_state, format::kRunning, format::kStopRequested)) {
+    compare_and_swap(thread.stop_state, format::kAway, format::kAwayInPause);
+    if (is_out_of_the_way(thread)) return false;
+    if (load(thread.stop_state) == format::kStopRequested) break;
   }
+  return true;
+}
+
+// Returns whether the thread may be waiting for this.
+bool resume(Thread& thread) {
+  if (compare_and_swap(thread.stop_state, format::kAwayInPause, format::kAway)) return true;
+  // A thread that did not stop in time may be parking just now, so the order of these matters. They
+  // pair with the load in wait_while_in().
+  return !compare_and_swap(thread.stop_state, format::kStopRequested, format::kRunning) &&
+         compare_and_swap(thread.stop_state, format::kParked, format::kRunning);
+}
+
+void wake_resumed_threads(bool any_is_waiting) {
+  add(resumptions, 1);
+  if (any_is_waiting) futex_wake_all(resumptions);
 }
 
 void on_stop_signal(int, siginfo_t*, void* context) {
@@ -118,7 +152,7 @@ const char* find_obstacle(const Thread& thread) {
 }
 
 bool wait_until_parked(Thread& thread, Patience& patience) {
-  const auto is_parked = [&] { return load(thread.stop_state) == format::kParked; };
+  const auto is_parked = [&] { return is_out_of_the_way(thread); };
   const auto give_up = [&](const char* obstacle) {
     if (!std::exchange(thread.failed_to_stop, true)) report_unstopped(thread, obstacle);
     return false;
@@ -154,10 +188,7 @@ bool stop_threads(const WorldStopped& world, Nanoseconds limit) {
   note_own_alternate_stack();
   publish(published.stopping_thread, this_thread->os_id);
   world.for_each_thread([](Thread& thread) {
-    if (&thread == this_thread) return;
-    // Pairs with the load in on_stop_signal(). The system call below makes it visible to the
-    // handler.
-    publish(thread.stop_state, format::kStopRequested);
+    if (&thread == this_thread || !request_stop(thread)) return;
     thread.is_signalled = false;
     signal_or_probe(thread);
   });
@@ -171,14 +202,10 @@ bool stop_threads(const WorldStopped& world, Nanoseconds limit) {
 void resume_threads(const WorldStopped& world) {
   bool any_to_wake = false;
   world.for_each_thread([&](Thread& thread) {
-    // This is an exchange because a thread that did not stop in time may be parking just now. It
-    // pairs with the load of the state in park().
-    any_to_wake |= __atomic_exchange_n(&thread.stop_state, format::kRunning, __ATOMIC_SEQ_CST) ==
-                   format::kParked;
+    if (!thread.is_held) any_to_wake |= resume(thread);
   });
   publish(published.stopping_thread, 0);
-  add(resumptions, 1);
-  if (any_to_wake) futex_wake_all(resumptions);
+  wake_resumed_threads(any_to_wake);
 }
 
 }  // namespace
@@ -194,6 +221,67 @@ void park_after_busy() {
     note_own_alternate_stack();
     park(*this_thread);
   });
+}
+
+// Both changes are made in a Busy section, so that the stop signal never finds the thread's record
+// and `this_thread` half changed.
+void go_away(const format::SavedRegisters* caller) {
+  LIBAUTO_ASSERT(!is_frozen());
+  Thread& thread = current_thread();
+  for (;;) {
+    const Busy busy(thread, format::kUpdatingTables);
+    publish(thread.saved_registers, address_of(caller));
+    // Pairs with request_stop(): the pause then sees the registers, and all that we did before.
+    if (compare_and_swap(thread.stop_state, format::kRunning, format::kAway)) break;
+    publish(thread.saved_registers, 0);
+  }
+  away_thread = std::exchange(this_thread, &no_thread);
+}
+
+void come_back() {
+  if (away_thread == nullptr) return;
+  const int saved_errno = errno;
+  Thread& thread = *(this_thread = std::exchange(away_thread, nullptr));
+  for (;;) {
+    wait_while_in(thread, format::kAwayInPause);
+    const Busy busy(thread, format::kUpdatingTables);
+    if (!compare_and_swap(thread.stop_state, format::kAway, format::kRunning)) continue;
+    publish(thread.saved_registers, 0);
+    break;
+  }
+  errno = saved_errno;
+}
+
+bool can_be_held(const Thread& thread, const WorldStopped&) {
+  // A thread that waits to enter a monitor may have been woken as its next holder. The others that
+  // wait for that monitor would then sleep on.
+  bool is_needed = peek(thread.waiting_for) != 0 && peek(thread.waits_for_notification) == 0;
+  for_each_monitor([&](const Monitor& monitor) {
+    is_needed |= (peek(monitor.owner) & format::kOwnerMask) == thread.os_id;
+  });
+  return !is_needed;
+}
+
+void hold_this_thread() {
+  Thread& thread = current_thread();
+  {
+    const Lock lock(thread_registry);
+    thread.is_held = true;
+    publish(thread.stop_state, format::kStopRequested);
+  }
+  park_after_busy();
+}
+
+bool release_held_threads(FunctionRef<bool(const Thread&)> which) {
+  const Lock lock(thread_registry);
+  bool any_was_held = false;
+  for_each_thread([&](Thread& thread) {
+    if (!thread.is_held || !which(thread)) return;
+    thread.is_held = false;
+    any_was_held = true;
+    wake_resumed_threads(resume(thread));
+  });
+  return any_was_held;
 }
 
 bool choose_stop_signal(std::uint64_t signal) {

@@ -32,6 +32,14 @@ bool choose_stop_signal(std::uint64_t signal);
 void install_stop_signal();
 void unblock_stop_signal();
 
+// A thread whose `is_held` a pause sets stays parked until it is released. This says whether the
+// collector could go on without that thread: it must have nothing to do with any monitor.
+bool can_be_held(const Thread& thread, const WorldStopped& world);
+// Returns once another thread has released the caller.
+void hold_this_thread();
+// Returns whether any of those was held.
+bool release_held_threads(FunctionRef<bool(const Thread&)> which);
+
 // Parks the threads of those zones and runs `action`, which must not call malloc. Gives up, with a
 // line that names the thread, if one keeps the signal blocked or `patience` runs out.
 bool with_world_stopped(std::uint32_t zone_mask, Nanoseconds patience,
