@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <map>
+#include <unordered_set>
 
+#include "debugger/heap/libauto/push_recorder.h"
 #include "debugger/heap/root_finder.h"
 
 namespace inspector {
@@ -12,11 +14,12 @@ class RuntimeHeap final : public Heap {
  public:
   RuntimeHeap(const Runtimes& runtimes, const Target& target) : below_(runtimes.heap()) {
     take_roots_from_below(runtimes);
-    add_roots(runtimes, target);
     for (const MarkingCode& code : below_.marking_code()) {
       const auto accounts = [&](const auto& runtime) { return runtime->accounts_for(code); };
       if (std::ranges::none_of(runtimes.all(), accounts)) unknown_code_.push_back(code);
     }
+    add_pushes_of_unknown_code(runtimes);
+    add_roots(runtimes, target);
   }
 
   std::span<const Root> roots() const override { return roots_; }
@@ -26,12 +29,7 @@ class RuntimeHeap final : public Heap {
   }
 
   std::vector<std::string> blind_spots() const override {
-    std::vector<std::string> spots = below_.blind_spots();
-    for (const MarkingCode& code : below_.marking_code()) {
-      if (std::ranges::count(unknown_code_, code.blind_spot, &MarkingCode::blind_spot) == 0) {
-        std::erase(spots, code.blind_spot);
-      }
-    }
+    std::vector<std::string> spots = without_known_code(below_.blind_spots());
     spots.insert(spots.end(), gaps_.begin(), gaps_.end());
     return spots;
   }
@@ -83,7 +81,9 @@ class RuntimeHeap final : public Heap {
     return below_.thread_activities(zone);
   }
   Registrations registrations() const override { return below_.registrations(); }
-  std::vector<std::string> warnings() const override { return below_.warnings(); }
+  std::vector<std::string> warnings() const override {
+    return without_known_code(below_.warnings());
+  }
   std::string freed_by(BlockId id) const override { return below_.freed_by(id); }
   std::optional<std::string> describe_non_block(Address address) const override {
     return below_.describe_non_block(address);
@@ -104,12 +104,38 @@ class RuntimeHeap final : public Heap {
   }
 
  private:
+  std::vector<std::string> without_known_code(std::vector<std::string> lines) const {
+    for (const MarkingCode& code : below_.marking_code()) {
+      if (std::ranges::count(unknown_code_, code.blind_spot, &MarkingCode::blind_spot) == 0) {
+        std::erase(lines, code.blind_spot);
+      }
+    }
+    return lines;
+  }
+
   void take_roots_from_below(const Runtimes& runtimes) {
     for (const Root& root : below_.roots()) {
       if (runtimes.group_at(root.slot) != nullptr) continue;  // It is added again, with its name.
       roots_.push_back(root);
       for (const auto& runtime : runtimes.all()) {
         if (runtime->owns(root)) roots_.back().role = RootRole::kOfRuntime;
+      }
+    }
+  }
+
+  // A runtime knows what its code would push now, which is better than what that code last pushed.
+  void add_pushes_of_unknown_code(const Runtimes& runtimes) {
+    const auto* recorder = dynamic_cast<const PushRecorder*>(&below_);
+    if (recorder == nullptr || unknown_code_.empty()) return;
+    std::unordered_set<Address> known_slots;
+    for (const Root& root : roots_) known_slots.insert(root.slot);
+    for (const MarkingCode& code : unknown_code_) {
+      Pushes pushes = recorder->pushes_of(code);
+      remaining_.merge(pushes.references);
+      for (const Root& root : pushes.roots) {
+        const bool is_new = root.slot == 0 || (runtimes.group_at(root.slot) == nullptr &&
+                                               known_slots.insert(root.slot).second);
+        if (is_new) roots_.push_back(root);
       }
     }
   }
@@ -126,11 +152,14 @@ class RuntimeHeap final : public Heap {
              reference.kind != ReferenceKind::kAssociation &&
              runtimes.group_at(below_.extent(reference.from).begin + reference.offset) != nullptr;
     };
+    std::unordered_set<BlockId> holders;
     for (const auto& [range, group] : runtimes.roots().slots) {
       finder.add_range(range, root_of(*group), resolve);
       const BlockId holder = below_.find(range.begin);
-      if (holder == kNoBlock || remaining_.contains(holder)) continue;
-      std::erase_if(remaining_[holder] = below_.references_from(holder), is_root);
+      if (holder == kNoBlock || !holders.insert(holder).second) continue;
+      std::vector<Reference> references = references_from(holder);
+      std::erase_if(references, is_root);
+      remaining_[holder] = std::move(references);
     }
     for (const auto& [value, group] : runtimes.roots().values) {
       finder.add_value(0, value, root_of(*group), resolve);
@@ -140,7 +169,7 @@ class RuntimeHeap final : public Heap {
 
   const Heap& below_;
   std::vector<Root> roots_;
-  // For each block with slots that have become roots, the references that it still has.
+  // The references of each block with slots that have become roots, or with recorded pushes.
   std::map<BlockId, std::vector<Reference>> remaining_;
   std::vector<MarkingCode> unknown_code_;
   std::vector<std::string> gaps_;
@@ -149,7 +178,9 @@ class RuntimeHeap final : public Heap {
 }  // namespace
 
 std::shared_ptr<const Heap> with_roots_of(const Runtimes& runtimes, const Target& target) {
-  if (runtimes.empty()) return {std::shared_ptr<void>(), &runtimes.heap()};
+  const bool has_pushes = dynamic_cast<const PushRecorder*>(&runtimes.heap()) != nullptr &&
+                          !runtimes.heap().marking_code().empty();
+  if (runtimes.empty() && !has_pushes) return {std::shared_ptr<void>(), &runtimes.heap()};
   return std::make_shared<RuntimeHeap>(runtimes, target);
 }
 

@@ -3,6 +3,7 @@
 add_test_program(bench_measure SOURCES measure.c)
 add_test_program(bench_heaps SOURCES inspector/heaps.c LIBRARIES auto)
 add_test_program(bench_containers SOURCES inspector/containers.cpp LIBRARIES auto)
+add_test_program(bench_explicit_free SOURCES drop_in/explicit_free.c LIBRARIES gc)
 
 set(interpreter ${PROJECT_SOURCE_DIR}/docs/examples/interpreter)
 set(sources

@@ -35,6 +35,35 @@ std::string demangled_type(const std::string& mangled) {
   return plain ? plain.get() : mangled;
 }
 
+// `bits_left` bounds the work for all rules together, since a damaged table may have many.
+std::optional<ScanRule> read_rule(Collector& collector, const format::ScanRuleEntry& entry,
+                                  std::uint64_t& bits_left) {
+  constexpr std::uint64_t kLongestPeriodWords = std::uint64_t{1} << 48;
+  if (entry.procedure != 0) return ScanRule{.procedure = entry.procedure};
+  if (entry.map_bits > bits_left || entry.period_words > kLongestPeriodWords ||
+      (entry.period_words != 0 && entry.map_bits > entry.period_words)) {
+    collector.note_damage("a scan rule is damaged: its map is too long");
+    return std::nullopt;
+  }
+  bits_left -= entry.map_bits;
+  std::vector<std::uint64_t> map((entry.map_bits + 63) / 64);
+  const std::span<std::byte> bytes = std::as_writable_bytes(std::span(map));
+  if (collector.target().read(entry.map, bytes) != bytes.size()) {
+    collector.note_unreadable("the map of a scan rule", entry.map);
+    return std::nullopt;
+  }
+  ScanRule rule{.period_bytes = entry.period_words * kWordBytes};
+  for (std::uint64_t word = 0; word < entry.map_bits; ++word) {
+    if ((map[word / 64] >> word % 64 & 1) == 0) continue;
+    const std::uint64_t offset = word * kWordBytes;
+    if (rule.pointers.empty() || rule.pointers.back().end != offset) {
+      rule.pointers.push_back({offset, offset});
+    }
+    rule.pointers.back().end += kWordBytes;
+  }
+  return rule;
+}
+
 }  // namespace
 
 Classes::Classes(Collector& collector, Progress& progress) {
@@ -50,6 +79,15 @@ Classes::Classes(Collector& collector, Progress& progress) {
       if (const auto text = read(entry.layout, "the layout of a class")) {
         known.layout = parse_layout(*text);
       }
+    }
+  }
+  annotations_ = collector.arena().annotations;
+  std::uint64_t map_bits_left = std::uint64_t{1} << 26;
+  for (const ZoneTables& zone : collector.zones()) {
+    auto& rules = rules_by_zone_.emplace_back();
+    for (const format::ScanRuleEntry& entry : zone.scan_rules) {
+      if (auto rule = read_rule(collector, entry, map_bits_left))
+        rules[entry.type] = std::move(*rule);
     }
   }
   collector.read_table<format::TypeEntry>(
@@ -68,6 +106,11 @@ Classes::Classes(Collector& collector, Progress& progress) {
 const Class* Classes::find(std::uint32_t zone, Address class_word) const {
   const auto found = by_zone_[zone].find(class_word);
   return found == by_zone_[zone].end() ? nullptr : &found->second;
+}
+
+const ScanRule* Classes::rule(std::uint32_t zone, std::uint32_t type_number) const {
+  const auto found = rules_by_zone_[zone].find(type_number);
+  return found == rules_by_zone_[zone].end() ? nullptr : &found->second;
 }
 
 const RegisteredType* Classes::type(std::uint32_t number) const {

@@ -99,6 +99,7 @@ Collector::Collector(const Target& target, Address published_at, Progress& progr
     if (published_.version != 1) break;
     thread.record.finalizing_block = 0;
     thread.record.watch_event = {};
+    thread.record.stack_end_slot = 0;
   }
   std::ranges::sort(threads_, {}, &ThreadEntry::address);
   monitors_ = read_list<format::MonitorRecord>(published_.monitors, "list of monitors", progress);
@@ -141,6 +142,9 @@ void Collector::read_zone(std::uint32_t number, Progress& progress) {
   read(record->notes, "retain counts", zone.notes);
   read(record->classes, "classes", zone.classes);
   read(record->finalizers, "finalizers", zone.finalizers);
+  read(record->excluded_ranges, "excluded ranges", zone.excluded_ranges);
+  read(record->scan_rules, "scan rules", zone.scan_rules);
+  read(record->pushes, "pushes", zone.pushes);
   zones_.push_back(std::move(zone));
 }
 

@@ -44,6 +44,9 @@ struct ZoneTables {
   std::vector<format::BlockNote> notes;
   std::vector<format::ClassEntry> classes;
   std::vector<format::FinalizerEntry> finalizers;
+  std::vector<format::RangeEntry> excluded_ranges;
+  std::vector<format::ScanRuleEntry> scan_rules;
+  std::vector<format::PushEntry> pushes;
 
   bool is_plain() const { return (record.flags & format::kPlain) != 0; }
   // Its bit in a thread's zone_mask.

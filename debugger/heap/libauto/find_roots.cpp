@@ -9,6 +9,7 @@
 #include "debugger/heap/libauto/fiber_names.h"
 #include "debugger/heap/libauto/scanner.h"
 #include "debugger/heap/root_finder.h"
+#include "debugger/support/address_ranges.h"
 
 namespace inspector::auto_heap {
 namespace {
@@ -102,6 +103,20 @@ class RootCollector {
     }
   }
 
+  // For a module's data or a root range, of which each zone may have excluded some parts.
+  void add_data(AddressRange range, std::uint32_t zones) {
+    for_each_zone([&](const ZoneTables& zone, std::uint32_t bit) {
+      if ((zones & bit) == 0 || zone.excluded_ranges.empty()) return;
+      zones &= ~bit;
+      std::vector<AddressRange> holes;
+      for (const auto& [begin, end] : zone.excluded_ranges) {
+        if (begin < end && begin < range.end && end > range.begin) holes.push_back({begin, end});
+      }
+      for (const AddressRange part : subtract_ranges({range}, holes)) add_range(part, {}, bit);
+    });
+    if (zones != 0) add_range(range, {}, zones);
+  }
+
   void add_threads() {
     const std::uint32_t plain = zones_with(format::kPlain);
     std::optional<ThreadStorage> storage;
@@ -164,7 +179,7 @@ class RootCollector {
       if (module.range.empty()) {
         collector_.note_gap("the global data of " + module.name + " cannot be found");
       }
-      for (const AddressRange range : module.data) add_range(range, {}, zones);
+      for (const AddressRange range : module.data) add_data(range, zones);
     }
   }
 
@@ -187,7 +202,7 @@ class RootCollector {
 
   void add_registered(const ZoneTables& zone, std::uint32_t bit) {
     for (const format::RangeEntry& range : zone.root_ranges) {
-      add_range({range.begin, range.end}, {}, bit);
+      add_data({range.begin, range.end}, bit);
     }
     const RootFinder::Resolve resolve = in_zones(bit);
     MemoryCache memory(collector_.target(), 4096);

@@ -101,7 +101,8 @@ class ThreadFinder {
   // would then scan the thread as it stands, and has already decided so for one that it has parked.
   bool is_in_handler_below_saved_registers(const KnownThread& known) const {
     const format::ThreadRecord& record = known.entry->record;
-    if (record.signal_context != 0 || known.in_target == nullptr) return false;
+    const bool is_away = record.stop_state >= format::kAway;
+    if (record.signal_context != 0 || is_away || known.in_target == nullptr) return false;
     const std::vector<Register> caller = read_saved_registers(target_, record.saved_registers);
     if (caller.empty()) return false;
     for (const Frame& frame : unwind(symbols_.modules(), known.in_target->registers)) {
@@ -152,6 +153,18 @@ class ThreadFinder {
     return alternate_stack_in_use(target_, top);
   }
 
+  // What the program has said about the stack that the thread runs on; 0 if nothing.
+  Address announced_stack_end(const KnownThread& known) const {
+    const Address slot = known.entry->record.stack_end_slot;
+    return slot != 0 ? target_.read_value<Address>(slot).value_or(0) : 0;
+  }
+
+  // Whether a stack that ends there could have this stack pointer.
+  bool leads_to(Address top, Address end) const {
+    return top < end && mapped_part(target_, {top, end}).begin == top &&
+           region_containing(target_, end - 1) != nullptr && is_present(target_, {top, end});
+  }
+
   void find_live_stacks(KnownThread& known) {
     const Address top = known.stack_pointer;
     const bool has_red_zone = !known.has_frozen_roots;
@@ -167,6 +180,8 @@ class ThreadFinder {
     } else if (known.thread.stack.contains(top)) {
       // After a stack overflow the stack pointer is below what is mapped.
       known.thread.live_stacks = {from_top(own)};
+    } else if (const Address end = announced_stack_end(known); leads_to(top, end)) {
+      known.thread.live_stacks = {from_top({region_containing(target_, top)->range.begin, end})};
     } else if (const Region* region = region_containing(target_, top);
                region == nullptr || !region->readable) {
       known.thread.live_stacks = {own};

@@ -56,6 +56,7 @@ LibautoHeap::LibautoHeap(const Target& target, const Symbols& symbols, Address p
   index_tables();
   note_missing_pages();
   note_unknown_layouts(progress);
+  find_marking_code(progress);
 }
 
 void LibautoHeap::index_tables() {
@@ -142,7 +143,12 @@ Scanning LibautoHeap::scanning_of(const Cell& cell) const {
   if ((cell.state & format::kUnscanned) != 0) {
     return only_pointers ? Scanning::kAllWeak : Scanning::kNone;
   }
-  if (only_pointers) return Scanning::kAllPointers;
+  if (only_pointers) {
+    const std::lock_guard lock(memory_mutex_);
+    const ScanRule* rule = scanner_.rule_of(cell);
+    if (rule == nullptr) return Scanning::kAllPointers;
+    return rule->procedure != 0 ? Scanning::kConservative : Scanning::kLayout;
+  }
   const Class* known = class_of(cell);
   return known != nullptr && known->layout ? Scanning::kLayout : Scanning::kConservative;
 }
@@ -298,7 +304,12 @@ std::vector<std::string> LibautoHeap::blind_spots() const {
   if (all.empty() && gap_in_scan_ != 0) {
     all.push_back(fmt::format("part of the heap at {} cannot be read", hex(gap_in_scan_)));
   }
-  return all.empty() ? collector_.target().blind_spots() : all;
+  if (all.empty()) all = collector_.target().blind_spots();
+  for (const MarkingCode& code : marking_code_) {
+    if (code.blind_spot.empty() || std::ranges::count(all, code.blind_spot) != 0) continue;
+    all.push_back(code.blind_spot);
+  }
+  return all;
 }
 
 std::vector<OrderedFinalizer> LibautoHeap::ordered_finalizers() const {

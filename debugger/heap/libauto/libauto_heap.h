@@ -13,12 +13,13 @@
 #include "debugger/heap/libauto/classes.h"
 #include "debugger/heap/libauto/collector.h"
 #include "debugger/heap/libauto/known_threads.h"
+#include "debugger/heap/libauto/push_recorder.h"
 #include "debugger/heap/libauto/scanner.h"
 #include "debugger/heap/memory_cache.h"
 
 namespace inspector::auto_heap {
 
-class LibautoHeap final : public Heap {
+class LibautoHeap final : public Heap, public PushRecorder {
  public:
   LibautoHeap(const Target& target, const Symbols& symbols, Address published_at,
               Progress& progress);
@@ -64,6 +65,8 @@ class LibautoHeap final : public Heap {
   Registrations registrations() const override;
   std::vector<std::string> blind_spots() const override;
   std::vector<std::string> warnings() const override;
+  std::vector<MarkingCode> marking_code() const override { return marking_code_; }
+  Pushes pushes_of(const MarkingCode& code) const override;
   std::string freed_by(BlockId id) const override;
   std::optional<std::string> describe_non_block(Address address) const override;
   std::optional<FormerBlock> former_block(Address address) const override;
@@ -83,6 +86,11 @@ class LibautoHeap final : public Heap {
   void index_tables();
   void note_missing_pages();
   void note_unknown_layouts(Progress& progress);
+  void find_marking_code(Progress& progress);
+  Address root_callback_of(const ZoneTables& zone) const;
+  void add_pushed_roots(const ZoneTables& zone, std::uint32_t bit, Pushes& pushes) const;
+  void add_pushed_references(const MarkingCode& code, std::uint32_t zone, Pushes& pushes) const;
+  BlockId find_survivor(Address value, std::uint32_t zones) const;
   void note_gap_in_scan(const Scanner& scanner) const;
   std::span<const Reference> associations_from(BlockId id) const;
   const Class* class_of(const Cell& cell) const;
@@ -110,6 +118,7 @@ class LibautoHeap final : public Heap {
   std::unordered_map<Address, format::RootEntry> logged_roots_;  // By slot.
   std::vector<AddressRange> library_data_;
   std::vector<std::string> warnings_;
+  std::vector<MarkingCode> marking_code_;
 
   mutable std::atomic<Address> gap_in_scan_ = 0;
   // These serve questions about one block. They keep what they have read, because the next question

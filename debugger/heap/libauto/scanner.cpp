@@ -1,8 +1,22 @@
 #include "debugger/heap/libauto/scanner.h"
 
+#include <utility>
+
 #include "debugger/target/x86_64/processor.h"
 
 namespace inspector::auto_heap {
+
+std::uint16_t Scanner::type_number_of(const Cell& cell) {
+  const Span& span = *cell.span;
+  if ((cell.state & format::kAnnotated) == 0) return span.common_type & ~format::kHasSite;
+  if (std::exchange(annotated_span_, &span) != &span) {
+    annotations_.assign(span.cell_count, 0);
+    const Address first = classes_.annotations() + 2 * format::cell_entry(span.first_page, 0);
+    const std::span<std::byte> bytes = std::as_writable_bytes(std::span(annotations_));
+    if (target_.read(first, bytes) != bytes.size() && first_gap_ == 0) first_gap_ = first;
+  }
+  return annotations_[(cell.address - span.address) / span.cell_bytes] & ~format::kHasSite;
+}
 
 void Scanner::move_window(AddressRange wanted) {
   Address ahead = std::min(limit_, wanted.begin + kWindowBytes);

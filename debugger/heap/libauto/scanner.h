@@ -1,4 +1,5 @@
-// Reads the words of blocks that the collector would scan: none, all, or those that a layout names.
+// Reads the words of blocks that the collector would scan: none, all, or those that a layout or a
+// scan rule names.
 // It is quickest on blocks in address order. One thread uses a scanner at a time.
 #pragma once
 
@@ -44,6 +45,19 @@ class Scanner {
     if ((cell.state & format::kUnscanned) != 0) return;
     const Address begin = std::max(cell.address, range.begin);
     const Address end = std::min(cell.range().end, range.end);
+    if (const ScanRule* rule = rule_of(cell)) {
+      // A mark procedure may look at any word.
+      if (rule->procedure != 0) return visit_range({begin, end}, false, visit);
+      const std::uint64_t step = rule->period_bytes != 0 ? rule->period_bytes : cell.range().size();
+      for (Address at = begin - (begin - cell.address) % step; at < end; at += step) {
+        for (const AddressRange part : rule->pointers) {
+          if (at + part.begin >= end) return;
+          visit_range({std::max(begin, at + part.begin), std::min(end, at + part.end)}, true,
+                      visit);
+        }
+      }
+      return;
+    }
     const Layout* layout = layout_of(cell);
     if (layout == nullptr) {
       return visit_range({begin, end}, (cell.state & format::kPointersOnly) != 0, visit);
@@ -80,6 +94,12 @@ class Scanner {
     return known != nullptr && known->layout ? &*known->layout : nullptr;
   }
 
+  const ScanRule* rule_of(const Cell& cell) {
+    const bool may_have_one = (cell.state & format::kTypeMask) == format::kPointersOnly &&
+                              classes_.has_rules(cell.span->zone);
+    return may_have_one ? classes_.rule(cell.span->zone, type_number_of(cell)) : nullptr;
+  }
+
   // The first address that could not be read, and so was taken for 0; or 0.
   Address first_gap() const { return first_gap_; }
 
@@ -100,6 +120,7 @@ class Scanner {
     return window_words_ + (range.begin - window_.begin) / kWordBytes;
   }
   void move_window(AddressRange wanted);
+  std::uint16_t type_number_of(const Cell& cell);
 
   const Target& target_;
   const Classes& classes_;
@@ -107,6 +128,8 @@ class Scanner {
   AddressRange window_;
   const std::uint64_t* window_words_ = nullptr;  // In the target's own mapping, or in `copy_`.
   std::vector<std::uint64_t> copy_;
+  const Span* annotated_span_ = nullptr;
+  std::vector<std::uint16_t> annotations_;  // Of that span's cells.
   Address first_gap_ = 0;
   Address last_word_ = 0;  // No class has the word 0.
   std::uint32_t last_zone_ = 0;

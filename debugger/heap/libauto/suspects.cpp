@@ -174,8 +174,7 @@ class SuspectFinder {
       const std::optional<Address> held = memory_.word(weak.slot);
       const Address expected = weak.form == format::WeakForm::kNegated ? -weak.value : weak.value;
       const BlockId target = blocks_.find(weak.value);
-      if (!held || *held == expected || weak.form == format::WeakForm::kOpaque ||
-          target == kNoBlock) {
+      if (!held || *held == expected || format::is_opaque(weak.form) || target == kNoBlock) {
         continue;
       }
       visit_({Reason::kOverwrittenWeakSlot,

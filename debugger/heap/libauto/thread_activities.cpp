@@ -11,6 +11,9 @@ namespace {
 
 std::string state_of(const format::ThreadRecord& record, const Collector& collector) {
   if (record.stop_state == format::kParked) return "parked";
+  if (record.stop_state == format::kAway || record.stop_state == format::kAwayInPause) {
+    return "away from the heap";
+  }
   if (record.waiting_for != 0) return record.waits_for_notification != 0 ? "waiting" : "blocked";
   if (record.os_id == collector.published().stopping_thread) {
     // Checkpoints and the calls that inspect their own process stop threads too.
@@ -32,11 +35,11 @@ std::optional<std::string> stall_of(const ThreadEntry& thread, const LibautoHeap
   for (const ZoneTables& zone : heap.collector().zones()) {
     const format::ZoneRecord& record = zone.record;
     if (record.finalizer_is_stalled == 0 || record.finalizing_thread != thread.address) continue;
-    const BlockId object = heap.find(record.finalizing_block);
+    const BlockId object = heap.find(thread.record.finalizing_block);
     if (object == kNoBlock) return "blocked in a callback";
     const std::optional<RegisteredType> type = heap.registered_type(object);
     return fmt::format("blocked in destructor of {} {}", type ? type->name : "object",
-                       hex(record.finalizing_block));
+                       hex(thread.record.finalizing_block));
   }
   return std::nullopt;
 }

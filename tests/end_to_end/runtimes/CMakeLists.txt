@@ -12,15 +12,17 @@ target_compile_options(stop_on_request PRIVATE -O2 -g)
 set_target_properties(stop_on_request PROPERTIES
   PREFIX "" LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
 
-function(add_crystal_program name)
+function(add_crystal_program name source)
   set(program ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/${name})
-  add_custom_command(OUTPUT ${program} DEPENDS mail.cr VERBATIM
+  add_custom_command(OUTPUT ${program} DEPENDS ${source} VERBATIM
     COMMAND ${CMAKE_COMMAND} -E env CRYSTAL_CACHE_DIR=${CMAKE_CURRENT_BINARY_DIR}/${name}.cache
-            ${CRYSTAL} build ${ARGN} ${CMAKE_CURRENT_SOURCE_DIR}/mail.cr -o ${program})
+            ${CRYSTAL} build ${ARGN} ${CMAKE_CURRENT_SOURCE_DIR}/${source} -o ${program})
   add_custom_target(build_${name} ALL DEPENDS ${program})
 endfunction()
-add_crystal_program(crystal_mail --debug)
-add_crystal_program(crystal_mail_without_debug)
+add_crystal_program(crystal_mail mail.cr --debug)
+add_crystal_program(crystal_mail_without_debug mail.cr)
+add_crystal_program(crystal_busy busy.cr)
+add_crystal_program(crystal_busy_on_threads busy.cr -Dpreview_mt)
 
 add_test_program(tiny_language SOURCES tiny_language.c LIBRARIES ${BOEHM_GC_LIBRARY})
 add_python_tests()
