@@ -48,6 +48,7 @@ bool are_births_simple(const Zone& zone) {
     cell = mutator->freed_cells.take(size_class);
     mutator->unreported_bytes += static_cast<std::int64_t>(cell.bytes);
   } else {
+    mutator->thread.freed_size_classes &= ~(std::uint64_t{1} << size_class);
     const unsigned bin = bin_of(size_class, false);
     if (const Run& run = mutator->cache.run(bin); run.empty() || run.common_type != 0) {
       end_busy(mutator->thread);  // allocate() parks if it must.
@@ -55,7 +56,10 @@ bool are_births_simple(const Zone& zone) {
     }
     cell = mutator->cache.take(bin);
   }
-  if (is_retained(type)) expect_retained(zone, cell);
+  if (is_retained(type)) {
+    expect_retained(zone, cell);
+    mutator->unreported_retained_bytes += static_cast<std::int64_t>(cell.bytes);
+  }
   publish(*cell.state, state_bits(type, is_retained(type)) | mutator->cache.birth());
   if (end_busy(mutator->thread)) [[unlikely]]
     return park_then_return(pointer_to(cell.address));
@@ -69,14 +73,20 @@ bool are_births_simple(const Zone& zone) {
   if (!cell || cell.address != address || cell.bytes > format::kLargestCellBytes) return false;
   const SpanRecord& span = cell.span();
   // The load pairs with the publish in Space::sweep(), which has then finished with the states.
-  if (load(span.swept_epoch) != zone.epoch || has_flag(span, kHasAttachments) ||
-      span.common_type != 0 || (cell.life() != format::kYoung && cell.life() != zone.marked_life)) {
+  if (load(span.swept_epoch) != zone.epoch) [[unlikely]] {
+    // Sweeping this span now lets the next frees in it take the fast path.
+    mutator.zone.space.sweep_early(cell.first_page);
+    return false;
+  }
+  if (has_flag(span, kHasAttachments) || span.common_type != 0 ||
+      (cell.life() != format::kYoung && cell.life() != zone.marked_life)) {
     return false;
   }
   count_as_freed(mutator, cell);
   mutator.freed_cells.add(cell);
+  mutator.thread.freed_size_classes |= std::uint64_t{1} << size_class_of(cell.bytes);
   if (mutator.freed_cells.is_full()) [[unlikely]] {
-    mutator.freed_cells.give_back(mutator.zone.space, zone.number);
+    mutator.freed_cells.give_back(mutator.zone.space);
   }
   return true;
 }
@@ -106,7 +116,10 @@ void* auto_private_allocate(auto_zone_t* handle, size_t size, auto_memory_type_t
                             const void* site) {
   Zone& zone = zone_of(handle);
   const auto otherwise = [&] { return allocate_from_cache(zone, size, memory_type, site); };
-  if (is_retained(memory_type) || peek(this_thread->has_freed_cells)) return otherwise();
+  // This is the size class, for the sizes that allocate_quickly() takes.
+  const std::size_t granules = (size - 1) / format::kGranuleBytes;
+  const bool may_reuse = (peek(this_thread->freed_size_classes) >> granules % 64 & 1) != 0;
+  if (is_retained(memory_type) || may_reuse) return otherwise();
   return allocate_quickly(zone, size, memory_type, {}, otherwise);
 }
 
@@ -153,7 +166,6 @@ void auto_private_free(auto_zone_t* handle, void* block, const void* site) {
     Thread& thread = mutator->thread;
     begin_busy(thread, format::kAllocating);
     const bool is_kept = keep_for_reuse(*mutator, address_of(block));
-    if (is_kept) poke(thread.has_freed_cells, true);
     if (end_busy(thread)) [[unlikely]]
       park_after_busy();
     if (is_kept) return;
@@ -164,6 +176,10 @@ void auto_private_free(auto_zone_t* handle, void* block, const void* site) {
 uint16_t auto_private_type_of(auto_zone_t* zone, const void* block) {
   const Cell cell = find_block(zone_of(zone), address_of(block));
   return cell ? type_number_of(cell) : 0;
+}
+
+bool auto_private_is_in_span(auto_zone_t* zone, const void* pointer) {
+  return zone_number_at(address_of(pointer)) == zone_of(zone).number;
 }
 
 void auto_private_log_allocations() {

@@ -32,6 +32,7 @@ void auto_private_free(auto_zone_t* zone, void* block, const void* site);
 // the rule if they are allocated as AUTO_MEMORY_ALL_POINTERS.
 uint16_t auto_private_add_type(auto_zone_t* zone, const libauto::ScanRule* rule);
 uint16_t auto_private_type_of(auto_zone_t* zone, const void* block);
+bool auto_private_is_in_span(auto_zone_t* zone, const void* pointer);
 // Turns the allocation log on, unless it is on.
 void auto_private_log_allocations();
 

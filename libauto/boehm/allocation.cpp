@@ -29,11 +29,13 @@ void* give_null(std::size_t /*bytes*/) { return nullptr; }
                                                     std::size_t alignment, const void* site) {
   // This load may be relaxed, because has_chores() or do_chores() has just acquired the zone.
   auto_zone_t* started = g_zone.load(std::memory_order_relaxed);
+  // No pointer is needed to keep an uncollectable block alive.
+  if ((shape.memory_type & AUTO_RETAINED_BLOCK_TYPE) == 0) bytes = padded(bytes);
   if (shape.type == 0 && alignment == kGranuleBytes) {
-    return auto_private_allocate(started, padded(bytes), shape.memory_type, site);
+    return auto_private_allocate(started, bytes, shape.memory_type, site);
   }
-  return auto_private_allocate_typed(started, padded(bytes), alignment, shape.memory_type,
-                                     shape.type, site);
+  return auto_private_allocate_typed(started, bytes, alignment, shape.memory_type, shape.type,
+                                     site);
 }
 
 [[gnu::cold, gnu::noinline]] void* out_of_memory(std::size_t bytes, Shape shape,
@@ -202,7 +204,13 @@ void GC_free(void* block) {
 void* GC_realloc(void* pointer, std::size_t bytes) { return reallocate(pointer, bytes, CALL_SITE); }
 
 void* GC_base(void* pointer) { return base_of(pointer); }
-int GC_is_heap_ptr(const void* pointer) { return base_of(pointer) != nullptr; }
+
+// As in libgc, a free cell is part of the heap too.
+int GC_is_heap_ptr(const void* pointer) {
+  auto_zone_t* started = g_zone.load(std::memory_order_acquire);
+  return started != nullptr && auto_private_is_in_span(started, pointer);
+}
+
 std::size_t GC_size(const void* pointer) { return auto_zone_size(zone(), base_of(pointer)); }
 
 OutOfMemoryHandler GC_oom_fn = give_null;

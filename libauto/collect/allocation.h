@@ -88,6 +88,9 @@ void* allocate_logged(const Zone& zone, std::size_t size, auto_memory_type_t typ
 inline void count_as_freed(Mutator& mutator, const Cell& block) {
   mutator.unreported_bytes -= static_cast<std::int64_t>(block.bytes);
   mutator.unreported_freed_bytes += block.bytes;
+  if (block.has(format::kRetained)) {
+    mutator.unreported_retained_bytes -= static_cast<std::int64_t>(block.bytes);
+  }
 }
 
 // In a Busy section. The caller runs the callbacks of the weak slots that referred to the block.

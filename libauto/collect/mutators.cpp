@@ -69,6 +69,9 @@ void report_to_policy(Mutator& mutator) {
     policy.report(std::exchange(mutator.unreported_bytes, 0),
                   std::exchange(mutator.unreported_freed_bytes, 0));
   }
+  if (mutator.unreported_retained_bytes != 0) {
+    policy.report_retained(std::exchange(mutator.unreported_retained_bytes, 0));
+  }
   if (mutator.unreported_cards != 0)
     policy.report_cards(std::exchange(mutator.unreported_cards, 0));
   if (const std::size_t objects = std::exchange(mutator.cache.granted_objects, 0)) {
@@ -80,8 +83,8 @@ void retire(Mutator& mutator) {
   LIBAUTO_ASSERT(may_use_state_of(mutator.thread));
   Zone& zone = mutator.zone;
   const Life life = zone.global_life();
-  mutator.freed_cells.give_back(zone.space, zone.number);
-  poke(mutator.thread.has_freed_cells, false);
+  mutator.freed_cells.give_back(zone.space);
+  poke(mutator.thread.freed_size_classes, 0);
   mutator.cache.give_all_back([&](PageNumber span) {
     const Tally tally =
         relabel(span, {format::kLocal, life}, {format::kLocalTraced, life}, Neighbours::kBusy);

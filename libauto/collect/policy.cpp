@@ -41,6 +41,10 @@ void Policy::report(std::int64_t bytes, std::size_t freed_bytes) {
   if (freed_bytes != 0) add(freed_bytes_, freed_bytes);
 }
 
+void Policy::report_retained(std::int64_t bytes) {
+  if (add(new_retained_bytes_, bytes) < 0) poke(new_retained_bytes_, 0);
+}
+
 void Policy::report_finalizer() {
   add(new_finalizers_, 1);
   outside.report_owners(1);
@@ -122,7 +126,8 @@ bool Policy::is_old_heap_worth_another_look() const {
 }
 
 Collection Policy::due() const {
-  const std::size_t young = bytes_since_collection();
+  const std::size_t young =
+      excess(bytes_since_collection(), std::max<std::int64_t>(peek(new_retained_bytes_), 0));
   const std::size_t goal = goal_bytes();
   const std::size_t headroom = excess(goal, peek(live_bytes_));
   const Collection full = zone_.tracks_writes() && peek(old_bytes_) > kLargestPausedFullBytes
@@ -266,6 +271,7 @@ void Policy::marking_ended(Collection collection, bool was_requested, const Mark
   }
   outside.marking_ended(collection != Collection::kGenerational);
   poke(new_bytes_, 0);
+  poke(new_retained_bytes_, 0);
   poke(freed_bytes_, 0);
   poke(dirty_cards_, 0);
   poke(not_before_bytes_, 0);

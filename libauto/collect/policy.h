@@ -37,6 +37,8 @@ class Policy {
 
   // Bytes that have become global, less the `freed_bytes` that the program has freed explicitly.
   void report(std::int64_t bytes, std::size_t freed_bytes = 0);
+  // How many of those bytes no collection could free. They bring none nearer.
+  void report_retained(std::int64_t bytes);
   void report_cards(std::size_t dirtied) { add(dirty_cards_, dirtied); }
   void report_freed_locally(std::size_t bytes) { add(recycled_bytes_, bytes); }
   void report_finalizer();
@@ -95,6 +97,7 @@ class Policy {
   const Zone& zone_;
   const unsigned processors_ = usable_processors();
   std::int64_t new_bytes_ = 0;
+  std::int64_t new_retained_bytes_ = 0;
   std::size_t total_bytes_ = 0;
   std::size_t freed_bytes_ = 0;
   std::size_t dirty_cards_ = 0;

@@ -132,6 +132,8 @@ struct Mutator {
   // has freed.
   std::int64_t unreported_bytes = 0;
   std::size_t unreported_freed_bytes = 0;  // Those that it has freed, which the above is net of.
+  // How much of the first is in blocks that a runtime has made retained, and will free explicitly.
+  std::int64_t unreported_retained_bytes = 0;
   std::size_t unreported_cards = 0;
   Nursery nursery;
   std::size_t stress_count = 0;

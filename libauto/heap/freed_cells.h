@@ -42,13 +42,19 @@ class FreedCells {
 
   bool is_full() const { return bytes_ > kMostBytes; }
   // Makes all the cells free, for any thread and any size.
-  void give_back(Space& space, std::uint32_t zone_number) {
+  void give_back(Space& space) {
     if (bytes_ == 0) return;
     const DataLock lock(space.monitor);
-    const CellFinder finder(zone_number);
     for (Link*& list : lists_) {
-      while (list != nullptr)
-        space.make_free(finder.at(address_of(std::exchange(list, list->next))));
+      while (list != nullptr) {
+        const Link link = *std::exchange(list, list->next);
+        // Neighbours are often freed in a row, and their span needs to hear of only the last.
+        if (link.next != nullptr && link.next->span == link.span) {
+          publish(span_states(link.span)[link.index], 0);
+        } else {
+          space.make_free(cell_in_span(link.span, link.index));
+        }
+      }
     }
     bytes_ = 0;
   }

@@ -169,6 +169,13 @@ SweepTotals Space::finish_sweeping() {
   }
 }
 
+void Space::sweep_early(PageNumber span) {
+  const DataLock lock(monitor);
+  // Another thread may have swept and closed the span since the caller looked.
+  const format::PageRecord& page = page_record(span);
+  if (sweep_cursor_ != 0 && page.zone == zone_.number && page.first_page == span) sweep(span);
+}
+
 Census Space::take_census() {
   finish_sweeping();
   const DataLock lock(monitor);

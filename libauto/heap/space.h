@@ -54,6 +54,8 @@ class Space {
   void allow_sweeping();
   // Does nothing while sweeping is not allowed. The totals are those since condemn_unmarked().
   SweepTotals finish_sweeping();
+  // Sweeps one span ahead of its turn, if sweeping is allowed.
+  void sweep_early(PageNumber span);
   Census take_census();
 
   bool may_hold_dead_cells(PageNumber span) const {

@@ -30,11 +30,11 @@ void WeakTable::add(const format::WeakEntry& entry) {
   LIBAUTO_ASSERT(by_slot_.find(entry.slot) == nullptr);
   by_slot_.find_or_add(entry);
   has_long_ones_ |= entry.form == format::WeakForm::kOpaqueAndLong;
-  by_value_.insert({entry.value, entry.slot});
+  if (is_indexed_by_value_) by_value_.insert({entry.value, entry.slot});
 }
 
 void WeakTable::remove(const format::WeakEntry& entry) {
-  by_value_.erase({entry.value, entry.slot});
+  if (is_indexed_by_value_) by_value_.erase({entry.value, entry.slot});
   by_slot_.remove(entry);
 }
 
@@ -55,7 +55,11 @@ void WeakTable::remove_if(Entries which, Condition condition) {
 }
 
 void WeakTable::settle(Condition names_only_old_blocks) {
-  if (!by_slot_.settle(names_only_old_blocks)) return;
+  if (by_slot_.settle(names_only_old_blocks) && is_indexed_by_value_) index_by_value();
+}
+
+void WeakTable::index_by_value() {
+  is_indexed_by_value_ = true;
   by_value_.clear_and_free_memory();
   by_slot_.for_each(Entries::kAll, [&](const format::WeakEntry& entry) {
     by_value_.insert({entry.value, entry.slot});
@@ -80,6 +84,7 @@ bool WeakTable::clear(const format::WeakEntry& entry) {
 }
 
 void WeakTable::clear_slots_to(Range block, WeakCallbacks& callbacks) {
+  if (!is_indexed_by_value_) index_by_value();
   for (;;) {
     const auto found = by_value_.lower_bound(std::pair{block.begin, Address{0}});
     if (found == by_value_.end() || found->first >= block.end) return;

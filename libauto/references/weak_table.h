@@ -48,10 +48,13 @@ class WeakTable {
  private:
   static Address key_of(const format::WeakEntry& entry) { return entry.slot; }
   void remove(const format::WeakEntry& entry);
+  void index_by_value();
   static bool clear(const format::WeakEntry& entry);
 
   IndexedTable<format::WeakEntry, Address, key_of> by_slot_;
-  PooledSet<std::pair<Address, Address>> by_value_;  // Value, slot.
+  // Pairs of a value and its slot. Only an explicit free needs these, so the first one makes them.
+  PooledSet<std::pair<Address, Address>> by_value_;
+  bool is_indexed_by_value_ = false;
   bool has_long_ones_ = false;
 };
 

@@ -34,7 +34,8 @@ struct Thread : format::ThreadRecord {
   Freezing freezing;
   std::uint64_t audited_registrations;  // Its calls of auto_zone_register_thread under an audit.
   unsigned program_code_depth;          // How many ProgramCode scopes it is inside.
-  bool has_freed_cells;  // A hint that an allocation should look among its FreedCells.
+  // A hint for the fast path of allocation: the size classes in which it may have FreedCells.
+  std::uint64_t freed_size_classes;
   bool exit_was_put_off;
   // These four are guarded by `thread_registry`.
   bool is_held;  // It stays parked when a pause ends.

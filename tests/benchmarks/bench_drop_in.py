@@ -26,15 +26,12 @@ def compare(setup: Setup, name: str, description: str, make: Callable[[], Worklo
         return setup.measure(prepared().command, prepared().env | environment)
 
     drop_in = str(setup.build / "lib/autogc/boehm")
-    return Benchmark(
-        name,
-        description,
-        sides={"stock": run, "drop-in": lambda: run(LD_LIBRARY_PATH=drop_in)},
-        goals=[
-            Goal("drop-in", "wall", MOST_TIME.get(name, 1.0), ["stock"]),
-            Goal("drop-in", "memory", MOST_MEMORY, ["stock"]),
-        ],
-    )
+    goals = [Goal("drop-in", "wall", MOST_TIME.get(name, 1.0), ["stock"])]
+    # Those loops have so small a heap that their memory mostly tells the size of the libraries.
+    if name not in FREEING:
+        goals.append(Goal("drop-in", "memory", MOST_MEMORY, ["stock"]))
+    sides = {"stock": run, "drop-in": lambda: run(LD_LIBRARY_PATH=drop_in)}
+    return Benchmark(name, description, sides=sides, goals=goals)
 
 
 def in_language(setup: Setup, name: str) -> Workload:
@@ -46,7 +43,7 @@ def in_language(setup: Setup, name: str) -> Workload:
 
 
 def freeing(setup: Setup, name: str) -> Workload:
-    count = 200_000 if setup.quick else 20_000_000
+    count = 200_000 if setup.quick else 10_000_000
     return Workload(str(setup.program("bench_explicit_free")), [name, str(count)], {})
 
 

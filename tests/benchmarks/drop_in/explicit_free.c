@@ -18,7 +18,8 @@ static long pairs(void* (*allocate)(size_t), long count) {
   return sum;
 }
 
-/* A table whose entries are replaced in no order, so that the freed blocks lie all over the heap. */
+/* A table whose entries are replaced in no order, so that the freed blocks lie all over the heap.
+ */
 static long table(void* (*allocate)(size_t), long count) {
   long** slots = GC_malloc(kSlots * sizeof *slots);
   unsigned long seed = 1;
@@ -51,10 +52,11 @@ static long batches(void* (*allocate)(size_t), long count) {
 int main(int argc, char** argv) {
   if (argc != 3) return 2;
   GC_INIT();
-  void* (*allocate)(size_t) = strstr(argv[1], "uncollectable") ? GC_malloc_uncollectable : GC_malloc;
-  long (*pattern)(void* (*)(size_t), long) = strstr(argv[1], "pairs")   ? pairs
-                                             : strstr(argv[1], "table") ? table
-                                                                        : batches;
+  void* (*allocate)(size_t) =
+      strstr(argv[1], "uncollectable") ? GC_malloc_uncollectable : GC_malloc;
+  long (*pattern)(void* (*)(size_t), long) = strstr(argv[1], "pairs")    ? pairs
+                                             : strstr(argv[1], "-table") ? table
+                                                                         : batches;
   printf("%ld\n", pattern(allocate, atol(argv[2])));
   return 0;
 }
