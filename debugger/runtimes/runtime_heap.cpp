@@ -29,7 +29,12 @@ class RuntimeHeap final : public Heap {
   }
 
   std::vector<std::string> blind_spots() const override {
-    std::vector<std::string> spots = without_known_code(below_.blind_spots());
+    std::vector<std::string> spots = below_.blind_spots();
+    for (const MarkingCode& code : below_.marking_code()) {
+      if (std::ranges::count(unknown_code_, code.blind_spot, &MarkingCode::blind_spot) == 0) {
+        std::erase(spots, code.blind_spot);
+      }
+    }
     spots.insert(spots.end(), gaps_.begin(), gaps_.end());
     return spots;
   }
@@ -81,9 +86,7 @@ class RuntimeHeap final : public Heap {
     return below_.thread_activities(zone);
   }
   Registrations registrations() const override { return below_.registrations(); }
-  std::vector<std::string> warnings() const override {
-    return without_known_code(below_.warnings());
-  }
+  std::vector<std::string> warnings() const override { return below_.warnings(); }
   std::string freed_by(BlockId id) const override { return below_.freed_by(id); }
   std::optional<std::string> describe_non_block(Address address) const override {
     return below_.describe_non_block(address);
@@ -104,15 +107,6 @@ class RuntimeHeap final : public Heap {
   }
 
  private:
-  std::vector<std::string> without_known_code(std::vector<std::string> lines) const {
-    for (const MarkingCode& code : below_.marking_code()) {
-      if (std::ranges::count(unknown_code_, code.blind_spot, &MarkingCode::blind_spot) == 0) {
-        std::erase(lines, code.blind_spot);
-      }
-    }
-    return lines;
-  }
-
   void take_roots_from_below(const Runtimes& runtimes) {
     for (const Root& root : below_.roots()) {
       if (runtimes.group_at(root.slot) != nullptr) continue;  // It is added again, with its name.

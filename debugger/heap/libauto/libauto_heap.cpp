@@ -327,6 +327,8 @@ std::vector<OrderedFinalizer> LibautoHeap::ordered_finalizers() const {
 
 std::vector<std::string> LibautoHeap::warnings() const {
   std::vector<std::string> all = blind_spots();
+  // A runtime may account for the marking code. If none does, an answer that it affects says so.
+  for (const MarkingCode& code : marking_code_) std::erase(all, code.blind_spot);
   all.insert(all.end(), warnings_.begin(), warnings_.end());
   return all;
 }

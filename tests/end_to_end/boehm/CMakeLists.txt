@@ -9,6 +9,8 @@ add_test_program(boehm_random_heap SOURCES random_heap.c LIBRARIES ${BOEHM_GC_LI
 add_test_program(boehm_scenes SOURCES scenes.c LIBRARIES ${BOEHM_GC_LIBRARY} ${CMAKE_DL_LIBS})
 add_test_program(boehm_finalization_cycles SOURCES finalization_cycles.c LIBRARIES ${BOEHM_GC_LIBRARY})
 add_test_program(boehm_debug_header SOURCES debug_header.c LIBRARIES ${BOEHM_GC_LIBRARY})
+add_test_program(boehm_mistakes SOURCES mistakes.c LIBRARIES ${BOEHM_GC_LIBRARY})
+add_test_program(boehm_pushes SOURCES pushes.c LIBRARIES ${BOEHM_GC_LIBRARY})
 add_library(boehm_stop_mid_run MODULE stop_mid_run.c)
 target_link_libraries(boehm_stop_mid_run PRIVATE ${BOEHM_GC_LIBRARY} ${CMAKE_DL_LIBS})
 target_compile_options(boehm_stop_mid_run PRIVATE -O2 -g)

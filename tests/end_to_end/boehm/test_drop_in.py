@@ -1,7 +1,6 @@
 """The drop-in libgc.so.1, and `autogc run`."""
 
 import re
-import shutil
 
 import pytest
 from end_to_end.harness import (
@@ -18,20 +17,30 @@ from end_to_end.harness import (
 DROP_IN = DROP_IN_DIR / "libgc.so.1"
 CASES = run([built_program("boehm_contract")], check=True).stdout.split()
 
-# All that Debian 12's asymptote, chase, debfoster, fauhdlc, goo, libhomfly, Macaulay2, mmv, neko,
-# nix, parser3, poke, stalin and w3m import, less the prefix.
+# What packages of Debian 12 and 13 import, less the prefix. check_debian_imports.py asks the
+# packages themselves.
 NEEDED = """
-    abort_on_oom add_roots all_interior_pointers allow_register_threads base clear_roots
-    collect_a_little disable dlopen enable expand_hp free gcollect get_all_interior_pointers
+    abort_on_oom add_roots all_interior_pointers allow_register_threads base call_with_alloc_lock
+    call_with_gc_active call_with_stack_base clear_roots collect_a_little debug_free debug_malloc
+    debug_malloc_atomic debug_malloc_uncollectable debug_register_finalizer_ignore_self disable
+    dlopen do_blocking dump enable enable_incremental expand_hp free gcollect gcollect_and_unmap
+    general_register_disappearing_link generic_malloc generic_malloc_many get_all_interior_pointers
     get_bytes_since_gc get_dont_expand get_finalize_on_demand get_free_bytes get_free_space_divisor
     get_full_freq get_gc_no get_heap_size get_heap_usage_safe get_java_finalization get_max_retries
-    get_parallel get_stack_base get_time_limit get_total_bytes get_version get_warn_proc
-    ignore_warn_proc init java_finalization malloc malloc_atomic malloc_atomic_ignore_off_page
-    malloc_atomic_uncollectable malloc_ignore_off_page malloc_many malloc_uncollectable no_dls
-    pthread_create pthread_detach pthread_join pthread_sigmask realloc register_finalizer
-    register_finalizer_ignore_self register_finalizer_no_order register_my_thread remove_roots
-    set_all_interior_pointers set_dont_expand set_free_space_divisor set_no_dls set_oom_fn
-    set_warn_proc strdup strndup unregister_my_thread
+    get_my_stackbottom get_oom_fn get_parallel get_prof_stats get_push_other_roots get_stack_base
+    get_start_callback get_suspend_signal get_thr_restart_signal get_time_limit get_total_bytes
+    get_version get_warn_proc greatest_plausible_heap_addr ignore_warn_proc init invoke_finalizers
+    is_heap_ptr is_visible java_finalization least_plausible_heap_addr make_descriptor malloc
+    malloc_atomic malloc_atomic_ignore_off_page malloc_atomic_uncollectable malloc_explicitly_typed
+    malloc_ignore_off_page malloc_many malloc_uncollectable mark_and_push move_disappearing_link
+    new_free_list new_kind new_proc no_dls pthread_create pthread_detach pthread_exit pthread_join
+    pthread_sigmask push_all push_all_eager push_conditional push_other_roots realloc
+    register_displacement register_finalizer register_finalizer_ignore_self
+    register_finalizer_no_order register_finalizer_unreachable register_my_thread remove_roots
+    set_all_interior_pointers set_dont_expand set_finalize_on_demand set_finalizer_notifier
+    set_free_space_divisor set_handle_fork set_java_finalization set_mark_bit set_max_heap_size
+    set_no_dls set_oom_fn set_push_other_roots set_stackbottom set_start_callback set_time_limit
+    set_warn_proc stackbottom strdup strndup unregister_disappearing_link unregister_my_thread
 """
 
 
@@ -98,12 +107,53 @@ def test_run_replaces_libgc_and_passes_on_the_status(flags, tmp_path):
         assert set(re.findall(r"/.*/libgc\.so.*", done.stdout)) == {str(DROP_IN)}
 
 
-def test_run_names_the_imports_that_the_drop_in_lacks():
-    answer = autogc("run", "--", shutil.which("guile-3.0"), "-c", '(display "ran")')
+def test_run_names_the_imports_that_the_drop_in_lacks(tmp_path):
+    source = """
+        #include <gc/gc_disclaim.h>
+        int main(void) { GC_init_finalized_malloc(); GC_free(0); }
+    """
+    answer = autogc("run", "--", compile_text(tmp_path, "disclaim.c", source, libraries=["gc"]))
     assert (answer.status, answer.text) == (2, "")
-    assert "libguile-3.0.so.1 needs " in answer.error
-    assert "GC_new_kind" in answer.error
-    assert "GC_free," not in answer.error
+    assert "program needs GC_init_finalized_malloc." in answer.error
+
+
+def test_the_dump_counts_blocks(tmp_path):
+    source = """
+        #include <gc.h>
+        int main(void) {
+          for (int i = 0; i < 7; ++i) GC_malloc_uncollectable(640);
+          GC_dump();
+        }
+    """
+    program = compile_text(tmp_path, "dump.c", source, libraries=["gc"])
+    assert "\n7 blocks of 640 bytes\n" in run([AUTOGC, "run", "--", program]).stdout
+
+
+@pytest.mark.parametrize("option", [{"AUTO_CHECK": "1"}, {"AUTO_QUARANTINE": "64K"}])
+@pytest.mark.parametrize(
+    "case", ["reuse", "root_callback", "kinds", "mark_procedures", "inline_allocation", "blocking"]
+)
+def test_the_collectors_own_checks_work_on_it(case, option):
+    done = run([AUTOGC, "run", "--", built_program("boehm_contract"), case], env=option)
+    assert (done.returncode, done.stdout, done.stderr) == (0, "passed\n", "")
+
+
+def test_a_freed_block_goes_to_the_quarantine_and_not_straight_back(tmp_path):
+    source = """#include <gc.h>
+        #include "tests/programs/stop_here.h"
+        int main(void) {
+          void* block = GC_malloc(40);
+          tell("freed", block);
+          GC_free(block);
+          tell("next", GC_malloc(40));
+          stop_here();
+        }
+    """
+    program = compile_text(tmp_path, "freed.c", source, libraries=["gc"])
+    env = {"LD_LIBRARY_PATH": DROP_IN_DIR, "AUTO_QUARANTINE": "1M"}
+    with launch("shell", program, env=env) as stop:
+        assert stop.names["next"] != stop.names["freed"]
+        assert re.search(r"freed\.c:4\b.*freed\.c:6\b", stop.gc("block {freed}").text, re.DOTALL)
 
 
 def test_run_refuses_what_it_cannot_run(tmp_path):

@@ -3,7 +3,7 @@
 import shutil
 from pathlib import Path
 
-from end_to_end.harness import built_program, launch
+from end_to_end.harness import DROP_IN_DIR, built_program, launch
 
 HERE = Path(__file__).resolve().parent
 
@@ -27,9 +27,10 @@ def environment_in(home):
     return {"LD_PRELOAD": built_program("stop_on_request.so"), **dict.fromkeys(folders, home)}
 
 
-def launch_mail(front_end, language, home, *more):
+def launch_mail(front_end, language, home, *more, on_drop_in=False):
     program, words = command_of(language)
-    return launch(front_end, program, [*words, *more], env=environment_in(home))
+    env = environment_in(home) | ({"LD_LIBRARY_PATH": DROP_IN_DIR} if on_drop_in else {})
+    return launch(front_end, program, [*words, *more], env=env)
 
 
 def holders_by_root(stop):

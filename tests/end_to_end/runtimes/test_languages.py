@@ -28,9 +28,12 @@ def audit(stop, folder, rule):
     return ("passed", "failed", "undecided")[stop.gc(f"audit --rules {folder}/rules.toml").status]
 
 
+@pytest.mark.parametrize("on_drop_in", [False, True])
 @pytest.mark.parametrize("language", MESSAGE_TYPES)
-def test_the_reachable_blocks_are_those_that_the_next_collection_keeps(language, home, tmp_path):
-    with launch_mail("gdb", language, home) as stop:
+def test_the_reachable_blocks_are_those_that_the_next_collection_keeps(
+    language, on_drop_in, home, tmp_path
+):
+    with launch_mail("gdb", language, home, on_drop_in=on_drop_in) as stop:
         # The collector stops a thread with a signal, and scans the handler's frames too. Those lie
         # on the stale words below the thread's stack pointer.
         stop.do(f"python exec({WIPE_BELOW_STACK_POINTERS!r})")

@@ -108,5 +108,53 @@ static void roots(void) {
   CHECK(!is_alive(2));
 }
 
-const Case allocation_cases[] = {CASE(allocation), CASE(scanning), CASE(reallocation),
-                                 CASE(batches),    CASE(roots),    {NULL, NULL}};
+static int finalized;
+static void count(void* block, void* unused) { (void)block, (void)unused, ++finalized; }
+
+static NOINLINE void make_aligned(size_t alignment, size_t bytes) {
+  char* block = GC_memalign(alignment, bytes);
+  CHECK((uintptr_t)block % alignment == 0 && GC_base(block) == block && is_zero(block, bytes));
+  CHECK(GC_base(block + GC_size(block) - 1) == block);
+  GC_register_finalizer(block, count, NULL, NULL, NULL);
+}
+
+/* In libgc only these larger ones are blocks of their own. */
+static void aligned_blocks(void) {
+  for (int i = 0; i < 50; ++i) {
+    make_aligned(64, 5000);
+    make_aligned(4096, 100);
+    make_aligned(4096, 40000);
+  }
+  collect();
+  CHECK(finalized > 140); /* A stale word may keep one. */
+}
+
+/* A freed cell may come back as any kind, and must then be nothing but that. */
+static void reuse(void) {
+  for (int round = 0; round < 200; ++round) {
+    const size_t bytes = 8 + round * 24;
+    void** freed = memset(GC_malloc_uncollectable(bytes + 1), 0xff, bytes);
+    GC_free(freed);
+    CHECK(is_zero(watch(0, GC_malloc(bytes)), bytes));
+    GC_free(GC_malloc_atomic(bytes));
+    freed = GC_malloc_uncollectable(bytes + 1);
+    store_watched(freed, 1, 16, 0);
+    const uintptr_t hidden = hide(freed);
+    freed = NULL;
+    if (round % 20 != 0) continue;
+    collect();
+    CHECK(!is_alive(0) && is_alive(1));
+    GC_free(unhide(hidden));
+  }
+  const size_t heap_bytes = GC_get_heap_size();
+  static void* blocks[20000];
+  for (int round = 0; round < 50; ++round) {
+    for (int i = 0; i < 20000; ++i) *(long*)(blocks[i] = GC_malloc_uncollectable(64)) = i;
+    for (int i = 0; i < 20000; ++i) CHECK(*(long*)blocks[i] == i), GC_free(blocks[i]);
+  }
+  CHECK(GC_get_heap_size() < heap_bytes + (8 << 20));
+}
+
+const Case allocation_cases[] = {CASE(aligned_blocks), CASE(reuse),        CASE(allocation),
+                                 CASE(scanning),       CASE(reallocation), CASE(batches),
+                                 CASE(roots),          {NULL, NULL}};

@@ -22,6 +22,7 @@ static GC_word* watched;
 
 NOINLINE void* watch(int index, void* object) {
   if (watched == NULL) watched = calloc(16, sizeof *watched);
+  GC_unregister_disappearing_link((void**)&watched[index]);
   watched[index] = hide(object);
   CHECK(GC_general_register_disappearing_link((void**)&watched[index], object) == GC_SUCCESS);
   return object;
@@ -34,7 +35,8 @@ NOINLINE void store_watched(void* volatile* slot, int index, size_t bytes, size_
 }
 
 int main(int argc, char** argv) {
-  const Case* const lists[] = {allocation_cases, finalizer_cases, setting_cases, thread_cases};
+  const Case* const lists[] = {allocation_cases, finalizer_cases, setting_cases, thread_cases,
+                               marking_cases,    stack_cases,     event_cases};
   for (size_t i = 0; i < sizeof lists / sizeof *lists; ++i) {
     for (const Case* each = lists[i]; each->name != NULL; ++each) {
       if (argc < 2) puts(each->name);

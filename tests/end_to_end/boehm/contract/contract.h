@@ -5,7 +5,13 @@
 #pragma once
 
 #define GC_THREADS
+#define GC_SUSPEND_THREAD_ID pthread_t
 #include <gc.h>
+#include <gc/gc_gcj.h>
+#include <gc/gc_inline.h>
+#include <gc/gc_mark.h>
+#include <gc/gc_typed.h>
+#include <gc/javaxfc.h>
 
 #include "tests/programs/check.h"
 #include "tests/programs/stop_here.h"
@@ -20,7 +26,8 @@ typedef struct {
   { #name, name }
 
 /* Each list ends with a case that has no name. */
-extern const Case allocation_cases[], finalizer_cases[], setting_cases[], thread_cases[];
+extern const Case allocation_cases[], finalizer_cases[], setting_cases[], thread_cases[],
+    marking_cases[], stack_cases[], event_cases[];
 
 extern void* volatile g_slots[4];
 

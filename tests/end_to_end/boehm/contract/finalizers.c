@@ -1,4 +1,6 @@
 /* Finalizers and disappearing links. */
+#include <setjmp.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "tests/end_to_end/boehm/contract/contract.h"
@@ -179,7 +181,123 @@ static void finalizers_cause_collections(void) {
   }
 }
 
-const Case finalizer_cases[] = {CASE(finalizers_cause_collections),
+static jmp_buf way_out;
+static int jumps_left, calls;
+
+static void jump_out(void* object, void* unused) {
+  (void)object, (void)unused;
+  ++calls;
+  if (jumps_left-- > 0) longjmp(way_out, 1);
+}
+
+static NOINLINE void make_jumpers(int depth) {
+  volatile char frame[256] = {0};
+  if (depth > 0) make_jumpers(depth - 1);
+  for (int i = 0; depth == 0 && i < 20000; ++i) {
+    GC_register_finalizer(GC_malloc(1000), jump_out, NULL, NULL, NULL);
+  }
+  (void)frame[0];
+}
+
+/* After the jump the program may allocate from the same depth of its stack, or only from deeper. */
+static void finalizers_that_jump(void) {
+  static int depth;
+  for (depth = 0; depth <= 20; depth += 20) {
+    calls = 0;
+    jumps_left = 1;
+    if (setjmp(way_out) == 0) make_jumpers(0);
+    make_jumpers(depth);
+    CHECK(jumps_left < 0 && calls > 10000);
+    collect();
+  }
+}
+
+static NOINLINE void make_unordered_owner(void) {
+  make_finalizable(GC_register_finalizer_no_order, "a",
+                   make_finalizable(GC_register_finalizer_unreachable, "b", NULL));
+}
+
+static void finalizers_that_wait_for_unordered_ones(void) {
+  make_unordered_owner();
+  CHECK(finalizes("a") && finalizes("b") && finalizes(""));
+}
+
+static int awaited;
+static void await(void* object) { awaited += ((long**)object)[1][1] == 12345; }
+
+static void finalizing_all(void) {
+  GC_set_await_finalize_proc(await);
+  make_chain(GC_register_finalizer_no_order);
+  collect();
+  CHECK(GC_get_await_finalize_proc() == await && awaited == 3);
+  g_slots[0] = make_finalizable(GC_register_finalizer, "k", NULL);
+  CHECK(finalizes(""));
+  GC_finalize_all();
+  CHECK(strcmp(finalized, "k") == 0);
+}
+
+static NOINLINE void make_revivable_with_links(void** links) {
+  void* object = watch(0, GC_strdup("revived"));
+  GC_register_finalizer_no_order(object, revive, NULL, NULL, NULL);
+  for (int i = 0; i < 4; ++i) links[i] = (void*)1;
+  CHECK(GC_general_register_disappearing_link(&links[0], object) == GC_SUCCESS);
+  CHECK(GC_register_long_link(&links[2], object) == GC_SUCCESS);
+  CHECK(GC_register_long_link(&links[2], object) == GC_DUPLICATE);
+  CHECK(!GC_unregister_long_link(&links[0]) && !GC_unregister_disappearing_link(&links[2]));
+  CHECK(GC_move_disappearing_link(&links[0], &links[0]) == GC_SUCCESS);
+  CHECK(GC_move_disappearing_link(&links[0], &links[1]) == GC_SUCCESS);
+  CHECK(GC_move_disappearing_link(&links[0], &links[1]) == GC_NOT_FOUND);
+  CHECK(GC_move_long_link(&links[2], &links[3]) == GC_SUCCESS);
+  CHECK(GC_register_long_link(&links[2], object) == GC_SUCCESS);
+  CHECK(GC_move_long_link(&links[2], &links[3]) == GC_DUPLICATE);
+  CHECK(GC_unregister_long_link(&links[2]));
+}
+
+static void moved_and_long_links(void) {
+  void** links = calloc(4, sizeof *links);
+  make_revivable_with_links(links);
+  collect();
+  CHECK(g_slots[0] != NULL && links[0] != NULL && links[1] == NULL && links[3] != NULL);
+  g_slots[0] = NULL;
+  collect();
+  CHECK(links[2] != NULL && links[3] == NULL);
+}
+
+static GC_ToggleRefStatus strength;
+static int toggle_calls;
+
+static GC_ToggleRefStatus toggle(void* object) {
+  ++toggle_calls;
+  CHECK(strcmp(object, "peer") == 0);
+  return strength;
+}
+
+static NOINLINE void add_toggle_reference(void) {
+  CHECK(GC_toggleref_add(watch(0, GC_strdup("peer")), 1) == GC_SUCCESS);
+}
+
+static void toggle_references(void) {
+  GC_INIT();
+  GC_set_toggleref_func(toggle);
+  for (GC_ToggleRefStatus last = GC_TOGGLE_REF_DROP; last <= GC_TOGGLE_REF_WEAK; last += 2) {
+    strength = GC_TOGGLE_REF_STRONG;
+    toggle_calls = 0;
+    add_toggle_reference();
+    collect();
+    CHECK(is_alive(0) && GC_get_toggleref_func() == toggle);
+    strength = last;
+    collect();
+    collect();
+    CHECK(!is_alive(0) && toggle_calls == 2);
+  }
+}
+
+const Case finalizer_cases[] = {CASE(finalizers_that_jump),
+                                CASE(finalizers_that_wait_for_unordered_ones),
+                                CASE(finalizing_all),
+                                CASE(moved_and_long_links),
+                                CASE(toggle_references),
+                                CASE(finalizers_cause_collections),
                                 CASE(ordered_finalizers),
                                 CASE(finalizer_cycles),
                                 CASE(unordered_finalizers),

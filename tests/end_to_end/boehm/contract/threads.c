@@ -1,6 +1,8 @@
 /* Threads, whether the library starts them or not, and fork. */
+#include <glob.h>
 #include <semaphore.h>
 #include <signal.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/wait.h>
 
@@ -130,5 +132,50 @@ static void forking(void) {
   CHECK(waitpid(child, &status, 0) == child && status == 0);
 }
 
-const Case thread_cases[] = {CASE(threads),         CASE(thread_results), CASE(disabling),
+static size_t count_threads(void) {
+  glob_t threads;
+  CHECK(glob("/proc/self/task/*", 0, NULL, &threads) == 0);
+  const size_t count = threads.gl_pathc;
+  globfree(&threads);
+  return count;
+}
+
+static void collect_large_heap(void) {
+  g_slots[0] = GC_malloc(16 << 20);
+  collect();
+  while (GC_collect_a_little()) continue;
+}
+
+/* Some system calls, such as unshare(CLONE_NEWUSER), refuse a process that has a second thread. */
+static void marker_threads(void) {
+  setenv("GC_MARKERS", "3", 1);
+  GC_set_handle_fork(1);
+  collect_large_heap();
+  CHECK(count_threads() == 1 && GC_get_parallel() == 0);
+  GC_start_mark_threads();
+  CHECK(count_threads() == 3 && GC_get_parallel() == 2);
+  const pid_t child = fork();
+  collect_large_heap();
+  if (child == 0) _exit(count_threads() != 1 || GC_get_parallel() != 0);
+  int status = -1;
+  CHECK(waitpid(child, &status, 0) == child && status == 0);
+}
+
+static void one_marker(void) {
+  GC_set_markers_count(1);
+  GC_INIT();
+  GC_allow_register_threads();
+  collect_large_heap();
+  CHECK(count_threads() == 1 && GC_get_parallel() == 0);
+}
+
+static void chosen_signal(void) {
+  GC_set_suspend_signal(SIGUSR1);
+  GC_INIT();
+  CHECK(GC_get_suspend_signal() == SIGUSR1 && GC_get_thr_restart_signal() > 0);
+  threads();
+}
+
+const Case thread_cases[] = {CASE(marker_threads),  CASE(one_marker),     CASE(chosen_signal),
+                             CASE(threads),         CASE(thread_results), CASE(disabling),
                              CASE(foreign_threads), CASE(forking),        {NULL, NULL}};
