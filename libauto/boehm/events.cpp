@@ -3,7 +3,6 @@
 #include <utility>
 
 #include "libauto/boehm/drop_in.h"
-#include "libauto/os/at_scope_exit.h"
 
 namespace libauto::boehm {
 
@@ -47,12 +46,10 @@ std::atomic<int> g_collects_only_on_request{0};
 std::size_t g_reported_heap_bytes = 0;
 std::size_t g_used_bytes_before = 0;
 
-// A collection that the program has asked for. It runs on the thread that asked.
-struct Request {
-  StopFunction should_stop;
-  bool has_collected;
-};
-[[gnu::tls_model("initial-exec")]] thread_local Request* g_request = nullptr;
+// A collection that the program asks for runs on the thread that asked. That thread leaves its stop
+// function here for the collection to take.
+[[gnu::tls_model("initial-exec")]] thread_local StopFunction g_stop_function_of_request = nullptr;
+[[gnu::tls_model("initial-exec")]] thread_local Word g_collections_by_this_thread = 0;
 
 void tell(std::initializer_list<Event> events) {
   const EventHandler handler = g_event_handler;
@@ -66,8 +63,9 @@ std::size_t used_bytes() {
 }
 
 bool is_refused(bool was_requested) {
+  const StopFunction should_stop = std::exchange(g_stop_function_of_request, nullptr);
   if (peek(GC_dont_gc) != 0) return true;
-  if (g_request != nullptr) return g_request->should_stop() != 0;
+  if (should_stop != nullptr) return should_stop() != 0;
   // Otherwise a request comes from an allocation that has run out of memory.
   return !was_requested && (g_collects_only_on_request != 0 || g_stop_function.load()() != 0);
 }
@@ -114,7 +112,7 @@ void ended(bool has_marked) {
   if (has_marked) {
     count_reclaimed_bytes(g_used_bytes_before - std::min(g_used_bytes_before, used_bytes()));
     tell({kReclaimStart, kReclaimEnd, kEnd});
-    if (g_request != nullptr) g_request->has_collected = true;
+    ++g_collections_by_this_thread;
   }
   release_lock();
 }
@@ -138,14 +136,14 @@ constexpr CollectionObserver kObserver{
 void set_up_events(auto_zone_t* new_zone) { auto_private_set_observer(new_zone, &kObserver); }
 
 bool collect(StopFunction should_stop) {
-  Request request{should_stop != nullptr ? should_stop : g_stop_function.load(), false};
-  {
-    auto_zone_t* const started = zone();
-    const AtScopeExit restore([outer = std::exchange(g_request, &request)] { g_request = outer; });
-    auto_collect(started, AUTO_COLLECT_FULL_COLLECTION | AUTO_COLLECT_SYNCHRONOUS, nullptr);
-  }
+  auto_zone_t* const started = zone();
+  const Word before = g_collections_by_this_thread;
+  g_stop_function_of_request = should_stop != nullptr ? should_stop : g_stop_function.load();
+  auto_collect(started, AUTO_COLLECT_FULL_COLLECTION | AUTO_COLLECT_SYNCHRONOUS, nullptr);
+  g_stop_function_of_request = nullptr;
+  const bool has_collected = g_collections_by_this_thread != before;
   attend_to_finalizers();
-  return request.has_collected;
+  return has_collected;
 }
 
 void report_heap_size() {

@@ -180,6 +180,11 @@ class ThreadFinder {
     } else if (known.thread.stack.contains(top)) {
       // After a stack overflow the stack pointer is below what is mapped.
       known.thread.live_stacks = {from_top(own)};
+      const Address end = announced_stack_end(known);
+      if (end != 0 &&
+          (end <= known.thread.stack.begin || (end > own.end && !leads_to(own.end, end)))) {
+        note_gap(known, "is switching to a stack that ends at " + hex(end));
+      }
     } else if (const Address end = announced_stack_end(known); leads_to(top, end)) {
       known.thread.live_stacks = {from_top({region_containing(target_, top)->range.begin, end})};
     } else if (const Region* region = region_containing(target_, top);

@@ -3,6 +3,8 @@
 #include <gc/gc_mark.h>
 #include <gc/gc_typed.h>
 #include <stdlib.h>
+#include <string.h>
+#include <ucontext.h>
 
 #include "tests/programs/stop_here.h"
 
@@ -69,8 +71,46 @@ __attribute__((noinline)) static void go_on(void) {
   GC_free(freed);
 }
 
-int main(void) {
+static void on_fiber(void) {
+  void* volatile held = make("on_fiber");
+  stop_here();
+  (void)held;
+}
+
+static void* while_blocked(void* hidden) {
+  void* volatile not_seen = unhide((uintptr_t)hidden);
+  stop_here();
+  return (void)not_seen, NULL;
+}
+
+__attribute__((noinline)) static uintptr_t make_hidden(void) { return hide(make("not_seen")); }
+
+static void use_other_stacks(void) {
+  enum { kBytes = 256 << 10 };
+  static ucontext_t caller, fiber;
+  struct GC_stack_base own, other = {(char*)malloc(kBytes) + kBytes};
+  getcontext(&fiber);
+  fiber.uc_stack = (stack_t){.ss_sp = (char*)other.mem_base - kBytes, .ss_size = kBytes};
+  fiber.uc_link = &caller;
+  makecontext(&fiber, on_fiber, 0);
+  void* thread = GC_get_my_stackbottom(&own);
+  GC_set_stackbottom(thread, &other);
+  swapcontext(&caller, &fiber);
+  GC_set_stackbottom(thread, &own);
+
+  void* volatile held = make("held");
+  const uintptr_t hidden = make_hidden();
+  scrub_stack();
+  GC_do_blocking(while_blocked, (void*)hidden);
+  (void)held;
+}
+
+int main(int argc, char** argv) {
   GC_INIT();
+  if (argc > 1 && strcmp(argv[1], "stacks") == 0) {
+    use_other_stacks();
+    return 0;
+  }
   build();
   scrub_stack();
   GC_gcollect();

@@ -61,6 +61,17 @@ def test_the_stock_reader_agrees_where_it_can_tell():
         assert stop.json("roots {child}")["status"] == "unknown"
 
 
+@pytest.mark.parametrize("env", [{}, ON_DROP_IN], ids=["stock", "drop-in"])
+def test_both_readers_scan_a_fibers_stack_and_no_blocked_frame(env):
+    with launch("gdb", built_program("boehm_pushes"), ["stacks"], env=env) as stop:
+        answer = stop.json("roots {on_fiber}")
+        assert answer["warnings"] == []
+        assert "on_fiber" in {path["root"].get("function") for path in answer["paths"]}
+        stop.resume()
+        assert stop.json("roots {held}")["status"] == "reachable"
+        assert stop.json("roots {not_seen}")["status"] == "unreachable"
+
+
 @pytest.mark.parametrize(("most", "status"), [(6, 1), (7, 0)])
 def test_an_audit_at_exit_decides(most, status, tmp_path):
     (tmp_path / "rules.toml").write_text(f"[[rule]]\nmax_count = {most}\n")
