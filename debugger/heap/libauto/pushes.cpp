@@ -103,7 +103,9 @@ void LibautoHeap::add_pushed_references(const MarkingCode& code, std::uint32_t z
     if (holder != by_holder.end()) holder->second.push_back(entry);
   }
 
-  for (auto& [holder, entries] : by_holder) {
+  for (auto& held : by_holder) {
+    const BlockId holder = held.first;
+    std::vector<format::PushEntry>& entries = held.second;
     const auto order = [](const format::PushEntry& one) { return std::pair(one.value, one.slot); };
     std::ranges::sort(entries, {}, order);
     std::vector<Reference> references;

@@ -45,10 +45,14 @@ def test_the_reachable_blocks_are_those_that_the_next_collection_keeps(
         stop.resume()
         with open_core(stop.save_core(tmp_path / "after")) as heap:
             kept = {block.address for block in heap.blocks()}
+            finalizers = heap.run("finalizers", limit=100000)["finalizers"] if on_drop_in else []
+    # Guile learns of a collection from the finalizers of two blocks that it drops. Those stay until
+    # their finalizers have run.
+    due = {int(each["block"]["address"], 16) for each in finalizers if each["state"] == "due"}
     reachable = {address for address, status in before.items() if status == "reachable"}
     assert len(reachable) > 5000
     assert len(before) - len(reachable) >= 3
-    assert reachable == kept & before.keys()
+    assert reachable | due == kept & before.keys()
 
 
 @pytest.mark.parametrize(("language", "message"), MESSAGE_TYPES.items())

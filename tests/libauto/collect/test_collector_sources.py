@@ -5,7 +5,8 @@ import re
 from end_to_end.harness import SOURCE_DIR
 
 COLLECTOR = SOURCE_DIR / "libauto"
-PRIVATE_CALL = r"\b(auto_private_\w+)\("
+# A call or a definition, which may be that of an entry point in assembly.
+PRIVATE_CALL = r"\b(auto_private_\w+)(?:\(|, libauto_)"
 
 
 def files_with(pattern):
