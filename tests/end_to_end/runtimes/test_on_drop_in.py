@@ -1,4 +1,4 @@
-"""Guile, ECL and Crystal on the drop-in: the same output, and the same answers about their heaps."""
+"""Guile, ECL and Crystal on the drop-in: the same output, and the same answers about the heap."""
 
 import pytest
 from end_to_end.harness import AUTOGC, BUILD_DIR, run
