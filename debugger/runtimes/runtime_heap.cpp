@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <map>
+#include <unordered_set>
 
+#include "debugger/heap/libauto/push_recorder.h"
 #include "debugger/heap/root_finder.h"
 
 namespace inspector {
@@ -12,11 +14,12 @@ class RuntimeHeap final : public Heap {
  public:
   RuntimeHeap(const Runtimes& runtimes, const Target& target) : below_(runtimes.heap()) {
     take_roots_from_below(runtimes);
-    add_roots(runtimes, target);
     for (const MarkingCode& code : below_.marking_code()) {
       const auto accounts = [&](const auto& runtime) { return runtime->accounts_for(code); };
       if (std::ranges::none_of(runtimes.all(), accounts)) unknown_code_.push_back(code);
     }
+    add_pushes_of_unknown_code(runtimes);
+    add_roots(runtimes, target);
   }
 
   std::span<const Root> roots() const override { return roots_; }
@@ -114,6 +117,23 @@ class RuntimeHeap final : public Heap {
     }
   }
 
+  // A runtime knows what its code would push now, which is better than what that code last pushed.
+  void add_pushes_of_unknown_code(const Runtimes& runtimes) {
+    const auto* recorder = dynamic_cast<const PushRecorder*>(&below_);
+    if (recorder == nullptr || unknown_code_.empty()) return;
+    std::unordered_set<Address> known_slots;
+    for (const Root& root : roots_) known_slots.insert(root.slot);
+    for (const MarkingCode& code : unknown_code_) {
+      Pushes pushes = recorder->pushes_of(code);
+      remaining_.merge(pushes.references);
+      for (const Root& root : pushes.roots) {
+        const bool is_new = root.slot == 0 || (runtimes.group_at(root.slot) == nullptr &&
+                                               known_slots.insert(root.slot).second);
+        if (is_new) roots_.push_back(root);
+      }
+    }
+  }
+
   void add_roots(const Runtimes& runtimes, const Target& target) {
     RootFinder finder(target, roots_);
     const RootFinder::Resolve resolve = [&](Address value) { return below_.resolve(value); };
@@ -126,11 +146,14 @@ class RuntimeHeap final : public Heap {
              reference.kind != ReferenceKind::kAssociation &&
              runtimes.group_at(below_.extent(reference.from).begin + reference.offset) != nullptr;
     };
+    std::unordered_set<BlockId> holders;
     for (const auto& [range, group] : runtimes.roots().slots) {
       finder.add_range(range, root_of(*group), resolve);
       const BlockId holder = below_.find(range.begin);
-      if (holder == kNoBlock || remaining_.contains(holder)) continue;
-      std::erase_if(remaining_[holder] = below_.references_from(holder), is_root);
+      if (holder == kNoBlock || !holders.insert(holder).second) continue;
+      std::vector<Reference> references = references_from(holder);
+      std::erase_if(references, is_root);
+      remaining_[holder] = std::move(references);
     }
     for (const auto& [value, group] : runtimes.roots().values) {
       finder.add_value(0, value, root_of(*group), resolve);
@@ -140,7 +163,7 @@ class RuntimeHeap final : public Heap {
 
   const Heap& below_;
   std::vector<Root> roots_;
-  // For each block with slots that have become roots, the references that it still has.
+  // The references of each block with slots that have become roots, or with recorded pushes.
   std::map<BlockId, std::vector<Reference>> remaining_;
   std::vector<MarkingCode> unknown_code_;
   std::vector<std::string> gaps_;
@@ -149,7 +172,9 @@ class RuntimeHeap final : public Heap {
 }  // namespace
 
 std::shared_ptr<const Heap> with_roots_of(const Runtimes& runtimes, const Target& target) {
-  if (runtimes.empty()) return {std::shared_ptr<void>(), &runtimes.heap()};
+  const bool has_pushes = dynamic_cast<const PushRecorder*>(&runtimes.heap()) != nullptr &&
+                          !runtimes.heap().marking_code().empty();
+  if (runtimes.empty() && !has_pushes) return {std::shared_ptr<void>(), &runtimes.heap()};
   return std::make_shared<RuntimeHeap>(runtimes, target);
 }
 

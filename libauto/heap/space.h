@@ -33,6 +33,8 @@ class Space {
   // A span for one block. The caller holds the monitor until it has given the block its state.
   PageRun open_large_span(std::size_t bytes, bool is_object);
   void free(const Cell& block, format::Ending ending);
+  // The last step of that: the cell's span may use it again.
+  void make_free(const Cell& block);
   // Call this before a sweep frees the span's cells that have these lives. It poisons them if the
   // zone does that. With a quarantine it moves them there, and returns how many the sweep will
   // miss.
@@ -52,6 +54,8 @@ class Space {
   void allow_sweeping();
   // Does nothing while sweeping is not allowed. The totals are those since condemn_unmarked().
   SweepTotals finish_sweeping();
+  // Sweeps one span ahead of its turn, if sweeping is allowed.
+  void sweep_early(PageNumber span);
   Census take_census();
 
   bool may_hold_dead_cells(PageNumber span) const {
@@ -69,7 +73,6 @@ class Space {
   bool guards_large_blocks = false;
 
  private:
-  void make_free(const Cell& block);
   PageRun open_span(unsigned bin, std::size_t page_count);
   void close_span(PageNumber span);
   void place(PageNumber span, std::size_t used_cells);

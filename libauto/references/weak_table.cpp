@@ -29,11 +29,12 @@ void WeakCallbacks::run(FunctionRef<bool()> should_stop) {
 void WeakTable::add(const format::WeakEntry& entry) {
   LIBAUTO_ASSERT(by_slot_.find(entry.slot) == nullptr);
   by_slot_.find_or_add(entry);
-  by_value_.insert({entry.value, entry.slot});
+  has_long_ones_ |= entry.form == format::WeakForm::kOpaqueAndLong;
+  if (is_indexed_by_value_) by_value_.insert({entry.value, entry.slot});
 }
 
 void WeakTable::remove(const format::WeakEntry& entry) {
-  by_value_.erase({entry.value, entry.slot});
+  if (is_indexed_by_value_) by_value_.erase({entry.value, entry.slot});
   by_slot_.remove(entry);
 }
 
@@ -54,7 +55,11 @@ void WeakTable::remove_if(Entries which, Condition condition) {
 }
 
 void WeakTable::settle(Condition names_only_old_blocks) {
-  if (!by_slot_.settle(names_only_old_blocks)) return;
+  if (by_slot_.settle(names_only_old_blocks) && is_indexed_by_value_) index_by_value();
+}
+
+void WeakTable::index_by_value() {
+  is_indexed_by_value_ = true;
   by_value_.clear_and_free_memory();
   by_slot_.for_each(Entries::kAll, [&](const format::WeakEntry& entry) {
     by_value_.insert({entry.value, entry.slot});
@@ -69,7 +74,7 @@ Address WeakTable::first_slot_in(Range range) const {
 bool WeakTable::clear(const format::WeakEntry& entry) {
   if (entry.in_module != 0 && !is_in_module(entry.slot)) return false;  // It was unloaded.
   const Address expected = entry.form == format::WeakForm::kNegated ? -entry.value : entry.value;
-  if (entry.form != format::WeakForm::kOpaque && read_word(entry.slot) != expected) {
+  if (!format::is_opaque(entry.form) && read_word(entry.slot) != expected) {
     log_line("weak slot %#lx was overwritten without auto_assign_weak_reference: left as it is",
              entry.slot);
     return false;
@@ -79,6 +84,7 @@ bool WeakTable::clear(const format::WeakEntry& entry) {
 }
 
 void WeakTable::clear_slots_to(Range block, WeakCallbacks& callbacks) {
+  if (!is_indexed_by_value_) index_by_value();
   for (;;) {
     const auto found = by_value_.lower_bound(std::pair{block.begin, Address{0}});
     if (found == by_value_.end() || found->first >= block.end) return;

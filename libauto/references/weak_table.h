@@ -35,6 +35,8 @@ class WeakTable {
   void remove_if(Entries which, Condition condition);
   void settle(Condition names_only_old_blocks);
   std::size_t size() const { return by_slot_.size(Entries::kAll); }
+  bool has_long_ones() const { return has_long_ones_; }  // Or has had.
+  const format::WeakEntry* find(Address slot) const { return by_slot_.find(slot); }
   // 0 if there is none.
   Address first_slot_in(Range range) const;
 
@@ -46,10 +48,14 @@ class WeakTable {
  private:
   static Address key_of(const format::WeakEntry& entry) { return entry.slot; }
   void remove(const format::WeakEntry& entry);
+  void index_by_value();
   static bool clear(const format::WeakEntry& entry);
 
   IndexedTable<format::WeakEntry, Address, key_of> by_slot_;
-  PooledSet<std::pair<Address, Address>> by_value_;  // Value, slot.
+  // Pairs of a value and its slot. Only an explicit free needs these, so the first one makes them.
+  PooledSet<std::pair<Address, Address>> by_value_;
+  bool is_indexed_by_value_ = false;
+  bool has_long_ones_ = false;
 };
 
 }  // namespace libauto
