@@ -52,7 +52,7 @@ class PointerPrinter:
 
 
 class ExpandablePointerPrinter(PointerPrinter):
-    """For an editor, which asks for children one level at a time. `print` would follow every link."""
+    """For an editor, which expands one level at a time. `print` would follow every link."""
 
     def children(self) -> Iterator[tuple[str, gdb.Value]]:
         target = _pointer_in(self._value).dereference()

@@ -1,7 +1,7 @@
 """Gives our pointers and containers the children that they hold, in an LLDB that has Python.
 
-That is what makes `->`, `*` and `[]` work in `frame variable`, and what an editor expands. LLDB lets
-a plugin supply a value's summary by itself, but its children only through a script.
+That is what makes `->`, `*` and `[]` work in `frame variable`, and what an editor expands. LLDB
+lets a plugin supply a value's summary by itself, but its children only through a script.
 """
 
 from __future__ import annotations

@@ -240,9 +240,10 @@ VerifyReport verify_heap(View& view, const VerifyOptions& options) {
   find_pointers_into_quarantine(view, options, report);
   MallocChecks malloc(view, options, report);
   // A reference that was missed may be the one that holds a cycle.
-  if (heap->blind_spots().empty()) malloc.find_root_cycles();
+  std::vector<std::string> blind_spots = view.session().heap().blind_spots();
+  if (blind_spots.empty()) malloc.find_root_cycles();
   malloc.find_members();
-  for (std::string& spot : heap->blind_spots()) report.blind_spots.push_back(std::move(spot));
+  for (std::string& spot : blind_spots) report.blind_spots.push_back(std::move(spot));
   return report;
 }
 

@@ -1,6 +1,7 @@
 #include "debugger/heap/chunks.h"
 
 #include <algorithm>
+#include <span>
 
 namespace inspector {
 namespace {
@@ -8,6 +9,20 @@ namespace {
 constexpr std::uint64_t kPageBytes = 512;
 // A longer gap or a larger chunk ends its stretch, so that it needs no entries for its pages.
 constexpr std::uint64_t kMostBytesInPages = 32 << 10;
+
+// A chunk at or beside the address, on the guess that the chunks of its page are of one size.
+ChunkId estimate(const ChunkId* entry, const FlatArray<ChunkId>& index, Address address) {
+  const ChunkId last = entry + 1 != index.end() ? entry[1] : *entry;
+  return std::min<ChunkId>(last,
+                           *entry + 1 + (last - *entry) * (address % kPageBytes) / kPageBytes);
+}
+
+// Steps from `id` to the chunk that covers the address.
+ChunkId search_from(ChunkId id, std::span<const AddressRange> extents, Address address) {
+  while (id > 0 && address < extents[id].begin) --id;
+  while (id + 1 < extents.size() && extents[id].end <= address) ++id;
+  return extents[id].contains(address) ? id : kNoChunk;
+}
 
 }  // namespace
 
@@ -18,7 +33,7 @@ void Chunks::add_malloc_chunk(AddressRange usable) {
   Stretch& stretch = stretches_.back();
   stretch.range.end = usable.end;
   const std::size_t own_page =
-      stretch.first_page + (usable.begin - stretch.range.begin) / kPageBytes;
+      stretch.first_page + usable.begin / kPageBytes - stretch.range.begin / kPageBytes;
   // The chunk before this one may reach into the new pages, so a search starts from that.
   const ChunkId first = usable.begin == stretch.range.begin ? count() : count() - 1;
   while (first_in_page_.size() <= own_page) first_in_page_.push_back(first);
@@ -44,11 +59,7 @@ ChunkId Chunks::find(Address address) const {
 }
 
 ChunkId Chunks::find_beside(ChunkId neighbour, Address address) const {
-  if (!objects_.empty()) return find(address);
-  ChunkId id = neighbour;
-  while (id > 0 && address < extents_[id].begin) --id;
-  while (id + 1 < count() && extents_[id].end <= address) ++id;
-  return extents_[id].contains(address) ? id : kNoChunk;
+  return objects_.empty() ? search_from(neighbour, extents_, address) : find(address);
 }
 
 const ChunkId* Chunks::index_entry(Address address) const {
@@ -61,24 +72,26 @@ const ChunkId* Chunks::index_entry(Address address) const {
   const Stretch& stretch = next[-1];
   if (address >= stretch.range.end) return nullptr;
   const std::size_t end_page = next != stretches_.end() ? next->first_page : first_in_page_.size();
-  const std::size_t page = stretch.first_page + (address - stretch.range.begin) / kPageBytes;
+  const std::size_t page =
+      stretch.first_page + address / kPageBytes - stretch.range.begin / kPageBytes;
   return &first_in_page_[std::min(page, end_page - 1)];
 }
 
 ChunkId Chunks::find_malloc_chunk(Address address) const {
-  const ChunkId* first = index_entry(address);
-  if (first == nullptr) return kNoChunk;
-  ChunkId id = *first;
-  while (extents_[id].end <= address) ++id;
-  return extents_[id].begin <= address ? id : kNoChunk;
+  const ChunkId* entry = index_entry(address);
+  if (entry == nullptr) return kNoChunk;
+  return search_from(estimate(entry, first_in_page_, address),
+                     {extents_.data(), malloc_chunk_count()}, address);
 }
 
 ChunkId Chunks::prefetch_near(Address address) const {
-  const ChunkId* first = index_entry(address);
-  if (first == nullptr) return kNoChunk;
-  // A cache line has four extents, and a page of small chunks has about a dozen.
-  for (const ChunkId ahead : {0, 4, 8}) prefetch_extent(std::min(*first + ahead, count() - 1));
-  return *first;
+  const ChunkId* entry = index_entry(address);
+  if (entry == nullptr) return kNoChunk;
+  const ChunkId near = estimate(entry, first_in_page_, address);
+  // The estimate is often out by one, and the neighbour may be in another cache line.
+  prefetch_extent(near - std::min<ChunkId>(near, 1));
+  prefetch_extent(std::min(near + 1, count() - 1));
+  return near;
 }
 
 }  // namespace inspector

@@ -296,7 +296,8 @@ void MallocWalk::prefetch_edges(std::span<const std::uint64_t> group) const {
       prefetch_tables(edge.from - first_chunk_);
     if (const std::byte* bytes = in_.target.view(chunks_.extent(edge.to))) {
       __builtin_prefetch(bytes);
-      __builtin_prefetch(bytes + 64);
+      // What the chunk owns was often allocated just before or after it.
+      for (const int beside : {-64, 64, 128}) __builtin_prefetch(bytes + beside);
     }
   }
 }

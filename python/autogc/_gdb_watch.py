@@ -1,4 +1,4 @@
-"""The breakpoint and the watchpoint behind `gc watch` in GDB, as debugger/commands/stopper.h wants."""
+"""The breakpoint and watchpoint behind `gc watch` in GDB. See debugger/commands/stopper.h."""
 
 from __future__ import annotations
 

@@ -235,9 +235,9 @@ class Array : private detail::ArrayFields<T> {
       if (!empty()) auto_zone_write_barrier_memmove(zone, room, data(), size_ * sizeof(T));
     } else {
       detail::PartlyBuilt<T> built{room, room};
-      for (T& element : *this) {
-        detail::construct<T>(built.last, std::move(element));
-        detail::note_moved(built.last++, &element);
+      for (T* element = begin(); element != end(); ++element) {
+        detail::construct<T>(built.last, std::move(*element));
+        detail::note_moved(built.last++, element);
       }
       built.keep();
     }

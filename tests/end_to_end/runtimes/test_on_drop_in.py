@@ -33,6 +33,8 @@ def large_holders(language, home, on_drop_in):
     """For each root of the language that keeps a megabyte: the type that takes most of it."""
     with launch_mail("shell", language, home, on_drop_in=on_drop_in) as stop:
         rows = holders_by_root(stop)
+        if on_drop_in:
+            assert stop.gc("verify").text.startswith("no problems")
     return {
         (row["root"].get("place"), row["root"].get("name")): next(iter(counts(row["contents"])))
         for row in rows.values()
