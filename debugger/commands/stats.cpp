@@ -36,6 +36,21 @@ std::vector<Text> figure_cells(const Figure& figure) {
   return {spaced(key), format_count(figure.value)};
 }
 
+bool has_figure(const Zone& zone, std::string_view key) {
+  return std::ranges::count(zone.figures, key, &Figure::key) != 0;
+}
+
+// These two figures are flags, which the text puts in words.
+bool is_about_tracking(const Figure& figure) {
+  return figure.key == "tracks_pages" || figure.key == "cannot_track_pages";
+}
+
+const char* describe_marking(const Zone& zone) {
+  if (has_figure(zone, "tracks_pages")) return "concurrent, while the kernel tracks written pages";
+  if (!has_figure(zone, "cannot_track_pages")) return "in one pause";
+  return "in one long pause, because the kernel does not track written pages";
+}
+
 struct StatsResult : Result {
   std::string collector;
   std::string source;
@@ -54,10 +69,11 @@ struct StatsResult : Result {
                 fmt::format(": {}, {}, {}, {}", zone.mode, zone.phase,
                             counted(stats.blocks.count, "block"),
                             format_bytes(stats.blocks.bytes)));
-      if (std::ranges::count(zone.figures, "disable_count", &Figure::key) != 0) {
+      if (has_figure(zone, "disable_count")) {
         text.line({"collection is disabled: nothing is freed until it is enabled", Style::kWarning},
                   2);
       }
+      if (zone.mode == "plain") text.line(std::string("marking: ") + describe_marking(zone), 2);
       std::string roots;
       for (std::size_t kind = 0; kind < stats.roots.size(); ++kind) {
         if (stats.roots[kind] == 0) continue;
@@ -67,11 +83,13 @@ struct StatsResult : Result {
       text.line("roots: " + (roots.empty() ? "none" : roots), 2);
 
       Table table{{{}, {"", Align::kRight}, {}, {"", Align::kRight}}};
-      const std::size_t rows = (zone.figures.size() + 1) / 2;
+      std::vector<Figure> figures = zone.figures;
+      std::erase_if(figures, is_about_tracking);
+      const std::size_t rows = (figures.size() + 1) / 2;
       for (std::size_t row = 0; row < rows; ++row) {
-        table.add(figure_cells(zone.figures[row]));
-        if (row + rows >= zone.figures.size()) continue;
-        const std::vector<Text> beside = figure_cells(zone.figures[row + rows]);
+        table.add(figure_cells(figures[row]));
+        if (row + rows >= figures.size()) continue;
+        const std::vector<Text> beside = figure_cells(figures[row + rows]);
         table.rows.back().insert(table.rows.back().end(), {"    " + beside[0], beside[1]});
       }
       text.table(table, 2);

@@ -12,8 +12,14 @@ Cell block_at(auto_zone_t* zone, const void* pointer) {
 void change_type(auto_zone_t* handle, void* pointer, std::uint8_t clear, std::uint8_t set) {
   Mutator& mutator = mutator_for(zone_of(handle));
   const Busy busy(mutator.thread, format::kUpdatingTables);
-  if (const Cell block = block_at(handle, pointer))
-    mutator.zone.space.change_state(block, clear, set);
+  const Cell block = block_at(handle, pointer);
+  if (!block) return;
+  Zone& zone = mutator.zone;
+  zone.space.change_state(block, clear, set);
+  // The marker may have scanned only the words of a layout, which no longer applies.
+  if (zone.is_marking() && !is_local(block.life()) && !block.has(format::kUnscanned)) {
+    mutator.enlivened.push(Work::for_block(block, true), zone.mark_pool);
+  }
 }
 
 }  // namespace

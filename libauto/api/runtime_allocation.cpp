@@ -70,7 +70,9 @@ bool are_births_simple(const Zone& zone) {
 [[gnu::always_inline]] inline bool keep_for_reuse(Mutator& mutator, Address address) {
   const Zone& zone = mutator.zone;
   const Cell cell = CellFinder(zone.number).at(address);
-  if (!cell || cell.address != address || cell.bytes > format::kLargestCellBytes) return false;
+  if (!cell || cell.address != address || cell.bytes > format::kLargestCellBytes ||
+      zone.is_marking())
+    return false;
   const SpanRecord& span = cell.span();
   // The load pairs with the publish in Space::sweep(), which has then finished with the states.
   if (load(span.swept_epoch) != zone.epoch) [[unlikely]] {
@@ -99,13 +101,15 @@ void extend_list(Mutator& mutator, unsigned bin, std::uint8_t bits, Address last
   while (most > 0 && (!run.empty() || mutator.cache.advance(bin)) && run.common_type == 0) {
     // We work on a copy, which the compiler can keep in registers.
     Run rest = run;
-    for (; most > 0 && !rest.empty(); --most) {
-      const Address block = rest.cursor;
-      rest.step();
-      *pointer_to<Address>(std::exchange(last, block)) = block;
-    }
+    for (; most > 0 && !rest.empty(); --most) rest.step();
     compiler_fence();
     std::memset(run.state, bits | run.birth, rest.state - run.state);
+    // The links come last. A concurrent marker would pass over one that leads to a free cell, and
+    // would not look at it again.
+    compiler_fence();
+    for (Address block = run.cursor; block != rest.cursor; block += rest.cell_bytes) {
+      *pointer_to<Address>(std::exchange(last, block)) = block;
+    }
     run = rest;
   }
 }
@@ -146,7 +150,10 @@ void auto_private_allocate_list(auto_zone_t* handle, size_t size, auto_memory_ty
                         size <= format::kLargestCellBytes;
   *list = nullptr;
   // A collection may come at each allocation, and must find the whole list by way of `*list`.
-  for (std::size_t left = is_quick ? 1 : std::max<std::size_t>(most, 1); left > 0; --left) {
+  // So if it might not follow a block's first word, this loop makes only one block.
+  const bool are_links_followed = (type_bits(memory_type) & format::kTypeMask) == 0;
+  for (std::size_t left = is_quick || !are_links_followed ? 1 : std::max<std::size_t>(most, 1);
+       left > 0; --left) {
     void* block = type == 0 ? auto_private_allocate(handle, size, memory_type, site)
                             : auto_private_allocate_typed(handle, size, format::kGranuleBytes,
                                                           memory_type, type, site);

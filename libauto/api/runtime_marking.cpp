@@ -5,6 +5,17 @@
 
 using namespace libauto;
 
+namespace {
+
+// While a collection marks concurrently, or if it was given up, the last one's marks still count.
+bool counts_as_marked(const Zone& zone, const Cell& block) {
+  const Life life = block.life();
+  return life == zone.marked_life ||
+         ((zone.is_marking() || peek(zone.marks_are_stale) != 0) && life == (zone.marked_life ^ 1));
+}
+
+}  // namespace
+
 void auto_private_set_observer(auto_zone_t* zone, const CollectionObserver* observer) {
   zone_of(zone).observer = observer;
 }
@@ -54,7 +65,7 @@ void auto_private_keep_unscanned(auto_zone_t* zone, const void* block) {
 bool auto_private_is_marked(auto_zone_t* handle, const void* pointer) {
   const Zone& zone = zone_of(handle);
   const Cell block = find_block(zone, address_of(pointer));
-  return block && block.life() == zone.marked_life;
+  return block && counts_as_marked(zone, block);
 }
 
 // We list one span at a time under the monitor, and call `visit` without it.
@@ -69,7 +80,7 @@ void auto_private_for_each_block(auto_zone_t* handle,
         for_each_used_cell(span, [&](const Cell& cell) {
           if (is_dead(zone, cell)) return;
           blocks.push_back({pointer_to(cell.address), cell.bytes, type_number_of(cell),
-                            cell.life() == zone.marked_life});
+                            counts_as_marked(zone, cell)});
         });
         return false;
       });

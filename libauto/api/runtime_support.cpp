@@ -31,6 +31,18 @@ void auto_private_exclude_range(auto_zone_t* zone, const void* begin, const void
       {round_down(address_of(begin), kWordBytes), round_up(address_of(end), kWordBytes)});
 }
 
+void auto_private_exclude_module_data(auto_zone_t* zone, const void* begin, const void* end) {
+  ReferenceTables& tables = mutator_for(zone_of(zone)).zone.references;
+  const DataLock lock(tables.monitor);
+  Address next = address_of(begin);
+  tables.root_ranges.for_each_in({0, 0}, {address_of(end), 0}, [&](const auto& root) {
+    auto_private_exclude_range(zone, pointer_to(next),
+                               pointer_to(round_down(root.begin, kWordBytes)));
+    next = std::max(next, round_up(root.end, kWordBytes));
+  });
+  auto_private_exclude_range(zone, pointer_to(next), end);
+}
+
 void auto_private_clear_exclusions(auto_zone_t* zone) {
   ReferenceTables& tables = mutator_for(zone_of(zone)).zone.references;
   const DataLock lock(tables.monitor);
@@ -88,10 +100,16 @@ void auto_private_finalizer_was_left() {
   poke(thread.finalizing_function, 0);
 }
 
-void auto_private_collect_if_due(auto_zone_t* zone) {
-  Mutator& mutator = mutator_for(zone_of(zone));
-  report_to_policy(mutator);
-  mutator.zone.scheduler.catch_up_if_due();
+bool auto_private_collect_a_little(auto_zone_t* handle) {
+  Zone& zone = zone_of(handle);
+  report_to_policy(mutator_for(zone));
+  if (zone.cycle.is_open()) {
+    run_frozen([&] { zone.scheduler.take_next_step(); });
+  } else {
+    zone.scheduler.catch_up_if_due();
+  }
+  return zone.cycle.is_open() && peek(zone.disable_count) == 0 &&
+         !zone.scheduler.is_caller_collecting();
 }
 
 const size_t* auto_private_due_finalizers(auto_zone_t* zone) {

@@ -55,6 +55,8 @@ void auto_private_add_root_range(auto_zone_t* zone, void* begin, void* end);
 void auto_private_remove_root_ranges(auto_zone_t* zone, void* begin, void* end);
 // No word of an excluded range is a root as part of a module's data or of a root range.
 void auto_private_exclude_range(auto_zone_t* zone, const void* begin, const void* end);
+// Excludes the parts of the range that are in no root range at present.
+void auto_private_exclude_module_data(auto_zone_t* zone, const void* begin, const void* end);
 void auto_private_clear_exclusions(auto_zone_t* zone);
 // While `*flag` is not 0, modules' data is no root. It is read now, and at each collection.
 void auto_private_set_no_module_data_flag(auto_zone_t* zone, const int* flag);
@@ -94,8 +96,9 @@ auto_private_move auto_private_move_disappearing_link(auto_zone_t* zone, void** 
 
 // Call this before the zone can collect. The observer must last.
 void auto_private_set_observer(auto_zone_t* zone, const libauto::CollectionObserver* observer);
-// Does what an allocation that needs more memory would do first.
-void auto_private_collect_if_due(auto_zone_t* zone);
+// Does what an allocation that needs more memory would do first, or takes a step of a collection
+// that is under way. Returns whether more steps are left.
+bool auto_private_collect_a_little(auto_zone_t* zone);
 // No automatic collection until the heap holds this much.
 void auto_private_set_minimum_heap(auto_zone_t* zone, size_t bytes);
 // How many threads may mark, or 0 for a number that suits the machine. It starts those that help

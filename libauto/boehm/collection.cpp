@@ -27,11 +27,10 @@ void GC_gcollect_and_unmap() {
 
 int GC_try_to_collect(int (*should_stop)()) { return collect(should_stop); }
 
-// A collection is never left half done, so there is never more to do.
 int GC_collect_a_little() {
-  auto_private_collect_if_due(zone());
+  const bool has_more = auto_private_collect_a_little(zone());
   attend_to_finalizers();
-  return 0;
+  return has_more;
 }
 
 void GC_set_force_unmap_on_gcollect(int on) { g_always_unmaps = on; }

@@ -46,8 +46,8 @@ inline bool has_chores() {
   return __atomic_load_n(g_chores.load(std::memory_order_acquire), __ATOMIC_RELAXED) != 0;
 }
 
-// The "allocation lock" of libgc's interface. Here no allocation needs it, but each collection
-// holds it while it marks, and it guards the drop-in's own tables. It may be taken again by its
+// The "allocation lock" of libgc's interface. Here no allocation needs it, but a collection
+// holds it for each pause, and it guards the drop-in's own tables. It may be taken again by its
 // holder.
 void take_lock();
 void release_lock();

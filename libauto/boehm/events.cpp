@@ -70,7 +70,9 @@ bool is_refused(bool was_requested) {
   return !was_requested && (g_collects_only_on_request != 0 || g_stop_function.load()() != 0);
 }
 
-bool may_begin(bool was_requested) {
+// Programs expect their start handler before each call of their root callback: Crystal takes a lock
+// in the one, and releases it in the other. So it is called for each pause of a collection.
+bool may_pause(bool was_requested) {
   take_lock();
   report_heap_size();
   if (is_refused(was_requested)) {
@@ -102,14 +104,13 @@ void finalizer_is_due(void* block) {
 void marking_ended() {
   g_used_bytes_before = used_bytes();
   check_blocks();
-  tell({kMarkEnd});
   add(GC_gc_no, 1);
 }
 
 // The garbage is swept as threads allocate, so nothing happens between the two events about that.
-void ended(bool has_marked) {
+void pause_ended(bool has_marking_ended) {
   tell({kAfterStartingWorld});
-  if (has_marked) {
+  if (has_marking_ended) {
     count_reclaimed_bytes(g_used_bytes_before - std::min(g_used_bytes_before, used_bytes()));
     tell({kReclaimStart, kReclaimEnd, kEnd});
     ++g_collections_by_this_thread;
@@ -118,13 +119,16 @@ void ended(bool has_marked) {
 }
 
 constexpr CollectionObserver kObserver{
-    .may_begin = may_begin,
+    // A handler may take it that the program stands still from the first event to the last.
+    .needs_single_pause = [] { return g_event_handler != nullptr; },
+    .may_pause = may_pause,
     .pause_began = pause_began,
     .thread_paused = thread_paused,
+    .roots_are_traced = [] { tell({kMarkEnd}); },
     .finalizer_is_due = finalizer_is_due,
     .marking_ended = marking_ended,
     .pause_will_end = [] { tell({kBeforeStartingWorld}); },
-    .ended = ended,
+    .pause_ended = pause_ended,
     .finalizer_cycle =
         [](void* block) {
           warn("GC Warning: Finalization cycle involving %p\n", address_of(block));

@@ -33,7 +33,7 @@ int exclude_refused_segments(dl_phdr_info* module, std::size_t /*size*/, void* /
     if (segment.p_type != PT_LOAD || (segment.p_flags & PF_W) == 0) continue;
     char* const begin = pointer_to<char>(module->dlpi_addr + segment.p_vaddr);
     if (g_filter(module->dlpi_name, begin, segment.p_memsz) == 0) {
-      auto_private_exclude_range(zone(), begin, begin + segment.p_memsz);
+      auto_private_exclude_module_data(zone(), begin, begin + segment.p_memsz);
     }
   }
   return 0;

@@ -7,7 +7,6 @@
 
 #include <csignal>
 #include <map>
-#include <set>
 
 #include "libauto/boehm/drop_in.h"
 #include "libauto/os/interruptions.h"
@@ -75,11 +74,16 @@ class Results {
   Table results_;
 };
 
+enum class Suspension { kAboutToBeHeld, kHeld, kHasEnded };
+
+// Under the lock.
+std::size_t g_registrations = 0;
+
 // The threads for which the program has called GC_suspend_thread. Under the lock.
-std::set<pthread_t>& suspended_threads() {
+std::map<pthread_t, Suspension>& suspended_threads() {
   static auto* const threads = [] {
     pthread_atfork(nullptr, nullptr, [] { suspended_threads().clear(); });
-    return new std::set<pthread_t>;
+    return new std::map<pthread_t, Suspension>;
   }();
   return *threads;
 }
@@ -106,7 +110,17 @@ void* run_thread(void* given) {
 
 // A new thread inherits its creator's mask, which may block everything.
 void register_this_thread() {
-  auto_zone_register_thread(zone());
+  auto_zone_t* const started = zone();
+  {
+    // The lock keeps a thread from joining a world that the program has stopped.
+    const Locked locked;
+    auto_zone_register_thread(started);
+    ++g_registrations;
+    // The id may have been that of a thread which was suspended after it had ended.
+    std::erase_if(suspended_threads(), [](const auto& entry) {
+      return entry.first == pthread_self() && entry.second == Suspension::kHasEnded;
+    });
+  }
   sigset_t signals;
   sigemptyset(&signals);
   sigaddset(&signals, auto_private_stop_signal());
@@ -187,33 +201,54 @@ int GC_is_thread_suspended(pthread_t thread) {
 // that has ended counts as suspended too.
 void GC_suspend_thread(pthread_t thread) {
   auto_zone_t* const started = zone();
-  {
+  const bool is_caller = thread == pthread_self();
+  // If another thread is about to hold this one, we wait until it has.
+  for (;; sched_yield()) {
     const Locked locked;
-    if (!suspended_threads().insert(thread).second) return;
+    const auto [entry, is_new] = suspended_threads().emplace(thread, Suspension::kAboutToBeHeld);
+    if (is_new && is_caller) entry->second = Suspension::kHeld;
+    if (is_new) break;
+    if (entry->second != Suspension::kAboutToBeHeld) return;
   }
-  if (auto_private_hold_threads(started, thread) || Results::get().has_ended(thread)) return;
+  const bool is_held = auto_private_hold_threads(started, thread);
+  if (is_caller) return;
   const Locked locked;
-  suspended_threads().erase(thread);
+  if (is_held || Results::get().has_ended(thread)) {
+    suspended_threads()[thread] = is_held ? Suspension::kHeld : Suspension::kHasEnded;
+  } else {
+    suspended_threads().erase(thread);
+  }
 }
 
 void GC_resume_thread(pthread_t thread) {
-  // A thread that is listed and not held is about to be.
+  // A thread that suspends itself is listed as held a moment before it is.
   for (;; sched_yield()) {
     const Locked locked;
-    if (!suspended_threads().contains(thread)) return;
-    if (auto_private_release_threads([&](pthread_t held) { return held == thread; }) ||
-        Results::get().has_ended(thread)) {
-      suspended_threads().erase(thread);
+    const auto entry = suspended_threads().find(thread);
+    if (entry == suspended_threads().end()) return;
+    if (entry->second == Suspension::kHasEnded ||
+        (entry->second == Suspension::kHeld &&
+         auto_private_release_threads([&](pthread_t held) { return held == thread; }))) {
+      suspended_threads().erase(entry);
       return;
     }
   }
 }
 
-// As in libgc, the caller has the lock until it starts the world again.
+// As in libgc, the caller has the lock until it starts the world again. We cannot take it first,
+// since a collection that waits for it would keep us from holding the threads. So we go round again
+// if a thread has registered in between.
 void GC_stop_world_external() {
+  auto_zone_t* const started = zone();
   suspended_threads();
-  auto_private_hold_threads(zone(), 0);
   take_lock();
+  for (bool has_new_thread = true; has_new_thread;) {
+    const std::size_t registrations = g_registrations;
+    release_lock();
+    auto_private_hold_threads(started, 0);
+    take_lock();
+    has_new_thread = g_registrations != registrations;
+  }
 }
 
 void GC_start_world_external() {

@@ -56,8 +56,10 @@ constexpr int kMostCollectionsWhenFull = 64;
   if (has_local_blocks) collect_locally(mutator, LocalCollection::kAutomatic);
   const std::size_t round = mutator.stress_count / interval % 8;
   if (zone.scheduler.is_collecting() || (has_local_blocks && round % 3 != 1)) return;
+  // The program then runs between the steps, even if it has only one thread.
+  if (zone.always_tracks_pages()) return zone.scheduler.take_next_step();
   zone.scheduler.collect_and_wait(Request::kGenerational, 0);
-  if (!zone.tracks_writes()) return;  // Such a zone has only full collections, so that was one.
+  if (!zone.has_barriers()) return;  // Such a zone has only full collections, so that was one.
   if (round == 4) zone.scheduler.collect_and_wait(Request::kFullInOnePause, 0);
   if (round == 7) zone.scheduler.enqueue(Request::kFull, true);
 }
@@ -277,7 +279,7 @@ void free_block(Mutator& mutator, Address address, Address site) {
     const Busy busy(mutator.thread, format::kUpdatingTables);
     const Cell block = find_block_start(zone, address);
     if (!block || is_garbage(zone, block)) return;
-    if (!is_local(block.life())) count_as_freed(mutator, block);
+    if (!is_local(block.life()) && !zone.space.holds_freed_cells()) count_as_freed(mutator, block);
     free_cell(zone, block, ending, callbacks);
     // A program that frees all it allocates never collects, and must still give memory back.
     if (block.bytes >= 32 * kMiB) trim_arena(zone.number, zone.policy.wanted_spare_bytes());

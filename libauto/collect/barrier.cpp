@@ -73,8 +73,10 @@
 //    but it makes H and V global together, and neither of them old.
 //
 // 7. A fast path skips a store into a local block during marking. That would break case 2, so the
-//    pause that begins marking turns both fast paths off, by watch_barriers(). A thread sees that
-//    when it is resumed, or when it joins the zone, and a check that it made earlier is case 6.
+//    pause that begins marking turns both fast paths off, for this zone alone. It raises
+//    `barrier_watchers` and ends the exemption of every card, and no card becomes exempt while the
+//    zone marks. A thread sees that when it is resumed, or when it joins the zone, and a check that
+//    it made earlier is case 6.
 //
 // 8. Another thread gets hold of V before V has finished escaping. It cannot, because the store is
 //    what gives V away, and that is a release store after the escape. A thread that loads the
@@ -233,8 +235,8 @@ void prepare_copy(Mutator& mutator, const Cell& holder, Address destination, Add
 }
 
 void watch_barriers(Zone& zone) {
-  // The fast paths read both of these without ordering. A pause orders them for marking and for a
-  // heap collection's finalizers. The garbage of a local collection is known only to the caller.
+  // The fast paths read both of these without ordering. A pause orders them for a heap
+  // collection's finalizers. The garbage of a local collection is known only to the caller.
   add(zone.barrier_watchers, 1);
   close_barrier_window();
 }

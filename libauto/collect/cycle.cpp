@@ -10,7 +10,6 @@
 #include "libauto/collect/mutators.h"
 #include "libauto/collect/resurrection.h"
 #include "libauto/collect/roots.h"
-#include "libauto/collect/slow_tracer.h"
 #include "libauto/collect/watches.h"
 #include "libauto/heap/cards.h"
 #include "libauto/heap/states.h"
@@ -26,6 +25,9 @@ using format::Phase;
 // world and marks concurrently again. It does so at most kMostResumptions times.
 constexpr std::size_t kMostBlocksInLastPause = 20'000;
 constexpr int kMostResumptions = 4;
+// Written pages add the marked blocks on them, which are quicker to scan.
+constexpr std::size_t kMostBlocksWithPages = 100'000;
+constexpr std::size_t kBlocksBetweenClockReadings = 4096;
 
 // A thread that a pause catches switching stacks needs only a few instructions to finish, but may
 // have to wait for a processor. So we wait longer before each further try.
@@ -66,27 +68,46 @@ void Cycle::set_phase_to_resume_in(Phase phase, const WorldStopped& world) {
       [&](const Thread& thread) { choose_birth(*thread.mutators[zone_.number]); });
 }
 
+bool Cycle::zone_is_marking() const { return zone_.is_marking(); }
+
 bool Cycle::mark(Collection collection, bool was_requested) {
+  if (observe_and_retry(was_requested, [&] { return begin(collection, was_requested); }) &&
+      end_concurrent_marking()) {
+    return true;
+  }
+  // If the observer said no, a cycle that was open goes on.
+  if (!zone_.is_marking()) give_up();
+  return false;
+}
+
+bool Cycle::take_next_pause() {
+  LIBAUTO_ASSERT(!has_work());
+  const bool has_paused = zone_.is_marking() ? try_to_end_marking() : observe_and_retry(false, [&] {
+    return begin(Collection::kConcurrentFull, false);
+  });
+  return has_paused && !zone_.is_marking();
+}
+
+void Cycle::give_up() {
+  if (zone_.is_marking()) abandon_marking();
+  work(kForever);
+}
+
+// `attempt` makes one pause.
+bool Cycle::observe_and_retry(bool was_requested, FunctionRef<bool()> attempt) {
+  const CollectionObserver* const observer = zone_.observer;
   for (unsigned tries = 1;; ++tries) {
     is_last_try_ = tries == kMostTriesForStacks;
-    stacks_ = Stacks::kKnown;
-    if (mark_once(collection, was_requested)) return true;
-    if (stacks_ != Stacks::kSwitching) return false;
+    if (observer != nullptr && !observer->may_pause(was_requested)) {
+      zone_.policy.collection_failed();
+      return false;
+    }
+    const bool has_paused = attempt();
+    if (observer != nullptr) observer->pause_ended(has_paused && !zone_.is_marking());
+    if (has_paused || stacks_ != Stacks::kSwitching) return has_paused;
     const std::uint32_t never_woken = 0;
     futex_wait(never_woken, 0, kFirstWaitForStacks << tries);
   }
-}
-
-bool Cycle::mark_once(Collection collection, bool was_requested) {
-  const CollectionObserver* const observer = zone_.observer;
-  if (observer != nullptr && !observer->may_begin(was_requested)) {
-    zone_.policy.collection_failed();
-    return false;
-  }
-  const bool has_marked =
-      begin(collection, was_requested) && (!zone_.is_marking() || end_concurrent_marking());
-  if (observer != nullptr) observer->ended(has_marked);
-  return has_marked;
 }
 
 bool Cycle::check_stacks(const WorldStopped& world) {
@@ -108,7 +129,7 @@ void Cycle::tell_of_paused_threads(const WorldStopped& world, bool are_paused) c
 
 bool Cycle::pause(FunctionRef<void(const WorldStopped&)> action) {
   LIBAUTO_ASSERT(zone_.scheduler.has_turn() || !zone_.scheduler.is_collecting());
-  const Nanoseconds start = now();
+  pause_start_ = now();
   stacks_ = Stacks::kKnown;
   const bool stopped = with_world_stopped(zone_.thread_mask(), kForever, [&](const auto& world) {
     zone_.references.forget_unloaded_modules();
@@ -121,11 +142,11 @@ bool Cycle::pause(FunctionRef<void(const WorldStopped&)> action) {
     marker_.adopt_phase();
     root_bytes_ = 0;
     action(world);
-    if (stacks_ != Stacks::kKnown) abandon_marking();
+    if (zone_.current_phase() == Phase::kPaused) abandon_marking();
     tell_of_paused_threads(world, false);
   });
   const bool stacks_are_known = stacks_ == Stacks::kKnown;
-  report_.last_pause = now() - start;
+  report_.last_pause = now() - pause_start_;
   report_.longest_pause = std::max(report_.longest_pause, report_.last_pause);
   // This waits until the pause has ended, because LLDB cannot unwind a thread that is in one.
   report_deaths(std::exchange(dead_watches_, 0), zone_.space.last_collection(), kept_watches_);
@@ -137,8 +158,16 @@ bool Cycle::begin(Collection collection, bool was_requested) {
   if (collection == Collection::kGenerational && zone_.marks_are_stale != 0) {
     collection = Collection::kFull;
   }
+  if (!zone_.has_barriers()) {
+    give_up();
+    zone_.set(format::kTracksPages, false);
+    const bool is_tracking =
+        collection == Collection::kConcurrentFull && zone_.may_track_pages() && pages_.begin();
+    if (!is_tracking) collection = Collection::kFull;
+  }
   report_ = {.collection = collection, .start = now()};
   was_requested_ = was_requested;
+  resumptions_ = 0;
   zone_.statistics.record_sweep();
   zone_.policy.collection_will_begin(collection);
   trim_arena(zone_.number, zone_.policy.wanted_spare_bytes());
@@ -162,22 +191,22 @@ void Cycle::begin_in_pause(const WorldStopped& world) {
 
   if (report_.collection == Collection::kGenerational) {
     clean_cards(Cards::kScanAndClean);
-    if (!mark_roots(world, SharedRoots::kToYoungBlocks)) return;
+    if (!mark_roots(world, SharedRoots::kToYoungBlocks, true)) return;
   } else {
     // Pairs with the load in is_dead(), for a thread that this pause has not stopped.
     publish(zone_.marked_life, zone_.marked_life ^ 1);
     if (zone_.has_barriers()) clean_cards(Cards::kClean);
-    if (!mark_roots(world, SharedRoots::kAll)) return;
+    if (!mark_roots(world, SharedRoots::kAll, false)) return;
   }
 
   if (report_.collection != Collection::kConcurrentFull) return end_marking(world);
   zone_.policy.concurrent_marking_began();
-  set_watching(true);
-  set_phase_to_resume_in(Phase::kMarking, world);
+  if (zone_.has_barriers()) set_watch(Watch::kMarking);
+  resume_marking(world);
 }
 
-bool Cycle::mark_roots(const WorldStopped& world, SharedRoots which) {
-  root_bytes_ += zone_.pushes.begin_pause(which != SharedRoots::kAll);
+bool Cycle::mark_roots(const WorldStopped& world, SharedRoots which, bool has_earlier_marks) {
+  root_bytes_ += zone_.pushes.begin_pause(has_earlier_marks);
   if (checks_stacks_later_ && !check_stacks(world)) return false;
   const auto scan = [&](Range range) {
     marker_.scan(range);
@@ -239,24 +268,63 @@ bool Cycle::mark_some(std::size_t blocks) {
   return false;
 }
 
-bool Cycle::end_concurrent_marking() {
-  for (int resumptions = 0; zone_.is_marking(); ++resumptions) {
+// Returns whether there is more.
+bool Cycle::work_once(bool is_timed) {
+  if (!zone_.is_marking()) return !pages_.release_some();
+  if (is_ready_to_end_) return false;
+  if (!pages_.protect_some()) return true;
+  if (!is_timed) {
     marker_.adopt_phase();
     // Half of the processors are left to the program.
     zone_.mark_pool.drain(marker_, (std::max(helpers_, 1U) - 1) / 2);
-    const bool paused = pause([&](const WorldStopped& world) {
-      if (!mark_roots(world, SharedRoots::kWithoutBarrier)) return;
-      // Marking dirties no cards, so the only dirty ones are those of blocks without barriers.
-      if (peek(zone_.has_unbarriered_blocks)) clean_cards(Cards::kScanAndClean);
-      if (resumptions < kMostResumptions && !mark_some(kMostBlocksInLastPause)) {
-        return set_phase_to_resume_in(Phase::kMarking, world);
-      }
-      end_marking(world);
-    });
-    if (!paused) {
-      if (zone_.is_marking()) abandon_marking();
-      return false;
+  } else if (!mark_some(kBlocksBetweenClockReadings)) {
+    return true;
+  }
+  // The last round's blocks are scanned before the pause, and so this is noted a step late.
+  is_ready_to_end_ = !pages_.is_on() || has_rescanned_enough_;
+  if (!is_ready_to_end_) has_rescanned_enough_ = pages_.rescan_some();
+  return !is_ready_to_end_;
+}
+
+void Cycle::work(Nanoseconds limit) {
+  const Nanoseconds start = now();
+  while (work_once(limit != kForever) && now() - start < limit) continue;
+}
+
+void Cycle::resume_marking(const WorldStopped& world) {
+  is_ready_to_end_ = has_rescanned_enough_ = false;
+  set_phase_to_resume_in(Phase::kMarking, world);
+}
+
+// If the pause fails, marking is abandoned. Otherwise it has either ended, or goes on concurrently.
+bool Cycle::try_to_end_marking() {
+  const auto in_pause = [&](const WorldStopped& world) {
+    const bool tracks_pages = pages_.is_on();
+    if (!mark_roots(world, tracks_pages ? SharedRoots::kAll : SharedRoots::kWithoutBarrier, true)) {
+      return resume_marking(world);
     }
+    if (tracks_pages) {
+      pages_.rescan_all();
+    } else if (peek(zone_.has_unbarriered_blocks)) {
+      // Marking dirties no cards, so the only dirty ones are those of blocks without barriers.
+      clean_cards(Cards::kScanAndClean);
+    }
+    const bool may_resume =
+        resumptions_++ < kMostResumptions && !(tracks_pages && pages_.is_lost());
+    if (may_resume && !mark_some(tracks_pages ? kMostBlocksWithPages : kMostBlocksInLastPause)) {
+      return resume_marking(world);
+    }
+    end_marking(world);
+  };
+  if (observe_and_retry(was_requested_, [&] { return pause(in_pause); })) return true;
+  if (zone_.is_marking()) abandon_marking();
+  return false;
+}
+
+bool Cycle::end_concurrent_marking() {
+  while (zone_.is_marking()) {
+    work(kForever);
+    if (!try_to_end_marking()) return false;
   }
   return true;
 }
@@ -264,7 +332,7 @@ bool Cycle::end_concurrent_marking() {
 void Cycle::abandon_marking() {
   poke(zone_.marks_are_stale, 1);
   set_phase(Phase::kIdle);
-  set_watching(false);
+  set_watch(Watch::kNothing);
 }
 
 void Cycle::abandon_in_child() {
@@ -284,138 +352,6 @@ void Cycle::forget_finalizers_in_child() {
   zone_.finalizer_watch.end();
 }
 
-void Cycle::drain() {
-  LIBAUTO_ASSERT(has_stopped_world());
-  do {
-    // Most drains after the first are short, and waking helpers would take longer.
-    if (!mark_some(1024)) zone_.mark_pool.drain(marker_, helpers_);
-  } while (zone_.pushes.call_deferred_procedures());
-  while (std::exchange(zone_.mark_pool.overflowed, false)) {
-    for_each_span(zone_.number, [&](PageNumber span) {
-      for_each_used_cell(span, [&](const Cell& cell) {
-        if (cell.life() != zone_.marked_life) return;
-        marker_.scan(cell);
-        marker_.drain_own_work();
-      });
-    });
-    // A helper that was invited earlier may still join this drain.
-    do {
-      zone_.mark_pool.drain(marker_, 0);
-    } while (zone_.pushes.call_deferred_procedures());
-  }
-}
-
-bool Cycle::is_unmarked(Address address) const {
-  const Cell cell = CellFinder(zone_.number).at(address);
-  return cell && format::is_unmarked(cell.life(), zone_.marked_life);
-}
-
-// Old blocks survive a generational collection, so it need not look at entries that name no others.
-Entries Cycle::entries_to_judge() const {
-  return report_.collection == Collection::kGenerational ? Entries::kRecent : Entries::kAll;
-}
-
-// An association's value is alive if its owner is, and that value may own further associations. One
-// round with the fast marker covers most of them. The slow tracer follows associations as it goes,
-// so it finishes in one more round however long the chains are. But it leaves blocks with mark
-// procedures to the fast marker, and each of those may call for another round.
-void Cycle::follow_associations() {
-  const auto& associations = zone_.references.associations;
-  if (associations.empty()) return;
-  associations.for_each(entries_to_judge(), [&](const format::AssociationEntry& entry) {
-    if (!is_unmarked(entry.owner)) marker_.mark(entry.value);
-  });
-  drain();
-  bool has_met_procedure = false;
-  const auto claim = [&](const Cell& block, Address) {
-    if (!format::is_unmarked(block.life(), zone_.marked_life)) return false;
-    if (zone_.classes.rules.has_procedure(block)) {
-      has_met_procedure = true;
-      marker_.mark(block.address);
-      return false;
-    }
-    poke(*block.state, with_life(*block.state, zone_.marked_life));
-    add(zone_.mark_pool.marked_bytes, block.bytes);
-    return true;
-  };
-  SlowTracer tracer(zone_, claim);
-  do {
-    associations.for_each(entries_to_judge(), [&](const format::AssociationEntry& entry) {
-      if (!is_unmarked(entry.owner)) tracer.reach(entry.value);
-      tracer.drain();
-    });
-    drain();
-  } while (std::exchange(has_met_procedure, false));
-}
-
-// Marks what the dead block reaches, so that those blocks' own finalizers wait for this one.
-void Cycle::keep_for_ordered_finalizer(const format::FinalizerEntry& finalizer) {
-  const Cell block = find_block(zone_, finalizer.block);
-  const Range ignored =
-      finalizer.order == format::FinalizerOrder::kOrderedIgnoringSelf ? block.range() : Range{};
-  if (zone_.classes.rules.has_procedure(block)) {
-    zone_.pushes.call_procedure(block, ignored);
-  } else {
-    zone_.classes.for_each_scanned_range(block, [&](Range range) {
-      for (Address slot = range.begin; slot < range.end; slot += kWordBytes) {
-        if (!ignored.contains(read_word(slot))) marker_.mark(read_word(slot));
-      }
-    });
-  }
-  drain();
-  if (!is_unmarked(finalizer.block)) finalizer_cycles_.push_back(finalizer.block);
-}
-
-void Cycle::make_due(const Vector<format::FinalizerEntry>& finalizers) {
-  if (finalizers.empty()) return;
-  for (const format::FinalizerEntry& finalizer : finalizers) {
-    attach_to(find_block(zone_, finalizer.block));
-    zone_.references.make_due(finalizer);
-    marker_.mark(finalizer.block);
-    if (zone_.observer != nullptr) zone_.observer->finalizer_is_due(pointer_to(finalizer.block));
-  }
-  drain();
-  follow_associations();
-}
-
-void Cycle::keep_for_finalizers() {
-  ReferenceTables& tables = zone_.references;
-  const bool defers = defers_finalizers(zone_);
-  if (tables.finalizers.empty() && !defers) return;
-  tables.finalizers.for_each(entries_to_judge(), [&](const format::FinalizerEntry& finalizer) {
-    if (finalizer.order != format::FinalizerOrder::kUnordered && is_unmarked(finalizer.block)) {
-      keep_for_ordered_finalizer(finalizer);
-    }
-  });
-
-  Vector<format::FinalizerEntry> due;
-  Vector<format::FinalizerEntry> due_last;
-  tables.finalizers.for_each(entries_to_judge(), [&](const format::FinalizerEntry& finalizer) {
-    if (!is_unmarked(finalizer.block)) return;
-    const bool is_last = finalizer.order == format::FinalizerOrder::kAfterUnordered;
-    (is_last ? due_last : due).push_back(finalizer);
-  });
-  if (defers) {
-    const bool young_only = report_.collection == Collection::kGenerational;
-    for_each_object(zone_, young_only ? Objects::kYoung : Objects::kAll, [&](const Cell& object) {
-      if (is_unmarked(object.address) && has_finalizer(zone_, object))
-        due.push_back({object.address});
-    });
-  }
-  const std::size_t marked_before = zone_.mark_pool.marked_bytes;
-  // Marking for the ordered finalizers may have reached the owners of more associations.
-  if (due.empty()) follow_associations();
-  make_due(due);
-  std::erase_if(due_last, [&](const auto& finalizer) { return !is_unmarked(finalizer.block); });
-  make_due(due_last);
-  if (zone_.backlog.exists() && !due.empty() && !peek(zone_.defers_finalizers)) {
-    const bool is_full = report_.collection != Collection::kGenerational;
-    zone_.backlog.add_deferred(zone_.mark_pool.marked_bytes - marked_before +
-                               due.size() * kTableEntryBytes +
-                               (is_full ? zone_.policy.outside.grown_bytes() : 0));
-  }
-}
-
 void Cycle::check(const WorldStopped& world) {
   const std::optional<MissedBlock> missed = check_marks(zone_, world);
   if (!missed) return;
@@ -429,21 +365,14 @@ void Cycle::check(const WorldStopped& world) {
   abort_for(zone_, "heap", *missed);
 }
 
-std::size_t Cycle::clear_weak_slots(bool long_ones) {
-  return zone_.references.weak_slots.clear_if(
-      entries_to_judge(),
-      [&](const format::WeakEntry& weak) {
-        return (weak.form == format::WeakForm::kOpaqueAndLong) == long_ones &&
-               is_unmarked(weak.value);
-      },
-      [&](const format::WeakEntry& weak) {
-        if (weak.callback != 0 && !is_unmarked(weak.slot) && !is_exiting())
-          weak_callbacks_.add(weak.callback);
-      });
-}
-
 void Cycle::end_marking(const WorldStopped& world) {
+  const Nanoseconds tracing_start = now();
   drain();
+  const Nanoseconds tracing = now() - tracing_start;
+  if (zone_.observer != nullptr) {
+    zone_.pushes.call_for_roots(zone_.observer->roots_are_traced);
+    drain();
+  }
   follow_associations();
   if (zone_.has(format::kChecking)) check(world);
 
@@ -464,7 +393,12 @@ void Cycle::end_marking(const WorldStopped& world) {
   const bool generational = report_.collection == Collection::kGenerational;
   zone_.marked_bytes = report_.marked_bytes + (generational ? zone_.marked_bytes : 0);
   zone_.policy.marking_ended(report_.collection, was_requested_,
-                             {report_.marked_bytes, zone_.mark_pool.unscanned_bytes, root_bytes_});
+                             {.marked_bytes = report_.marked_bytes,
+                              .unscanned_bytes = zone_.mark_pool.unscanned_bytes,
+                              .root_bytes = root_bytes_,
+                              .procedure_calls = zone_.pushes.procedure_calls(),
+                              .root_time = tracing_start - pause_start_,
+                              .tracing_time = tracing});
   // The phase changes first, so that a lookup finds the garbage from the moment that it is dead.
   set_phase_to_resume_in(Phase::kFinalizing, world);
   const std::uint64_t earlier =
@@ -474,7 +408,7 @@ void Cycle::end_marking(const WorldStopped& world) {
                                                    : format::EventKind::kFullCollection};
   zone_.space.condemn_unmarked(ending);
   runs_program_code_ = !weak_callbacks_.empty() || has_dead_objects(zone_);
-  set_watching(runs_program_code_);
+  set_watch(runs_program_code_ ? Watch::kFinalizers : Watch::kNothing);
   // With no finalizer to run, we release the garbage within the pause. Otherwise the threads that
   // resume would find nothing to sweep, and would grow the heap.
   if (!runs_program_code_ && dead_watches_ == 0) release_garbage();
@@ -541,7 +475,7 @@ bool Cycle::finish() {
   if (runs_program_code_ && !finalize()) return false;
   if (was_cut_short_) return true;
   if (zone_.current_phase() == Phase::kFinalizing) release_garbage();
-  set_watching(false);
+  set_watch(Watch::kNothing);
   if (peek(zone_.references.due_finalizers) == 0) zone_.policy.finalizers_have_run();
   zone_.statistics.record(report_);
   return true;
@@ -554,18 +488,20 @@ bool Cycle::end_without_finalizers() {
     has_ended = zone_.backlog.begin(world);
     if (!has_ended) return;
     release_garbage();
-    set_watching(false);
+    set_watch(Watch::kNothing);
   });
   if (has_ended) zone_.statistics.record(report_);
   return has_ended;
 }
 
-void Cycle::set_watching(bool watching) {
-  // fork() takes this monitor too, so a child never finds `is_watching_` changed and the barriers
-  // not.
+void Cycle::set_watch(Watch watch) {
+  // fork() takes this monitor too, so a child never finds `watch_` changed and the barriers not.
   const DataLock lock(zone_.references.monitor);
-  if (std::exchange(is_watching_, watching) == watching) return;
-  watching ? watch_barriers(zone_) : stop_watching_barriers(zone_);
+  const Watch before = std::exchange(watch_, watch);
+  if (watch == Watch::kMarking) add(zone_.barrier_watchers, 1);
+  if (watch == Watch::kFinalizers) watch_barriers(zone_);
+  if (before == Watch::kMarking) subtract(zone_.barrier_watchers, 1);
+  if (before == Watch::kFinalizers) stop_watching_barriers(zone_);
 }
 
 }  // namespace libauto

@@ -91,6 +91,29 @@ void MarkPool::help() {
   take_turns(helper, false);
 }
 
+void MarkPool::assist(Marker& marker, Nanoseconds deadline) {
+  constexpr std::size_t kBlocksBetweenClockReadings = 512;
+  for (bool is_working = false;;) {
+    if (is_working) {
+      while (!marker.drain_own_work(kBlocksBetweenClockReadings) && now() < deadline) continue;
+    }
+    std::uint32_t seen = 0;
+    {
+      const DataLock lock(monitor);
+      // A pause has its own helpers, and must not wait for a thread that it has parked.
+      if (now() >= deadline || !is_draining_ || peek(zone_.phase) != format::Phase::kMarking) {
+        if (!is_working) return;
+        marker.share_all_work();
+        if (--working_ == 0) announce();
+        return;
+      }
+      is_working = next_turn(marker, is_working, false) == Turn::kWork;
+      seen = changes_;
+    }
+    if (!is_working && !spin_until([&] { return peek(changes_) != seen; })) return;
+  }
+}
+
 void MarkPool::reset() {
   const DataLock lock(monitor);
   count_ = marked_bytes = unscanned_bytes = 0;

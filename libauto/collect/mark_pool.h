@@ -1,7 +1,7 @@
 // The blocks that any marker may take and scan: those that other markers have handed over, and
 // those that barriers have enlivened.
 //
-// One marker leads a drain, and helper threads may join it. It ends when the pool is empty and no
+// One marker leads a drain, and other threads may join it. It ends when the pool is empty and no
 // marker is at work. Work that does not fit is dropped and `overflowed` is set: its blocks are
 // marked, so scanning all marked blocks again finds it.
 #pragma once
@@ -30,6 +30,9 @@ class MarkPool {
   void drain(Marker& leader, unsigned helpers);
   // For a helper thread. Returns when the present drain, if there is one, has ended.
   void help();
+  // For a thread of the program that would otherwise wait for concurrent marking. It marks until
+  // `deadline`, or until it finds nothing to do.
+  void assist(Marker& marker, Nanoseconds deadline);
 
   // Forgets all work, and starts counting from nothing.
   void reset();

@@ -228,6 +228,11 @@ bool Marker::take_shared_work() {
   return count != 0;
 }
 
+void Marker::share_all_work() {
+  zone_.mark_pool.put({stack_, top_});
+  forget_work();
+}
+
 [[gnu::noinline]] Work* Marker::share_older_half(Work* top) {
   const std::size_t count = (top - stack_) / 2;
   zone_.mark_pool.put({stack_, count});

@@ -27,6 +27,7 @@ class Marker {
   bool drain_own_work(std::size_t most_blocks = ~std::size_t{0});
   // False if the pool had none.
   bool take_shared_work();
+  void share_all_work();
   void forget_work() { top_ = stack_; }
 
  private:

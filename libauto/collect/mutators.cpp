@@ -41,6 +41,7 @@ void leave_zone(Zone& zone, Thread& thread) {
   thread.mutators[zone.number] = nullptr;
   recent_zone = {};
   subtract(zone.policy.thread_count, 1);
+  if (mutator->marker != nullptr) destroy_metadata(mutator->marker);
   destroy_metadata(mutator);
 }
 

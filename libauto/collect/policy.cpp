@@ -13,6 +13,10 @@ namespace {
 // Up to this size, a full collection is done in one pause. That takes a few milliseconds, which is
 // less than marking concurrently would cost.
 constexpr std::size_t kLargestPausedFullBytes = 32 * kMiB;
+// Tracking pages costs more than barriers do, so a plain zone also puts up with a pause this long.
+constexpr Nanoseconds kLongestPlainPause = 10 * kMillisecond;
+// Mark procedures run only in pauses. With more of them, marking concurrently gains nothing.
+constexpr std::size_t kMostProcedureCalls = 50'000;
 // These two bound the pause of a generational collection.
 constexpr std::size_t kLargestYoungBytes = 16 * kMiB;
 constexpr std::size_t kMostDirtyCards = 8192;
@@ -125,14 +129,32 @@ bool Policy::is_old_heap_worth_another_look() const {
   return peek(recycled_bytes_) >> (2 + 2 * peek(futile_looks_)) >= cost;
 }
 
+bool Policy::is_worth_marking_concurrently() const {
+  const bool is_large = peek(old_bytes_) > kLargestPausedFullBytes;
+  if (zone_.has_barriers()) return is_large;
+  if (!zone_.may_track_pages()) return false;
+  return zone_.always_tracks_pages() ||
+         (is_large && peek(old_bytes_) > peek(long_pause_bytes_) && !is_far_behind());
+}
+
+// A concurrent collection marks the roots twice, so it pays only if tracing takes longer than that.
+void Policy::note_length_of_pause(Collection collection, const MarkingCost& cost) {
+  if (cost.procedure_calls > kMostProcedureCalls) {
+    poke(long_pause_bytes_, ~std::size_t{0});
+  } else if (collection == Collection::kFull) {
+    const Nanoseconds bearable = std::max(kLongestPlainPause, 2 * cost.root_time);
+    poke(long_pause_bytes_,
+         cost.marked_bytes / (cost.tracing_time / kMicrosecond + 1) * (bearable / kMicrosecond));
+  }
+}
+
 Collection Policy::due() const {
   const std::size_t young =
       excess(bytes_since_collection(), std::max<std::int64_t>(peek(new_retained_bytes_), 0));
   const std::size_t goal = goal_bytes();
   const std::size_t headroom = excess(goal, peek(live_bytes_));
-  const Collection full = zone_.tracks_writes() && peek(old_bytes_) > kLargestPausedFullBytes
-                              ? Collection::kConcurrentFull
-                              : Collection::kFull;
+  const Collection full =
+      is_worth_marking_concurrently() ? Collection::kConcurrentFull : Collection::kFull;
   if (outside_growth(headroom) >= 1 || are_finalizers_worth_collecting() ||
       is_old_heap_worth_another_look()) {
     return full;
@@ -142,12 +164,16 @@ Collection Policy::due() const {
   if (young < std::max({threshold_bytes(), peek(not_before_bytes_), least_young})) {
     return Collection::kNone;
   }
-  if (!zone_.tracks_writes()) return heap_bytes() >= goal ? full : Collection::kNone;
+  if (!zone_.has_barriers() &&
+      (full == Collection::kFull || zone_.has(format::kCannotTrackPages))) {
+    return heap_bytes() >= goal ? full : Collection::kNone;
+  }
 
   // We start a full collection with a quarter of the headroom left, for local blocks and for what
   // is allocated during marking.
   if (heap_bytes() >= goal - headroom / 4) return full;
-  if (peek(zone_.control.disable_generational) != 0 || peek(fulls_before_generational_) != 0) {
+  if (!zone_.has_barriers() || peek(zone_.control.disable_generational) != 0 ||
+      peek(fulls_before_generational_) != 0) {
     return Collection::kNone;
   }
   // With this many dirty cards, a generational collection would be a long pause for little gain. We
@@ -158,8 +184,14 @@ Collection Policy::due() const {
   return young_is_full ? Collection::kGenerational : Collection::kNone;
 }
 
+bool Policy::is_far_behind() const {
+  const std::size_t goal = goal_bytes();
+  return heap_bytes() > goal + goal / 4 + kLargestYoungBytes;
+}
+
 Nanoseconds Policy::delay() const {
-  if (peek(ceiling_bytes_) == 0) return kDelayAtLimit;
+  // Only large blocks get far ahead, and for each of those a short delay is too little.
+  if (peek(ceiling_bytes_) == 0 || is_far_behind()) return kDelayAtLimit;
   const std::size_t goal = goal_bytes();
   const double overrun =
       std::max(static_cast<double>(excess(heap_bytes(), goal)) / static_cast<double>(goal + 1),
@@ -227,7 +259,8 @@ void Policy::full_marking_ended(Collection collection, bool was_requested,
   const bool was_another_look = is_old_heap_worth_another_look();
   const std::size_t live = cost.marked_bytes;
   poke(fulls_before_generational_, std::max(fulls_before_generational_, 1U) - 1);
-  const std::size_t born_marked = collection == Collection::kConcurrentFull
+  note_length_of_pause(collection, cost);
+  const std::size_t born_marked = collection == Collection::kConcurrentFull && zone_.has_barriers()
                                       ? excess(bytes_since_collection(), new_bytes_before_marking_)
                                       : 0;
   poke(old_bytes_, live + born_marked);

@@ -26,6 +26,10 @@ struct MarkingCost {
   std::size_t marked_bytes = 0;
   std::size_t unscanned_bytes = 0;  // Part of marked_bytes.
   std::size_t root_bytes = 0;       // What the next collection must scan again, however young.
+  std::size_t procedure_calls = 0;
+  // The parts of the last pause before and after the roots were marked.
+  Nanoseconds root_time = 0;
+  Nanoseconds tracing_time = 0;
 };
 
 // About how much memory an entry of a table takes, with its index.
@@ -55,6 +59,8 @@ class Policy {
   Collection due() const;
   // How long a thread that wants more memory should let the marking under way catch up.
   Nanoseconds delay() const;
+  // Whether the heap is well past the size at which a collection should have ended.
+  bool is_far_behind() const;
   // Whether such a thread should wait for the finalizers, of which this fraction has run. It may
   // take `grace_bytes` more than it otherwise could.
   bool is_ahead_of_finalizers(double progress, std::size_t grace_bytes) const;
@@ -89,6 +95,8 @@ class Policy {
   std::size_t heap_bytes() const { return peek(old_bytes_) + bytes_since_collection(); }
   std::size_t root_headroom_bytes() const { return peek(root_bytes_) / 2; }
   double outside_growth(std::size_t headroom) const;
+  bool is_worth_marking_concurrently() const;
+  void note_length_of_pause(Collection collection, const MarkingCost& cost);
   bool are_finalizers_worth_collecting() const;
   bool is_old_heap_worth_another_look() const;
   void generational_marking_ended(bool was_requested, std::size_t marked_bytes);
@@ -115,6 +123,8 @@ class Policy {
   std::size_t last_full_goal_bytes_ = 0;
   std::size_t process_headroom_bytes_ = 0;
   std::size_t not_before_bytes_ = 0;
+  // With more live bytes than this, tracking pages should shorten a plain zone's pauses.
+  std::size_t long_pause_bytes_ = ~std::size_t{0};
 
   // What local and generational collections have freed since the last full one.
   std::size_t recycled_bytes_ = 0;

@@ -129,6 +129,12 @@ auto_log_mask_t log_mask_from_environment() {
   return mask;
 }
 
+WriteTracking page_tracking_from_environment() {
+  constexpr char kName[] = "AUTO_TRACK_PAGES";
+  if (text_from_environment(kName) == nullptr) return WriteTracking::kPages;
+  return flag_from_environment(kName) ? WriteTracking::kPagesAlways : WriteTracking::kNone;
+}
+
 void configure_from_environment(Zone& zone) {
   Settings& settings = zone.settings;
   settings.stress_interval = level_from_environment("AUTO_STRESS");
@@ -143,7 +149,7 @@ void configure_from_environment(Zone& zone) {
       number_from_environment("AUTO_DUTY_CYCLE", settings.duty_cycle_percent);
 
   if (zone.has(format::kPlain)) {
-    settings.write_tracking = WriteTracking::kNone;
+    settings.write_tracking = page_tracking_from_environment();
     settings.roots = {.module_data = true, .thread_storage = true};
   }
   zone.space.exempts_all_cards = !zone.has_barriers();
@@ -154,8 +160,8 @@ void configure_from_environment(Zone& zone) {
   zone.space.poisons = zone.has(format::kStress) ||
                        flag_from_environment("AUTO_DIRTY_ALL_DELETED") ||
                        flag_from_environment("MallocScribble");
-  // Elsewhere a cell must be looked after when it is freed, or markers may be reading its state.
-  if (!zone.tracks_writes() && !zone.space.poisons && quarantine_bytes == 0) {
+  // Elsewhere a cell must be looked after when it is freed.
+  if (!zone.has_barriers() && !zone.space.poisons && quarantine_bytes == 0) {
     zone.flags |= format::kRecycles;
   }
 

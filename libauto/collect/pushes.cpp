@@ -1,6 +1,7 @@
 #include "libauto/collect/pushes.h"
 
 #include "libauto/collect/zone.h"
+#include "libauto/heap/states.h"
 #include "libauto/os/assertions.h"
 
 namespace libauto {
@@ -34,9 +35,10 @@ std::size_t Pushes::begin_pause(bool has_earlier_marks) {
   deferred_.clear();
   most_entries_ = kEntriesForAnyHeap + zone_.span_bytes / kHeapBytesForEntry;
   has_dropped_entries_ = false;
-  range_bytes_ = 0;
+  range_bytes_ = procedure_calls_ = 0;
   if (has_earlier_marks && zone_.classes.rules.has_procedures()) {
     for_each_span(zone_.number, [&](PageNumber span) {
+      if (!has_cell_of_type(span, format::kPointersOnly)) return;
       for_each_used_cell(span, [&](const Cell& block) {
         if (block.life() == zone_.marked_life && zone_.classes.rules.has_procedure(block)) {
           call_procedure(block);
@@ -44,12 +46,13 @@ std::size_t Pushes::begin_pause(bool has_earlier_marks) {
       });
     });
   }
-  if (const RootCallback callback = root_callback()) call(0, {}, [&] { callback(); });
+  if (const RootCallback callback = root_callback()) call_for_roots(callback);
   return range_bytes_;
 }
 
 void Pushes::call_procedure(const Cell& block, Range ignored) {
   const ScanRule& rule = *zone_.classes.rules.of(block);
+  ++procedure_calls_;
   call(block.address, ignored,
        [&] { rule.call(pointer_to(block.address), block.bytes, rule.context); });
 }
@@ -98,10 +101,16 @@ void Pushes::push(Range range) {
 
 void Pushes::keep_unscanned(Address value) {
   if (!is_in_call()) return;
-  // A mark outlasts its pause in such a zone, and the program may not ask for this the next time.
-  if (zone_.tracks_writes()) return push(value, 0);
+  // There a mark outlasts its pause, and the program may not ask for this the next time.
+  if (zone_.has_barriers() || zone_.cycle.report().collection != Collection::kFull) {
+    return push(value, 0);
+  }
   const Cell block = CellFinder(zone_.number).at(value);
-  if (!block || !format::is_unmarked(block.life(), zone_.marked_life)) return push(value, 0);
+  // A retained block is a root, and the marker would pass it by if it were marked already.
+  if (!block || !format::is_unmarked(block.life(), zone_.marked_life) ||
+      block.has(format::kRetained)) {
+    return push(value, 0);
+  }
   // Checking mode needs these entries, so they are never dropped.
   entries_.add({value, format::kKeptUnscanned, holder_});
   poke(*block.state, with_life(peek(*block.state), zone_.marked_life));

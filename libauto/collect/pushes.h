@@ -23,6 +23,9 @@ class Pushes {
   // A pause calls this before it marks any other root. `has_earlier_marks` says that blocks are
   // marked already. Returns how many bytes of ranges were pushed.
   std::size_t begin_pause(bool has_earlier_marks);
+  void call_for_roots(void (*code)()) {
+    call(0, {}, [&] { code(); });
+  }
   // For any marker in a pause. A helper thread leaves the block to call_deferred_procedures().
   void call_or_defer_procedure(const Cell& block);
   // Returns whether there were any.
@@ -30,6 +33,7 @@ class Pushes {
   // What the procedure pushes into `ignored` is not marked.
   void call_procedure(const Cell& block, Range ignored = {});
   void marking_ended();
+  std::size_t procedure_calls() const { return procedure_calls_; }  // In this pause.
 
   // For the program's code. These do nothing unless the calling thread is in one of those calls.
   void push(Address value, Address slot);
@@ -53,6 +57,7 @@ class Pushes {
   std::size_t most_entries_ = 0;
   bool has_dropped_entries_ = false;
   std::size_t range_bytes_ = 0;
+  std::size_t procedure_calls_ = 0;
   Vector<Address> deferred_;  // Under the mark pool's monitor.
 
   bool is_calling_ = false;

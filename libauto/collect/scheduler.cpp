@@ -25,6 +25,9 @@ constexpr Nanoseconds kPatienceToCollect = kSecond;
 constexpr Nanoseconds kProgressInterval = kMillisecond;
 constexpr std::size_t kLeastGraceBytes = 16 * kMiB;
 
+// A program that allows no other thread takes turns with the marker, each for this long.
+constexpr Nanoseconds kStepLength = kMillisecond;
+
 // Stands for the collector thread, which may not have a record yet when it is handed the turn.
 const Thread* const kCollectorThread = &no_thread;
 
@@ -61,7 +64,10 @@ void Scheduler::disable() {
   poke(zone_.disable_count, zone_.disable_count + 1);
   // Another thread's reenable() may let a new turn begin, so only the present one is waited for.
   const std::uint64_t turn = turns_ended_;
-  while (turn_ != nullptr && turns_ended_ == turn && !is_finalizing_ && !has_turn()) wait(kForever);
+  while (turn_ != nullptr && turns_ended_ == turn && !is_finalizing_ && !is_between_pauses_ &&
+         !has_turn()) {
+    wait(kForever);
+  }
 }
 
 void Scheduler::reenable() {
@@ -91,7 +97,11 @@ void Scheduler::serve() {
       const Job job = queue_.front();
       queue_.erase(queue_.begin());
       running_ = job.request;
-      if (job.request != Request::kNone) run_request(job.request, kForever);
+      if (job.request == Request::kWorkOfOpenCycle) {
+        work_on_open_cycle(kForever);
+      } else if (job.request != Request::kNone) {
+        run_request(job.request, kForever);
+      }
       running_ = Request::kNone;
       if (job.callback == nullptr) continue;
       const Unlock unlock(monitor);
@@ -114,12 +124,17 @@ void Scheduler::finish_cycle() {
   {
     const Unlock unlock(monitor);
     still_has_turn = zone_.cycle.finish();
+    // A zone with an observer releases its pages in steps, unless this is our own thread.
+    if (still_has_turn && (zone_.observer == nullptr || this_thread == thread_)) {
+      zone_.cycle.work(kForever);
+    }
     // After a concurrent collection we finish the sweep now. Otherwise the next cycle would have to
     // begin with it, perhaps on one of the program's threads. And if the heap has shrunk, there may
     // be no next cycle to give its pages back. A quarantine must poison the garbage without delay.
     const bool has_shrunk = zone_.policy.has_heap_shrunk();
+    const bool was_concurrent = zone_.cycle.report().collection == Collection::kConcurrentFull;
     if (still_has_turn && (has_shrunk || zone_.space.has_quarantine() ||
-                           zone_.cycle.report().collection == Collection::kConcurrentFull)) {
+                           (was_concurrent && !zone_.cycle.is_open()))) {
       zone_.statistics.record_sweep();
       if (has_shrunk) trim_arena(zone_.number, zone_.policy.wanted_spare_bytes());
     }
@@ -213,18 +228,19 @@ void Scheduler::end_turn() {
   rest_until_ = end + std::min((end - turn_start_) * (100 - duty) / duty, kLongestRest);
   poke(turn_, nullptr);
   poke(is_finalizing_, false);
+  is_between_pauses_ = false;
   ++turns_ended_;
   monitor.notify_all();
 }
 
 // The caller has the turn. This ends the turn, or hands it to the collector thread to run the
 // finalizers.
-Scheduler::Outcome Scheduler::run_cycle(Collection collection, bool was_requested) {
+Scheduler::Outcome Scheduler::run_cycle(FunctionRef<bool()> mark) {
   LIBAUTO_ASSERT(monitor.is_held_by_caller() && has_turn());
   bool marked = false;
-  if (collection != Collection::kNone) {
+  {
     const Unlock unlock(monitor);
-    marked = zone_.cycle.mark(collection, was_requested);
+    marked = mark();
   }
   if (!marked) {
     end_turn();
@@ -244,6 +260,52 @@ Scheduler::Outcome Scheduler::run_cycle(Collection collection, bool was_requeste
   return finalizes ? Outcome::kFinalizes : Outcome::kNothingToFinalize;
 }
 
+Scheduler::Outcome Scheduler::run_cycle(Collection collection, bool was_requested) {
+  return run_cycle([&] {
+    return collection != Collection::kNone && zone_.cycle.mark(collection, was_requested);
+  });
+}
+
+void Scheduler::work_on_open_cycle(Nanoseconds limit) {
+  if (!zone_.cycle.has_work() || !take_turn()) return;
+  is_between_pauses_ = true;
+  {
+    const Unlock unlock(monitor);
+    zone_.cycle.work(limit);
+    if (this_thread == thread_ && !zone_.cycle.is_open()) zone_.statistics.record_sweep();
+  }
+  poke(next_step_, limit != kForever ? now() + kStepLength : 0);
+  end_turn();
+}
+
+// The caller makes the pauses. The work between them goes to the collector thread, if the program
+// allows one. Returns false if the caller has only asked that thread.
+bool Scheduler::step_open_cycle(Nanoseconds limit) {
+  LIBAUTO_ASSERT(monitor.is_held_by_caller() && turn_ == nullptr);
+  Cycle& cycle = zone_.cycle;
+  const bool pauses = !cycle.has_work();
+  if (pauses && take_turn()) run_cycle([&] { return cycle.take_next_pause(); });
+  if (turn_ != nullptr || !cycle.has_work()) return true;
+  if (cycle.may_use_threads() && this_thread != thread_ && !zone_.backlog.exists() &&
+      start_thread()) {
+    enqueue_once(Request::kWorkOfOpenCycle);
+    return pauses;
+  }
+  if (!pauses) work_on_open_cycle(limit);
+  return true;
+}
+
+void Scheduler::take_next_step() {
+  const Lock lock(monitor);
+  if (turn_ == nullptr && !is_caller_collecting()) step_open_cycle(kStepLength / 16);
+}
+
+void Scheduler::enqueue_once(Request request) {
+  if (is_queued_or_running(request)) return;
+  queue_.push_back({request});
+  monitor.notify_all();
+}
+
 void Scheduler::report_finalizer_cycles(const Vector<Address>& blocks) {
   if (blocks.empty() || zone_.observer == nullptr) return;
   const Unlock unlock(monitor);
@@ -254,7 +316,10 @@ void Scheduler::report_finalizer_cycles(const Vector<Address>& blocks) {
 
 Collection Scheduler::choose_collection(Request request) {
   if (request == Request::kWhateverIsDue) return zone_.policy.due();
-  if (!zone_.tracks_writes() || request == Request::kFullInOnePause) return Collection::kFull;
+  if (request == Request::kFullInOnePause) return Collection::kFull;
+  if (!zone_.has_barriers()) {
+    return zone_.always_tracks_pages() ? Collection::kConcurrentFull : Collection::kFull;
+  }
   const bool generational = peek(zone_.control.disable_generational) == 0 &&
                             (request == Request::kGenerational ||
                              (request == Request::kRatio &&
@@ -305,10 +370,20 @@ void Scheduler::count_survivors() {
   });
 }
 
+// No freed memory is used again while a cycle is open, and a disabled one cannot end. We wait until
+// that matters, because a program may disable collection often, for a moment each time.
+bool Scheduler::must_give_up_open_cycle() const {
+  return !is_enabled() && !is_collecting() && zone_.is_marking() && zone_.policy.is_far_behind();
+}
+
 bool Scheduler::is_due() const {
-  if (!is_enabled() || is_caller_collecting()) return false;
+  if (is_caller_collecting()) return false;
+  if (!is_enabled()) return must_give_up_open_cycle();
   if (is_ahead_of_finalizers()) return true;
-  if (!is_collecting()) return zone_.policy.due() != Collection::kNone;
+  if (!is_collecting()) {
+    if (!zone_.cycle.is_open()) return zone_.policy.due() != Collection::kNone;
+    if (now() >= peek(next_step_)) return true;
+  }
   return !peek(is_finalizing_) && zone_.policy.delay() != 0;
 }
 
@@ -317,6 +392,7 @@ void Scheduler::catch_up_if_due() {
 }
 
 void Scheduler::catch_up() {
+  if (must_give_up_open_cycle()) return between_collections([&] { zone_.cycle.give_up(); });
   const Lock lock(monitor);
   // The collector thread comes here when a callback allocates. It cannot queue the work for itself,
   // so it does the work now.
@@ -326,24 +402,34 @@ void Scheduler::catch_up() {
     wait(kProgressInterval);
     give_up_on_stalled_finalizer(kPatienceToAllocate);
   }
-  if (turn_ == nullptr) {
-    const Collection due = zone_.policy.due();
+  const Collection due = turn_ == nullptr ? zone_.policy.due() : Collection::kNone;
+  const bool needs_steps = due == Collection::kConcurrentFull && zone_.observer != nullptr;
+  if (turn_ == nullptr && (needs_steps || zone_.cycle.is_open())) {
+    if (step_open_cycle(std::max(kStepLength, zone_.policy.delay()))) return;
+  } else if (turn_ == nullptr) {
     const bool is_collector_busy = is_collector || zone_.backlog.exists();
     if (due != Collection::kConcurrentFull || is_collector_busy || !start_thread()) {
       if (take_turn()) run_cycle(due, false);
       return;
     }
-    if (!is_queued_or_running(Request::kWhateverIsDue)) {
-      queue_.push_back({Request::kWhateverIsDue});
-      monitor.notify_all();
-    }
+    enqueue_once(Request::kWhateverIsDue);
   }
   const Nanoseconds delay = is_finalizing_ ? 0 : zone_.policy.delay();
   if (delay == 0) return;
-  // This thread is about to wait, so a marker thread can use its processor.
-  if (zone_.is_marking()) invite_helpers(zone_.mark_pool, 1);
-  Patience patience(delay);
-  wait_for_turn_to_end(turns_ended_, patience);
+  const std::uint64_t turn = turns_ended_;
+  const Nanoseconds deadline = now() + delay;
+  if (zone_.is_marking()) assist(deadline);
+  Patience patience(deadline - std::min(deadline, now()));
+  wait_for_turn_to_end(turn, patience);
+}
+
+// A thread that is ahead of the marker marks too. A marker thread in its place would still be at
+// work when the program goes on, and would take turns with it on one processor.
+void Scheduler::assist(Nanoseconds deadline) {
+  const Unlock unlock(monitor);
+  Mutator& mutator = mutator_for(zone_);
+  if (mutator.marker == nullptr) mutator.marker = make_metadata<Marker>(zone_);
+  zone_.mark_pool.assist(*mutator.marker, deadline);
 }
 
 bool Scheduler::collect_and_wait(Request request, Nanoseconds patience) {
@@ -440,6 +526,7 @@ void Scheduler::remove_tracker(const char* name) {
 
 void Scheduler::forget_other_threads_in_child() {
   const Lock lock(monitor);
+  zone_.cycle.forget_pages_in_child();
   queue_.clear();
   is_handed_over_ = false;
   if (thread_ != this_thread) {

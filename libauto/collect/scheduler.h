@@ -18,6 +18,7 @@ enum class Request : std::uint8_t {
   kExhaustive,
   kWhateverIsDue,
   kFullInOnePause,
+  kWorkOfOpenCycle,
 };
 
 class Scheduler {
@@ -31,6 +32,9 @@ class Scheduler {
   void catch_up();
   // Both of those, for a caller whose roots are not frozen yet.
   void catch_up_if_due();
+  // Takes a short step of a cycle that tracks pages, which it begins if none is open. The caller is
+  // frozen.
+  void take_next_step();
   // Returns when the finalizers have run and the garbage is swept. A finalizer could be waiting for
   // the caller, so it returns false once it has waited `patience` for any one cycle to end.
   bool collect_and_wait(Request request, Nanoseconds patience = kForever);
@@ -75,6 +79,7 @@ class Scheduler {
   void finish_handed_over_cycle();
   void finish_cycle();
   bool is_enabled() const;
+  bool must_give_up_open_cycle() const;
   bool is_ahead_of_finalizers() const;
   void give_up_on_stalled_finalizer(Nanoseconds patience);
   bool wait_for_backlog(Nanoseconds limit);
@@ -84,7 +89,12 @@ class Scheduler {
   bool take_turn();
   void end_turn();
   enum class Outcome { kNotMarked, kNothingToFinalize, kFinalizes };
+  Outcome run_cycle(FunctionRef<bool()> mark);
   Outcome run_cycle(Collection collection, bool was_requested);
+  bool step_open_cycle(Nanoseconds limit);
+  void work_on_open_cycle(Nanoseconds limit);
+  void assist(Nanoseconds deadline);
+  void enqueue_once(Request request);
   void report_finalizer_cycles(const Vector<Address>& blocks);
   Collection choose_collection(Request request);
   bool run_request(Request request, Nanoseconds patience);
@@ -95,8 +105,9 @@ class Scheduler {
   // All under the monitor.
   const Thread* turn_ = nullptr;
   std::uint64_t turns_ended_ = 0;
-  bool is_handed_over_ = false;  // The turn is the collector thread's, but it has not woken yet.
-  bool is_finalizing_ = false;   // The present turn has come to running the program's code.
+  bool is_handed_over_ = false;     // The turn is the collector thread's, but it has not woken yet.
+  bool is_finalizing_ = false;      // The present turn has come to running the program's code.
+  bool is_between_pauses_ = false;  // The present turn only works on an open cycle.
   // How often threads have given up waiting since the finalizers last caught up. Each time lets the
   // program take more memory before it waits again, and makes that wait longer.
   std::size_t stalls_ = 0;
@@ -109,6 +120,7 @@ class Scheduler {
   Nanoseconds last_poll_ = 0;
   Nanoseconds turn_start_ = 0;
   Nanoseconds rest_until_ = 0;
+  Nanoseconds next_step_ = 0;  // When an allocation next looks after an open cycle.
 };
 
 }  // namespace libauto

@@ -24,8 +24,10 @@ namespace libauto {
 
 // How the collector learns which pointers the program has changed.
 enum class WriteTracking : std::uint8_t {
-  kNone,      // It does not, so each collection marks the whole heap in one pause.
-  kBarriers,  // The program calls a barrier for each store: see barrier.h.
+  kNone,         // It does not, so each collection marks the whole heap in one pause.
+  kPages,        // The kernel tells it, where that one pause would be long: see page_tracking.h.
+  kPagesAlways,  // The same for any heap, and for collections that the program asks for.
+  kBarriers,     // The program calls a barrier for each store: see barrier.h.
 };
 
 // The memory that is a root without being registered. Stacks and registers always are.
@@ -60,14 +62,22 @@ struct Zone : format::ZoneRecord {
   }
   // Whether stores need work, and so whether cards and local blocks are in use.
   bool has_barriers() const { return settings.write_tracking == WriteTracking::kBarriers; }
-  // Whether a collection can be generational or concurrent.
-  bool tracks_writes() const { return settings.write_tracking != WriteTracking::kNone; }
+  // A plain zone calls its layout callback only in pauses.
+  bool may_track_pages() const {
+    return (settings.write_tracking == WriteTracking::kPages || always_tracks_pages()) &&
+           peek(control.layout_for_address) == nullptr &&
+           (observer == nullptr || !observer->needs_single_pause());
+  }
+  bool always_tracks_pages() const {
+    return settings.write_tracking == WriteTracking::kPagesAlways;
+  }
   bool logs(auto_log_mask_t topic) const { return (peek(control.log) & topic) != 0; }
   format::Phase current_phase() const { return peek(phase); }
   bool is_marking() const { return current_phase() == format::Phase::kMarking; }
-  // The life of a block that becomes global now. One that does so during marking survives it.
+  // The life of a block that becomes global now. With barriers, one that does so during marking
+  // survives it.
   Life global_life() const {
-    return is_marking() ? static_cast<Life>(marked_life) : format::kYoung;
+    return is_marking() && has_barriers() ? static_cast<Life>(marked_life) : format::kYoung;
   }
 
   // While not 0, every store takes the slow path: the zone is marking, or finalizers are running.
@@ -141,6 +151,8 @@ struct Mutator {
 
   WorkArray work;
   EnlivenQueue enlivened;
+  Marker* marker =
+      nullptr;  // Made when the thread first assists. A fiber's stack has no room for it.
   format::Table condemned_record{};
   Table<Address> condemned{condemned_record};
 };

@@ -25,6 +25,9 @@ enum ZoneFlag : std::uint32_t {
   kHasLayoutCallback = 16,
   kCheckFailed = 32,  // Checking mode has found that a collection missed a block, and aborts.
   kRecycles = 64,     // A thread keeps the cells that it frees explicitly, to use them again.
+  // These two are about the latest collection of a plain zone.
+  kTracksPages = 128,       // It marked concurrently, and the kernel told it of written pages.
+  kCannotTrackPages = 256,  // It wanted to, but the kernel refused or lost track.
 };
 
 enum class Phase : std::uint32_t {

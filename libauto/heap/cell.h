@@ -4,9 +4,8 @@
 //  - A free or local cell: only the thread that owns its span.
 //  - A global block, in a pause: markers, with plain stores.
 //  - A global block, at other times: any thread, by compare-and-swap. Unless it is marking the
-//  block,
-//    it also holds the zone's span monitor. Nothing is swept during marking, so a sweeper that
-//    holds that monitor can rewrite sixteen states at a time.
+//    block, it also holds the zone's span monitor. Nothing is swept during marking, so a sweeper
+//    that holds that monitor can rewrite sixteen states at a time.
 #pragma once
 
 #include "libauto/os/memory.h"
@@ -28,6 +27,7 @@ enum SpanFlag : std::uint8_t {
   kHasRetained = 8,
   kHasAttachments = 16,  // A table may name one of its blocks.
   kGuarded = 32,         // It is followed by a guard page, which is released with it.
+  kHasHeldCells = 64,    // Freed cells wait for its next sweep: see Space::holds_freed_cells().
 };
 
 inline format::PageRecord& page_record(PageNumber page) {

@@ -75,10 +75,13 @@ void Space::free(const Cell& block, format::Ending ending) {
   if (quarantine_.is_on()) [[unlikely]] {
     const DataLock lock(monitor);
     quarantine_.add(block, ending);
-    return release_from_quarantine();
+    if (!holds_freed_cells()) release_from_quarantine();
+    return;
   }
   if (poisons) std::memset(pointer_to(block.address), kPoisonByte, block.bytes);
-  make_free(block);
+  if (!holds_freed_cells()) return make_free(block);
+  set_flags(block.span(), kHasHeldCells);
+  publish(*block.state, format::kQuarantined);
 }
 
 std::size_t Space::prepare_to_free(PageNumber span, Life first, Life second,
@@ -271,6 +274,10 @@ void Space::sweep(PageNumber span) {
   if (record.swept_epoch == zone_.epoch) return;
   const std::size_t cell_bytes = span_cell_bytes(span);
   std::size_t used = record.cell_count - record.free_cells;
+  if (has_flag(record, kHasHeldCells)) {
+    relabel(span, {format::kQuarantined, format::kFree}, {}, Neighbours::kQuiet);
+    clear_flags(record, kHasHeldCells);
+  }
   if (may_hold_dead_cells(span)) {
     const auto unmarked = static_cast<Life>(zone_.marked_life ^ 1);
     const std::size_t held = prepare_to_free(span, format::kYoung, unmarked, last_collection_);

@@ -26,6 +26,12 @@ class Space {
  public:
   explicit Space(format::ZoneRecord& zone) : monitor(zone.name, "spans"), zone_(zone) {}
 
+  bool is_marking() const { return peek(zone_.phase) == format::Phase::kMarking; }
+  // While a zone without barriers marks, a freed cell is not used again until the sweep. A program
+  // that got the same address back might not store it anew, and the marker would miss the new
+  // block.
+  bool holds_freed_cells() const { return is_marking() && exempts_all_cards; }
+
   // A swept span with free cells, now the caller's.
   PageRun take_span(unsigned bin, const Thread& owner);
   // Pass `is_full` if the owner has used every cell that it found free. That saves counting them.

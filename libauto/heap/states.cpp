@@ -60,6 +60,16 @@ std::size_t count_used_cells(PageNumber span) {
   return count - frees.total();
 }
 
+bool has_cell_of_type(PageNumber span, std::uint8_t type) {
+  const std::uint8_t* states = span_states(span);
+  ByteVector matches = repeat_byte(0);
+  for (std::size_t index = 0; index < span_record(span).cell_count; index += kVectorBytes) {
+    matches |=
+        match_bytes(load_bytes(states + index) & repeat_byte(format::kTypeMask), repeat_byte(type));
+  }
+  return bits_of(matches) != 0;
+}
+
 void poison_cells(PageNumber span, Life first, Life second) {
   for_each_used_cell(span, [&](const Cell& cell) {
     if (cell.life() == first || cell.life() == second) {

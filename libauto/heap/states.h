@@ -28,6 +28,8 @@ enum class Neighbours { kQuiet, kBusy };
 
 Tally relabel(PageNumber span, Relabelling first, Relabelling second, Neighbours neighbours);
 std::size_t count_used_cells(PageNumber span);
+// `type` is a memory type, as it lies in a state.
+bool has_cell_of_type(PageNumber span, std::uint8_t type);
 
 namespace state_group {
 

@@ -74,7 +74,8 @@ void ThreadCache::begin_run(unsigned bin, std::size_t index, bool is_zeroed) {
     std::memset(pointer_to(run.cursor), 0, run_end - run.cursor);
   }
   forget_stores({run.cursor, run_end});
-  if (keeps_local_blocks()) {
+  // While the zone marks, even a store into a local block needs the barrier.
+  if (keeps_local_blocks() && !space_.is_marking()) {
     fill_cards({run.cursor, end == count ? span_range(span).end : run_end}, format::kExemptCard);
   }
   let_out_run(bin);

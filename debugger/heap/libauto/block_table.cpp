@@ -157,7 +157,8 @@ BlockTable::BlockTable(Collector& collector, Progress& progress) : base_(collect
     const format::ZoneRecord& zone = collector.zones()[span->zone].record;
     if (!span->swept) judge_unmarked(states, zone);
     if (zone.quarantine_bytes != 0) take_out_quarantined(*span, states);
-    if ((zone.flags & format::kRecycles) != 0)
+    // A plain zone also holds back the cells that are freed while it marks.
+    if ((zone.flags & (format::kRecycles | format::kPlain)) != 0)
       std::ranges::replace(states, format::kQuarantined, 0);
     add_span(*span, states, collector);
   }

@@ -26,6 +26,8 @@ Zone describe_zone(const ZoneTables& zone) {
     figures.push_back({"generational_collections", record.generational_collections});
     figures.push_back({"local_collections", record.local_collections});
   }
+  if ((record.flags & format::kTracksPages) != 0) figures.push_back({"tracks_pages", 1});
+  if ((record.flags & format::kCannotTrackPages) != 0) figures.push_back({"cannot_track_pages", 1});
   figures.push_back({"longest_pause_microseconds", record.longest_pause_nanoseconds / 1000});
   if (record.heap_limit_bytes != 0)
     figures.push_back({"heap_limit_bytes", record.heap_limit_bytes});

@@ -311,7 +311,8 @@ static void* be_busy(void* number) {
 
 int main(int argc, char** argv) {
   if (argc != 4) return 2;
-  const uint32_t flags = strcmp(argv[2], "plain") == 0 ? AUTO_ZONE_PLAIN_STORES : 0;
+  const uint32_t flags = strcmp(argv[2], "barriered") == 0 ? 0 : AUTO_ZONE_PLAIN_STORES;
+  const int is_tracked = strcmp(argv[2], "tracked") == 0;
   seed = (unsigned)atoi(argv[3]);
   zone = auto_zone_create_with_flags(argv[2], flags);
   token_monitor = auto_monitor_create("token");
@@ -324,8 +325,10 @@ int main(int argc, char** argv) {
 
   if (strcmp(argv[1], "steps") == 0) {
     for (int i = 0; i < kSceneCount; ++i) {
-      /* A plain zone has one kind of collection. */
-      if (flags != 0 && strstr(scenes[i].name, "collection") && scenes[i].play != full_collection)
+      /* A plain zone has one kind of collection, and tracking pages changes nothing else. */
+      const int is_collection = strstr(scenes[i].name, "collection") != NULL;
+      if (flags != 0 && (is_collection || is_tracked) &&
+          scenes[i].play != (is_tracked ? concurrent_collection : full_collection))
         continue;
       renew_dead_block();
       scrub_stack();

@@ -38,7 +38,11 @@ struct LentTarget : ForwardingTarget {
 
 class StopAnywhere : public testing::TestWithParam<std::string> {
  protected:
-  void SetUp() override { fmt::print("AUTOGC_STOP_SEED={}\n", seed_); }
+  void SetUp() override {
+    fmt::print("AUTOGC_STOP_SEED={}\n", seed_);
+    setenv("AUTO_TRACK_PAGES", GetParam() == "tracked" ? "1" : "0", 1);
+  }
+  void TearDown() override { unsetenv("AUTO_TRACK_PAGES"); }
 
   void start_subject(const std::string& mode) {
     program_.emplace(
@@ -51,7 +55,7 @@ class StopAnywhere : public testing::TestWithParam<std::string> {
   void start_model_test() {
     std::vector<std::string> words{"model_test", "--seconds",          "100000", "--threads", "4",
                                    "--seed",     std::to_string(seed_)};
-    if (GetParam() == "plain") words.emplace_back("--plain");
+    if (GetParam() != "barriered") words.emplace_back("--plain");
     program_.emplace(std::move(words));
     for (bool has_started = false; !has_started;) {
       program_->run_for(20'000);
@@ -204,7 +208,7 @@ TEST_P(StopAnywhere, WhileSingleStepping) {
   }
   check_totals();
   EXPECT_TRUE(phases_.contains("paused") && phases_.contains("finalizing"));
-  EXPECT_EQ(phases_.contains("marking"), GetParam() == "barriered");
+  EXPECT_EQ(phases_.contains("marking"), GetParam() != "plain");
 }
 
 TEST_P(StopAnywhere, AtRandomMomentsOfABusyProgram) {
@@ -226,7 +230,7 @@ TEST_P(StopAnywhere, AtRandomMomentsOfTheModelTest) {
   check_totals();
 }
 
-INSTANTIATE_TEST_SUITE_P(Zones, StopAnywhere, testing::Values("barriered", "plain"),
+INSTANTIATE_TEST_SUITE_P(Zones, StopAnywhere, testing::Values("barriered", "plain", "tracked"),
                          [](const auto& zone) { return zone.param; });
 
 }  // namespace

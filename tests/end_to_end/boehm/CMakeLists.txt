@@ -11,6 +11,7 @@ add_test_program(boehm_finalization_cycles SOURCES finalization_cycles.c LIBRARI
 add_test_program(boehm_debug_header SOURCES debug_header.c LIBRARIES ${BOEHM_GC_LIBRARY})
 add_test_program(boehm_mistakes SOURCES mistakes.c LIBRARIES ${BOEHM_GC_LIBRARY})
 add_test_program(boehm_pushes SOURCES pushes.c LIBRARIES ${BOEHM_GC_LIBRARY})
+add_test_program(boehm_shuffles SOURCES shuffles.c LIBRARIES ${BOEHM_GC_LIBRARY})
 add_library(boehm_stop_mid_run MODULE stop_mid_run.c)
 target_link_libraries(boehm_stop_mid_run PRIVATE ${BOEHM_GC_LIBRARY} ${CMAKE_DL_LIBS})
 target_compile_options(boehm_stop_mid_run PRIVATE -O2 -g)

@@ -15,7 +15,7 @@ def test_output_is_the_same_bytes_as_on_stock_libgc(name, stress, tmp_path):
     stock = run(work.command, env=work.env)
     assert stock.returncode == 0
     assert len(stock.stdout) > 10
-    for options in ({}, {"AUTO_STRESS": stress}):
+    for options in ({}, {"AUTO_STRESS": stress}, {"AUTO_TRACK_PAGES": "1", "AUTO_CHECK": "1"}):
         ours = run([AUTOGC, "run", "--", *work.command], env=work.env | options)
         assert (ours.returncode, ours.stderr) == (0, stock.stderr), options
         assert ours.stdout == stock.stdout, options

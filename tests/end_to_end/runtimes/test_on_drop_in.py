@@ -24,7 +24,13 @@ def test_output_is_the_same_as_on_stock_libgc(language, home):
     stock = run(work.command, env=work.env, check=True)
     assert "lasting: " in stock.stdout
     assert not {"#f", "NIL", "false"} & set(stock.stdout.split())
-    for options in ({}, {"AUTO_STRESS": "2003"}, {"AUTO_CHECK": "1", "AUTO_QUARANTINE": "1M"}):
+    for options in (
+        {},
+        {"AUTO_STRESS": "2003"},
+        {"AUTO_CHECK": "1", "AUTO_QUARANTINE": "1M"},
+        {"AUTO_TRACK_PAGES": "1", "AUTO_CHECK": "1"},
+        {"AUTO_TRACK_PAGES": "1", "AUTO_STRESS": "2003"},
+    ):
         ours = run([AUTOGC, "run", "--", *work.command], env=work.env | options)
         assert (ours.returncode, ours.stdout, ours.stderr) == (0, stock.stdout, ""), options
 

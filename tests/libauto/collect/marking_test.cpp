@@ -78,6 +78,19 @@ TEST_F(Marking, WhatNothingHoldsIsFreed) {
   EXPECT_FALSE(is_alive(child));
 }
 
+TEST_F(Marking, LeavesTheStoresOfOtherZonesInline) {
+  begin_marking();
+  EXPECT_NE(auto_barrier_window.bytes, 0U);
+  end_marking();
+}
+
+TEST_F(Marking, AnInlineStoreIntoANewLocalBlockEnlivens) {
+  mark_only_the_holder();
+  program.run([&] { auto_store(&make()->left, moved); });
+  EXPECT_TRUE(is_marked(moved));
+  end_marking();
+}
+
 TEST_F(Marking, AStoreBehindTheMarkerEnlivens) {
   mark_only_the_holder();
   program.run([&] { move_to(holder->left); });

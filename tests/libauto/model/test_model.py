@@ -19,7 +19,7 @@ def model_test(*options, **environment):
     )
 
 
-@pytest.mark.parametrize("zone", ["barriered", "plain"])
+@pytest.mark.parametrize("zone", ["barriered", "plain", "tracked"])
 @pytest.mark.parametrize(
     "options",
     [
@@ -30,7 +30,8 @@ def model_test(*options, **environment):
     ids=["normal", "checking", "stress"],
 )
 def test_no_block_is_lost_and_no_garbage_is_unexplained(zone, options):
-    done = model_test(*options, *(["--plain"] if zone == "plain" else []))
+    tracking = {"AUTO_TRACK_PAGES": "1"} if zone == "tracked" else {}
+    done = model_test(*options, *([] if zone == "barriered" else ["--plain"]), **tracking)
     assert (done.returncode, done.stderr) == (0, ""), done.stdout
     counts = re.search(r"(\d+) full, (\d+) generational, (\d+) local", done.stdout)
     full, generational, local = map(int, counts.groups())

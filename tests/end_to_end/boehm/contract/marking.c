@@ -71,6 +71,46 @@ static void static_roots_filter(void) {
   CHECK(!is_alive(0));
 }
 
+static void added_roots_in_a_refused_segment(void) {
+  GC_INIT();
+  refuses_own_data = 1;
+  GC_register_has_static_roots_callback(filter_segments);
+  collect();
+  GC_add_roots((void*)&g_slots[1], (void*)&g_slots[2]);
+  for (int i = 0; i < 3; ++i) store_watched(&g_slots[i], i, 16, 0);
+  collect();
+  CHECK(!is_alive(0) && is_alive(1) && !is_alive(2));
+}
+
+static void mark_outside(void) {
+  GC_set_mark_bit(outside[0]);
+  push_earlier();
+}
+
+static void mark_bit_of_an_uncollectable_block(void) {
+  GC_INIT();
+  outside = calloc(1, sizeof *outside);
+  store_watched(outside[0] = GC_malloc_uncollectable(16), 0, 16, 0);
+  push_earlier = GC_get_push_other_roots();
+  GC_set_push_other_roots(mark_outside);
+  collect();
+  CHECK(is_alive(0));
+}
+
+static void mark_when_marking_ends(GC_EventType event) {
+  if (event == GC_EVENT_MARK_END) GC_set_mark_bit(outside[0]);
+}
+
+static void mark_bit_when_marking_ends(void) {
+  GC_INIT();
+  GC_disable();
+  fill_outside();
+  GC_set_on_collection_event(mark_when_marking_ends);
+  GC_enable();
+  collect();
+  CHECK(is_alive(0) && !is_alive(1));
+}
+
 /* Of the watched objects in these words of a block, only those in `kept` must survive. */
 static NOINLINE void expect_kept(void** block, const int words[3], const char* kept) {
   g_slots[0] = block;
@@ -220,6 +260,20 @@ static void inline_allocation(void) {
   for (long i = 0; i < kCount; ++i) CHECK(numbers[i][0] == i && numbers[i][1] == i);
 }
 
+static void lists_of_a_kind_that_skips_their_links(void) {
+  GC_INIT();
+  const unsigned kind = new_kind((GC_word)1 << 62 | GC_DS_BITMAP, 0);
+  enum { kCount = 200000 };
+  long** numbers = GC_malloc(kCount * sizeof *numbers);
+  for (long i = 0; i < kCount; ++i) {
+    if (unscanned_list == NULL) GC_generic_malloc_many(64, (int)kind, &unscanned_list);
+    numbers[i] = unscanned_list;
+    unscanned_list = GC_NEXT(unscanned_list);
+    numbers[i][2] = i;
+  }
+  for (long i = 0; i < kCount; ++i) CHECK(numbers[i][2] == i);
+}
+
 static void count_if_watched(void* block, size_t bytes, void* count) {
   CHECK(GC_size(block) == bytes);
   *(int*)count += bytes == 3072 ? 1 : 0;
@@ -246,6 +300,10 @@ static void enumeration(void) {
 const Case marking_cases[] = {CASE(root_callback),
                               CASE(exclusions),
                               CASE(static_roots_filter),
+                              CASE(added_roots_in_a_refused_segment),
+                              CASE(mark_bit_of_an_uncollectable_block),
+                              CASE(mark_bit_when_marking_ends),
+                              CASE(lists_of_a_kind_that_skips_their_links),
                               CASE(typed_objects),
                               CASE(kinds),
                               CASE(objects_with_vtables),

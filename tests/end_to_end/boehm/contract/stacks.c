@@ -223,10 +223,56 @@ static void stopping_the_world(void) {
   join(thread);
 }
 
+static void* end_at_once(void* unused) { return unused; }
+
+static void suspension_of_a_thread_that_has_ended(void) {
+  const pthread_t ended = start(end_at_once);
+  usleep(20000);
+  GC_suspend_thread(ended);
+  if (GC_is_thread_suspended(ended)) GC_resume_thread(ended);
+  usleep(20000);
+  GC_suspend_thread(ended);
+  join(ended);
+  const pthread_t next = start(keep_allocating); /* The C library gives it the same id. */
+  CHECK(!GC_is_thread_suspended(next));
+  GC_resume_thread(next);
+  must_end = 1;
+  join(next);
+}
+
+#undef pthread_create
+#undef pthread_join
+
+static void* register_when_told(void* unused) {
+  struct GC_stack_base base;
+  CHECK(GC_get_stack_base(&base) == GC_SUCCESS);
+  wait_for(&may_go_on);
+  CHECK(GC_register_my_thread(&base) == GC_SUCCESS);
+  ++steps;
+  GC_unregister_my_thread();
+  return unused;
+}
+
+static void registering_while_the_world_is_stopped(void) {
+  GC_INIT();
+  GC_allow_register_threads();
+  sem_init(&may_go_on, 0, 0);
+  pthread_t thread;
+  CHECK(pthread_create(&thread, NULL, register_when_told, NULL) == 0);
+  GC_stop_world_external();
+  sem_post(&may_go_on);
+  usleep(20000);
+  CHECK(steps == 0);
+  GC_start_world_external();
+  CHECK(pthread_join(thread, NULL) == 0 && steps == 1);
+}
+
 const Case stack_cases[] = {CASE(fiber_of_first_thread),
                             CASE(fiber_of_another_thread),
                             CASE(blocking),
                             CASE(blocking_beside_collections),
                             CASE(suspension),
                             CASE(stopping_the_world),
+                            CASE(suspension_of_a_thread_that_has_ended),
+                            CASE(registering_while_the_world_is_stopped),
                             {NULL, NULL}};
