@@ -91,11 +91,29 @@ Census take_census(View& asked, std::span<const BlockId> blocks, const OwnedMall
     const GroupTree::NodeId top = tree.child(GroupTree::kTop, 0, groups.of_root(root));
     return tree.child(top, 0, groups.of_block(root.block));
   };
-  const auto from_block = [&](GroupTree::NodeId above, const Reference& reference) {
-    const GroupId link = groups.named(lasting_title(view, reference));
-    return tree.child(above, link, groups.of_block(reference.to));
+  const auto from_block = [&](GroupTree::NodeId above, const PathStep& step) {
+    return tree.child(above, groups.named(lasting_title(view, step.slot)), step.group);
   };
-  const FlatArray<GroupTree::NodeId> node_of = place_paths(view, blocks, {from_root, from_block});
+  struct Facts {
+    GroupId type;
+    SiteId site;
+    std::uint64_t size;
+  };
+  FlatArray<Facts> facts(view.heap().block_count());
+  BlockSet counted(view.heap().block_count());
+  for (const BlockId block : blocks) counted.insert(block);
+  // These are looked up in the order of the blocks' addresses, which is far quicker.
+  const auto find_facts = [&](BlockId block, std::uint64_t size) {
+    if (counted.contains(block))
+      facts[block] = {groups.of_block(block), names.site_of(block), size};
+  };
+  view.holders([&] { for_each_size(view.heap(), view.progress(), find_facts); });
+  FlatArray<GroupTree::NodeId> node_of(view.heap().block_count());
+  PathPlacer(view, [&](BlockId block) {
+    return groups.of_block(block);
+  }).place(blocks, {from_root, from_block}, [&](BlockId block, GroupTree::NodeId node) {
+    node_of[block] = node;
+  });
 
   OwnerCounter types;
   OwnerCounter sites;
@@ -104,13 +122,12 @@ Census take_census(View& asked, std::span<const BlockId> blocks, const OwnedMall
   for (std::size_t i = 0; i < blocks.size(); ++i) {
     if (i % 4096 == 0) view.progress().step("counting blocks", double(i) / double(blocks.size()));
     const BlockId block = blocks[i];
-    const std::uint64_t size = view.heap().extent(block).size();
+    const auto [type, site, size] = facts[block];
     const std::uint64_t extra = owned != nullptr ? owned->by_block[block] : 0;
     all_owned += extra;
-    types.add(groups.of_block(block), block, size, extra);
+    types.add(type, block, size, extra);
     paths.add(node_of[block], block, size, extra);
-    if (const SiteId site = names.site_of(block); site != kNoSite)
-      sites.add(site, block, size, extra);
+    if (site != kNoSite) sites.add(site, block, size, extra);
   }
   return {
       types.blocks.all().live, all_owned,

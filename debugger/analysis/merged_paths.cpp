@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <map>
 
-#include "debugger/analysis/path_tree.h"
 #include "debugger/analysis/variable_finder.h"
 #include "debugger/support/format.h"
 
@@ -13,19 +12,22 @@ namespace {
 using NodeId = GroupTree::NodeId;
 constexpr GroupId kFirstRootGroup = GroupId{1} << 31;
 
-class Merger {
- public:
-  explicit Merger(View& view)
-      : view_(view),
-        wanted_(view.heap().block_count()),
-        rows_(view.names(), view.heap().first_chunk()) {}
+GroupId row_of(View& view, TypeRows& rows, BlockId block) {
+  return rows.of(block, view.heap().extent(block).size());
+}
 
-  std::vector<Branch> merge(std::span<const BlockId> wanted) {
-    for (const BlockId block : wanted) wanted_.insert(block);
-    place_paths(
-        view_, wanted,
-        {[this](const Root& root) { return place_under_root(root); },
-         [this](NodeId above, const Reference& slot) { return place_behind(above, slot); }});
+class BranchTree {
+ public:
+  BranchTree(View& view, TypeRows& rows) : view_(view), rows_(rows) {}
+
+  std::vector<Branch> merge(PathPlacer& placer, std::span<const BlockId> wanted) {
+    placer.place(wanted,
+                 {[this](const Root& root) { return place_under_root(root); },
+                  [this](NodeId above, const PathStep& step) { return place_behind(above, step); }},
+                 [this](BlockId block, NodeId node) {
+                   Branch& branch = branches_[node];
+                   if (branch.here++ == 0) branch.example = view_.heap().extent(block).begin;
+                 });
     for (auto id = static_cast<NodeId>(branches_.size() - 1); id != GroupTree::kTop; --id) {
       const GroupTree::Node& node = tree_.nodes()[id];
       Branch& branch = branches_[id];
@@ -53,40 +55,37 @@ class Merger {
     const NodeId top = tree_.child(GroupTree::kTop, 0, kFirstRootGroup + number(variables_.key()));
     if (top == branches_.size()) branches_.push_back({variable});
     const SlotName member = variable.why_unowned ? SlotName() : view_.names().root(root).member;
-    return place(root.block, top, member.field.empty() ? "" : SlotLabel{.name = member}.title(),
-                 member.doubt);
+    return place(row_of(view_, rows_, root.block), top,
+                 member.field.empty() ? "" : SlotLabel{.name = member}.title(), member.doubt);
   }
 
-  NodeId place_behind(NodeId above, const Reference& reference) {
+  NodeId place_behind(NodeId above, const PathStep& step) {
+    const auto& [reference, row, is_from_wanted] = step;
     const SlotLabel slot = label_slot(view_.session(), reference);
-    if (slot.name.container_detail && slot.name.doubt.empty() &&
-        !wanted_.contains(reference.from)) {
+    if (slot.name.container_detail && slot.name.doubt.empty() && !is_from_wanted) {
       // What is in a container hangs from the field that owns the container.
-      return place(reference.to, tree_.nodes()[above].parent, branches_[above].field, "");
+      return place(row, tree_.nodes()[above].parent, branches_[above].field, "");
     }
     if (is_element_in_malloc(view_.heap(), reference.from, slot.name)) {
-      return place(reference.to, tree_.nodes()[above].parent,
+      return place(row, tree_.nodes()[above].parent,
                    branches_[above].field + subscript_of(slot.name), "");
     }
-    return place(reference.to, above, slot.merged_title(), slot.name.doubt);
+    return place(row, above, slot.merged_title(), slot.name.doubt);
   }
 
-  NodeId place(BlockId block, NodeId above, const std::string& slot, const std::string& doubt) {
-    const AddressRange extent = view_.heap().extent(block);
+  NodeId place(GroupId row, NodeId above, const std::string& slot, const std::string& doubt) {
     const std::string field = without_indexes(slot);
-    const NodeId id = tree_.child(above, number(field), rows_.of(block, extent.size()));
+    const NodeId id = tree_.child(above, number(field), row);
     if (id == branches_.size()) branches_.push_back({.field = field, .doubt = doubt});
     Branch& branch = branches_[id];
     if (tree_.nodes()[id].parent != above && branch.repeats_through.empty()) {
       branch.repeats_through = field;
     }
-    if (wanted_.contains(block) && branch.here++ == 0) branch.example = extent.begin;
     return id;
   }
 
   View& view_;
-  BlockSet wanted_;
-  TypeRows rows_;
+  TypeRows& rows_;
   VariableFinder variables_;
   std::map<std::string, GroupId> numbers_;  // For fields and variables.
   GroupTree tree_{kMaxBranchDepth};
@@ -95,8 +94,13 @@ class Merger {
 
 }  // namespace
 
-std::vector<Branch> merge_paths(View& view, std::span<const BlockId> wanted) {
-  return Merger(view.for_holders()).merge(wanted);
+PathMerger::PathMerger(View& view)
+    : view_(view.for_holders()),
+      rows_(view_.names(), view_.heap().first_chunk()),
+      placer_(view_, [this](BlockId block) { return row_of(view_, rows_, block); }) {}
+
+std::vector<Branch> PathMerger::merge(std::span<const BlockId> wanted) {
+  return BranchTree(view_, rows_).merge(placer_, wanted);
 }
 
 // A parent has at least as many blocks as its child and comes first, so it is never left out before

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "debugger/analysis/path_tree.h"
 #include "debugger/analysis/type_rows.h"
 #include "debugger/analysis/view.h"
 
@@ -28,8 +29,21 @@ struct Branch {
   bool shown = false;
 };
 
-// The first branch is the top of the tree. The wanted blocks must be reachable.
-std::vector<Branch> merge_paths(View& view, std::span<const BlockId> wanted);
+// A later tree is quicker to make where its paths have blocks in common with an earlier one's.
+class PathMerger {
+ public:
+  explicit PathMerger(View& view);
+  PathMerger(const PathMerger&) = delete;
+  PathMerger& operator=(const PathMerger&) = delete;
+
+  // The first branch is the top of the tree. The wanted blocks must be reachable.
+  std::vector<Branch> merge(std::span<const BlockId> wanted);
+
+ private:
+  View& view_;
+  TypeRows rows_;
+  PathPlacer placer_;
+};
 
 // Marks as shown the branches with the most blocks, and returns how many are left out.
 std::uint64_t choose_branches(std::vector<Branch>& branches, std::uint64_t limit);

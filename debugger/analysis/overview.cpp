@@ -9,10 +9,10 @@
 namespace inspector {
 namespace {
 
-void explain_type(View& view, std::span<const BlockId> blocks, Overview::Type& type) {
+void explain_type(View& view, std::vector<Branch> paths, Overview::Type& type) {
   constexpr std::uint64_t kMostBranches = 16;
   constexpr std::size_t kSamples = 3;
-  type.paths = merge_paths(view, blocks);
+  type.paths = std::move(paths);
   type.paths_omitted = choose_branches(type.paths, kMostBranches);
   // One from each of the places where most of them are.
   std::vector<const Branch*> places;
@@ -33,11 +33,15 @@ void explain_first_types(View& view, const FlatArray<GroupId>& group_of, BlockGr
   std::vector<std::vector<BlockId>> members(std::min(most, types.size()));
   std::unordered_map<GroupId, std::size_t> place_of;
   for (std::size_t i = 0; i < members.size(); ++i) place_of[groups.named(types[i].name)] = i;
-  for (const BlockId block : view.reachability().order()) {
+  const Reachability& live = view.reachability();
+  for (BlockId block = 0; block < group_of.size(); ++block) {
     const auto place = place_of.find(group_of[block]);
-    if (place != place_of.end()) members[place->second].push_back(block);
+    if (place != place_of.end() && live.reachable(block)) members[place->second].push_back(block);
   }
-  for (std::size_t i = 0; i < members.size(); ++i) explain_type(view, members[i], types[i]);
+  PathMerger merger(view);
+  for (std::size_t i = 0; i < members.size(); ++i) {
+    explain_type(view, merger.merge(members[i]), types[i]);
+  }
 }
 
 }  // namespace
@@ -47,12 +51,16 @@ Overview take_overview(View& view) {
   if (view.session().has_target()) memory = take_memory_account(view.session());
   BlockGroups groups(view.session());
   FlatArray<GroupId> group_of(view.heap().block_count());
-  for_each_size(view.heap(), view.progress(), [&](BlockId block, std::uint64_t /*size*/) {
-    if (view.reachability().reachable(block)) group_of[block] = groups.of_block(block);
+  const Reachability& live = view.reachability();
+  // The retention tree needs the dominators, and they can be found while the blocks are named.
+  view.for_sizes().ranked_dominators([&] {
+    for_each_size(view.heap(), view.progress(), [&](BlockId block, std::uint64_t /*size*/) {
+      if (live.reachable(block)) group_of[block] = groups.of_block(block);
+    });
   });
   const HeapTotals totals = add_up_heap(view, group_of, {.order = TotalsOrder::kRetainedBytes});
-  Overview overview = {
-      .reachable = totals.all.live, .tree = retention_tree(view), .memory = std::move(memory)};
+  Overview overview = {.reachable = totals.all.live, .memory = std::move(memory)};
+  view.for_holders().holders([&] { overview.tree = retention_tree(view); });
   for (const Totals& row : totals.largest) {
     if (row.live.count == 0) continue;
     overview.types.push_back({groups.name(row.group), row.live, *row.retained});

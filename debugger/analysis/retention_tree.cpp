@@ -31,6 +31,16 @@ std::vector<RetentionNode> retention_tree(View& asked) {
   const std::span<const BlockId> order = dominators.order();
   FlatArray<GroupTree::NodeId> node_at(order.size());
   const BlockId first_chunk = view.heap().first_chunk();
+  // These are looked up in the order of the blocks' addresses, which is far quicker.
+  FlatArray<GroupId> group_at(order.size());
+  FlatArray<std::uint64_t> size_at(order.size());
+  for_each_size(view.heap(), progress, [&](BlockId block, std::uint64_t size) {
+    const std::uint32_t position = dominators.position(block);
+    if (position == Dominators::kNoPosition) return;
+    if (block >= first_chunk && dominators.retained_at(position).all_bytes() == 0) return;
+    group_at[position] = groups.of_block(block);
+    size_at[position] = size;
+  });
   for (std::uint32_t position = 0; position < order.size(); ++position) {
     if (position % 16384 == 0) progress.step("grouping", double(position) / double(order.size()));
     if (dominators.retained_at(position).all_bytes() == 0) continue;
@@ -43,15 +53,13 @@ std::vector<RetentionNode> retention_tree(View& asked) {
       const OwnerId owner = holdings.all[holdings.at_position[position]].owner;
       parent = tree.child(parent, 0, owner != kSeveralOwners ? owner : shared);
     }
-    const GroupId group = groups.of_block(block);
+    const GroupId group = group_at[position];
     const bool is_typed_chunk = block >= first_chunk && view.names().type_of(block) != kNoType;
     const GroupTree::NodeId node = node_at[position] = tree.child(
         parent, 0, is_typed_chunk ? groups.named(groups.name(group) + " (malloc)") : group);
-    std::uint64_t size = 0;
-    view.heap().sizes(block, {&size, 1});
     result.resize(tree.nodes().size());
     result[node].blocks += block < first_chunk ? 1 : 0;
-    result[node].own_bytes += size;
+    result[node].own_bytes += size_at[position];
   }
 
   result[0].label = "all roots";

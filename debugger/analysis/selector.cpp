@@ -350,14 +350,28 @@ Chosen Selector::choose(const Selection& selection, const std::vector<std::strin
     through.emplace(*this, chosen.view->for_holders(), selection.held_through, allow_untyped);
     chosen.saw_holder = through->saw_holder();
   }
-  const std::span<const BlockId> order = chosen.view->reachability().order();
-  for (std::size_t i = 0; i < order.size(); ++i) {
-    if (i % kBlocksPerStep == 0) progress_.step("checking rules", double(i) / double(order.size()));
-    const BlockId block = order[i];
+  // The first question about a type infers them all, which can go on beside the search.
+  const Reachability& live = chosen.view->reachability([&] {
+    if (!selection.type.empty() && heap_.block_count() != 0) names_.type_of(0);
+  });
+  // Blocks are far quicker to read in the order of their addresses than in that of the search.
+  BlockSet may_match(heap_.block_count());
+  BlockSet matches(heap_.block_count());
+  for (BlockId block = 0, count = heap_.block_count(); block < count; ++block) {
+    if (block % kBlocksPerStep == 0) progress_.step("checking rules", double(block) / count);
+    if (!live.reachable(block)) continue;
     const Match match =
         std::min(matcher.match(block), through ? through->match(block) : Match::kYes);
     if (match == Match::kNo || (zone_ && heap_.block(block).zone != *zone_)) continue;
-    if (is_allowed(block)) continue;
+    may_match.insert(block);
+    if (match == Match::kYes) matches.insert(block);
+  }
+  const std::span<const BlockId> order = live.order();
+  for (std::size_t i = 0; i < order.size(); ++i) {
+    if (i % kBlocksPerStep == 0) progress_.step("counting", double(i) / double(order.size()));
+    const BlockId block = order[i];
+    if (!may_match.contains(block) || is_allowed(block)) continue;
+    const Match match = matches.contains(block) ? Match::kYes : Match::kMaybe;
     const bool is_sure = match == Match::kYes && !may_be_allowed(block);
     (is_sure ? chosen.blocks : chosen.unsure_blocks).push_back(block);
     (is_sure ? chosen.amount : chosen.unsure) += {1, heap_.extent(block).size()};

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "debugger/graph/overlay_heap.h"
+#include "debugger/graph/parallel.h"
 
 namespace inspector {
 
@@ -103,9 +104,21 @@ Certainty View::certainty() {
   return certainty;
 }
 
-const Reachability& View::reachability() {
-  if (!reachability_) reachability_.emplace(graph(), progress());
-  return *reachability_;
+const Reachability& View::search_once(std::optional<Reachability>& kept,
+                                      std::span<const RootRank> root_ranks,
+                                      const std::function<void()>& meanwhile) {
+  if (!meanwhile) return kept ? *kept : kept.emplace(graph(), progress(), root_ranks);
+  std::optional<Reachability> found;
+  const auto search = [&, is_needed = !kept, &edges = graph()](Progress& aside) {
+    if (is_needed) found.emplace(edges, aside, root_ranks);
+  };
+  run_side_by_side(useful_thread_count(heap()), progress(), search, meanwhile);
+  // `meanwhile` may have needed the same search.
+  return kept ? *kept : kept.emplace(std::move(*found));
+}
+
+const Reachability& View::reachability(const std::function<void()>& meanwhile) {
+  return search_once(reachability_, {}, meanwhile);
 }
 
 const Dominators& View::dominators() {
@@ -215,9 +228,8 @@ const std::vector<RootRank>& View::ranks() {
   return ranks_.emplace(std::move(ranks));
 }
 
-const Reachability& View::holders() {
-  if (!holders_) holders_.emplace(graph(), progress(), ranks());
-  return *holders_;
+const Reachability& View::holders(const std::function<void()>& meanwhile) {
+  return search_once(holders_, ranks(), meanwhile);
 }
 
 Path View::best_path(BlockId block) {

@@ -61,7 +61,8 @@ class View {
   const Graph& graph() { return graph_ ? *graph_ : session_.graph(); }
   // It builds the graph first, because a read that fails there is a blind spot too.
   Certainty certainty();
-  const Reachability& reachability();
+  // Each search that takes `meanwhile` calls it, and works on another thread during that call.
+  const Reachability& reachability(const std::function<void()>& meanwhile = {});
   RootSearch search_roots(BlockId block) { return {graph(), block, progress()}; }
   // It goes through malloc memory only if there is no other way.
   std::optional<Path> path_between(BlockId from, BlockId to);
@@ -86,7 +87,7 @@ class View {
   // which for a stack or a register unwinds its thread.
   RootRank rank_of(const Root& root);
   // For each reachable block, the shortest path from the best rank of root.
-  const Reachability& holders();
+  const Reachability& holders(const std::function<void()>& meanwhile = {});
   // That path to one reachable block, from the variable even if it goes through malloc memory.
   Path best_path(BlockId block);
   // The dominators when each block is held only by the best rank of root. See Dominators.
@@ -95,6 +96,9 @@ class View {
  private:
   struct Above;
 
+  const Reachability& search_once(std::optional<Reachability>& kept,
+                                  std::span<const RootRank> root_ranks,
+                                  const std::function<void()>& meanwhile);
   bool has_inner_roots();
   const IgnoreFilter& words() const;
   Filter filter_by_owners(Filter by_names);

@@ -218,14 +218,13 @@ void Auditor::check_names(const Rule& rule, RuleState& state, const Chosen& chos
 
 void Auditor::update_overview(const Stop& stop) {
   View& all = stop.session.view();
-  Census census = take_census(all);
   Overview& overview = report_.overview.emplace(take_overview(all));
   overview.checkpoint = stop.checkpoint;
   if (first_census_) {
-    overview.growth = compare(*first_census_, census);
+    overview.growth = compare(*first_census_, take_census(all));
     overview.growth_since = first_name_;
-  } else {
-    first_census_ = std::move(census);
+  } else if (!options_.has_one_stop && !has_failed_) {
+    first_census_ = take_census(all);
     first_name_ = stop.checkpoint;
   }
 }

@@ -25,6 +25,7 @@ struct Stop {
 
 struct AuditOptions {
   bool wants_overview = false;
+  bool has_one_stop = false;
   // The user said which checkpoint the only stop is, so rules for others are skipped, not missed.
   bool skips_other_checkpoints = false;
   std::string unreached_advice;  // Ends the message about a checkpoint that was never reached.

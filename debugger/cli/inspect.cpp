@@ -9,9 +9,11 @@
 
 #include "debugger/analysis/session.h"
 #include "debugger/cli/terminal.h"
+#include "debugger/commands/command.h"
 #include "debugger/commands/help.h"
 #include "debugger/snapshot/snapshot.h"
 #include "debugger/target/attached_process.h"
+#include "debugger/target/copied_process.h"
 #include "debugger/target/core_file.h"
 
 namespace inspector {
@@ -57,6 +59,12 @@ CommandLine split_off_source(Words words) {
   return line;
 }
 
+bool writes_to_program(const std::vector<std::string>& words) {
+  const auto command = std::ranges::find(all_commands(), words[0], &Command::name);
+  return command != all_commands().end() && command->is_switch &&
+         std::ranges::any_of(words, [](const auto& word) { return word == "on" || word == "off"; });
+}
+
 pid_t parse_pid(const std::string& text) {
   pid_t pid = 0;
   const char* end = text.data() + text.size();
@@ -84,7 +92,10 @@ std::shared_ptr<Session> open_session(const CommandLine& line, const Plugins& pl
     const pid_t pid = parse_pid(line.value("--pid"));
     // Ctrl-Z would leave the other process stopped too.
     std::signal(SIGTSTP, SIG_IGN);
-    return std::make_shared<Session>(attach_to_process(pid, &progress), nullptr, plugins);
+    return std::make_shared<Session>(writes_to_program(line.command)
+                                         ? attach_to_process(pid, &progress)
+                                         : copy_process(pid, progress, print_warning),
+                                     nullptr, plugins);
   }
   if (!plugins.empty()) throw Error("--plugin goes with --core or --pid: a snapshot has its names");
   Snapshot snapshot = open_snapshot(line.value("--snapshot"), &progress);
@@ -109,7 +120,7 @@ const std::vector<Option>& source_options() {
       {"--core", "FILE", "a core file from the kernel or gcore, plain or compressed with zstd"},
       {"--exe", "PROGRAM", "the core's program, if it has moved"},
       {"--sysroot", "FOLDER", "a copy of the files of the machine that wrote the core"},
-      {"--pid", "N", "a running process; it is stopped while it is read, and then goes on"},
+      {"--pid", "N", "a running process; it is stopped while its memory is copied"},
       {"--snapshot", "FILE", "a file that the snapshot command wrote"},
       {"--plugin", "FILE", "Python code that names a language's objects; `nix` comes with autogc"},
   };

@@ -52,6 +52,10 @@ void print_error(std::string_view message) {
   write_all(STDERR_FILENO, "autogc: error: " + printable(message) + "\n");
 }
 
+void print_warning(std::string_view message) {
+  write_all(STDERR_FILENO, "autogc: warning: " + printable(message) + "\n");
+}
+
 TerminalProgress::TerminalProgress() : ProgressLine(STDERR_FILENO) {
   g_interrupted = false;
   sigaction(SIGINT, nullptr, &earlier_interrupt_);

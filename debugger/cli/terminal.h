@@ -12,6 +12,7 @@ namespace inspector {
 void print_output(std::string_view text);
 // One line on standard error. Control characters, which may come from a target, are escaped.
 void print_error(std::string_view message);
+void print_warning(std::string_view message);
 
 // Shows a line on standard error once work has taken a while, if that is a terminal. While it
 // lives, Ctrl-C interrupts the work; work that does not notice within a second ends the program.

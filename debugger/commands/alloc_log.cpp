@@ -188,7 +188,8 @@ Command alloc_log_command() {
           .options = {{"--depth", "N", "with on: keep N frames of each call stack, up to 8 (1)"},
                       {"--thread", "THREAD", "with show: only this number, OS id or name"},
                       limit_option("entries a thread")},
-          .run = run};
+          .run = run,
+          .is_switch = true};
 }
 
 }  // namespace inspector

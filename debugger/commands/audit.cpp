@@ -76,6 +76,7 @@ Report audit_stop(Request& request, RuleFile rules) {
   Auditor auditor(
       std::move(rules),
       {.wants_overview = request.has("--html"),
+       .has_one_stop = true,
        .skips_other_checkpoints = request.has("--at"),
        .unreached_advice = "; --at NAME says which one this stop is, and skips the rest"},
       session.progress());

@@ -40,6 +40,7 @@ struct Command {
   std::vector<Option> options;  // Besides --json, --zone and --help.
   // Throws Error if there is no answer.
   std::unique_ptr<Result> (*run)(Request& request) = nullptr;
+  bool is_switch = false;  // With `on` or `off` it writes to the program.
 };
 
 // In the order in which help lists them.

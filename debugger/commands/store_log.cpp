@@ -57,7 +57,8 @@ Command store_log_command() {
           .example = "store-log",
           .options = {{"--depth", "N",
                        "with on: seek the line of an optimised store in N frames, up to 8 (2)"}},
-          .run = run};
+          .run = run,
+          .is_switch = true};
 }
 
 }  // namespace inspector

@@ -1,5 +1,6 @@
 // types: live bytes by type.
 #include "debugger/analysis/type_rows.h"
+#include "debugger/analysis/view.h"
 #include "debugger/commands/common/group_table.h"
 
 namespace inspector {
@@ -33,7 +34,9 @@ std::unique_ptr<Result> run(Request& request) {
   read_group_order(request);
   Session& session = request.session();
   TypeRows groups(session.names());
-  const FlatArray<GroupId> group_of = groups.of_all(session.heap(), session.progress());
+  FlatArray<GroupId> group_of;
+  request.view().reachability(
+      [&] { group_of = groups.of_all(session.heap(), session.progress()); });
   auto result = std::make_unique<TypesResult>();
   result->counts = make_group_table(request, *result, group_of);
   for (GroupId group = 0; group < groups.size(); ++group) result->groups.push_back(groups[group]);

@@ -62,9 +62,10 @@ class Reachability {
   // The reachable blocks, nearest to a root first; a block comes after its parent.
   std::span<const BlockId> order() const { return {order_.data(), order_.size()}; }
 
-  // These three are for reachable blocks only.
+  // These four are for reachable blocks only.
   // The block before this one on its path; kNoBlock if a root holds it directly.
   BlockId parent(BlockId block) const { return rooted_.contains(block) ? kNoBlock : link_[block]; }
+  void prefetch_parent(BlockId block) const { __builtin_prefetch(&link_[block]); }
   // The root that holds it directly, or null.
   const Root* root_of(BlockId block) const {
     return rooted_.contains(block) ? &roots_[link_[block]] : nullptr;

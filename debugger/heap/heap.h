@@ -57,6 +57,8 @@ struct Reference {
   std::uint64_t offset = 0;  // Of the slot in `from`.
   Address value = 0;         // May point into the middle of `to`.
   ReferenceKind kind = ReferenceKind::kConservative;
+  // Set if the reader could tell at no cost that `value` is the start of `to`.
+  bool is_to_start = false;
 };
 
 // What all links of one linked list have in common: the same slot points to the same place in a
@@ -136,6 +138,10 @@ struct Zone {
 struct RegisteredType {
   std::string name;       // Qualified and demangled.
   bool is_array = false;  // The block holds a run of them.
+
+  // An allocator records a container's nodes as the library's private class. The pointer from the
+  // container gives a better name, "list<Edit*> node", so such a record is passed over.
+  bool is_private_to_library() const { return name.starts_with("std::_"); }
 };
 
 // A thread as its collector sees it.
@@ -277,6 +283,9 @@ class Heap {
   virtual bool describe_pages(PageUse& /*found*/) const { return false; }
 
   virtual std::optional<RegisteredType> registered_type(BlockId /*id*/) const { return {}; }
+  // A small number that only blocks with the same registered type share, or 0 if there is none to
+  // give. It saves asking for the type of each block.
+  virtual std::uint32_t registered_type_number(BlockId /*id*/) const { return 0; }
   // Every registered type's name, whether or not a block is of it.
   virtual std::vector<std::string> registered_type_names() const { return {}; }
   // Return addresses, innermost first; empty if the block's allocation was not logged.
@@ -294,6 +303,11 @@ class Heap {
   // False for a collector that reports a block's death by itself.
   virtual bool find_mark(BlockId /*id*/, MarkPlace& /*found*/) const { return false; }
 };
+
+// How far into its target a reference points.
+inline std::uint64_t offset_in_target(const Heap& heap, const Reference& reference) {
+  return reference.is_to_start ? 0 : reference.value - heap.extent(reference.to).begin;
+}
 
 // Calls visit(block, size) for every block, in order.
 template <typename Visit>

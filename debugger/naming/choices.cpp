@@ -101,7 +101,11 @@ Choices::Choice Choices::describe_string(const Type& type) {
 }
 
 const Choices::Choice& Choices::choice_of(const Type& type) {
-  if (const auto known = choices_.find(&type); known != choices_.end()) return known->second;
+  if (last_choice_ != nullptr && last_choice_->first == &type) return last_choice_->second;
+  if (const auto known = choices_.find(&type); known != choices_.end()) {
+    last_choice_ = &*known;
+    return known->second;
+  }
   const std::string& name = type.qualified_name;
   // A nested class, such as `std::basic_string<char>::_Alloc_hider`, starts the same way.
   const auto is = [&](std::string_view start) {

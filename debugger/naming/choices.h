@@ -63,6 +63,7 @@ class Choices {
   Containers& containers_;
   MemoryCache& memory_;
   std::unordered_map<const Type*, Choice> choices_;
+  const decltype(choices_)::value_type* last_choice_ = nullptr;
   std::unordered_map<Address, std::optional<Reading>> closures_;  // By manager or vtable.
 };
 

@@ -122,6 +122,21 @@ class DebugInfoNames final : public Names {
     return name;
   }
 
+  SlotKind slot_kind(const Reference& reference) override {
+    if (reference.kind == ReferenceKind::kAssociation) return {};
+    const ShapeId shape = shape_of(reference.from);
+    const Address start = extent(reference.from).begin;
+    const Link link = shapes_.link(shape, start, reference.offset);
+    const SlotKind kind = shapes_.slot_kind(shape, start, reference.offset, link);
+    if (kind.id == 0 || !link.is_vector()) return kind;
+    // Only this can make the slot a doubtful pointer just past its vector.
+    const AddressRange buffer = shapes_.vector_buffer(link, start + reference.offset);
+    const bool may_be_past = !buffer.empty() && buffer.end == reference.value &&
+                             !is_chunk(reference.from) &&
+                             heap_.find(reference.value - 1) != heap_.find(reference.value);
+    return {kind.id - (may_be_past ? 1 : 0), kind.index};
+  }
+
   std::string caption(BlockId block) override {
     const ObjectLayout* layout =
         runtimes_ != nullptr && !is_chunk(block) ? runtimes_->layout_of(block) : nullptr;
@@ -236,7 +251,7 @@ class DebugInfoNames final : public Names {
   ShapeOf shape_of_owner() {
     return [this](BlockId block) {
       const ShapeId declared = providers_.from_block(block);
-      return is_final(declared) ? declared : inference_.shape_of(block);
+      return shapes_.is_final(declared) ? declared : inference_.shape_of(block);
     };
   }
   const MallocWalk& malloc_walk() { return malloc_.from_everything(shape_of_block_); }
@@ -246,18 +261,10 @@ class DebugInfoNames final : public Names {
     return inference_.shape_of(block);
   }
 
-  // No other evidence overrules a recorded struct, so such a block needs no inference.
-  bool is_final(ShapeId declared) const {
-    const Shape& shape = shapes_[declared];
-    if (shape.layout != nullptr) return true;
-    return shape.evidence == Evidence::kRegistered && shape.label == nullptr && shape.count == 0 &&
-           shape.element->is_aggregate();
-  }
-
   ShapeId shape_of(BlockId block) {
     if (is_chunk(block)) return malloc_walk().shape_of(block - heap_.block_count());
     if (!command_needed_inference_) {
-      if (const ShapeId declared = providers_.from_block(block); is_final(declared))
+      if (const ShapeId declared = providers_.from_block(block); shapes_.is_final(declared))
         return declared;
     }
     return inferred_shape_of(block);

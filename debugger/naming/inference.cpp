@@ -2,14 +2,13 @@
 
 #include <algorithm>
 
-#include "debugger/graph/block_set.h"
-
 namespace inspector {
 namespace {
 
 constexpr int kMaxPasses = 4;
 constexpr std::size_t kBlocksPerStep = 1 << 14;
 constexpr std::size_t kClaimsPerBatch = 1 << 10;
+constexpr std::size_t kAhead = 8;
 constexpr const char* kPhase = "inferring types";
 
 // Sorts and drops repeats. If the list has more than a small share of all blocks, going through a
@@ -27,6 +26,9 @@ void sort_blocks(FlatArray<BlockId>& blocks, BlockId block_count) {
   set.for_each([&](BlockId block) { blocks.push_back(block); });
 }
 
+// Whether the pointer's container also knows how much of the block is in use.
+bool tells_use(Link link) { return link.is_vector() || link.is_deque(); }
+
 }  // namespace
 
 ShapeId Inference::shape_of(BlockId block) {
@@ -43,8 +45,7 @@ void Inference::claim(const TypedPointer& pointer, BlockId block) {
   if (belief.shape == kDisputedShape || (is_stronger && tier_ == Tier::kUnscanned)) return;
   const Shape& held = shapes_[belief.shape];
   // By far the commonest case.
-  const bool tells_use = link.is_vector() || link.is_deque();
-  if (held.element == link.target && !tells_use && held.header_bytes == 0) return;
+  if (held.element == link.target && !tells_use(link) && held.header_bytes == 0) return;
 
   const ShapeId merged = providers_.with_pointer(belief.shape, block, pointer);
   if (merged == belief.shape || (merged == kDisputedShape && is_stronger)) return;
@@ -66,6 +67,10 @@ void Inference::report_progress() {
 void Inference::settle_claims() {
   for (Claim& pending : claims_) {
     pending.block = heap_.find(pending.pointer.value);
+    if (pending.block != kNoBlock && final_.contains(pending.block) &&
+        !tells_use(pending.pointer.link)) {
+      pending.block = kNoBlock;
+    }
     if (pending.block != kNoBlock) __builtin_prefetch(&beliefs_[pending.block]);
   }
   for (const auto& [pointer, block] : claims_) {
@@ -75,8 +80,8 @@ void Inference::settle_claims() {
 }
 
 void Inference::spread_from(BlockId id) {
-  beliefs_[id].has_spread = true;
   const ShapeId shape = beliefs_[id].shape;
+  beliefs_[id].has_spread = true;
   const Type* element = shapes_[shape].element;
   if (element == nullptr || element->kind == TypeKind::kScalar) return;
   const Block block = heap_.block(id);
@@ -100,9 +105,13 @@ void Inference::spread() {
     std::swap(level, queue_);
     queue_.clear();
     sort_blocks(level, heap_.block_count());
-    for (const BlockId block : level) {
+    for (std::size_t i = 0; i < level.size(); ++i) {
       if (++spread_count_ % kBlocksPerStep == 0) report_progress();
-      spread_from(block);
+      if (i + kAhead < level.size()) {
+        __builtin_prefetch(&beliefs_[level[i + kAhead]]);
+        memory_.prefetch(heap_.extent(level[i + kAhead]).begin);
+      }
+      spread_from(level[i]);
     }
     settle_claims();
   }
@@ -114,6 +123,7 @@ void Inference::run_pass() {
   claims_.clear();
   spread_count_ = 0;
   beliefs_ = FlatArray<Belief>(heap_.block_count());
+  final_ = BlockSet(heap_.block_count());
   for (BlockId block = 0; block < heap_.block_count(); ++block) {
     if (block % kBlocksPerStep == 0) {
       progress_.step("reading types", static_cast<double>(block) / heap_.block_count());
@@ -121,6 +131,7 @@ void Inference::run_pass() {
     const ShapeId shape = providers_.from_block(block);
     if (shape == kNoShape) continue;
     beliefs_[block] = {shape, static_cast<unsigned>(Tier::kStrong), false};
+    if (shapes_.is_final(shape)) final_.insert(block);
     queue_.push_back(block);
   }
   for (const Correction& correction : corrections_) {

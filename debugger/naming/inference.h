@@ -10,6 +10,7 @@
 #include <utility>
 #include <vector>
 
+#include "debugger/graph/block_set.h"
 #include "debugger/naming/holders.h"
 #include "debugger/naming/type_providers.h"
 
@@ -67,6 +68,8 @@ class Inference {
   Tier stage_ = Tier::kNone;  // The last tier that is complete.
   Tier tier_ = Tier::kNone;   // The tier whose evidence is being spread.
   FlatArray<Belief> beliefs_;
+  // No pointer changes the type of these. Unlike beliefs_, it is small enough to stay in the cache.
+  BlockSet final_;
   FlatArray<BlockId> queue_;
   std::vector<Claim> claims_;
   std::size_t spread_count_ = 0;

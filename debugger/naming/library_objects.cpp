@@ -32,7 +32,7 @@ class LibraryObjects final : public TypeProvider {
   Evidence evidence() const override { return Evidence::kVtable; }
 
   ShapeId from_block(const BlockFacts& block) override {
-    if (block.record && !block.record->name.starts_with("std::_")) return kNoShape;
+    if (block.record && !block.record->is_private_to_library()) return kNoShape;
     return fitting(by_first_words(block.extent.begin), block.extent);
   }
 

@@ -48,6 +48,12 @@ struct SlotName {
   std::string key;
 };
 
+// Slots of one kind have the same name, but for the index if they are in the elements of an array.
+struct SlotKind {
+  std::uint64_t id = 0;  // 0 if the slot may be like no other.
+  std::optional<std::uint64_t> index;
+};
+
 // A field as it is written after its owner: ".next", "[3]".
 inline std::string as_member(const std::string& field) {
   return field.empty() || field.find_first_of("[+-") == 0 ? field : "." + field;
@@ -99,6 +105,8 @@ class Names {
   // The first call of either of these may infer types for the whole heap, which takes time.
   virtual TypeId type_of(BlockId block) = 0;
   virtual SlotName slot(BlockId block, std::uint64_t offset) = 0;
+  // Far quicker than slot(), so that a pass over the heap need name only one slot of each kind.
+  virtual SlotKind slot_kind(const Reference& /*reference*/) { return {}; }
   // What a block holds, in a few words from its language's runtime: a string's text, a symbol's
   // name. That is the program's data, so a snapshot has none.
   virtual std::string caption(BlockId /*block*/) { return {}; }

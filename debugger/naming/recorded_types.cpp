@@ -20,9 +20,7 @@ class RecordedTypes final : public TypeProvider {
 
   ShapeId from_block(const BlockFacts& block) override {
     const std::optional<RegisteredType>& record = block.record;
-    // An allocator records a container's nodes as the library's private class. The pointer from the
-    // container gives a better name, "list<Edit*> node", so such a record is passed over.
-    if (!record || record->name.starts_with("std::_")) return kNoShape;
+    if (!record || record->is_private_to_library()) return kNoShape;
     ShapeId& shape = known_[record->name][{record->is_array, block.extent.size()}];
     if (shape == kNoShape) shape = shapes_.add(shape_of(*record, block.extent));
     return shape;

@@ -5,7 +5,6 @@
 #include <algorithm>
 
 #include "debugger/naming/debug_headers.h"
-#include "debugger/naming/keys.h"
 #include "debugger/naming/rounding.h"
 #include "debugger/runtimes/runtime.h"
 
@@ -13,12 +12,6 @@ namespace inspector {
 namespace {
 
 constexpr std::uint64_t kMostBytesChecked = 1024;
-constexpr std::string_view kPastTheObject = "lies past the end of its object";
-
-bool is_byte(const Type& type) { return type.kind == TypeKind::kScalar && type.size == 1; }
-
-// Whether it is an array that a container allocated, and whose used part is known.
-bool is_storage(const Shape& shape) { return shape.in_use != Shape::kAllInUse || shape.deque != 0; }
 
 // How much a pointer to this type tells. C programs point at anything with char* and void**, and at
 // a struct's first member with that member's type. So when two pointers disagree, the one with the
@@ -43,15 +36,23 @@ Shapes::Shapes(const Target& target, const Heap& heap, Types& types)
       memory_(target, kTargetPageBytes),
       slots_(types, memory_),
       headers_(types, heap),
-      shapes_(kDisputedShape + 1),
-      type_names_(1) {}
+      type_names_(1) {
+  while (shapes_.size() <= kDisputedShape) shapes_.push_back(std::make_unique<Entry>());
+}
 
 ShapeId Shapes::add(const Shape& shape) {
   const std::uint64_t type = shape.element != nullptr ? shape.element->identity : 0;
-  ShapeId& recent = recently_added_[(type + 7 * shape.count) % recently_added_.size()];
+  ShapeId& recent =
+      recently_added_[(type + 7 * shape.count + 131 * shape.in_use) % recently_added_.size()];
   if (recent > kDisputedShape && (*this)[recent] == shape) return recent;
   const auto [entry, is_new] = ids_.try_emplace(shape, static_cast<ShapeId>(shapes_.size()));
-  if (is_new) shapes_.push_back({shape});
+  if (is_new) {
+    const bool is_recorded_struct = shape.evidence == Evidence::kRegistered &&
+                                    shape.label == nullptr && shape.count == 0 &&
+                                    shape.element != nullptr && shape.element->is_aggregate();
+    shapes_.push_back(
+        std::make_unique<Entry>(Entry{shape, is_recorded_struct || shape.layout != nullptr}));
+  }
   return recent = entry->second;
 }
 
@@ -283,7 +284,7 @@ ShapeId Shapes::with_layout_of(ShapeId id, ShapeId other) {
 ShapeId Shapes::merge(ShapeId held_id, ShapeId claimed_id) {
   if (held_id == kNoShape) return claimed_id;
   if (claimed_id == kNoShape || claimed_id == held_id || held_id == kDisputedShape) return held_id;
-  ShapeId& result = merged_[{held_id, claimed_id}];
+  ShapeId& result = merged_[std::uint64_t{held_id} << 32 | claimed_id];
   if (result != kNoShape) return result;
 
   const Shape& held = (*this)[held_id];
@@ -369,108 +370,6 @@ AddressRange Shapes::extent_by_type(const TypedPointer& pointer) {
   }
 }
 
-std::string Shapes::key_of(ShapeId id, Address start, std::uint64_t offset) {
-  if (const ObjectLayout* layout = (*this)[id].layout)
-    return layout->runtime->key(*layout, start, offset);
-  const Type* node = (*this)[id].element;
-  if (node == nullptr || start == 0 || types_.fields(*node).empty()) return {};
-  // Only a standard map's element is unnamed. That of a set is called "value".
-  const Field& element = types_.fields(*node).back();
-  const bool is_of_standard_map = slots_.is_node(*node) && element.name.empty() &&
-                                  node->name.find("map<") < node->name.find('<');
-  if (!is_of_standard_map && !is_hash_map_node(*node)) return {};
-  for (const Field& field : types_.fields(*element.type)) {
-    if (field.name != "first") continue;
-    return write_key(types_, slots_.choices(), memory_, types_.defined(*field.type),
-                     start + element.offset + field.offset);
-  }
-  return {};
-}
-
-Link Shapes::link_of_element(const Shape& shape, Address start, std::uint64_t offset) {
-  const std::uint64_t size = shape.element->size;
-  const std::uint64_t index = shape.count != 0 ? offset / size : 0;
-  const bool is_past_end = shape.count != 0 ? index >= shape.count : offset >= size;
-  if (is_past_end && shape.is_whole) return {.hold = Hold::kNone};
-  if (is_past_end && shape.count != 0) return {};
-  if (index >= shape.in_use ||
-      (shape.deque != 0 && !slots_.deques().index(shape.deque, start, index))) {
-    // A removed element still tells the type of a block that it keeps alive by accident.
-    const Link stale = slots_.link(*shape.element, offset - index * size);
-    if (stale.kind != Link::Kind::kPointer) return {.hold = Hold::kNone};
-    return Link::to(stale.kind, stale.target, Hold::kNone);
-  }
-  const Address slot = start != 0 ? start + shape.header_bytes + offset : 0;
-  Link link = slots_.link(*shape.element, offset - index * size, slot);
-  if (link.is_deque() && link.deque == 0) link.deque = shape.deque;
-  return link;
-}
-
-Link Shapes::link(ShapeId id, Address start, std::uint64_t offset) {
-  const Shape& shape = (*this)[id];
-  if (shape.element == nullptr || offset < shape.header_bytes) return {};
-  Link link = link_of_element(shape, start, offset - shape.header_bytes);
-  link.hold = std::max(link.hold, shape.firmest);
-  return link;
-}
-
-SlotName Shapes::slot_of_single(Entry& entry, std::uint64_t offset, Address slot) {
-  constexpr std::uint64_t kMostBytesCached = 4096;
-  if (const auto known = entry.slot_names.find(offset); known != entry.slot_names.end()) {
-    return known->second;
-  }
-  const Type& type = *entry.shape.element;
-  if (entry.shape.is_whole && offset >= type.size) return {.doubt = std::string(kPastTheObject)};
-  SlotName name = slots_.name(type, offset, slot);
-  name.in_container = (slots_.is_node(type) || is_hash_map_node(type)) && !name.container_detail;
-  if (entry.shape.firmest == Hold::kNone) name.doubt = "is in an object that was destroyed";
-  if (offset < kMostBytesCached && !slots_.depends_on_value(type, offset)) {
-    entry.slot_names.emplace(offset, name);
-  }
-  return name;
-}
-
-SlotName Shapes::slot_of_element(const Shape& shape, Address start, std::uint64_t offset) {
-  const std::uint64_t size = shape.element->size;
-  const std::uint64_t place = offset / size;
-  if (place >= shape.count) return {.doubt = shape.is_whole ? std::string(kPastTheObject) : ""};
-  SlotName name;
-  if (!is_byte(*shape.element)) {
-    const bool has_value = start != 0 && place < shape.in_use;
-    name = slots_.name(*shape.element, offset % size,
-                       has_value ? start + shape.header_bytes + offset : 0);
-  }
-  std::string index = std::to_string(place);
-  if (shape.deque != 0) {
-    const auto in_deque = slots_.deques().index(shape.deque, start, place);
-    if (!name.container_detail) index = in_deque ? std::to_string(*in_deque) : "...";
-    if (!in_deque) {
-      name.doubt =
-          fmt::format("is unused room of a deque of size {}", slots_.deques().size(shape.deque));
-    }
-  } else if (place >= shape.in_use) {
-    name.doubt = name.container_detail
-                     ? std::string(kPastTheObject)
-                     : fmt::format("is unused capacity of a vector of size {}", shape.in_use);
-  }
-  const bool needs_dot = !name.field.empty() && name.field.front() != '[';
-  name.in_container = is_storage(shape) && !name.container_detail;
-  name.field = fmt::format("[{}]{}{}", index, needs_dot ? "." : "", name.field);
-  return name;
-}
-
-SlotName Shapes::slot(ShapeId id, Address start, std::uint64_t offset) {
-  const Shape& shape = (*this)[id];
-  if (const ObjectLayout* layout = shape.layout) {
-    return {.field = layout->runtime->slot_name(*layout, start, offset),
-            .container_detail = layout->part == ObjectLayout::Part::kLinks,
-            .in_container = layout->part == ObjectLayout::Part::kStorage};
-  }
-  if (shape.element == nullptr || offset < shape.header_bytes) return {};
-  if (shape.count != 0) return slot_of_element(shape, start, offset - shape.header_bytes);
-  return slot_of_single(shapes_[id], offset - shape.header_bytes, start != 0 ? start + offset : 0);
-}
-
 TypeName Shapes::describe(const Type& type, Evidence evidence) {
   TypeName name{type.name, type.qualified_name, {}, type.size, evidence};
   for (const Type* base : types_.bases(type)) name.bases.push_back(base->qualified_name);
@@ -478,7 +377,7 @@ TypeName Shapes::describe(const Type& type, Evidence evidence) {
 }
 
 TypeId Shapes::type_id(ShapeId id) {
-  Entry& entry = shapes_[id];
+  Entry& entry = *shapes_[id];
   const Shape& shape = entry.shape;
   if (shape.layout != nullptr && entry.type == kNoType) {
     entry.type = static_cast<TypeId>(type_names_.size());

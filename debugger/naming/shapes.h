@@ -1,13 +1,16 @@
 // A shape is all that is believed about one block: its type, how many, how many are in use, and on
 // what evidence. This file turns a typed pointer into a shape, and weighs two against each other.
+// shape_slots.cpp says what a shape's slots are.
 #pragma once
 
 #include <cstdint>
 #include <deque>
 #include <functional>
 #include <map>
+#include <memory>
 #include <string>
 #include <tuple>
+#include <unordered_map>
 
 #include "debugger/heap/memory_cache.h"
 #include "debugger/naming/headers.h"
@@ -40,6 +43,13 @@ struct Shape {
   auto operator<=>(const Shape&) const = default;
 };
 
+inline bool is_byte(const Type& type) { return type.kind == TypeKind::kScalar && type.size == 1; }
+
+// Whether it is an array that a container allocated, and whose used part is known.
+inline bool is_storage(const Shape& shape) {
+  return shape.in_use != Shape::kAllInUse || shape.deque != 0;
+}
+
 TypeName describe_layout(const ObjectLayout& layout);
 
 class Shapes {
@@ -47,7 +57,9 @@ class Shapes {
   Shapes(const Target& target, const Heap& heap, Types& types);
 
   ShapeId add(const Shape& shape);
-  const Shape& operator[](ShapeId id) const { return shapes_[id].shape; }
+  const Shape& operator[](ShapeId id) const { return shapes_[id]->shape; }
+  // No other evidence overrules a recorded struct, or a runtime's word.
+  bool is_final(ShapeId id) const { return shapes_[id]->is_final; }
   Slots& slots() { return slots_; }
   Headers& headers() { return headers_; }
 
@@ -72,7 +84,12 @@ class Shapes {
 
   // `start` is the address of the memory that has this shape. It is 0 for a variable that does not
   // lie in memory as a whole.
-  Link link(ShapeId id, Address start, std::uint64_t offset);
+  Link link(ShapeId id, Address start, std::uint64_t offset) {
+    const Link* known = shapes_[id]->fixed_link(offset);
+    return known != nullptr ? *known : find_link(id, start, offset);
+  }
+  // See Names::slot_kind(). `pointer` is the slot's link(). Its ids are odd.
+  SlotKind slot_kind(ShapeId id, Address start, std::uint64_t offset, Link pointer);
   SlotName slot(ShapeId id, Address start, std::uint64_t offset);
   // SlotName::key for a map's node; empty for any other shape, and for other kinds of key.
   std::string key_of(ShapeId id, Address start, std::uint64_t offset);
@@ -87,11 +104,27 @@ class Shapes {
  private:
   struct Entry {
     Shape shape;
+    bool is_final = false;
     TypeId type = kNoType;
+    // A cache by word, of the links that are the same in every block with this shape.
+    std::vector<std::optional<Link>> fixed_links;
     // A cache by offset, for a shape that is no array. It has no name that depends on a value.
     std::map<std::uint64_t, SlotName> slot_names;
+    // Numbers for slot_kind(), by a slot's offset and the type and offset of the part in use there.
+    std::map<std::tuple<std::uint64_t, const Type*, std::uint64_t>, std::uint64_t> parts_in_use;
+
+    const Link* fixed_link(std::uint64_t offset) const {
+      const std::uint64_t word = offset / kWordBytes;
+      if (offset % kWordBytes != 0 || word >= fixed_links.size()) return nullptr;
+      const std::optional<Link>& link = fixed_links[word];
+      return link ? &*link : nullptr;
+    }
   };
 
+  Link find_link(ShapeId id, Address start, std::uint64_t offset);
+  // The offset in its element, if neither that element's value nor a deque's decides about the
+  // slot.
+  std::optional<std::uint64_t> fixed_offset(const Shape& shape, std::uint64_t offset);
   SlotName slot_of_single(Entry& entry, std::uint64_t offset, Address slot);
   SlotName slot_of_element(const Shape& shape, Address start, std::uint64_t offset);
   Link link_of_element(const Shape& shape, Address start, std::uint64_t offset);
@@ -112,10 +145,10 @@ class Shapes {
   Slots slots_;
   Headers headers_;
   std::function<AddressRange(Address)> find_object_;
-  std::deque<Entry> shapes_;
+  std::vector<std::unique_ptr<Entry>> shapes_;
   std::map<Shape, ShapeId> ids_;
-  std::array<ShapeId, 256> recently_added_{};  // By a hash of the shape.
-  std::map<std::pair<ShapeId, ShapeId>, ShapeId> merged_;
+  std::array<ShapeId, 1024> recently_added_{};         // By a hash of the shape.
+  std::unordered_map<std::uint64_t, ShapeId> merged_;  // By the two ids.
   std::deque<TypeName> type_names_;
   std::map<std::tuple<std::uint32_t, std::string, Evidence, std::uint64_t>, TypeId> type_ids_;
 };

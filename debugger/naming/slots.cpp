@@ -93,6 +93,15 @@ Link Slots::link(const Type& type, std::uint64_t offset, Address slot) {
   return link.deque != 0 ? link : Link();
 }
 
+std::optional<Choices::Reading> Slots::part_in_use(const Type& type, std::uint64_t offset,
+                                                   Address slot) {
+  const auto [choice, within] = known(type, offset).choice;
+  const auto reading = choice != nullptr ? choices_.read(*choice, slot - within) : std::nullopt;
+  const bool is_settled = reading && reading->covers(within) &&
+                          has_fixed_link(*reading->part, within - reading->offset);
+  return is_settled ? reading : std::nullopt;
+}
+
 bool Slots::descend(const Type& declared, Position at, Descent& descent) {
   if (++at.depth > kMaxDepth) return false;
   const Type& type = types_.defined(declared);

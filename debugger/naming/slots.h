@@ -30,6 +30,12 @@ class Slots {
   bool depends_on_value(const Type& type, std::uint64_t offset) {
     return known(type, offset).choice.type != nullptr;
   }
+  // Whether link() gives the same for every object of the type.
+  bool has_fixed_link(const Type& type, std::uint64_t offset) {
+    return !depends_on_value(type, offset) && known(type, offset).deque.type == nullptr;
+  }
+  // For a slot that depends on one value alone, the part that this value puts in use there.
+  std::optional<Choices::Reading> part_in_use(const Type& type, std::uint64_t offset, Address slot);
   Containers& containers() { return containers_; }
   Choices& choices() { return choices_; }
   Deques& deques() { return deques_; }
@@ -85,7 +91,7 @@ class Slots {
   Choices choices_;
   Deques deques_;
   std::unordered_map<const Type*, std::vector<std::optional<Known>>> known_;  // By word.
-  std::array<decltype(known_)::value_type*, 64> recent_{};  // By the type's identity.
+  std::array<decltype(known_)::value_type*, 1024> recent_{};  // By the type's identity.
   Known uncached_;
 };
 

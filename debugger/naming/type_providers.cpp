@@ -1,5 +1,7 @@
 #include "debugger/naming/type_providers.h"
 
+#include <utility>
+
 #include "debugger/naming/library_objects.h"
 #include "debugger/naming/recorded_types.h"
 #include "debugger/naming/runtime_types.h"
@@ -51,14 +53,30 @@ TypeProviders::TypeProviders(const Target& target, const Symbols& symbols, const
 // A provider is asked even if a better one has answered. If it names the same type, we take its
 // layout of that type, because only a vtable tells where an object keeps its virtual bases.
 ShapeId TypeProviders::from_block(BlockId block) {
-  const BlockFacts facts{heap_.extent(block), heap_.registered_type(block)};
+  const AddressRange extent = heap_.extent(block);
+  const std::uint32_t number = heap_.registered_type_number(block);
+  if (number >= settled_.size()) settled_.resize(number + 1);
+  if (settled_[number].bytes == extent.size()) return settled_[number].shape;
+
+  const BlockFacts facts{extent, heap_.registered_type(block)};
   ShapeId best = kNoShape;
+  bool has_seen_layout = false;
+  bool needs_vtable = false;
   for (const auto& provider : providers_) {
     const ShapeId shape = provider->from_block(facts);
     if (best == kNoShape) {
       best = shape;
     } else if (shape != kNoShape) {
-      best = shapes_.with_layout_of(best, shape);
+      const ShapeId laid_out = shapes_.with_layout_of(best, shape);
+      needs_vtable |= std::exchange(best, laid_out) != laid_out;
+      has_seen_layout |= shapes_[best].element == shapes_[shape].element;
+    }
+  }
+  if (number != 0 && best != kNoShape && !needs_vtable && !facts.record->is_private_to_library()) {
+    // An object that is being constructed may not have its own vtable yet.
+    const Type* type = shapes_[best].element;
+    if (has_seen_layout || type == nullptr || !types_.is_polymorphic(*type)) {
+      settled_[number] = {extent.size(), best};
     }
   }
   return best;

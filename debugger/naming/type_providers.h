@@ -42,6 +42,12 @@ class TypeProviders {
   std::vector<TypeName> known_types();
 
  private:
+  // The shape that blocks of one registered type and size have, whatever they hold.
+  struct Settled {
+    std::uint64_t bytes = 0;
+    ShapeId shape = kNoShape;
+  };
+
   const std::map<std::string, TypeName>& own_types();
 
   const Heap& heap_;
@@ -49,6 +55,7 @@ class TypeProviders {
   Shapes& shapes_;
   TypesByName by_name_;
   std::vector<std::unique_ptr<TypeProvider>> providers_;
+  std::vector<Settled> settled_;  // By the type's number, for the size that was last seen.
   std::optional<std::map<std::string, TypeName>> own_types_;  // By normal_type_name().
 };
 

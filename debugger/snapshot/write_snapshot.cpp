@@ -18,6 +18,9 @@ namespace inspector {
 namespace snapshot {
 namespace {
 
+// Each slot of a large array without a type is of its own kind.
+constexpr std::size_t kMostKindsKept = 1 << 16;
+
 // Takes the first "[123]" out of the field, and returns the 123.
 std::uint64_t take_index(SlotPattern& pattern) {
   std::string& field = pattern.name.field;
@@ -130,27 +133,44 @@ class Writer {
     for (const Reference& reference : references) put_reference(id, reference);
   }
 
-  void put_reference(BlockId from, const Reference& reference) {
-    tick(from);
+  struct StoredSlot {
+    std::uint64_t id = 0;
+    std::optional<std::uint64_t> index;
+  };
+
+  StoredSlot store_slot(const Reference& reference) {
+    const SlotKind kind = names_.slot_kind(reference);
+    if (const auto known = slots_by_kind_.find(kind.id); known != slots_by_kind_.end()) {
+      return {known->second.id, kind.index ? kind.index : known->second.index};
+    }
     SlotPattern pattern;
     if (reference.kind != ReferenceKind::kAssociation) {
-      pattern.name = names_.slot(from, reference.offset);
+      pattern.name = names_.slot(reference.from, reference.offset);
     }
+    const std::uint64_t index = take_index(pattern);
+    const StoredSlot slot{slot_id(pattern), pattern.index_at ? std::optional(index) : std::nullopt};
+    if (kind.id != 0 && slots_by_kind_.size() < kMostKindsKept)
+      slots_by_kind_.emplace(kind.id, slot);
+    return slot;
+  }
+
+  void put_reference(BlockId from, const Reference& reference) {
+    tick(from);
+    const StoredSlot slot = store_slot(reference);
     if (knows_stores_ && reference.kind != ReferenceKind::kAssociation) {
       note_store(heap_.extent(from).begin + reference.offset, reference.value);
     }
-    const std::uint64_t index = take_index(pattern);
-    const std::uint64_t inside = reference.value - heap_.extent(reference.to).begin;
+    const std::uint64_t inside = offset_in_target(heap_, reference);
 
     // The target is stored as a distance in ids. Blocks tend to point at their neighbours, so that
     // number is small and compresses well.
     const std::uint64_t to = reference.to;
     body_.number(to >= from ? (to - from) * 2 : (from - to) * 2 - 1);
     body_.number(reference.offset);
-    body_.number(slot_id(pattern) << kSlotShift | (inside != 0 ? kPointsInside : 0) |
+    body_.number(slot.id << kSlotShift | (inside != 0 ? kPointsInside : 0) |
                  static_cast<std::uint64_t>(reference.kind));
     if (inside != 0) body_.number(inside);
-    if (pattern.index_at) body_.number(index);
+    if (slot.index) body_.number(*slot.index);
   }
 
   void put_roots() {
@@ -294,9 +314,10 @@ class Writer {
   }
 
   std::uint64_t fate_id(const std::string& fate) {
+    if (last_fate_ < tables_.fates.size() && tables_.fates[last_fate_] == fate) return last_fate_;
     const auto [entry, added] = fate_ids_.try_emplace(fate, tables_.fates.size());
     if (added) tables_.fates.push_back(fate);
-    return entry->second;
+    return last_fate_ = entry->second;
   }
 
   std::uint64_t slot_id(const SlotPattern& pattern) {
@@ -323,10 +344,12 @@ class Writer {
   Address previous_end_ = 0;
   std::uint64_t references_ = 0;
   std::uint64_t ticks_ = 0;
+  std::uint64_t last_fate_ = 0;
   std::unordered_map<TypeId, std::uint64_t> type_ids_;
   std::unordered_map<SiteId, std::uint64_t> site_ids_;
   std::unordered_map<std::string, std::uint64_t> fate_ids_;
   std::unordered_map<std::string, std::uint64_t> slot_ids_;
+  std::unordered_map<std::uint64_t, StoredSlot> slots_by_kind_;
   std::string key_;
 };
 

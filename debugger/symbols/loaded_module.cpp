@@ -202,11 +202,15 @@ const std::vector<std::unique_ptr<LoadedModule>>& ModuleSet::all() {
 }
 
 LoadedModule* ModuleSet::at(Address address) {
+  if (last_gap_.contains(address)) return nullptr;
   all();
   const auto after = std::ranges::partition_point(
       by_address_, [&](LoadedModule* module) { return module->layout().range.begin <= address; });
   if (after == by_address_.begin()) return nullptr;
-  return after[-1]->layout().range.contains(address) ? after[-1] : nullptr;
+  const AddressRange range = after[-1]->layout().range;
+  if (range.contains(address)) return after[-1];
+  if (after != by_address_.end()) last_gap_ = {range.end, after[0]->layout().range.begin};
+  return nullptr;
 }
 
 LoadedModule* ModuleSet::with_code_at(Address pc) {

@@ -94,6 +94,8 @@ class ModuleSet {
   bool listed_ = false;
   std::vector<std::unique_ptr<LoadedModule>> modules_;
   std::vector<LoadedModule*> by_address_;
+  AddressRange
+      last_gap_;  // Between two modules. Most words that are asked about lie in the heap's.
   std::unique_ptr<LoadedModule> vdso_;
 };
 

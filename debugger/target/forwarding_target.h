@@ -31,6 +31,9 @@ class ForwardingTarget : public Target {
   std::vector<std::string> warnings() const override { return target_->warnings(); }
   bool has_died() const override { return target_->has_died(); }
   std::optional<int> local_id() const override { return target_->local_id(); }
+  const Residency* residency_when_copied() const override {
+    return target_->residency_when_copied();
+  }
   std::string sysroot() const override { return target_->sysroot(); }
   DebugFileHints debug_file_hints() const override { return target_->debug_file_hints(); }
   std::optional<Address> evaluate(const std::string& expression) const override {

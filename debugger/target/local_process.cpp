@@ -115,6 +115,7 @@ void LocalProcess::read_mappings() {
     region.readable = rights.find('r') != std::string_view::npos;
     region.writable = rights.find('w') != std::string_view::npos;
     region.executable = rights.find('x') != std::string_view::npos;
+    region.is_shared = rights.ends_with('s');
     const auto offset = to_number<std::uint64_t>(take_until(line, ' '), 16);
     take_until(line, ' ');  // Device.
     take_until(line, ' ');  // Inode.

@@ -21,4 +21,10 @@ struct Residency {
 std::optional<Residency> read_residency(const Target& target, Progress& progress);
 std::optional<std::uint64_t> read_resident_bytes(const Target& target);
 
+// The pages of those sorted ranges that are in memory or swapped out. Nothing if /proc does not
+// tell, or if a range is too vast to search.
+std::optional<std::vector<AddressRange>> find_touched_pages(int id,
+                                                            const std::vector<AddressRange>& ranges,
+                                                            Progress& progress);
+
 }  // namespace inspector

@@ -20,7 +20,16 @@ struct Region {
   bool readable = false;
   bool writable = false;
   bool executable = false;
-  std::string name;  // A file's path, "[heap]", "[stack]", or empty.
+  std::string name;        // A file's path, "[heap]", "[stack]", or empty.
+  bool is_shared = false;  // With other mappings. Only a live process tells.
+
+  // The kernel's clock pages and a device's registers look readable, but only to the program
+  // itself.
+  bool is_ordinary_memory() const {
+    const bool is_device = name.starts_with("/dev/") && !name.starts_with("/dev/shm/") &&
+                           !name.starts_with("/dev/hugepages/") && name != "/dev/zero";
+    return readable && !is_device && !name.starts_with("[v");
+  }
 };
 
 struct Module {
@@ -41,6 +50,8 @@ struct DebugFileHints {
   std::vector<std::string> folders;  // Each is laid out like /usr/lib/debug.
   bool may_download = true;          // From the servers in DEBUGINFOD_URLS, if that is set.
 };
+
+struct Residency;
 
 struct Register {
   std::string name;                  // A vector register goes by its widest name.
@@ -102,6 +113,8 @@ class Target {
   virtual std::vector<std::string> blind_spots() const { return {}; }
   // For a live process on this machine: the id under which /proc describes it.
   virtual std::optional<int> local_id() const { return std::nullopt; }
+  // For a copy of a process that has gone on: which pages were in memory when it was copied.
+  virtual const Residency* residency_when_copied() const { return nullptr; }
   // The folder that stands for "/" when looking for debug files; empty for this machine's own.
   virtual std::string sysroot() const { return {}; }
   virtual DebugFileHints debug_file_hints() const { return {}; }
@@ -117,7 +130,7 @@ class Target {
                                                     Address /*frame_address*/) const {
     return std::nullopt;
   }
-  // Only `alloc-log on|off` writes.
+  // Only the commands that switch a log or set a watch write.
   virtual void write(Address /*address*/, std::span<const std::byte> /*bytes*/) {
     throw Error(description() + " cannot be changed: this needs a live process");
   }

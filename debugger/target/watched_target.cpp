@@ -12,13 +12,6 @@ void keep_first(std::atomic<Address>& gap, Address address) {
   gap.compare_exchange_strong(none, address);
 }
 
-// The kernel's clock pages and a device's registers look readable, but only to the program itself.
-bool is_ordinary_memory(const Region& region) {
-  const bool is_device = region.name.starts_with("/dev/") &&
-                         !region.name.starts_with("/dev/shm/") && region.name != "/dev/zero";
-  return region.readable && !is_device && !region.name.starts_with("[v");
-}
-
 }  // namespace
 
 void WatchedTarget::watch(Target& target) {
@@ -38,7 +31,7 @@ std::size_t WatchedTarget::read(Address address, std::span<std::byte> into) cons
   // Readers follow words that only look like pointers. Where the program has no memory either,
   // nothing was missed.
   const Region* region = covering(regions(), address + count);
-  if (region != nullptr && is_ordinary_memory(*region)) {
+  if (region != nullptr && region->is_ordinary_memory()) {
     keep_first(region->writable ? gap_in_data_ : gap_in_constants_, address + count);
     if (region->name.starts_with('/')) has_gap_in_a_file_ = true;
   }

@@ -97,13 +97,18 @@ std::unique_ptr<DrawableResult> merge_paths_to_type(Request& request, const std:
   const std::optional<std::uint32_t> zone = request.zone();
   TypeOption wanted(request, type);
   FlatArray<BlockId> reachable;
-  for_each_size(view.heap(), view.progress(), [&](BlockId block, std::uint64_t size) {
+  const auto choose = [&](BlockId block, std::uint64_t size) {
     if ((zone && view.heap().block(block).zone != *zone) || !wanted.matches(block)) return;
     if (!fields.matches(block)) return;
     ++result->count;
     result->bytes += size;
-    if (view.reachability().reachable(block)) reachable.push_back(block);
-  });
+    reachable.push_back(block);
+  };
+  const Reachability& paths =
+      view.for_holders().holders([&] { for_each_size(view.heap(), view.progress(), choose); });
+  const auto is_garbage = [&](BlockId block) { return !paths.reachable(block); };
+  reachable.resize(std::remove_if(reachable.begin(), reachable.end(), is_garbage) -
+                   reachable.begin());
   if (result->count == 0) {
     result->unsure_count = wanted.unsure_count();
     result->why_some_may_be_missed = wanted.why_some_may_be_missed();
@@ -111,7 +116,7 @@ std::unique_ptr<DrawableResult> merge_paths_to_type(Request& request, const std:
   fields.conclude(result->count, result->why_some_may_be_missed, *result);
   wanted.add_warnings(*result);
   result->certainty = view.certainty();
-  result->branches = merge_paths(view, reachable);
+  result->branches = PathMerger(view).merge(reachable);
   result->omitted = choose_branches(result->branches, read_limit(request));
   for (NodeId id = 0; id < result->branches.size(); ++id) {
     const Branch& branch = result->branches[id];

@@ -87,6 +87,17 @@ class BlockTable {
     return group.first_id + count_bits(group.blocks & (bit - 1));
   }
 
+  // For an address in a block. It reads only what find() has just read. The low half of the product
+  // is the fraction of a cell by which the address is past its start.
+  bool is_start_of_small_cell(Address address) const {
+    const std::uint64_t offset = address - base_;
+    const Page& page = pages_[offset / format::kPageBytes];
+    const std::uint64_t in_span =
+        offset % format::kPageBytes + page.pages_into_span * format::kPageBytes;
+    return static_cast<std::uint32_t>(in_span * page.reciprocal) < page.reciprocal &&
+           address % format::kGranuleBytes == 0;
+  }
+
   // A quick test that reads no table. If it fails, find() would find nothing.
   bool may_find(Address address) const { return address - base_ < covered_bytes_; }
   // Fetches what find() will read into the cache. may_find() must hold for the address.

@@ -12,6 +12,8 @@
 namespace inspector::auto_heap {
 namespace {
 
+constexpr std::size_t kUsualReferences = 8;
+
 Zone describe_zone(const ZoneTables& zone) {
   constexpr const char* kPhases[] = {"idle", "paused", "marking", "finalizing"};
   const format::ZoneRecord& record = zone.record;
@@ -214,13 +216,16 @@ std::vector<Reference> LibautoHeap::references_from(BlockId id) const {
   const Cell cell = blocks_.cell(id);
   const std::uint32_t zone = 1U << cell.span->zone;
   std::vector<Reference> references;
+  if ((cell.state & format::kUnscanned) == 0) references.reserve(kUsualReferences);
   const std::lock_guard lock(memory_mutex_);
   scanner_.for_each_run(cell, [&](const Run& run) {
     for (std::size_t i = 0; i < run.words.size(); ++i) {
       const Address value = run.words[i];
       const BlockId to =
           cell.is_condemned() ? blocks_.find(value, zone) : blocks_.resolve(value, zone);
-      if (to != kNoBlock) references.push_back(reference_in(cell, run, i, to));
+      if (to == kNoBlock) continue;
+      references.push_back(reference_in(cell, run, i, to));
+      references.back().is_to_start = blocks_.is_start_of_small_cell(value);
     }
   });
   note_gap_in_scan(scanner_);
@@ -352,8 +357,8 @@ std::string LibautoHeap::freed_by(BlockId id) const {
                                ? "the next full collection"
                                : "the next generational collection (a full one, if old garbage "
                                  "refers to it)";
-  return fmt::format("{}{}", collection,
-                     zone.record.disable_count != 0 ? ", once collections are enabled again" : "");
+  if (zone.record.disable_count == 0) return collection;
+  return fmt::format("{}, once collections are enabled again", collection);
 }
 
 std::optional<std::string> LibautoHeap::describe_non_block(Address address) const {
@@ -410,6 +415,12 @@ std::optional<RegisteredType> LibautoHeap::registered_type(BlockId id) const {
   const Class* known = class_of(cell);
   if (known == nullptr || known->name.empty()) return std::nullopt;
   return RegisteredType{known->name};
+}
+
+std::uint32_t LibautoHeap::registered_type_number(BlockId id) const {
+  if (collector_.published().types.count == 0) return 0;
+  const std::uint32_t number = annotation(blocks_.cell(id)) & ~format::kHasSite;
+  return classes_.type(number) != nullptr ? number : 0;
 }
 
 std::uint32_t LibautoHeap::last_site_at(Address address) const {

@@ -73,6 +73,7 @@ class LibautoHeap final : public Heap, public PushRecorder {
   std::vector<AddressRange> collector_memory() const override;
   bool describe_pages(PageUse& found) const override;
   std::optional<RegisteredType> registered_type(BlockId id) const override;
+  std::uint32_t registered_type_number(BlockId id) const override;
   std::vector<std::string> registered_type_names() const override { return classes_.names(); }
   std::vector<Address> allocation_stack(BlockId id) const override;
   bool has_logged_stores() const override {

@@ -185,7 +185,7 @@ TEST_P(BestRoot, IsTheOneThatEveryAnalysisBlames) {
   ASSERT_EQ(top.count, 1U);
   EXPECT_EQ(top.largest[0].path.root->slot, best.slot);
 
-  const std::vector<Branch> branches = merge_paths(view(), {&target, 1});
+  const std::vector<Branch> branches = PathMerger(view()).merge({&target, 1});
   EXPECT_EQ(branches.at(branches[0].children.at(0)).root->slot, best.slot);
 
   BlockGroups groups(session());

@@ -21,6 +21,9 @@ from end_to_end.harness import (
     started,
 )
 
+# With no room for a copy, the process is held for the whole command, which a test cannot miss.
+HOLDING = {"AUTOGC_COPY_LIMIT": "0"}
+
 
 class Running:
     """dump_subject, past its stop and echoing."""
@@ -82,6 +85,51 @@ def test_a_process_does_not_wait_for_a_slow_reader(small):
         assert inspector.poll() is None  # autogc is still blocked on the full pipe.
 
 
+def test_the_answer_comes_from_a_copy_of_a_process_that_has_gone_on(tmp_path):
+    # An audit reads its baseline after it has opened the process, so a pipe can hold it up between.
+    before, baseline = tmp_path / "before.snapshot", tmp_path / "baseline.snapshot"
+    rules = tmp_path / "rules.toml"
+    rules.write_text(
+        f'[[rule]]\ntype = "Node"\nmax_count = 0\nmax_count_growth = 0\nbaseline = "{baseline}"\n'
+    )
+    os.mkfifo(baseline)
+    with started([built_program("dump_subject"), 20_000]) as process:
+        subject = Running(process)
+        assert autogc("snapshot", before, "--pid", subject.pid).status == 0
+        with started([AUTOGC, "audit", "--rules", rules, "--pid", subject.pid]) as inspector:
+            with baseline.open("wb") as pipe:
+                subject.expect_running()
+                process.kill()
+                process.wait()
+                pipe.write(before.read_bytes())
+            output, _ = inspector.communicate(timeout=TIMEOUT_SECONDS)
+    assert "20,000 Node blocks reachable" in output and "global g_list" in output
+
+
+@pytest.mark.parametrize("command", ["types", "top", "verify", "globals"])
+def test_without_room_for_a_copy_the_process_is_held_and_the_answer_is_the_same(small, command):
+    words = [AUTOGC, command, "--json", "--pid", small.pid]
+    copied, held = run(words), run(words, env=HOLDING)
+    assert (copied.returncode, copied.stderr) == (0, "")
+    assert re.search(r"still for the whole command: a copy would take .*only 0 B", held.stderr)
+    assert held.stdout == copied.stdout
+    small.expect_running()
+
+
+def test_a_limit_that_is_no_size_is_an_error(small):
+    error = autogc("stats", "--pid", small.pid, env={"AUTOGC_COPY_LIMIT": "lots"}).error
+    assert "AUTOGC_COPY_LIMIT must be a size such as 2G, not 'lots'" in error
+    small.expect_running()
+
+
+def test_a_setting_reaches_the_process_and_not_only_the_copy(small):
+    for setting in ("on", "off"):
+        assert autogc("alloc-log", setting, "--pid", small.pid).status == 0
+        shown = autogc("alloc-log", "show", "--json", "--pid", small.pid).json
+        assert shown["enabled"] == (setting == "on")
+        small.expect_running()
+
+
 def test_a_refused_attach_says_what_to_change(small):
     gdb = ["gdb", "-nx", "-q", "-iex", "set debuginfod enabled off", "--readnever", "-p", small.pid]
     with started([*gdb, "-ex", "echo attached\\n"]) as debugger:
@@ -94,13 +142,14 @@ def test_a_refused_attach_says_what_to_change(small):
 
 @pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGKILL])
 def test_a_process_runs_on_when_autogc_is_stopped_at_work(large, ending):
-    with started([AUTOGC, "top", "--pid", large.pid], stderr=subprocess.PIPE) as inspector:
+    command = [AUTOGC, "top", "--pid", large.pid]
+    with started(command, env=HOLDING, stderr=subprocess.PIPE) as inspector:
         large.wait_until_traced(inspector)
         inspector.send_signal(ending)
         output, errors = inspector.communicate(timeout=TIMEOUT_SECONDS)
     if ending == signal.SIGINT:
         assert (inspector.returncode, output) == (2, "")
-        assert errors.strip() == "autogc: error: interrupted"
+        assert errors.splitlines()[-1] == "autogc: error: interrupted"
     large.expect_running()
 
 
@@ -117,7 +166,7 @@ def read_to_end(terminal):
 def test_progress_and_colour_go_to_a_terminal_only(large, on_terminal):
     ours, theirs = pty.openpty() if on_terminal else os.pipe()
     command = [AUTOGC, "roots", large.names["third"], "--sizes", "--pid", large.pid]
-    with started(command, stdout=theirs, stderr=theirs) as inspector:
+    with started(command, env=HOLDING, stdout=theirs, stderr=theirs) as inspector:
         os.close(theirs)
         large.wait_until_traced(inspector)
         # Progress appears only after a while, so we make the command slow on any machine.
