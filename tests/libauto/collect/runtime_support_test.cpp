@@ -279,11 +279,20 @@ TEST_F(PlainRuntimeSupport, ABlockThatIsKeptUnscannedIsNoMissedBarrier) {
   static void (*const keep)() = [] { auto_private_keep_unscanned(outside->zone, outside->root); };
   program.run([&] {
     auto_private_set_root_callback(handle, &keep, nullptr);
-    outside->root = make_retained();
+    outside->root = make();
     outside->root->left = make();
   });
   collect(Collection::kFull);
+  ASSERT_TRUE(is_alive(outside->root));
   EXPECT_FALSE(is_alive(outside->root->left));
+
+  // A retained block is a root, so it is scanned all the same.
+  program.run([&] {
+    auto_zone_retain(handle, outside->root);
+    outside->root->left = make();
+  });
+  collect(Collection::kFull);
+  EXPECT_TRUE(is_alive(outside->root->left));
 }
 
 }  // namespace
