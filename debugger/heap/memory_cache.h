@@ -53,13 +53,6 @@ class MemoryCache {
     return complete;
   }
 
-  // Fetches the word into the processor's cache, if it can be shown in place without a search.
-  void prefetch(Address address) const {
-    if (region_.range.contains(address)) {
-      __builtin_prefetch(region_.words + (address - region_.range.begin) / kWordBytes);
-    }
-  }
-
   // Copies all of the bytes, from any alignment, or returns false.
   bool read(Address address, std::span<std::byte> into);
 

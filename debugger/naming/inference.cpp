@@ -8,7 +8,6 @@ namespace {
 constexpr int kMaxPasses = 4;
 constexpr std::size_t kBlocksPerStep = 1 << 14;
 constexpr std::size_t kClaimsPerBatch = 1 << 10;
-constexpr std::size_t kAhead = 8;
 constexpr const char* kPhase = "inferring types";
 
 // Sorts and drops repeats. If the list has more than a small share of all blocks, going through a
@@ -105,13 +104,9 @@ void Inference::spread() {
     std::swap(level, queue_);
     queue_.clear();
     sort_blocks(level, heap_.block_count());
-    for (std::size_t i = 0; i < level.size(); ++i) {
+    for (const BlockId block : level) {
       if (++spread_count_ % kBlocksPerStep == 0) report_progress();
-      if (i + kAhead < level.size()) {
-        __builtin_prefetch(&beliefs_[level[i + kAhead]]);
-        memory_.prefetch(heap_.extent(level[i + kAhead]).begin);
-      }
-      spread_from(level[i]);
+      spread_from(block);
     }
     settle_claims();
   }
