@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+import functools
 import json
+import shutil
 from collections.abc import Callable
 from dataclasses import replace
+from pathlib import Path
 
 from benchmarks.harness import Benchmark, Goal, Sample, Setup
 
@@ -18,12 +21,16 @@ LOADS = {
     "deep-stack": "70 M allocations below 70 MB of stack",
     "hash-map": "8 M changes to a hash map with 2 M keys",
 }
+LARGE_HEAPS = {
+    "cache": "a hash table with 1 GiB live, replaced three times over",
+    "lists": "1 GiB live in lists under a table, replaced twice over, beside short-lived lists",
+}
 # Marker threads do not always pay in a program with one thread, so Boehm runs both ways.
 BOEHM = ("Boehm", "Boehm, one marker")
 
 
 def side(
-    setup: Setup, program: str, *words: str, environment: dict[str, str] | None = None
+    setup: Setup, program: str | Path, *words: str, environment: dict[str, str] | None = None
 ) -> Callable[[], Sample]:
     def run() -> Sample:
         quick = ["--quick"] if setup.quick else []
@@ -36,6 +43,10 @@ def side(
     return run
 
 
+def drop_in(setup: Setup) -> dict[str, str]:
+    return {"LD_LIBRARY_PATH": str(setup.build / "lib/autogc/boehm")}
+
+
 def against_boehm(
     setup: Setup,
     name: str,
@@ -44,10 +55,12 @@ def against_boehm(
     goals: dict[str, dict[str, float]],
 ) -> Benchmark:
     """`goals` has, for each kind of zone to run, the highest ratio of each figure."""
-    sides = {
-        zone: side(setup, "bench_libauto", *words, *(["--barriers"] if zone == "barriered" else []))
-        for zone in goals
+    kinds = {
+        "barriered": side(setup, "bench_libauto", *words, "--barriers"),
+        "plain": side(setup, "bench_libauto", *words),
+        "drop-in": side(setup, "bench_boehm", *words, "--parallel-markers", environment=drop_in(setup)),
     }
+    sides = {zone: kinds[zone] for zone in goals}
     sides[BOEHM[0]] = side(setup, "bench_boehm", *words, "--parallel-markers")
     if "--two-threads" not in words:
         sides[BOEHM[1]] = side(setup, "bench_boehm", *words, environment={"GC_MARKERS": "1"})
@@ -61,6 +74,42 @@ def against_boehm(
             for zone, ratios in goals.items()
             if ratios
             for figure, at_most in {**ratios, "memory": MEMORY_GOAL}.items()
+        ],
+    )
+
+
+def with_go(setup: Setup, benchmark: Benchmark) -> Benchmark:
+    """Adds go/NAME.go, which has only the full size, as one more side."""
+    if setup.quick or shutil.which("go") is None:
+        return replace(benchmark, description=f"{benchmark.description} (without Go)")
+
+    @functools.cache
+    def built() -> Path:
+        program = setup.scratch / f"{benchmark.name}-go"
+        source = Path(__file__).with_name("go") / f"{benchmark.name}.go"
+        setup.measure(["go", "build", "-o", program, source])
+        return program
+
+    return replace(benchmark, sides={**benchmark.sides, "Go": lambda: side(setup, built())()})
+
+
+def large_heap(setup: Setup, name: str) -> Benchmark:
+    without_barriers = {"wall": 0.95, "pause": 1 / 40}
+    goals = {
+        "barriered": {"wall": 0.7, "pause": 1 / 100},
+        "plain": without_barriers,
+        "drop-in": without_barriers,
+    }
+    benchmark = against_boehm(setup, name, LARGE_HEAPS[name], [name], goals)
+    # A program that allows the collector no thread gets none from either library.
+    alone = "drop-in, one marker"
+    run_alone = side(setup, "bench_boehm", name, environment={**drop_in(setup), "GC_MARKERS": "1"})
+    return replace(
+        benchmark,
+        sides={**benchmark.sides, alone: run_alone},
+        goals=[
+            *benchmark.goals,
+            *(Goal(alone, figure, most, [BOEHM[1]]) for figure, most in without_barriers.items()),
         ],
     )
 
@@ -155,11 +204,6 @@ def benchmarks(setup: Setup) -> list[Benchmark]:
         against_boehm(setup, name, description, [name], goals)
         for name, description, goals in [
             (
-                "cache",
-                "a hash table with 1 GiB live, replaced three times over",
-                {"barriered": {"pause": 1 / 50, "wall": 0.7}},
-            ),
-            (
                 "full-collection",
                 "one full collection of 10 M live blocks",
                 {"plain": {"collection": 0.5}},
@@ -171,4 +215,5 @@ def benchmarks(setup: Setup) -> list[Benchmark]:
             ),
         ]
     ]
-    return [*trees, *others, allocation(setup), history(setup), *loads(setup)]
+    large = [large_heap(setup, "cache"), with_go(setup, large_heap(setup, "lists"))]
+    return [*trees, *large, *others, allocation(setup), history(setup), *loads(setup)]

@@ -37,15 +37,17 @@ class Setup:
     scratch: Path  # Removed when the run ends.
     quick: bool  # Use small sizes: only the answers matter.
 
-    def program(self, name: str) -> Path:
+    def program(self, name: str | Path) -> Path:
+        """A test program by its name, or any other by its absolute path."""
         return self.build / "tests" / "bin" / name
 
     def measure(
         self,
         command: Sequence[str | Path],
         environment: Mapping[str, str] | None = None,
+        status: int = 0,
     ) -> Sample:
-        """Runs `command`. The figures are wall, cpu and memory; the answer is its output."""
+        """Runs `command`, which must end with `status`. The answer is its output."""
         # A stray AUTO_STRESS or GC_MARKERS in the caller's shell must not change a result.
         inherited = {k: v for k, v in os.environ.items() if not k.startswith(("AUTO_", "GC_"))}
         with tempfile.NamedTemporaryFile(dir=self.scratch) as report:
@@ -57,7 +59,7 @@ class Setup:
                 capture_output=True,
                 check=False,
             )
-            if done.returncode != 0:
+            if done.returncode != status:
                 raise BenchmarkError(
                     f"{' '.join(map(str, command))} ended with status {done.returncode}\n"
                     + done.stderr.decode(errors="replace")[-2000:]

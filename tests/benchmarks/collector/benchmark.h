@@ -1,6 +1,7 @@
 // What the collector's benchmarks share. Each is compiled twice: on libauto, and on Boehm GC.
 #pragma once
 
+#include <algorithm>
 #include <chrono>
 #include <cstdint>
 #include <functional>
@@ -26,6 +27,7 @@ struct Result {
 Result run_gcbench(const Options& options);
 Result run_binary_trees(const Options& options);
 Result run_cache(const Options& options);
+Result run_lists(const Options& options);
 Result run_full_collection(const Options& options);
 Result run_interpreter(const Options& options);
 Result run_allocation(const Options& options);
@@ -52,6 +54,24 @@ using BarrieredField = autogc::Member<T>;
 inline double seconds_now() {
   return std::chrono::duration<double>(std::chrono::steady_clock::now().time_since_epoch()).count();
 }
+
+// Finds the longest time that any 16 steps of a workload took.
+class PauseWatch {
+ public:
+  void step(std::uint64_t number) {
+    if (number % kStepsPerClockReading != 0) return;
+    const double now = seconds_now();
+    longest_ = std::max(longest_, now - last_);
+    last_ = now;
+  }
+  double longest_seconds() const { return longest_; }
+
+ private:
+  static constexpr std::uint64_t kStepsPerClockReading = 16;
+
+  double last_ = seconds_now();
+  double longest_ = 0;
+};
 
 // SplitMix64.
 class Random {

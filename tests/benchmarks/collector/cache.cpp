@@ -12,7 +12,6 @@ namespace {
 constexpr std::uint64_t kFullEntries = 1 << 22;
 constexpr std::uint64_t kQuickEntries = 1 << 14;
 constexpr std::uint64_t kTurnovers = 3;
-constexpr std::uint64_t kStepsPerClockReading = 16;
 
 template <std::size_t Words>
 struct Payload {
@@ -75,21 +74,6 @@ class Cache {
   }
 
   autogc::Array<Member<Entry>> buckets_;
-};
-
-class PauseWatch {
- public:
-  void step(std::uint64_t number) {
-    if (number % kStepsPerClockReading != 0) return;
-    const double now = seconds_now();
-    longest_ = std::max(longest_, now - last_);
-    last_ = now;
-  }
-  double longest_seconds() const { return longest_; }
-
- private:
-  double last_ = seconds_now();
-  double longest_ = 0;
 };
 
 }  // namespace

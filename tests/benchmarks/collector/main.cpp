@@ -13,7 +13,7 @@ namespace bench {
 namespace {
 
 constexpr char kUsage[] =
-    "usage: PROGRAM gcbench|binary-trees|cache|full-collection|interpreter|allocation\n"
+    "usage: PROGRAM gcbench|binary-trees|cache|lists|full-collection|interpreter|allocation\n"
     "  |owns-malloc|slow-destructors|fibers|root-range|deep-stack|hash-map|weak-map\n"
     "  [--quick] [--tenth] [--two-threads]\n"
     "  on libauto:  [--barriers] [--log-was-on]\n"
@@ -57,6 +57,7 @@ Result (*find_benchmark(std::string_view name))(const Options&) {
   if (name == "gcbench") return run_gcbench;
   if (name == "binary-trees") return run_binary_trees;
   if (name == "cache") return run_cache;
+  if (name == "lists") return run_lists;
   if (name == "full-collection") return run_full_collection;
   if (name == "interpreter") return run_interpreter;
   if (name == "allocation") return run_allocation;
