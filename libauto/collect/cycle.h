@@ -51,6 +51,7 @@ class Cycle {
   bool take_next_pause();
   // Whether steps are left. After the last pause, the pages have still to be released.
   bool is_open() const { return pages_.is_on(); }
+  bool is_outrun_by_writes() const { return pages_.is_outrun(); }
   // Whether the next step is work(), and not a pause.
   bool has_work() const { return zone_is_marking() ? !is_ready_to_end_ : is_open(); }
   // Works while the program runs, until the time is up or there is no more.

@@ -16,7 +16,9 @@ constexpr std::size_t kBytesToRescanAtOnce = 2 * kMiB;
 
 // A round that finds no more than this leaves the last pause little to do.
 constexpr std::size_t kFewWrittenBytes = 2 * kMiB;
-constexpr unsigned kMostRounds = 12;
+// Scanning more than this in the last pause would make it long.
+constexpr std::size_t kManyWrittenBytes = 4 * kMiB;
+constexpr unsigned kMostRounds = 16;
 
 const Zone* tracked_zone;
 
@@ -47,6 +49,7 @@ void PageTracking::enter(Stage stage) {
   cursor_ = arena_begin();
   rounds_ = 0;
   written_bytes_ = 0;
+  poke(is_outrun_, false);
 }
 
 void PageTracking::lose_track() {
@@ -103,7 +106,13 @@ bool PageTracking::rescan_some() {
   const std::size_t found = std::exchange(written_bytes_, 0);
   const std::size_t before = std::exchange(written_bytes_before_, found);
   const bool is_gaining = ++rounds_ == 1 || found < before / 8 * 7;
-  return found <= kFewWrittenBytes || !is_gaining || rounds_ >= kMostRounds;
+  if (found <= kFewWrittenBytes || rounds_ >= kMostRounds) return true;
+  if (is_gaining) return false;
+  if (found <= kManyWrittenBytes || is_outrun_) return true;
+  poke(is_outrun_, true);
+  // The next round still finds what was written at full speed, so it need not gain either.
+  written_bytes_before_ = 2 * found;
+  return false;
 }
 
 // The pages stay written, since protecting them takes time and this pause is most likely the last.

@@ -37,6 +37,9 @@ class PageTracking {
   // From then until release_some() has returned true.
   bool is_on() const { return peek(stage_) != Stage::kOff; }
   bool is_lost() const { return is_lost_; }
+  // Whether the program writes pages as fast as they are scanned again. Threads that allocate are
+  // then slowed until the last pause. Any thread may ask.
+  bool is_outrun() const { return peek(is_outrun_); }
 
   // Each of the next three does about a millisecond of work, and returns whether that was the last.
   // Nothing may be scanned until this one has returned true.
@@ -65,6 +68,7 @@ class PageTracking {
   WrittenPages kernel_;
   Stage stage_ = Stage::kOff;
   bool is_lost_ = false;
+  bool is_outrun_ = false;
   Address cursor_ = 0;  // How far the present pass over the arena has come.
   unsigned rounds_ = 0;
   std::size_t written_bytes_ = 0;  // Found so far in this round.

@@ -196,7 +196,8 @@ Nanoseconds Policy::delay() const {
   const double overrun =
       std::max(static_cast<double>(excess(heap_bytes(), goal)) / static_cast<double>(goal + 1),
                outside_growth(headroom_bytes()) - 1);
-  return static_cast<Nanoseconds>(std::min(overrun * 4, 2.0) * kMillisecond);
+  const double least = zone_.cycle.is_outrun_by_writes() ? 1 : 0;
+  return static_cast<Nanoseconds>(std::clamp(overrun * 4, least, 2.0) * kMillisecond);
 }
 
 // Nothing is swept while finalizers run, so all that is allocated meanwhile is extra. The program

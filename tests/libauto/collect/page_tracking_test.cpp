@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include <cstdio>
+#include <cstring>
 #include <filesystem>
 #include <set>
 
@@ -103,6 +104,27 @@ TEST_F(PageTrackingTest, AStoreIsFoundWhicheverStepItFollows) {
     end_and_release();
     EXPECT_TRUE(has_moved_survived()) << steps;
   }
+}
+
+TEST_F(PageTrackingTest, AProgramThatOutrunsTheRescanningIsSlowedUntilTheLastPause) {
+  constexpr std::size_t kBytes = 16 * kMiB;
+  void* table = nullptr;
+  program.run(
+      [&] { table = auto_zone_allocate_object(handle, kBytes, AUTO_MEMORY_SCANNED, 1, 1); });
+  // The heap is then far below its goal, which would be another reason to slow the program.
+  zone.policy.minimum_heap_bytes = 16 * kBytes;
+  begin_marking();
+  EXPECT_EQ(zone.policy.delay(), 0U);
+  bool was_slowed = false;
+  for (; zone.cycle.has_work(); zone.cycle.work(0)) {
+    std::memset(table, 0, kBytes);
+    was_slowed |= zone.policy.delay() != 0;
+  }
+  EXPECT_TRUE(was_slowed);
+  holder[5000] = moved;
+  end_and_release();
+  EXPECT_EQ(zone.policy.delay(), 0U);
+  EXPECT_TRUE(has_moved_survived());
 }
 
 TEST_F(PageTrackingTest, WhatASystemCallWritesCounts) {
