@@ -309,8 +309,8 @@ bool Cycle::try_to_end_marking() {
       // Marking dirties no cards, so the only dirty ones are those of blocks without barriers.
       clean_cards(Cards::kScanAndClean);
     }
-    const bool may_resume =
-        resumptions_++ < kMostResumptions && !(tracks_pages && pages_.is_lost());
+    const bool may_resume = resumptions_++ < kMostResumptions &&
+                            !(tracks_pages && (pages_.is_lost() || pages_.is_futile()));
     if (may_resume && !mark_some(tracks_pages ? kMostBlocksWithPages : kMostBlocksInLastPause)) {
       return resume_marking(world);
     }
@@ -397,6 +397,7 @@ void Cycle::end_marking(const WorldStopped& world) {
                               .unscanned_bytes = zone_.mark_pool.unscanned_bytes,
                               .root_bytes = root_bytes_,
                               .procedure_calls = zone_.pushes.procedure_calls(),
+                              .was_tracking_futile = pages_.is_on() && pages_.is_futile(),
                               .root_time = tracing_start - pause_start_,
                               .tracing_time = tracing});
   // The phase changes first, so that a lookup finds the garbage from the moment that it is dead.

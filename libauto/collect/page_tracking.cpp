@@ -32,7 +32,7 @@ bool PageTracking::begin() {
   LIBAUTO_ASSERT(!is_on());
   // Pairs with the publish in release_some(): the last zone has released the arena.
   if (!compare_and_swap(tracked_zone, nullptr, &zone_)) return false;
-  is_lost_ = false;
+  is_lost_ = is_futile_ = false;
   if (!kernel_.open({arena_begin(), reserved_end()})) {
     publish(tracked_zone, nullptr);
     lose_track();
@@ -108,7 +108,11 @@ bool PageTracking::rescan_some() {
   const bool is_gaining = ++rounds_ == 1 || found < before / 8 * 7;
   if (found <= kFewWrittenBytes || rounds_ >= kMostRounds) return true;
   if (is_gaining) return false;
-  if (found <= kManyWrittenBytes || is_outrun_) return true;
+  if (found <= kManyWrittenBytes) return true;
+  if (is_outrun_) {
+    is_futile_ = found > zone_.marked_bytes / 8;
+    return true;
+  }
   poke(is_outrun_, true);
   // The next round still finds what was written at full speed, so it need not gain either.
   written_bytes_before_ = 2 * found;

@@ -40,6 +40,9 @@ class PageTracking {
   // Whether the program writes pages as fast as they are scanned again. Threads that allocate are
   // then slowed until the last pause. Any thread may ask.
   bool is_outrun() const { return peek(is_outrun_); }
+  // Whether even then so much is written that the last pause is nearly as long as a stopped
+  // collection.
+  bool is_futile() const { return is_futile_; }
 
   // Each of the next three does about a millisecond of work, and returns whether that was the last.
   // Nothing may be scanned until this one has returned true.
@@ -69,6 +72,7 @@ class PageTracking {
   Stage stage_ = Stage::kOff;
   bool is_lost_ = false;
   bool is_outrun_ = false;
+  bool is_futile_ = false;
   Address cursor_ = 0;  // How far the present pass over the arena has come.
   unsigned rounds_ = 0;
   std::size_t written_bytes_ = 0;  // Found so far in this round.

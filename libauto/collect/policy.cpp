@@ -21,6 +21,8 @@ constexpr std::size_t kMostProcedureCalls = 50'000;
 constexpr std::size_t kLargestYoungBytes = 16 * kMiB;
 constexpr std::size_t kMostDirtyCards = 8192;
 constexpr unsigned kLongestGenerationalRest = 4;  // As a power of two.
+constexpr unsigned kShortestTrackingRest = 4;
+constexpr unsigned kMostFutileTrackings = 4;  // Each doubles the rest.
 constexpr std::size_t kSmallestHelpedBytes = 2 * kMiB;
 constexpr std::size_t kMostHeadroomForProcessBytes = 8 * kMiB;
 // What a registered finalizer counts towards the threshold. By default 512 of them then reach it,
@@ -133,12 +135,19 @@ bool Policy::is_worth_marking_concurrently() const {
   const bool is_large = peek(old_bytes_) > kLargestPausedFullBytes;
   if (zone_.has_barriers()) return is_large;
   if (!zone_.may_track_pages()) return false;
-  return zone_.always_tracks_pages() ||
-         (is_large && peek(old_bytes_) > peek(long_pause_bytes_) && !is_far_behind());
+  return zone_.always_tracks_pages() || (is_large && peek(old_bytes_) > peek(long_pause_bytes_) &&
+                                         !is_far_behind() && peek(fulls_before_tracking_) == 0);
 }
 
 // A concurrent collection marks the roots twice, so it pays only if tracing takes longer than that.
 void Policy::note_length_of_pause(Collection collection, const MarkingCost& cost) {
+  poke(fulls_before_tracking_, std::max(fulls_before_tracking_, 1U) - 1);
+  if (cost.was_tracking_futile) {
+    poke(fulls_before_tracking_, kShortestTrackingRest << futile_trackings_);
+    futile_trackings_ = std::min(futile_trackings_ + 1, kMostFutileTrackings);
+  } else if (collection == Collection::kConcurrentFull) {
+    futile_trackings_ = 0;
+  }
   if (cost.procedure_calls > kMostProcedureCalls) {
     poke(long_pause_bytes_, ~std::size_t{0});
   } else if (collection == Collection::kFull) {

@@ -27,6 +27,7 @@ struct MarkingCost {
   std::size_t unscanned_bytes = 0;  // Part of marked_bytes.
   std::size_t root_bytes = 0;       // What the next collection must scan again, however young.
   std::size_t procedure_calls = 0;
+  bool was_tracking_futile = false;
   // The parts of the last pause before and after the roots were marked.
   Nanoseconds root_time = 0;
   Nanoseconds tracing_time = 0;
@@ -125,6 +126,9 @@ class Policy {
   std::size_t not_before_bytes_ = 0;
   // With more live bytes than this, tracking pages should shorten a plain zone's pauses.
   std::size_t long_pause_bytes_ = ~std::size_t{0};
+  // After tracking pages was futile, this many collections stop the world before the next try.
+  unsigned fulls_before_tracking_ = 0;
+  unsigned futile_trackings_ = 0;
 
   // What local and generational collections have freed since the last full one.
   std::size_t recycled_bytes_ = 0;
