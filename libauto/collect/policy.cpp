@@ -236,6 +236,8 @@ bool Policy::is_worth_helpers(Collection collection) const {
          kSmallestHelpedBytes;
 }
 
+bool Policy::has_spare_processor() const { return peek(thread_count) < processors_; }
+
 void Policy::collection_will_begin(Collection collection) {
   LIBAUTO_ASSERT(!has_stopped_world());
   if (collection != Collection::kGenerational && outside_growth(headroom_bytes()) >= 1) {

@@ -74,6 +74,8 @@ class Policy {
   // Whether the last collection found the heap far smaller, so that its pages should go back now.
   bool has_heap_shrunk() const { return peek(has_heap_shrunk_); }
   bool is_worth_helpers(Collection collection) const;
+  // Whether the collector thread has a processor even while all of the zone's threads run.
+  bool has_spare_processor() const;
 
   // Not in a pause.
   void collection_will_begin(Collection collection);

@@ -1,5 +1,7 @@
 #include "libauto/collect/scheduler.h"
 
+#include <sched.h>
+
 #include <algorithm>
 #include <cstring>
 
@@ -429,7 +431,13 @@ void Scheduler::assist(Nanoseconds deadline) {
   const Unlock unlock(monitor);
   Mutator& mutator = mutator_for(zone_);
   if (mutator.marker == nullptr) mutator.marker = make_metadata<Marker>(zone_);
-  zone_.mark_pool.assist(*mutator.marker, deadline);
+  // Between its drains the collector has other work. With a processor to spare we stay awake for
+  // the next drain: a virtual machine may take far longer than the delay to wake an idle processor.
+  for (;; sched_yield()) {
+    zone_.mark_pool.assist(*mutator.marker, deadline);
+    const bool has_more = is_collecting() && zone_.is_marking() && now() < deadline;
+    if (!has_more || !zone_.policy.has_spare_processor()) return;
+  }
 }
 
 bool Scheduler::collect_and_wait(Request request, Nanoseconds patience) {
