@@ -58,7 +58,9 @@ def against_boehm(
     kinds = {
         "barriered": side(setup, "bench_libauto", *words, "--barriers"),
         "plain": side(setup, "bench_libauto", *words),
-        "drop-in": side(setup, "bench_boehm", *words, "--parallel-markers", environment=drop_in(setup)),
+        "drop-in": side(
+            setup, "bench_boehm", *words, "--parallel-markers", environment=drop_in(setup)
+        ),
     }
     sides = {zone: kinds[zone] for zone in goals}
     sides[BOEHM[0]] = side(setup, "bench_boehm", *words, "--parallel-markers")
