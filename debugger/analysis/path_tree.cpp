@@ -98,7 +98,8 @@ void PathPlacer::place(std::span<const BlockId> wanted, const PathSteps& steps,
 
   std::unordered_map<Key, NodeId, HashKey> taken;
   const auto step_to = [&](Link link) {
-    const auto [number, group] = arrivals_[link.block];
+    const std::uint32_t number = arrivals_[link.block].slot;
+    const GroupId group = arrivals_[link.block].group;
     const NodeId above = node_of_[link.parent];
     const Slot& slot = slots_[number - 1];
     const bool is_from_wanted = is_wanted.contains(link.parent);
