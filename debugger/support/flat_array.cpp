@@ -26,6 +26,16 @@ void* remap(void* data, std::size_t old_bytes, std::size_t bytes) {
 #endif
 }
 
+// We run inside debuggers, and GDB aborts when an allocation of its own fails. So a large array
+// must not take the last of the address space.
+bool leaves_room_for_host(std::size_t more_bytes) {
+  constexpr std::size_t kRoomBytes = std::size_t{16} << 20;
+  void* trial = map(more_bytes + kRoomBytes);
+  if (trial == MAP_FAILED) return false;
+  munmap(trial, more_bytes + kRoomBytes);
+  return true;
+}
+
 }  // namespace
 
 Mapping::~Mapping() {
@@ -39,6 +49,7 @@ void Mapping::grow(std::size_t at_least_bytes) {
   std::size_t bytes = std::max(at_least_bytes, bytes_ + bytes_ / 2);
   const std::size_t unit = bytes >= kHugePageBytes ? kHugePageBytes : kPageBytes;
   bytes = (bytes + unit - 1) / unit * unit;
+  if (unit == kHugePageBytes && !leaves_room_for_host(bytes - bytes_)) throw std::bad_alloc();
   void* data = data_ == nullptr ? map(bytes) : remap(data_, bytes_, bytes);
   if (data == MAP_FAILED) throw std::bad_alloc();
   if (unit == kHugePageBytes) madvise(data, bytes, MADV_HUGEPAGE);
