@@ -219,6 +219,8 @@ void with_each_alternate_stack(const std::function<void()>& handler) {
   for (char* stack : {mapped.base(), on_stack + 0}) {
     apart([&] {
       void** volatile below_the_array = make_list(10);
+      // The allocator has left the end of the list's span behind, which is the next span's block.
+      scrub_stack();
       run_on_alternate_stack(stack, GuardedStack::kBytes, 0, handler);
       EXPECT_TRUE(is_whole_list(below_the_array, 10));
     });
@@ -249,6 +251,7 @@ TEST_P(Stacks, BothAreScannedWhenAThreadIsStoppedOnItsAlternateStack) {
 TEST_P(Stacks, BothAreScannedWhenAThreadCollectsOnItsAlternateStack) {
   with_each_alternate_stack([] {
     void** volatile list = make_list(10);
+    scrub_stack();
     collect_locally();
     EXPECT_FALSE(survives(unreferenced()));
     EXPECT_TRUE(is_whole_list(list, 10));
