@@ -94,8 +94,8 @@ class ModuleSet {
   bool listed_ = false;
   std::vector<std::unique_ptr<LoadedModule>> modules_;
   std::vector<LoadedModule*> by_address_;
-  AddressRange
-      last_gap_;  // Between two modules. Most words that are asked about lie in the heap's.
+  // The gap between modules that at() last found. Most addresses lie in the gap that has the heap.
+  AddressRange last_gap_;
   std::unique_ptr<LoadedModule> vdso_;
 };
 

@@ -22,7 +22,8 @@ std::optional<std::uint64_t> read_number(const std::string& path, const std::str
   return end != digits ? std::optional(number) : std::nullopt;
 }
 
-// The least room in a group and in those around it. The page cache can be dropped, so it is no use.
+// The least room in a control group and in the groups around it. Only anonymous memory counts as
+// used, because the kernel can drop a group's page cache.
 std::uint64_t room_in(const std::string& mount, std::string group, const std::string& limit_file,
                       const std::string& use_label) {
   std::uint64_t least = ~std::uint64_t{0};

@@ -70,7 +70,7 @@ class Image {
                    MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0),
               Unmap{range.size()}) {
     if (data_.get() == MAP_FAILED) throw std::bad_alloc();
-    // Or the few pages in use of each thread's stack could take a huge page.
+    // Otherwise the copy of each thread's stack, of which little is in use, could take a huge page.
     madvise(data_.get(), range.size(), MADV_NOHUGEPAGE);
   }
 

@@ -280,7 +280,8 @@ bool Cycle::work_once(bool is_timed) {
   } else if (!mark_some(kBlocksBetweenClockReadings)) {
     return true;
   }
-  // The last round's blocks are scanned before the pause, and so this is noted a step late.
+  // The last round of rescanning only queues its blocks. They must be scanned before the pause, so
+  // the cycle is ready to end one call after that round.
   is_ready_to_end_ = !pages_.is_on() || has_rescanned_enough_;
   if (!is_ready_to_end_) has_rescanned_enough_ = pages_.rescan_some();
   return !is_ready_to_end_;

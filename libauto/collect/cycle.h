@@ -84,7 +84,7 @@ class Cycle {
   void abandon_in_child();
   // And this, if another thread may have been running finalizers.
   void forget_finalizers_in_child();
-  // And this in any case.
+  // In a forked child, whichever thread had the turn.
   void forget_pages_in_child() { pages_.forget_in_child(); }
 
   const CycleReport& report() const { return report_; }

@@ -21,8 +21,10 @@ constexpr std::size_t kMostProcedureCalls = 50'000;
 constexpr std::size_t kLargestYoungBytes = 16 * kMiB;
 constexpr std::size_t kMostDirtyCards = 8192;
 constexpr unsigned kLongestGenerationalRest = 4;  // As a power of two.
+// After tracking pages has been futile, this many collections stop the world instead. Each further
+// futile try doubles that number, up to kMostFutileTrackings times.
 constexpr unsigned kShortestTrackingRest = 4;
-constexpr unsigned kMostFutileTrackings = 4;  // Each doubles the rest.
+constexpr unsigned kMostFutileTrackings = 4;
 constexpr std::size_t kSmallestHelpedBytes = 2 * kMiB;
 constexpr std::size_t kMostHeadroomForProcessBytes = 8 * kMiB;
 // What a registered finalizer counts towards the threshold. By default 512 of them then reach it,

@@ -160,7 +160,7 @@ void configure_from_environment(Zone& zone) {
   zone.space.poisons = zone.has(format::kStress) ||
                        flag_from_environment("AUTO_DIRTY_ALL_DELETED") ||
                        flag_from_environment("MallocScribble");
-  // Elsewhere a cell must be looked after when it is freed.
+  // Barriers, poison and a quarantine each need work at a free, so its cell is not reused at once.
   if (!zone.has_barriers() && !zone.space.poisons && quarantine_bytes == 0) {
     zone.flags |= format::kRecycles;
   }

@@ -101,7 +101,8 @@ void Pushes::push(Range range) {
 
 void Pushes::keep_unscanned(Address value) {
   if (!is_in_call()) return;
-  // There a mark outlasts its pause, and the program may not ask for this the next time.
+  // With barriers or concurrent marking, a mark outlasts its pause. The program may not ask to keep
+  // the block unscanned in the next pause, so we scan it now.
   if (zone_.has_barriers() || zone_.cycle.report().collection != Collection::kFull) {
     return push(value, 0);
   }
