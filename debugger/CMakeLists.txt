@@ -29,9 +29,12 @@ add_inspector_library(front_end inspector_commands)
 foreach(library inspector_heap inspector_graph)
   target_compile_options(${library} PRIVATE -O2)
 endforeach()
-foreach(folder target symbols analysis render export audit commands front_end)
+foreach(folder target symbols render export audit commands front_end)
   optimise_lightly(inspector_${folder})
 endforeach()
+# The analyses go through every block, so only a sanitized build spares itself their optimisation.
+target_compile_options(inspector_analysis PRIVATE $<$<CONFIG:RelWithDebInfo>:-g1>
+                       $<$<CONFIG:Sanitize>:-O0>)
 # Not the graph: it parses nothing, and its tests would take several times as long.
 foreach(folder support target symbols heap runtimes naming snapshot analysis render export audit
                commands)
