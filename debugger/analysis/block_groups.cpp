@@ -22,11 +22,10 @@ GroupId BlockGroups::named(const std::string& name) {
   return id;
 }
 
-GroupId BlockGroups::of_block(BlockId block) {
-  if (const TypeId type = names_.type_of(block); type != kNoType) {
+GroupId BlockGroups::find_group(BlockId block, TypeId type) {
+  if (type != kNoType) {
     if (type >= by_type_.size()) by_type_.resize(type + 1);
-    if (by_type_[type] == 0) by_type_[type] = named(without_indexes(names_.type(type).name));
-    return by_type_[type];
+    return by_type_[type] = named(without_indexes(names_.type(type).name));
   }
   if (block >= heap_.first_chunk()) return named("(malloc memory)");
   const std::uint64_t size = heap_.extent(block).size();
@@ -90,8 +89,8 @@ GroupTree::NodeId GroupTree::child(NodeId parent, GroupId link, GroupId group) {
   // type.
   const auto is_blocks = [&](NodeId node) { return nodes_[node].depth > 1; };
   if (is_blocks(parent) && nodes_[parent].group == group) return parent;
-  const Step step = {parent, link, group};
-  if (const auto known = children_.find(step); known != children_.end()) return known->second;
+  const PairMap<NodeId>::Key step = {parent, std::uint64_t{link} << 32 | group};
+  if (const NodeId known = children_.find(step); known != kTop) return known;
   for (NodeId above = parent; is_blocks(above); above = nodes_[above].parent) {
     if (nodes_[above].link == link && nodes_[above].group == group) return above;
   }

@@ -12,6 +12,7 @@
 
 #include "debugger/heap/heap.h"
 #include "debugger/naming/names.h"
+#include "debugger/support/pair_map.h"
 
 namespace inspector {
 
@@ -25,13 +26,18 @@ class BlockGroups {
   explicit BlockGroups(Session& session);
 
   // "Document", "Edit*[]"; without a type "(96 B from open_document)" or "(96 B)".
-  GroupId of_block(BlockId block);
+  GroupId of_block(BlockId block) {
+    const TypeId type = names_.type_of(block);
+    return type < by_type_.size() && by_type_[type] != 0 ? by_type_[type] : find_group(block, type);
+  }
   // "g_editor.documents[]", "(stack of main)", "(retained)".
   GroupId of_root(const Root& root);
   GroupId named(const std::string& name);
   const std::string& name(GroupId group) const { return names_by_id_[group]; }
 
  private:
+  GroupId find_group(BlockId block, TypeId type);
+
   Session& session_;
   const Heap& heap_;
   Names& names_;
@@ -72,21 +78,9 @@ class GroupTree {
   const std::vector<Node>& nodes() const { return nodes_; }
 
  private:
-  struct Step {
-    NodeId parent;
-    GroupId link;
-    GroupId group;
-    bool operator==(const Step&) const = default;
-  };
-  struct HashStep {
-    std::size_t operator()(const Step& step) const {
-      return (std::size_t{step.parent} * 1'000'003 + step.link) * 1'000'003 + step.group;
-    }
-  };
-
   std::uint32_t max_depth_;
   std::vector<Node> nodes_{1};
-  std::unordered_map<Step, NodeId, HashStep> children_;
+  PairMap<NodeId> children_;  // By parent, and by link and group.
 };
 
 }  // namespace inspector

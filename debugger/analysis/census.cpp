@@ -62,9 +62,7 @@ std::vector<CensusRow> rows_of(OwnerCounter& tally, Label label) {
   std::vector<CensusRow> rows;
   std::map<std::string, std::size_t> place_of;
   for (const Totals& totals : tally.blocks.groups()) {
-    CensusRow row = {.amount = totals.live,
-                     .example = totals.example,
-                     .malloc_bytes = tally.malloc_bytes[totals.group]};
+    CensusRow row = {.amount = totals.live, .malloc_bytes = tally.malloc_bytes[totals.group]};
     label(row, totals.group);
     const auto [place, is_new] = place_of.try_emplace(row.label, rows.size());
     if (is_new) {
@@ -94,46 +92,47 @@ Census take_census(View& asked, std::span<const BlockId> blocks, const OwnedMall
   const auto from_block = [&](GroupTree::NodeId above, const PathStep& step) {
     return tree.child(above, groups.named(lasting_title(view, step.slot)), step.group);
   };
-  struct Facts {
-    GroupId type;
-    SiteId site;
-    std::uint64_t size;
-  };
-  FlatArray<Facts> facts(view.heap().block_count());
   BlockSet counted(view.heap().block_count());
   for (const BlockId block : blocks) counted.insert(block);
-  // These are looked up in the order of the blocks' addresses, which is far quicker.
-  const auto find_facts = [&](BlockId block, std::uint64_t size) {
-    if (counted.contains(block))
-      facts[block] = {groups.of_block(block), names.site_of(block), size};
+  // Blocks are far quicker to look up in the order of their addresses than in the given one.
+  const auto for_each_counted = [&](auto visit) {
+    for_each_size(view.heap(), view.progress(), [&](BlockId block, std::uint64_t size) {
+      if (counted.contains(block))
+        visit(block, size, owned != nullptr ? owned->by_block[block] : 0);
+    });
   };
-  view.holders([&] { for_each_size(view.heap(), view.progress(), find_facts); });
+  OwnerCounter types;
+  OwnerCounter sites;
+  std::uint64_t all_owned = 0;
+  view.holders([&] {
+    for_each_counted([&](BlockId block, std::uint64_t size, std::uint64_t extra) {
+      all_owned += extra;
+      types.add(groups.of_block(block), block, size, extra);
+      if (const SiteId site = names.site_of(block); site != kNoSite)
+        sites.add(site, block, size, extra);
+    });
+  });
+
   FlatArray<GroupTree::NodeId> node_of(view.heap().block_count());
   PathPlacer(view, [&](BlockId block) {
     return groups.of_block(block);
   }).place(blocks, {from_root, from_block}, [&](BlockId block, GroupTree::NodeId node) {
     node_of[block] = node;
   });
-
-  OwnerCounter types;
-  OwnerCounter sites;
   OwnerCounter paths;
-  std::uint64_t all_owned = 0;
-  for (std::size_t i = 0; i < blocks.size(); ++i) {
-    if (i % 4096 == 0) view.progress().step("counting blocks", double(i) / double(blocks.size()));
-    const BlockId block = blocks[i];
-    const auto [type, site, size] = facts[block];
-    const std::uint64_t extra = owned != nullptr ? owned->by_block[block] : 0;
-    all_owned += extra;
-    types.add(type, block, size, extra);
+  for_each_counted([&](BlockId block, std::uint64_t size, std::uint64_t extra) {
     paths.add(node_of[block], block, size, extra);
-    if (site != kNoSite) sites.add(site, block, size, extra);
-  }
-  return {
-      types.blocks.all().live, all_owned,
-      rows_of(types, [&](CensusRow& row, GroupId id) { row.label = groups.name(id); }),
-      rows_of(sites, [&](CensusRow& row, SiteId id) { label_site(row, names.site(id)); }),
-      rows_of(paths, [&](CensusRow& row, auto id) { row.label = describe_way(tree, groups, id); })};
+  });
+  std::vector<BlockId> first_at(tree.nodes().size());
+  for (std::size_t i = blocks.size(); i-- > 0;) first_at[node_of[blocks[i]]] = blocks[i];
+  const auto label_path = [&](CensusRow& row, GroupTree::NodeId id) {
+    row.label = describe_way(tree, groups, id);
+    row.example = first_at[id];
+  };
+  return {types.blocks.all().live, all_owned,
+          rows_of(types, [&](CensusRow& row, GroupId id) { row.label = groups.name(id); }),
+          rows_of(sites, [&](CensusRow& row, SiteId id) { label_site(row, names.site(id)); }),
+          rows_of(paths, label_path)};
 }
 
 Census take_census(View& view, const std::optional<std::string>& zone, const OwnedMalloc* owned) {

@@ -18,7 +18,8 @@ struct CensusRow {
   std::string label;
   std::string stem;  // A site's functions without their lines, which an edit may move.
   Amount amount;
-  BlockId example = kNoBlock;  // The first one counted; it means something only in its own heap.
+  // For a path, the first of its blocks that was given. It means something only in its own heap.
+  BlockId example = kNoBlock;
   std::uint64_t malloc_bytes = 0;  // That the blocks own, if the census was given those.
 };
 

@@ -12,10 +12,6 @@ namespace {
 using NodeId = GroupTree::NodeId;
 constexpr GroupId kFirstRootGroup = GroupId{1} << 31;
 
-GroupId row_of(View& view, TypeRows& rows, BlockId block) {
-  return rows.of(block, view.heap().extent(block).size());
-}
-
 class BranchTree {
  public:
   BranchTree(View& view, TypeRows& rows) : view_(view), rows_(rows) {}
@@ -55,7 +51,7 @@ class BranchTree {
     const NodeId top = tree_.child(GroupTree::kTop, 0, kFirstRootGroup + number(variables_.key()));
     if (top == branches_.size()) branches_.push_back({variable});
     const SlotName member = variable.why_unowned ? SlotName() : view_.names().root(root).member;
-    return place(row_of(view_, rows_, root.block), top,
+    return place(rows_.of(root.block), top,
                  member.field.empty() ? "" : SlotLabel{.name = member}.title(), member.doubt);
   }
 
@@ -96,8 +92,8 @@ class BranchTree {
 
 PathMerger::PathMerger(View& view)
     : view_(view.for_holders()),
-      rows_(view_.names(), view_.heap().first_chunk()),
-      placer_(view_, [this](BlockId block) { return row_of(view_, rows_, block); }) {}
+      rows_(view_.heap(), view_.names()),
+      placer_(view_, [this](BlockId block) { return rows_.of(block); }) {}
 
 std::vector<Branch> PathMerger::merge(std::span<const BlockId> wanted) {
   return BranchTree(view_, rows_).merge(placer_, wanted);

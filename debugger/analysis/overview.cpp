@@ -1,7 +1,6 @@
 #include "debugger/analysis/overview.h"
 
 #include <algorithm>
-#include <unordered_map>
 #include <utility>
 
 #include "debugger/analysis/view.h"
@@ -31,12 +30,18 @@ void explain_first_types(View& view, const FlatArray<GroupId>& group_of, BlockGr
                          std::vector<Overview::Type>& types) {
   const std::size_t most = view.heap().block_count() <= kSmallHeapBlocks ? 100 : 20;
   std::vector<std::vector<BlockId>> members(std::min(most, types.size()));
-  std::unordered_map<GroupId, std::size_t> place_of;
-  for (std::size_t i = 0; i < members.size(); ++i) place_of[groups.named(types[i].name)] = i;
+  std::vector<std::vector<BlockId>*> members_of;  // By group.
+  for (std::size_t i = 0; i < members.size(); ++i) {
+    const GroupId group = groups.named(types[i].name);
+    if (group >= members_of.size()) members_of.resize(std::size_t{group} + 1);
+    members_of[group] = &members[i];
+    members[i].reserve(types[i].amount.count);
+  }
   const Reachability& live = view.reachability();
   for (BlockId block = 0; block < group_of.size(); ++block) {
-    const auto place = place_of.find(group_of[block]);
-    if (place != place_of.end() && live.reachable(block)) members[place->second].push_back(block);
+    const GroupId group = group_of[block];
+    if (group >= members_of.size() || members_of[group] == nullptr) continue;
+    if (live.reachable(block)) members_of[group]->push_back(block);
   }
   PathMerger merger(view);
   for (std::size_t i = 0; i < members.size(); ++i) {

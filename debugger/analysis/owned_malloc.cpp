@@ -14,9 +14,12 @@ std::optional<OwnedMalloc> find_owned_malloc(View& view) {
   heap.sizes(first_chunk, {sizes.data(), chunks});
   FlatArray<BlockId> owners(chunks);
   const Reachability& paths = above.reachability();
-  for (const BlockId node : paths.order()) {
+  const std::span<const BlockId> order = paths.order();
+  for (std::uint32_t position = 0; position < order.size(); ++position) {
+    const BlockId node = order[position];
     if (node < first_chunk) continue;
-    const BlockId parent = paths.parent(node);
+    const std::uint32_t before = paths.parent_position(position);
+    const BlockId parent = before != kNoPosition ? order[before] : kNoBlock;
     const bool is_behind_chunk = parent != kNoBlock && parent >= first_chunk;
     const BlockId owner = is_behind_chunk ? owners[parent - first_chunk] : parent;
     owners[node - first_chunk] = owner;

@@ -2,14 +2,12 @@
 // different names, so each says which node a root or a reference leads to.
 #pragma once
 
-#include <array>
 #include <functional>
 #include <span>
-#include <unordered_map>
-#include <vector>
 
 #include "debugger/analysis/block_groups.h"
 #include "debugger/analysis/view.h"
+#include "debugger/support/pair_map.h"
 
 namespace inspector {
 
@@ -41,40 +39,39 @@ class PathPlacer {
              const std::function<void(BlockId, GroupTree::NodeId)>& visit);
 
  private:
-  struct Link {
-    BlockId block;
-    BlockId parent;
-  };
   // The last step of a block's path.
   struct Arrival {
-    std::uint32_t slot;  // One more than its index in slots_.
-    GroupId group;
+    std::uint32_t slot;  // One more than its index in slots_; 0 until it has been found.
+    union {
+      BlockId parent;  // While the slot is looked for.
+      GroupId group;   // From then on.
+    };
   };
   // The slots of one kind.
   struct Slot {
     Reference first;
     std::uint32_t uses = 0;
   };
-  using Key = std::array<std::uint64_t, 2>;
-  struct HashKey {
-    std::size_t operator()(const Key& key) const { return key[0] * 1'000'003 + key[1]; }
-  };
 
   void tick(std::string_view phase, std::size_t done);
-  // The blocks on the paths, farthest from a root first.
-  FlatArray<Link> find_links(std::span<const BlockId> wanted);
-  void find_arrivals(const FlatArray<Link>& links);
-  void note_arrivals(std::vector<Reference>& slots);
+  // Positions are those in the order of paths_. This gives all that are on the paths, ascending.
+  FlatArray<std::uint32_t> find_positions(const BlockSet& is_wanted);
+  void find_arrivals(std::span<const std::uint32_t> positions);
+  void note_arrival(const Reference& slot);
 
   View& view_;
   const Reachability& paths_;
+  const Heap& heap_;
+  Names& names_;
   const BlockId block_count_;
+  const BlockId first_chunk_;
   std::function<GroupId(BlockId)> group_of_;
-  BlockSet has_arrival_;
-  FlatArray<Arrival> arrivals_;
-  FlatArray<GroupTree::NodeId> node_of_;  // For the tree at hand.
+  BlockSet has_arrival_;         // By position.
+  FlatArray<Arrival> arrivals_;  // By block.
+  // By position, for the tree at hand.
+  FlatArray<GroupTree::NodeId> node_at_;
   FlatArray<Slot> slots_;
-  std::unordered_map<Key, std::uint32_t, HashKey> slot_numbers_;
+  PairMap<std::uint32_t> slot_numbers_;
   std::size_t ticks_ = 0;
 };
 

@@ -82,8 +82,8 @@ References find_references(View& view, Namer& namer, BlockId block,
     if (!has_room && options.wants_remarks) ++found.rest[kind()];
     return has_room;
   };
-  TypeRows rows(view.names(), heap.first_chunk());
-  const auto title = [&](BlockId id) { return rows[rows.of(id, heap.extent(id).size())].title(); };
+  TypeRows rows(heap, view.names());
+  const auto title = [&](BlockId id) { return rows[rows.of(id)].title(); };
 
   if (options.outwards) {
     for (const Reference& slot : heap.references_from(block)) {

@@ -1,9 +1,8 @@
 #include "debugger/analysis/retention_tree.h"
 
 #include "debugger/analysis/block_groups.h"
-#include "debugger/graph/holdings.h"
-
 #include "debugger/analysis/view.h"
+#include "debugger/graph/holdings.h"
 
 namespace inspector {
 namespace {
@@ -33,22 +32,24 @@ std::vector<RetentionNode> retention_tree(View& asked) {
   const BlockId first_chunk = view.heap().first_chunk();
   // These are looked up in the order of the blocks' addresses, which is far quicker.
   FlatArray<GroupId> group_at(order.size());
-  FlatArray<std::uint64_t> size_at(order.size());
-  for_each_size(view.heap(), progress, [&](BlockId block, std::uint64_t size) {
+  for (BlockId block = 0, count = graph.block_count(); block < count; ++block) {
+    if (block % 16384 == 0) progress.step("naming blocks", double(block) / count);
     const std::uint32_t position = dominators.position(block);
-    if (position == Dominators::kNoPosition) return;
-    if (block >= first_chunk && dominators.retained_at(position).all_bytes() == 0) return;
+    if (position == kNoPosition) continue;
+    if (block >= first_chunk && dominators.retained_at(position).all_bytes() == 0) continue;
     group_at[position] = groups.of_block(block);
-    size_at[position] = size;
-  });
+  }
   for (std::uint32_t position = 0; position < order.size(); ++position) {
     if (position % 16384 == 0) progress.step("grouping", double(position) / double(order.size()));
-    if (dominators.retained_at(position).all_bytes() == 0) continue;
+    const std::uint64_t bytes = dominators.retained_at(position).all_bytes();
+    if (bytes == 0) continue;
     const BlockId block = order[position];
     const std::uint32_t above = dominators.dominator_position(position);
     GroupTree::NodeId parent = GroupTree::kTop;
-    if (above != Dominators::kNoPosition) {
+    if (above != kNoPosition) {
       parent = node_at[above];
+      // A block's own bytes are those that it retains, less those that its children do.
+      result[parent].own_bytes -= bytes;
     } else {
       const OwnerId owner = holdings.all[holdings.at_position[position]].owner;
       parent = tree.child(parent, 0, owner != kSeveralOwners ? owner : shared);
@@ -59,7 +60,7 @@ std::vector<RetentionNode> retention_tree(View& asked) {
         parent, 0, is_typed_chunk ? groups.named(groups.name(group) + " (malloc)") : group);
     result.resize(tree.nodes().size());
     result[node].blocks += block < first_chunk ? 1 : 0;
-    result[node].own_bytes += size_at[position];
+    result[node].own_bytes += bytes;
   }
 
   result[0].label = "all roots";

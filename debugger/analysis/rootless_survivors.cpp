@@ -59,11 +59,11 @@ RootlessSurvivors find_rootless_survivors(Session& session) {
   const Reachability& reached = session.view().reachability();
   std::erase_if(blocks, [&](BlockId block) { return reached.reachable(block); });
 
-  TypeRows rows(session.names());
+  TypeRows rows(session.heap(), session.names());
   Counter by_type;
   for (const BlockId block : blocks) {
     const std::uint64_t size = heap.extent(block).size();
-    by_type.add(rows.of(block, size), block, size);
+    by_type.add(rows.of(block), block, size);
   }
   std::vector<Found> structures = find_structures(session.graph(), blocks, session.progress());
   RootlessSurvivors survivors{.amount = by_type.all().live,

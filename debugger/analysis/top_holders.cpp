@@ -6,12 +6,14 @@
 #include "debugger/analysis/totals.h"
 #include "debugger/analysis/variable_finder.h"
 #include "debugger/graph/holdings.h"
+#include "debugger/graph/parallel.h"
 
 namespace inspector {
 namespace {
 
 constexpr std::size_t kLongestDescent = 32;
 constexpr std::uint64_t kSmallestPart = 5;  // A part is listed if it has a fifth of the bytes.
+constexpr std::size_t kAhead = 32;          // How early a block's row is fetched into the cache.
 constexpr std::uint32_t kNotListed = ~std::uint32_t{0};
 
 // A part that has 70% of the bytes is shown in place of the whole.
@@ -33,15 +35,19 @@ class Finder {
       : view_(view),
         heap_(view.heap()),
         graph_(view.graph()),
-        rows_(view.names(), heap_.first_chunk()),
-        dominators_(
-            view.ranked_dominators([this] { row_of_ = rows_.of_all(heap_, view_.progress()); })) {}
+        rows_(heap_, view.names()),
+        dominators_(view.ranked_dominators([this] { row_of_ = rows_.of_all(view_.progress()); })) {}
 
   TopHolders find(std::optional<std::uint32_t> zone, std::uint64_t limit,
                   const PathLimits& limits) {
-    find_variables();
-    holdings_ = find_holdings(graph_, dominators_, owner_of_root_, view_.progress());
-    add_up_candidates(zone);
+    const unsigned threads = useful_thread_count(heap_);
+    const auto find_candidates = [&] {
+      find_variables();
+      holdings_ = find_holdings(graph_, dominators_, owner_of_root_, view_.progress());
+      add_up_candidates(zone);
+    };
+    run_side_by_side(
+        threads, view_.progress(), [&](Progress&) { find_dominant_children(); }, find_candidates);
 
     TopHolders top;
     std::vector<Candidate*> ranked;
@@ -57,11 +63,18 @@ class Finder {
     ranked.resize(std::min(limit, top.count));
     for (std::uint32_t rank = 0; rank < ranked.size(); ++rank) ranked[rank]->rank = rank;
 
-    find_dominant_children();
     look_inside_containers();
-    for (const Candidate* candidate : ranked) top.largest.push_back(describe(*candidate, limits));
-    count_contents(top.largest);
-    find_parts(top.largest);
+    std::vector<Counter> contents(ranked.size());
+    const auto describe_ranked = [&] {
+      for (const Candidate* candidate : ranked) top.largest.push_back(describe(*candidate, limits));
+      find_parts(top.largest);
+    };
+    run_side_by_side(
+        threads, view_.progress(), [&](Progress& aside) { count_contents(contents, aside); },
+        describe_ranked);
+    for (std::size_t rank = 0; rank < ranked.size(); ++rank) {
+      top.largest[rank].contents = largest_types(contents[rank], rows_);
+    }
     return top;
   }
 
@@ -112,7 +125,7 @@ class Finder {
     dominant_child_.resize(count);
     for (std::uint32_t position = 0; position < count; ++position) {
       const std::uint32_t above = dominators_.dominator_position(position);
-      if (above != Dominators::kNoPosition &&
+      if (above != kNoPosition &&
           has_most_of(dominators_.retained_at(position), dominators_.retained_at(above))) {
         dominant_child_[above] = position;
       }
@@ -122,13 +135,12 @@ class Finder {
   // Whether it is a container's own memory, which means nothing to the program's author.
   bool is_storage(BlockId node) {
     const GroupId row = row_of_[node];
-    if (node < heap_.first_chunk() && rows_[row].type.empty()) return false;
-    if (const auto known = storage_rows_.find(row); known != storage_rows_.end())
-      return known->second;
+    if (const std::optional<bool> known = storage_rows_[row]) return *known;
+    if (!rows_[row].in_malloc && rows_[row].type.empty()) return false;
     const std::vector<Reference> slots = heap_.references_from(node);
     if (slots.empty() || slots[0].kind == ReferenceKind::kAssociation) return false;
     const SlotName slot = view_.names().slot(node, slots[0].offset);
-    return storage_rows_[row] = slot.container_detail || slot.in_container;
+    return storage_rows_[row].emplace(slot.container_detail || slot.in_container);
   }
 
   // If a variable is a container, its top blocks are the elements, and not its buckets or nodes.
@@ -141,7 +153,7 @@ class Finder {
       if (position % 65536 == 0)
         view_.progress().step("adding up", double(position) / double(order.size()));
       const std::uint32_t above = dominators_.dominator_position(position);
-      if (above != Dominators::kNoPosition && !is_opened.contains(above)) continue;
+      if (above != kNoPosition && !is_opened.contains(above)) continue;
       const std::uint32_t index = candidate_of_[holdings_.at_position[position]];
       const std::uint64_t bytes = dominators_.retained_at(position).all_bytes();
       if (index == kNotListed || candidates_[index].rank == kNotListed || bytes == 0) continue;
@@ -207,25 +219,21 @@ class Finder {
     throw Error("no root leads to a block that has a holder");
   }
 
-  void count_contents(std::vector<TopHolder>& holders) {
-    std::vector<Counter> counters(holders.size());
+  // There is a counter for each rank. This runs on another thread, so it must use no names.
+  void count_contents(std::span<Counter> counters, Progress& progress) const {
     // These look-ups miss the cache. A loop of their own lets the processor overlap the misses.
     FlatArray<std::uint32_t> holding_of(heap_.block_count());
     for (BlockId block = 0; block < holding_of.size(); ++block) {
       const std::uint32_t position = dominators_.position(block);
-      holding_of[block] =
-          position == Dominators::kNoPosition ? kNotListed : holdings_.at_position[position];
+      holding_of[block] = position == kNoPosition ? kNotListed : holdings_.at_position[position];
     }
     const BlockId first_chunk = heap_.first_chunk();
-    for_each_size(heap_, view_.progress(), [&](BlockId block, std::uint64_t size) {
+    for_each_size(heap_, progress, [&](BlockId block, std::uint64_t size) {
       if (block >= first_chunk || holding_of[block] == kNotListed) return;
       const std::uint32_t candidate = candidate_of_[holding_of[block]];
       if (candidate == kNotListed || candidates_[candidate].rank == kNotListed) return;
       counters[candidates_[candidate].rank].add(row_of_[block], block, size);
     });
-    for (std::size_t rank = 0; rank < holders.size(); ++rank) {
-      holders[rank].contents = largest_types(counters[rank], rows_);
-    }
   }
 
   // It looks through a container's storage, and through the further links of a list.
@@ -240,7 +248,8 @@ class Finder {
       if (position % 65536 == 0)
         view_.progress().step("adding up", double(position) / double(order.size()));
       const std::uint32_t above = dominators_.dominator_position(position);
-      if (above == Dominators::kNoPosition || opened_for[above] == 0) continue;
+      if (position + kAhead < order.size()) __builtin_prefetch(&row_of_[order[position + kAhead]]);
+      if (above == kNoPosition || opened_for[above] == 0) continue;
       const std::uint32_t rank = opened_for[above] - 1;
       const BlockId block = order[position];
       if (row_of_[block] == row_of_[points_[rank]] || is_storage(block)) {
@@ -267,7 +276,7 @@ class Finder {
   std::vector<OwnerId> owner_of_root_;
   const Dominators& dominators_;  // row_of_ is filled while they are found.
   Holdings holdings_;
-  std::map<GroupId, bool> storage_rows_;
+  std::vector<std::optional<bool>> storage_rows_ = decltype(storage_rows_)(rows_.size());
   std::vector<Candidate> candidates_;
   std::vector<BlockId> points_;              // By rank: the block at the end of the holder's path.
   FlatArray<std::uint32_t> candidate_of_;    // By holding.

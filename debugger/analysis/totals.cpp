@@ -7,12 +7,17 @@
 
 namespace inspector {
 
-void Counter::add(GroupId group, BlockId block, std::uint64_t size, bool is_live) {
-  if (group >= by_group_.size()) by_group_.resize(std::size_t{group} + 1);
-  Totals& row = by_group_[group];
-  row.group = group;
-  if (is_live && row.example == kNoBlock) row.example = block;
-  for (Totals* totals : {&row, &all_}) (is_live ? totals->live : totals->unreachable) += {1, size};
+void Counter::make_room(GroupId last) {
+  while (by_group_.size() <= last) by_group_.push_back({static_cast<GroupId>(by_group_.size())});
+}
+
+Totals Counter::all() const {
+  Totals all;
+  for (const Totals& row : by_group_) {
+    all.live += row.live;
+    all.unreachable += row.unreachable;
+  }
+  return all;
 }
 
 std::vector<Totals> Counter::groups() const {

@@ -24,14 +24,20 @@ struct Totals {
 // For groups with dense ids.
 class Counter {
  public:
-  void add(GroupId group, BlockId block, std::uint64_t size, bool is_live = true);
+  void add(GroupId group, BlockId block, std::uint64_t size, bool is_live = true) {
+    if (group >= by_group_.size()) make_room(group);
+    Totals& row = by_group_[group];
+    if (is_live && row.example == kNoBlock) row.example = block;
+    (is_live ? row.live : row.unreachable) += {1, size};
+  }
 
-  const Totals& all() const { return all_; }
+  Totals all() const;
   // The groups that have a block, in the order of their ids.
   std::vector<Totals> groups() const;
 
  private:
-  Totals all_;
+  void make_room(GroupId last);
+
   std::vector<Totals> by_group_;
 };
 

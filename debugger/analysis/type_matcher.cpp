@@ -200,9 +200,8 @@ bool TypeMatcher::may_have_unknown_base(const TypeName& type) {
   return *lacks_debug_info_;
 }
 
-const TypeMatcher::Kinship& TypeMatcher::kinship(TypeId id) {
+const TypeMatcher::Kinship& TypeMatcher::find_kinship(TypeId id) {
   if (id >= by_type_.size()) by_type_.resize(std::size_t{id} + 1);
-  if (by_type_[id]) return *by_type_[id];
   const TypeName type = names_.type(id);
   Kinship found = {.matches = is_accepted(type)};
   if (!found.matches && spelling_.array_suffix().empty() &&
@@ -213,7 +212,8 @@ const TypeMatcher::Kinship& TypeMatcher::kinship(TypeId id) {
   // An array's length is only what its block has room for, so its first element may be a header,
   // and C uses bytes for any memory. Only an array of pointers is taken at its word.
   const bool is_of_pointers = is_array(type) && type.qualified_name.ends_with('*');
-  found.may_have_room = type.evidence == Evidence::kInferred && !is_of_pointers;
+  found.may_have_room = type.evidence == Evidence::kInferred && !is_of_pointers &&
+                        std::ranges::count(types_, Evidence::kInferred, &TypeName::evidence) != 0;
   if (!found.matches && type.evidence == Evidence::kInferred && !is_array(type)) {
     for (const TypeName& wanted : types_) {
       if (wanted.evidence != Evidence::kInferred || !names_.may_start_with(wanted, type)) continue;
@@ -269,9 +269,13 @@ bool TypeMatcher::may_hide_in(BlockId block, TypeId type) {
 
 Match TypeMatcher::match(BlockId block) {
   if (untyped_) return match_untyped(block);
-  if (matches(block)) return Match::kYes;
-  if (types_.empty()) return Match::kNo;
   const TypeId type = names_.type_of(block);
+  if (type != kNoType && is_known()) {
+    const Kinship& kin = kinship(type);
+    if (kin.matches) return Match::kYes;
+    if (!kin.may_derive && !kin.may_have_room && kin.smallest_whole == 0) return Match::kNo;
+  }
+  if (types_.empty()) return Match::kNo;
   if (may_hide_in(block, type)) {
     doubt_ = kOnlyInferred;
     return Match::kMaybe;

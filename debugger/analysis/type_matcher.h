@@ -75,7 +75,13 @@ class TypeMatcher {
   void resolve(Progress& progress);
   void accept(const std::string& name, const std::optional<TypeName>& type);
   Match match_untyped(BlockId block);
-  const Kinship& kinship(TypeId id);
+  const Kinship& kinship(TypeId id) {
+    if (id < by_type_.size()) {
+      if (const std::optional<Kinship>& known = by_type_[id]) return *known;
+    }
+    return find_kinship(id);
+  }
+  const Kinship& find_kinship(TypeId id);
   bool has_wanted_length(const TypeName& type) const;
   bool is_accepted(const TypeName& type);
   bool may_have_unknown_base(const TypeName& type);

@@ -7,11 +7,6 @@
 #include "debugger/support/format.h"
 
 namespace inspector {
-namespace {
-
-constexpr GroupId kNoGroup = ~GroupId{0};
-
-}  // namespace
 
 std::string TypeRow::title() const {
   if (type.empty() && in_malloc) return "<malloc memory>";
@@ -19,37 +14,36 @@ std::string TypeRow::title() const {
   return BlockLabel{.size = size, .type = type, .inferred = inferred}.title();
 }
 
-GroupId TypeRows::of(BlockId block, std::uint64_t size) {
+GroupId TypeRows::find_group(BlockId block, TypeId type, std::size_t index) {
   const bool in_malloc = block >= first_chunk_;
-  if (const TypeId type = names_.type_of(block); type != kNoType || in_malloc) {
-    const std::size_t index = std::size_t{type} * 2 + (in_malloc ? 1 : 0);
-    if (index >= by_type_.size()) by_type_.resize(index + 1, kNoGroup);
-    if (by_type_[index] == kNoGroup) {
-      TypeRow row{.in_malloc = in_malloc};
-      if (type != kNoType) {
-        const TypeName& name = names_.type(type);
-        row.type = without_indexes(name.name);
-        row.qualified_name = name.qualified_name;
-        row.inferred = name.evidence == Evidence::kInferred;
-      }
-      by_type_[index] = intern(row);
+  if (type != kNoType || in_malloc) {
+    TypeRow row{.in_malloc = in_malloc};
+    if (type != kNoType) {
+      const TypeName& name = names_.type(type);
+      row.type = without_indexes(name.name);
+      row.qualified_name = name.qualified_name;
+      row.inferred = name.evidence == Evidence::kInferred;
     }
-    return by_type_[index];
+    if (index >= by_type_.size()) by_type_.resize(index + 1, kNoGroup);
+    return by_type_[index] = intern(row);
   }
   if (const SiteId site = names_.site_of(block); site != kNoSite && !names_.site(site).empty()) {
     const auto [entry, is_new] = by_site_.try_emplace(site);
     if (is_new) entry->second = intern({.site = short_location(names_.site(site).front())});
     return entry->second;
   }
+  const std::uint64_t size = heap_.extent(block).size();
   const auto [entry, is_new] = by_size_.try_emplace(size);
   if (is_new) entry->second = intern({.size = size});
   return entry->second;
 }
 
-FlatArray<GroupId> TypeRows::of_all(const Heap& heap, Progress& progress) {
-  FlatArray<GroupId> all(heap.block_count());
-  for_each_size(heap, progress,
-                [&](BlockId block, std::uint64_t size) { all[block] = of(block, size); });
+FlatArray<GroupId> TypeRows::of_all(Progress& progress) {
+  FlatArray<GroupId> all(heap_.block_count());
+  for (BlockId block = 0; block < all.size(); ++block) {
+    if (block % 16384 == 0) progress.step("sorting blocks by type", double(block) / all.size());
+    all[block] = of(block);
+  }
   return all;
 }
 

@@ -28,20 +28,29 @@ struct TypeRow {
 // Ids are dense, and handed out as groups are first met.
 class TypeRows {
  public:
-  // Ids from `first_chunk` on are an overlay's chunks. Those without a type make one row.
-  explicit TypeRows(Names& names, BlockId first_chunk = kNoBlock)
-      : names_(names), first_chunk_(first_chunk) {}
+  // An overlay's chunks that have no type make one row.
+  TypeRows(const Heap& heap, Names& names)
+      : heap_(heap), names_(names), first_chunk_(heap.first_chunk()) {}
 
-  GroupId of(BlockId block, std::uint64_t size);
+  GroupId of(BlockId block) {
+    const TypeId type = names_.type_of(block);
+    const std::size_t index = std::size_t{type} * 2 + (block >= first_chunk_ ? 1 : 0);
+    const bool is_known = index < by_type_.size() && by_type_[index] != kNoGroup;
+    return is_known ? by_type_[index] : find_group(block, type, index);
+  }
   // The group of every block.
-  FlatArray<GroupId> of_all(const Heap& heap, Progress& progress);
+  FlatArray<GroupId> of_all(Progress& progress);
 
   std::size_t size() const { return groups_.size(); }
   const TypeRow& operator[](GroupId group) const { return groups_[group]; }
 
  private:
+  static constexpr GroupId kNoGroup = ~GroupId{0};
+
+  GroupId find_group(BlockId block, TypeId type, std::size_t index);
   GroupId intern(const TypeRow& group);
 
+  const Heap& heap_;
   Names& names_;
   BlockId first_chunk_;
   std::vector<TypeRow> groups_;

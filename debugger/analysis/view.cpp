@@ -160,7 +160,9 @@ BlockId View::dominator(BlockId block) {
 
 std::vector<Retained> View::retained(std::span<const std::uint32_t> group_of,
                                      std::span<const std::uint32_t> groups) {
-  std::vector<Retained> all = retained_by_group(for_sizes().graph(), group_of, groups, progress());
+  View& view = for_sizes();
+  std::vector<Retained> all =
+      retained_by_group(view.graph(), view.reachability(), group_of, groups, progress());
   for (Retained& one : all) one.knows_malloc_bytes = knows_malloc_bytes();
   return all;
 }

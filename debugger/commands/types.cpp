@@ -33,10 +33,9 @@ struct TypesResult : Result {
 std::unique_ptr<Result> run(Request& request) {
   read_group_order(request);
   Session& session = request.session();
-  TypeRows groups(session.names());
+  TypeRows groups(session.heap(), session.names());
   FlatArray<GroupId> group_of;
-  request.view().reachability(
-      [&] { group_of = groups.of_all(session.heap(), session.progress()); });
+  request.view().reachability([&] { group_of = groups.of_all(session.progress()); });
   auto result = std::make_unique<TypesResult>();
   result->counts = make_group_table(request, *result, group_of);
   for (GroupId group = 0; group < groups.size(); ++group) result->groups.push_back(groups[group]);

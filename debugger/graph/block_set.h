@@ -14,6 +14,7 @@ class BlockSet {
   explicit BlockSet(std::size_t block_count) : words_(block_count / 64 + 1) {}
 
   bool contains(BlockId block) const { return (words_[block / 64] >> block % 64 & 1) != 0; }
+  void prefetch(BlockId block) const { __builtin_prefetch(&words_[block / 64]); }
   // Whether it was new.
   bool insert(BlockId block) {
     const bool is_new = !contains(block);

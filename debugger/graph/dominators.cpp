@@ -319,26 +319,35 @@ void Dominators::find(const Graph& graph, Progress& progress) {
   const std::size_t places = walk.block_at.size();
   place_.resize(graph.block_count());
   for (Place place = 1; place < places; ++place) place_[walk.block_at[place]] = place;
-  const FlatArray<Place> semis = SemidominatorFinder(graph, place_, walk, progress).run();
+  const auto link_places = [&] {
+    const FlatArray<Place> semis = SemidominatorFinder(graph, place_, walk, progress).run();
+    find_dominators(walk.parent, semis, progress);
+  };
+  run_side_by_side(
+      useful_thread_count(graph.heap()), progress,
+      [&](Progress& aside) { read_sizes(graph.heap(), walk.block_at, aside); }, link_places);
   block_at_ = std::move(walk.block_at);
   dominator_ = std::move(walk.parent);
-  find_dominators(dominator_, semis, progress);
-
-  bytes_.resize(places);
-  blocks_.resize(places);
-  const BlockId first_chunk = graph.heap().first_chunk();
-  if (first_chunk != graph.block_count()) malloc_bytes_.resize(places);
-  for_each_size(graph.heap(), progress, [&](BlockId block, std::uint64_t size) {
-    const Place place = place_[block];
-    if (place == 0) return;
-    (block < first_chunk ? bytes_ : malloc_bytes_)[place] = size;
-    blocks_[place] = block < first_chunk ? 1 : 0;
-  });
   for (std::size_t place = places - 1; place > 0; --place) {
     bytes_[dominator_[place]] += bytes_[place];
     blocks_[dominator_[place]] += blocks_[place];
     if (!malloc_bytes_.empty()) malloc_bytes_[dominator_[place]] += malloc_bytes_[place];
   }
+}
+
+void Dominators::read_sizes(const Heap& heap, std::span<const BlockId> block_at,
+                            Progress& progress) {
+  const BlockId first_chunk = heap.first_chunk();
+  bytes_.resize(block_at.size());
+  blocks_.resize(block_at.size());
+  if (first_chunk != heap.block_count()) malloc_bytes_.resize(block_at.size());
+  for (Place place = 1; place < block_at.size(); ++place) {
+    blocks_[place] = block_at[place] < first_chunk ? 1 : 0;
+  }
+  for_each_size(heap, progress, [&](BlockId block, std::uint64_t size) {
+    const Place place = place_[block];
+    if (place != 0) (block < first_chunk ? bytes_ : malloc_bytes_)[place] = size;
+  });
 }
 
 }  // namespace inspector

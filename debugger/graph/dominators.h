@@ -39,7 +39,6 @@ class Dominators {
   }
 
   // The same facts by position in order(), for a pass over all of them that stays in cache.
-  static constexpr std::uint32_t kNoPosition = ~std::uint32_t{0};
   std::uint32_t position(BlockId block) const { return place_[block] - 1; }
   std::uint32_t dominator_position(std::uint32_t position) const {
     return dominator_[position + 1] - 1;
@@ -51,6 +50,8 @@ class Dominators {
 
  private:
   void find(const Graph& graph, Progress& progress);
+  // Gives each place the size of its own block.
+  void read_sizes(const Heap& heap, std::span<const BlockId> block_at, Progress& progress);
 
   std::vector<RootRank> ranks_;
   // A block's place is its number in a depth-first walk. Place 0 stands for all the roots.

@@ -4,10 +4,12 @@
 
 #include <algorithm>
 #include <iterator>
+#include <numeric>
 
 #include "debugger/graph/finalization_cycles.h"
 #include "debugger/graph/overlay_heap.h"
 #include "debugger/graph/parallel.h"
+#include "debugger/graph/read_references.h"
 
 namespace inspector {
 
@@ -69,15 +71,18 @@ Graph Graph::without(const Filter& filter, Progress& progress) const {
   };
   Adjacency& kept = result.edges_->forward;
   kept.starts.resize(std::size_t{block_count()} + 1);
+  FlatArray<BlockId> holders;
   for (BlockId block = 0; block < block_count(); ++block) {
-    if (block % 4096 == 0) progress.step("choosing references", double(block) / block_count());
-    if (!forward().of(block).empty()) {
-      for (const Reference& slot : result.references_from(block)) {
-        kept.neighbours.push_back(slot.to);
-      }
-    }
-    kept.starts[block + 1] = static_cast<EdgeIndex>(kept.neighbours.size());
+    if (!forward().of(block).empty()) holders.push_back(block);
   }
+  const auto keep = [&](std::span<const Reference> slots) {
+    for (const Reference& slot : slots) {
+      kept.neighbours.push_back(slot.to);
+      ++kept.starts[slot.from + 1];
+    }
+  };
+  result.for_each_batch_of_references(holders, progress, "choosing references", keep);
+  std::partial_sum(kept.starts.begin(), kept.starts.end(), kept.starts.begin());
   result.find_cycles(/*also_held_ones=*/false, progress);
   return result;
 }
@@ -100,6 +105,17 @@ std::vector<Reference> Graph::references_from(BlockId block) const {
   std::vector<Reference> references = heap_->references_from(block);
   std::erase_if(references, [](const Reference& one) { return one.kind == ReferenceKind::kWeak; });
   return not_ignored(std::move(references));
+}
+
+void Graph::for_each_batch_of_references(
+    std::span<const BlockId> blocks, Progress& progress, std::string_view phase,
+    const std::function<void(std::span<const Reference>)>& visit) const {
+  const auto is_no_edge = [&](const Reference& one) {
+    return one.kind == ReferenceKind::kWeak || (edges_->ignores && edges_->ignores(one));
+  };
+  read_references(*heap_, blocks, progress, phase, [&](auto /*batch*/, std::span<Reference> all) {
+    visit({all.begin(), std::remove_if(all.begin(), all.end(), is_no_edge)});
+  });
 }
 
 std::vector<Reference> Graph::references_between(BlockId from, BlockId to) const {

@@ -13,6 +13,9 @@
 
 namespace inspector {
 
+// A search lists the reachable blocks in some order. This is the position of no block there.
+inline constexpr std::uint32_t kNoPosition = ~std::uint32_t{0};
+
 // An empty function ignores nothing.
 struct Filter {
   std::function<bool(const Root&)> ignores_root;
@@ -46,6 +49,10 @@ class Graph {
 
   // The slots behind the edges: strong, and not ignored.
   std::vector<Reference> references_from(BlockId block) const;
+  // The same for many blocks, which are in ascending order. It calls `visit` with each batch.
+  void for_each_batch_of_references(
+      std::span<const BlockId> blocks, Progress& progress, std::string_view phase,
+      const std::function<void(std::span<const Reference>)>& visit) const;
   std::vector<Reference> references_between(BlockId from, BlockId to) const;
   // For each block of a path but the last, the slot that best shows why it keeps the next alive.
   // Throws Error if one has none.

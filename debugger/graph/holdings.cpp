@@ -36,7 +36,7 @@ Holdings find_holdings(const Graph& graph, const Dominators& dominators,
   holdings.at_position.resize(order.size());
   for (std::uint32_t position = 0; position < order.size(); ++position) {
     const std::uint32_t above = dominators.dominator_position(position);
-    if (above == Dominators::kNoPosition) {
+    if (above == kNoPosition) {
       holdings.at_position[position] = static_cast<std::uint32_t>(holdings.all.size());
       holdings.all.push_back({order[position], kNoOwnerYet});
     } else {

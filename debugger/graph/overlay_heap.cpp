@@ -297,7 +297,7 @@ bool OverlayHeap::is_list(std::span<const BlockId> path, const ListLink& link) c
   return is_below ? below_.is_list(path, link) : Heap::is_list(path, link);
 }
 
-std::string OverlayHeap::freed_by(BlockId id) const {
+std::string_view OverlayHeap::freed_by(BlockId id) const {
   return id < first_chunk_ ? below_.freed_by(id) : "";
 }
 

@@ -68,7 +68,7 @@ class OverlayHeap final : public Heap {
     return below_.ordered_finalizers();
   }
   std::vector<std::string> blind_spots() const override { return below_.blind_spots(); }
-  std::string freed_by(BlockId id) const override;
+  std::string_view freed_by(BlockId id) const override;
   std::optional<RegisteredType> registered_type(BlockId id) const override;
   std::vector<std::string> registered_type_names() const override {
     return below_.registered_type_names();

@@ -1,7 +1,6 @@
 #include "debugger/graph/parallel.h"
 
 #include <sched.h>
-#include <signal.h>
 
 #include <algorithm>
 #include <atomic>
@@ -16,20 +15,6 @@
 
 namespace inspector {
 namespace {
-
-// A debugger expects its signals on its own threads, and a new thread inherits this mask.
-class SignalsBlocked {
- public:
-  SignalsBlocked() {
-    sigset_t all;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before_);
-  }
-  ~SignalsBlocked() { pthread_sigmask(SIG_SETMASK, &before_, nullptr); }
-
- private:
-  sigset_t before_{};
-};
 
 // Carries another thread's progress to the one that runs the command, and an interruption back.
 class RelayedProgress : public Progress {
@@ -55,6 +40,14 @@ class RelayedProgress : public Progress {
 };
 
 }  // namespace
+
+SignalsBlocked::SignalsBlocked() {
+  sigset_t all;
+  sigfillset(&all);
+  pthread_sigmask(SIG_SETMASK, &all, &before_);
+}
+
+SignalsBlocked::~SignalsBlocked() { pthread_sigmask(SIG_SETMASK, &before_, nullptr); }
 
 unsigned useful_thread_count(const Heap& heap) {
   if (!heap.scans_in_parallel()) return 1;

@@ -1,6 +1,8 @@
 // Shares work between the calling thread and a few short-lived ones.
 #pragma once
 
+#include <signal.h>
+
 #include <cstddef>
 #include <functional>
 #include <string_view>
@@ -9,6 +11,18 @@
 #include "debugger/support/progress.h"
 
 namespace inspector {
+
+// Have one while starting a thread, which inherits the mask. A debugger expects its signals on its
+// own threads.
+class SignalsBlocked {
+ public:
+  SignalsBlocked();
+  SignalsBlocked(const SignalsBlocked&) = delete;
+  ~SignalsBlocked();
+
+ private:
+  sigset_t before_{};
+};
 
 // How many threads are worth using on a heap, the caller included; 1 if it forbids more.
 unsigned useful_thread_count(const Heap& heap);

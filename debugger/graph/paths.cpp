@@ -26,6 +26,23 @@ int tie_order(RootKind kind) {
   }
 }
 
+// One step of a breadth-first search: queues those neighbours of queue[head] that are not yet
+// `seen`. Both arrays must have room for one entry more than there are blocks.
+[[gnu::always_inline]] inline void add_new_neighbours(const Adjacency& edges, std::uint32_t head,
+                                                      BlockSet& seen, FlatArray<BlockId>& queue,
+                                                      FlatArray<std::uint32_t>& found_from) {
+  prefetch_rows(edges.starts, edges.neighbours, queue, head);
+  // Whether a neighbour is new cannot be predicted, so each is written, and kept only if it is.
+  std::size_t tail = queue.size();
+  for (const BlockId neighbour : edges.of(queue[head])) {
+    queue.data()[tail] = neighbour;
+    found_from.data()[tail] = head;
+    tail += seen.insert(neighbour) ? 1 : 0;
+  }
+  queue.resize(tail);
+  found_from.resize(tail);
+}
+
 // One end of a search from both ends.
 class Frontier {
  public:
@@ -225,16 +242,7 @@ RootSearch::RootSearch(const Graph& graph, BlockId target, Progress& progress)
       rooted.erase(block);
       if (--rooted_left == 0) break;
     }
-    prefetch_rows(referrers.starts, referrers.neighbours, order_, head);
-    // Whether a referrer is new cannot be predicted, so each is written, and kept only if it is.
-    std::size_t tail = order_.size();
-    for (const BlockId referrer : referrers.of(block)) {
-      order_.data()[tail] = referrer;
-      found_from_.data()[tail] = head;
-      tail += seen.insert(referrer) ? 1 : 0;
-    }
-    order_.resize(tail);
-    found_from_.resize(tail);
+    add_new_neighbours(referrers, head, seen, order_, found_from_);
   }
 
   const auto by_block = [](const Hit& a, const Hit& b) { return a.block < b.block; };
@@ -270,10 +278,11 @@ void RootSearch::trace(std::size_t place, std::vector<BlockId>& blocks) const {
 
 Reachability::Reachability(const Graph& graph, Progress& progress, std::span<const RootRank> ranks)
     : roots_(graph.roots()),
-      reached_(graph.block_count()),
-      rooted_(graph.block_count()),
-      link_(graph.block_count()) {
-  order_.reserve(graph.block_count());
+      block_count_(graph.block_count()),
+      reached_(block_count_),
+      is_rooted_(block_count_) {
+  order_.reserve(std::size_t{block_count_} + 1);
+  link_.reserve(std::size_t{block_count_} + 1);
   for (const RootRank rank :
        std::span(kRootRanks).first(ranks.empty() ? 1 : std::size(kRootRanks))) {
     const std::size_t first = order_.size();
@@ -282,33 +291,40 @@ Reachability::Reachability(const Graph& graph, Progress& progress, std::span<con
         if (!ranks.empty() && ranks[index] != rank) continue;
         const BlockId block = roots_[index].block;
         if (tie_order(roots_[index].kind) != wanted || !reached_.insert(block)) continue;
-        rooted_.insert(block);
-        link_[block] = index;
+        is_rooted_.insert(static_cast<std::uint32_t>(order_.size()));
+        link_.push_back(index);
         order_.push_back(block);
       }
     }
     mark_from(first, graph.forward(), progress);
   }
+  // Ranks matter only to paths, so the index will be needed. This thread may have time to spare.
+  if (!ranks.empty()) index_positions();
 }
 
 void Reachability::mark_from(std::size_t head, const Adjacency& edges, Progress& progress) {
   for (; head < order_.size(); ++head) {
     if (head % kStepEvery == 0) progress.step("marking", double(head) / edges.block_count());
-    prefetch_rows(edges.starts, edges.neighbours, order_, head);
-    const BlockId block = order_[head];
-    for (const BlockId next : edges.of(block)) {
-      if (!reached_.insert(next)) continue;
-      link_[next] = block;
-      order_.push_back(next);
-    }
+    add_new_neighbours(edges, static_cast<std::uint32_t>(head), reached_, order_, link_);
   }
+}
+
+void Reachability::index_positions() const {
+  positions_.resize(block_count_);
+  for (std::uint32_t at = 0; at < order_.size(); ++at) positions_[order_[at]] = at;
+}
+
+BlockId Reachability::parent(BlockId block) const {
+  const std::uint32_t above = parent_position(position(block));
+  return above != kNoPosition ? order_[above] : kNoBlock;
 }
 
 Path Reachability::path(BlockId block) const {
   Path path;
-  for (; !rooted_.contains(block); block = link_[block]) path.blocks.push_back(block);
-  path.blocks.push_back(block);
-  path.root = roots_[link_[block]];
+  std::uint32_t at = position(block);
+  for (; !is_rooted_.contains(at); at = link_[at]) path.blocks.push_back(order_[at]);
+  path.blocks.push_back(order_[at]);
+  path.root = *root_at(at);
   std::reverse(path.blocks.begin(), path.blocks.end());
   return path;
 }

@@ -62,24 +62,37 @@ class Reachability {
   // The reachable blocks, nearest to a root first; a block comes after its parent.
   std::span<const BlockId> order() const { return {order_.data(), order_.size()}; }
 
-  // These four are for reachable blocks only.
-  // The block before this one on its path; kNoBlock if a root holds it directly.
-  BlockId parent(BlockId block) const { return rooted_.contains(block) ? kNoBlock : link_[block]; }
-  void prefetch_parent(BlockId block) const { __builtin_prefetch(&link_[block]); }
-  // The root that holds it directly, or null.
-  const Root* root_of(BlockId block) const {
-    return rooted_.contains(block) ? &roots_[link_[block]] : nullptr;
+  // These four are for reachable blocks only. The first call of any of them may make an index.
+  std::uint32_t position(BlockId block) const {  // In order().
+    if (positions_.empty()) index_positions();
+    return positions_[block];
   }
+  // The block before this one on its path; kNoBlock if a root holds it directly.
+  BlockId parent(BlockId block) const;
+  // The root that holds it directly, or null.
+  const Root* root_of(BlockId block) const { return root_at(position(block)); }
   Path path(BlockId block) const;
+
+  // The same facts by position, for a pass over many blocks that stays in cache.
+  std::uint32_t parent_position(std::uint32_t position) const {
+    return is_rooted_.contains(position) ? kNoPosition : link_[position];
+  }
+  const Root* root_at(std::uint32_t position) const {
+    return is_rooted_.contains(position) ? &roots_[link_[position]] : nullptr;
+  }
 
  private:
   void mark_from(std::size_t head, const Adjacency& edges, Progress& progress);
+  void index_positions() const;
 
   std::span<const Root> roots_;
+  BlockId block_count_;
   BlockSet reached_;
-  BlockSet rooted_;
   FlatArray<BlockId> order_;
-  FlatArray<std::uint32_t> link_;  // A block's parent; for a rooted one, an index into roots_.
+  // These two are by position. A link is the parent's position, or an index into roots_.
+  BlockSet is_rooted_;
+  FlatArray<std::uint32_t> link_;
+  mutable FlatArray<std::uint32_t> positions_;  // By block; empty until it is needed.
 };
 
 // A shortest path from any of `roots`. It searches from both ends, so it visits far fewer blocks

@@ -7,15 +7,17 @@
 #include <vector>
 
 #include "debugger/graph/amounts.h"
-#include "debugger/graph/graph.h"
+#include "debugger/graph/paths.h"
 
 namespace inspector {
 
 inline constexpr std::uint32_t kInNoGroup = ~std::uint32_t{0};
 
 // What each of `groups` retains. `group_of` has a small number or kInNoGroup for every
-// block, but not for chunks. It searches the graph once for every 63 groups.
-std::vector<Retained> retained_by_group(const Graph& graph, std::span<const std::uint32_t> group_of,
+// block, but not for chunks. `paths` is the graph's, without ranks. It searches the graph once for
+// every 63 groups that may retain much.
+std::vector<Retained> retained_by_group(const Graph& graph, const Reachability& paths,
+                                        std::span<const std::uint32_t> group_of,
                                         std::span<const std::uint32_t> groups, Progress& progress);
 
 }  // namespace inspector

@@ -8,6 +8,19 @@ AddressRange Heap::extent(BlockId id) const {
   return {facts.address, facts.address + facts.size};
 }
 
+void Heap::summarize(BlockId first, std::span<BlockSummary> summaries) const {
+  for (BlockSummary& summary : summaries) {
+    const Block facts = block(first++);
+    summary = {.extent = {facts.address, facts.address + facts.size},
+               .is_scanned = facts.scanning != Scanning::kNone};
+  }
+}
+
+void Heap::append_references(std::span<const BlockId> blocks,
+                             FlatArray<Reference>& references) const {
+  for (const BlockId block : blocks) references.append(references_from(block));
+}
+
 std::vector<Reference> Heap::references_along(std::span<const BlockId> path) const {
   std::vector<Reference> references;
   for (std::size_t i = 1; i < path.size(); ++i) {

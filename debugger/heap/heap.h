@@ -44,6 +44,15 @@ struct Block {
   bool condemned = false;  // Already judged dead; it waits for its finalizer.
 };
 
+// The few facts about a block that a pass over all of them needs.
+struct BlockSummary {
+  AddressRange extent;
+  // A small number that only blocks with the same registered type share, or 0 if there is none to
+  // give. It saves asking for the type of each block.
+  std::uint32_t type_number = 0;
+  bool is_scanned = true;  // False for Scanning::kNone.
+};
+
 enum class ReferenceKind : std::uint8_t {
   kConservative,  // A word that looks like a pointer.
   kExact,         // A slot that the collector was told is a pointer.
@@ -230,16 +239,22 @@ class Heap {
   virtual BlockId resolve(Address value) const { return find(value); }
   // The fast way to every block's size: fills `sizes` for the blocks from `first` on.
   virtual void sizes(BlockId first, std::span<std::uint64_t> sizes) const = 0;
+  // Likewise for their summaries.
+  virtual void summarize(BlockId first, std::span<BlockSummary> summaries) const;
 
   // The bulk path that builds the graph. For each block from `first` on, appends the blocks that it
   // keeps alive to `targets`, one entry a strong reference, and stores how many in `counts`.
   virtual void scan(BlockId first, std::span<std::uint32_t> counts,
                     FlatArray<BlockId>& targets) const = 0;
-  // Whether scan() and sizes() may run on other threads, beside any call.
+  // Whether scan(), sizes(), summarize() and append_references() may run on other threads, beside
+  // any call.
   virtual bool scans_in_parallel() const = 0;
   // The same references as scan() finds, in the same order but with their slots and values,
   // followed by the block's weak references.
   virtual std::vector<Reference> references_from(BlockId id) const = 0;
+  // Appends the references_from() of each of many blocks, which are in ascending order.
+  virtual void append_references(std::span<const BlockId> blocks,
+                                 FlatArray<Reference>& references) const;
   // For each block of `path` in turn, its strong references to the next block.
   virtual std::vector<Reference> references_along(std::span<const BlockId> path) const;
   // Whether each block of `path` leads to the next by such a link.
@@ -271,8 +286,9 @@ class Heap {
   // program's code. Otherwise none: a marked block that no root reaches has simply died since.
   virtual std::vector<BlockId> marked_with_roots_from_code() const { return {}; }
 
-  // Which collection will free a block that nothing reaches: "the next full collection".
-  virtual std::string freed_by(BlockId id) const = 0;
+  // Which collection will free a block that nothing reaches: "the next full collection". The text
+  // lives as long as the heap.
+  virtual std::string_view freed_by(BlockId id) const = 0;
   // What an address in the collector's memory is, if no block covers it: "a free 32-byte cell".
   virtual std::optional<std::string> describe_non_block(Address /*address*/) const { return {}; }
   // The last logged block at an address that is now free.
@@ -283,9 +299,6 @@ class Heap {
   virtual bool describe_pages(PageUse& /*found*/) const { return false; }
 
   virtual std::optional<RegisteredType> registered_type(BlockId /*id*/) const { return {}; }
-  // A small number that only blocks with the same registered type share, or 0 if there is none to
-  // give. It saves asking for the type of each block.
-  virtual std::uint32_t registered_type_number(BlockId /*id*/) const { return 0; }
   // Every registered type's name, whether or not a block is of it.
   virtual std::vector<std::string> registered_type_names() const { return {}; }
   // Return addresses, innermost first; empty if the block's allocation was not logged.

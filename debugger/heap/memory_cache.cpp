@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cstring>
 
 #include "debugger/support/address_ranges.h"
 
@@ -53,7 +54,7 @@ const MemoryCache::Chunk& MemoryCache::chunk_at(Address address) {
   return chunk;
 }
 
-bool MemoryCache::read(Address address, std::span<std::byte> into) {
+bool MemoryCache::read_in_pieces(Address address, std::span<std::byte> into) {
   while (!into.empty()) {
     const std::uint64_t skipped = address % kWordBytes;
     const AddressRange range{address - skipped, (address + into.size() + 7) & ~(kWordBytes - 1)};

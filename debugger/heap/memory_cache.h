@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <array>
 #include <cstdint>
-#include <cstring>
 #include <optional>
 #include <span>
 #include <string>
@@ -53,18 +52,25 @@ class MemoryCache {
     return complete;
   }
 
+  // Asks the processor for memory that will be read soon, if the target shows it in place.
+  void prefetch(Address address) const {
+    if (!region_.range.contains(address)) return;
+    __builtin_prefetch(region_.words + (address - region_.range.begin) / kWordBytes);
+  }
+
   // Copies all of the bytes, from any alignment, or returns false.
-  bool read(Address address, std::span<std::byte> into);
+  bool read(Address address, std::span<std::byte> into) {
+    if (!region_.range.contains(address) || region_.range.end - address < into.size()) {
+      return read_in_pieces(address, into);
+    }
+    const auto* bytes = reinterpret_cast<const std::byte*>(region_.words);
+    std::copy_n(bytes + (address - region_.range.begin), into.size(), into.data());
+    return true;
+  }
 
   template <typename T>
   std::optional<T> value(Address address) {
     T result;
-    if (region_.range.contains(address) && region_.range.end - address >= sizeof result) {
-      const auto* bytes = reinterpret_cast<const std::byte*>(region_.words);
-      std::memcpy(static_cast<void*>(&result), bytes + (address - region_.range.begin),
-                  sizeof result);
-      return result;
-    }
     if (!read(address, std::as_writable_bytes(std::span(&result, 1)))) return {};
     return result;
   }
@@ -77,6 +83,7 @@ class MemoryCache {
     std::vector<std::uint64_t> copy;
   };
 
+  bool read_in_pieces(Address address, std::span<std::byte> into);
   // Its range is empty if the word cannot be read.
   const Chunk& chunk_at(Address address);
   bool show_in_place(Chunk& chunk, AddressRange range) const;

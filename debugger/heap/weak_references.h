@@ -3,16 +3,15 @@
 
 #include <algorithm>
 #include <span>
-#include <vector>
 
 #include "debugger/heap/heap.h"
 
 namespace inspector {
 
 // `slots` are in address order. `blocks` is the reader's table, which finds a block by address.
-template <typename BlockTable>
+template <typename BlockTable, typename List>
 void add_weak_references(std::span<const WeakSlot> slots, const BlockTable& blocks, BlockId from,
-                         AddressRange extent, std::vector<Reference>& references) {
+                         AddressRange extent, List& references) {
   auto weak = std::ranges::lower_bound(slots, extent.begin, {}, &WeakSlot::slot);
   for (; weak != slots.end() && weak->slot < extent.end; ++weak) {
     const BlockId to = blocks.find(weak->value);

@@ -3,7 +3,9 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <unordered_map>
 #include <unordered_set>
+#include <utility>
 
 #include "debugger/naming/elements.h"
 #include "debugger/naming/scalars.h"
@@ -49,7 +51,7 @@ class Contents::Reader {
   Value read(BlockId block, std::span<const FieldStep> path, const ReadLimits& limits) {
     limits_ = limits;
     nesting_ = 0;
-    followed_ = {heap_.extent(block).begin};
+    if (limits.depth != 0) followed_ = {heap_.extent(block).begin};
     if (path.empty()) return of_block(block, limits.depth);
     std::optional<Object> object = object_in(block);
     if (!object) {
@@ -99,9 +101,16 @@ class Contents::Reader {
     }
   }
 
+  // The members of an object of this type that starts at address 0.
+  const Members& layout_of(const Type& type) {
+    const auto [known, is_new] = layouts_.try_emplace(&type);
+    if (is_new) list_members({&type}, known->second);
+    return known->second;
+  }
+
   Members members_of(const Object& object) {
-    Members members;
-    list_members(object, members);
+    Members members = layout_of(*object.type);
+    for (auto& member : members) member.second.address += object.address;
     return members;
   }
 
@@ -201,13 +210,15 @@ class Contents::Reader {
       }
     }
     if (object.type->is_declared_only) return Value::unknown("its type is only declared");
-    // A derived class's member comes after the one of its base that it hides.
-    const Members members = object.count == 0 ? members_of(object) : Members();
-    const auto found = std::find_if(members.rbegin(), members.rend(),
-                                    [&](const auto& member) { return member.first == step.name; });
-    if (found != members.rend()) {
-      object = found->second;
-      return std::nullopt;
+    if (object.count == 0) {
+      // A derived class's member comes after the one of its base that it hides.
+      const Members& members = layout_of(*object.type);
+      for (auto member = members.rbegin(); member != members.rend(); ++member) {
+        if (member->first != step.name) continue;
+        const Address start = std::exchange(object, member->second).address;
+        object.address += start;
+        return std::nullopt;
+      }
     }
     for (const Type* base : types_.bases(*object.type)) {
       if (base->is_declared_only) return Value::unknown("a base of its type is only declared");
@@ -354,6 +365,7 @@ class Contents::Reader {
   Progress& progress_;
   MemoryCache memory_;
   ReadLimits limits_;
+  std::unordered_map<const Type*, Members> layouts_;
   std::unordered_set<Address> followed_;
   int nesting_ = 0;
   std::uint64_t values_read_ = 0;

@@ -27,6 +27,7 @@ class DebugInfoNames final : public Names {
       : runtimes_(runtimes != nullptr && !runtimes->empty() ? runtimes : nullptr),
         symbols_(symbols),
         heap_(heap),
+        block_count_(heap.block_count()),
         progress_(progress),
         types_(symbols.modules()),
         shapes_(target, heap, types_),
@@ -65,7 +66,7 @@ class DebugInfoNames final : public Names {
                              std::span<const Reference> references) override {
     // Inferring a large heap takes seconds, so there a path gets its types from its own pointers.
     // But a command that chose blocks by their inferred types must show those same types.
-    const bool knows_all = command_needed_inference_ || heap_.block_count() <= kSmallHeapBlocks;
+    const bool knows_all = command_needed_inference_ || block_count_ <= kSmallHeapBlocks;
     const auto shape_given = [&](BlockId block, const TypedPointer& pointer) {
       if (is_chunk(block)) return shape_of(block);
       if (knows_all) return inferred_shape_of(block);
@@ -241,9 +242,9 @@ class DebugInfoNames final : public Names {
   }
 
  private:
-  bool is_chunk(BlockId node) const { return node >= heap_.block_count(); }
+  bool is_chunk(BlockId node) const { return node >= block_count_; }
   AddressRange extent(BlockId node) const {
-    return is_chunk(node) ? malloc_.overlay().chunks.extent(node - heap_.block_count())
+    return is_chunk(node) ? malloc_.overlay().chunks.extent(node - block_count_)
                           : heap_.extent(node);
   }
 
@@ -262,12 +263,14 @@ class DebugInfoNames final : public Names {
   }
 
   ShapeId shape_of(BlockId block) {
-    if (is_chunk(block)) return malloc_walk().shape_of(block - heap_.block_count());
-    if (!command_needed_inference_) {
-      if (const ShapeId declared = providers_.from_block(block); shapes_.is_final(declared))
-        return declared;
-    }
-    return inferred_shape_of(block);
+    const bool is_inferred = command_needed_inference_ && !is_chunk(block);
+    return is_inferred ? inference_.shape_of(block) : find_shape(block);
+  }
+
+  [[gnu::noinline]] ShapeId find_shape(BlockId block) {
+    if (is_chunk(block)) return malloc_walk().shape_of(block - block_count_);
+    const ShapeId declared = providers_.from_block(block);
+    return shapes_.is_final(declared) ? declared : inferred_shape_of(block);
   }
 
   std::optional<RootName> name_holder(const Root& root) {
@@ -343,6 +346,7 @@ class DebugInfoNames final : public Names {
   std::unordered_map<const RootGroup*, RootName> group_names_;
   const Symbols& symbols_;
   const Heap& heap_;
+  const BlockId block_count_;
   Progress& progress_;
   Types types_;
   Shapes shapes_;

@@ -1,19 +1,25 @@
 #include "debugger/naming/inference.h"
 
 #include <algorithm>
+#include <array>
 
 namespace inspector {
 namespace {
 
 constexpr int kMaxPasses = 4;
 constexpr std::size_t kBlocksPerStep = 1 << 14;
-constexpr std::size_t kClaimsPerBatch = 1 << 10;
+constexpr std::size_t kClaimsPerBatch = 1 << 8;
+constexpr std::size_t kSummariesAtOnce = 1 << 10;
+constexpr std::size_t kBlocksAtOnce = 32;
+constexpr std::uint64_t kLargeArrayBytes = 1 << 10;
 constexpr const char* kPhase = "inferring types";
 
 // Sorts and drops repeats. If the list has more than a small share of all blocks, going through a
 // bit set is quicker than comparing.
 void sort_blocks(FlatArray<BlockId>& blocks, BlockId block_count) {
   constexpr BlockId kFairShare = 256;
+  if (std::adjacent_find(blocks.begin(), blocks.end(), std::greater_equal()) == blocks.end())
+    return;
   if (blocks.size() <= block_count / kFairShare + kFairShare) {
     std::sort(blocks.begin(), blocks.end());
     blocks.resize(std::unique(blocks.begin(), blocks.end()) - blocks.begin());
@@ -29,12 +35,6 @@ void sort_blocks(FlatArray<BlockId>& blocks, BlockId block_count) {
 bool tells_use(Link link) { return link.is_vector() || link.is_deque(); }
 
 }  // namespace
-
-ShapeId Inference::shape_of(BlockId block) {
-  if (stage_ < Tier::kLocal) infer_from_roots();
-  if (beliefs_[block].shape == kNoShape && stage_ < Tier::kUnscanned) infer_from_unscanned_memory();
-  return beliefs_[block].shape;
-}
 
 void Inference::claim(const TypedPointer& pointer, BlockId block) {
   const Link link = pointer.link;
@@ -66,35 +66,55 @@ void Inference::report_progress() {
 void Inference::settle_claims() {
   for (Claim& pending : claims_) {
     pending.block = heap_.find(pending.pointer.value);
-    if (pending.block != kNoBlock && final_.contains(pending.block) &&
-        !tells_use(pending.pointer.link)) {
-      pending.block = kNoBlock;
-    }
-    if (pending.block != kNoBlock) __builtin_prefetch(&beliefs_[pending.block]);
+    if (pending.block != kNoBlock) final_.prefetch(pending.block);
   }
-  for (const auto& [pointer, block] : claims_) {
-    if (block != kNoBlock) claim(pointer, block);
-  }
+  std::erase_if(claims_, [&](const Claim& pending) {
+    if (pending.block == kNoBlock) return true;
+    if (final_.contains(pending.block) && !tells_use(pending.pointer.link)) return true;
+    __builtin_prefetch(&beliefs_[pending.block]);
+    return false;
+  });
+  for (const auto& [pointer, block] : claims_) claim(pointer, block);
   claims_.clear();
 }
 
-void Inference::spread_from(BlockId id) {
+// The collector ignores the pointers in an unscanned block, so they may dangle.
+inline bool Inference::has_fields(BlockId block, ShapeId shape) const {
+  const Type* element = shapes_[shape].element;
+  return element != nullptr && element->kind != TypeKind::kScalar && !unscanned_.contains(block);
+}
+
+void Inference::spread_from(BlockId id, AddressRange range) {
   const ShapeId shape = beliefs_[id].shape;
   beliefs_[id].has_spread = true;
-  const Type* element = shapes_[shape].element;
-  if (element == nullptr || element->kind == TypeKind::kScalar) return;
-  const Block block = heap_.block(id);
-  // The collector ignores its pointers, so they may dangle.
-  if (block.scanning == Scanning::kNone) return;
-  const AddressRange range{block.address, block.address + block.size};
-  memory_.for_each_word(range, [&](Address slot, Address value) {
-    if (value == 0 || range.contains(value)) return;
+  if (!has_fields(id, shape)) return;
+  memory_.for_each_word(range, [&, heap = heap_range_](Address slot, Address value) {
+    if (value - heap.begin >= heap.size() || value - range.begin < range.size()) return;
     const Link link = shapes_.link(shape, range.begin, slot - range.begin);
-    if (link.kind != Link::Kind::kNone) claims_.push_back({{link, slot, value}});
+    // A vector's first word tells all that its other two can.
+    if (link.kind == Link::Kind::kNone || link.kind > Link::Kind::kVectorBegin) return;
+    claims_.push_back({{link, slot, value}});
     if (claims_.size() < kClaimsPerBatch) return;
     settle_claims();
-    report_progress();
+    if (slot - range.begin >= kLargeArrayBytes) report_progress();
   });
+}
+
+// Finds a few blocks before it reads any, so that their cache misses overlap.
+void Inference::spread_from(std::span<const BlockId> blocks) {
+  std::array<AddressRange, kBlocksAtOnce> extents;
+  for (std::size_t first = 0; first < blocks.size(); first += kBlocksAtOnce) {
+    const std::size_t count = std::min(kBlocksAtOnce, blocks.size() - first);
+    for (std::size_t i = 0; i < count; ++i) {
+      extents[i] = heap_.extent(blocks[first + i]);
+      memory_.prefetch(extents[i].begin);
+      __builtin_prefetch(&beliefs_[blocks[first + i]]);
+    }
+    for (std::size_t i = 0; i < count; ++i) {
+      if (++spread_count_ % kBlocksPerStep == 0) report_progress();
+      spread_from(blocks[first + i], extents[i]);
+    }
+  }
 }
 
 // Breadth first, and each level in address order, so that the heap is read from front to back.
@@ -104,11 +124,32 @@ void Inference::spread() {
     std::swap(level, queue_);
     queue_.clear();
     sort_blocks(level, heap_.block_count());
-    for (const BlockId block : level) {
-      if (++spread_count_ % kBlocksPerStep == 0) report_progress();
-      spread_from(block);
-    }
+    spread_from(level);
     settle_claims();
+  }
+}
+
+void Inference::read_own_types() {
+  const BlockId count = heap_.block_count();
+  beliefs_ = FlatArray<Belief>(count);
+  final_ = BlockSet(count);
+  unscanned_ = BlockSet(count);
+  if (count != 0) heap_range_ = {heap_.extent(0).begin, heap_.extent(count - 1).end};
+  std::vector<BlockSummary> summaries;
+  for (BlockId block = 0; block < count;) {
+    progress_.step("reading types", static_cast<double>(block) / count);
+    summaries.resize(std::min<std::size_t>(kSummariesAtOnce, count - block));
+    heap_.summarize(block, summaries);
+    for (const BlockSummary& summary : summaries) {
+      const BlockId id = block++;
+      if (!summary.is_scanned) unscanned_.insert(id);
+      const ShapeId shape = providers_.from_block(id, summary);
+      if (shape == kNoShape) continue;
+      const bool can_spread = has_fields(id, shape);
+      beliefs_[id] = {shape, static_cast<unsigned>(Tier::kStrong), !can_spread};
+      if (shapes_.is_final(shape)) final_.insert(id);
+      if (can_spread) queue_.push_back(id);
+    }
   }
 }
 
@@ -117,18 +158,7 @@ void Inference::run_pass() {
   queue_.clear();
   claims_.clear();
   spread_count_ = 0;
-  beliefs_ = FlatArray<Belief>(heap_.block_count());
-  final_ = BlockSet(heap_.block_count());
-  for (BlockId block = 0; block < heap_.block_count(); ++block) {
-    if (block % kBlocksPerStep == 0) {
-      progress_.step("reading types", static_cast<double>(block) / heap_.block_count());
-    }
-    const ShapeId shape = providers_.from_block(block);
-    if (shape == kNoShape) continue;
-    beliefs_[block] = {shape, static_cast<unsigned>(Tier::kStrong), false};
-    if (shapes_.is_final(shape)) final_.insert(block);
-    queue_.push_back(block);
-  }
+  read_own_types();
   for (const Correction& correction : corrections_) {
     beliefs_[correction.block] = correction.belief;
     queue_.push_back(correction.block);

@@ -28,7 +28,12 @@ class Inference {
         progress_(progress),
         memory_(target, kChunkBytes) {}
 
-  ShapeId shape_of(BlockId block);
+  ShapeId shape_of(BlockId block) {
+    if (stage_ < Tier::kLocal) infer_from_roots();
+    if (beliefs_[block].shape == kNoShape && stage_ < Tier::kUnscanned)
+      infer_from_unscanned_memory();
+    return beliefs_[block].shape;
+  }
 
  private:
   static constexpr std::uint64_t kChunkBytes = 8 << 10;
@@ -51,9 +56,12 @@ class Inference {
   void infer_from_roots();
   void infer_from_unscanned_memory();
   void run_pass();
+  void read_own_types();
   void claim(const TypedPointer& pointer, BlockId block);
   void settle_claims();
-  void spread_from(BlockId id);
+  bool has_fields(BlockId block, ShapeId shape) const;
+  void spread_from(BlockId id, AddressRange range);
+  void spread_from(std::span<const BlockId> blocks);
   void spread();
   void report_progress();
 
@@ -70,6 +78,8 @@ class Inference {
   FlatArray<Belief> beliefs_;
   // No pointer changes the type of these. Unlike beliefs_, it is small enough to stay in the cache.
   BlockSet final_;
+  BlockSet unscanned_;
+  AddressRange heap_range_;  // From the first block to the end of the last.
   FlatArray<BlockId> queue_;
   std::vector<Claim> claims_;
   std::size_t spread_count_ = 0;

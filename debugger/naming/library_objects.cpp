@@ -31,8 +31,8 @@ class LibraryObjects final : public TypeProvider {
 
   Evidence evidence() const override { return Evidence::kVtable; }
 
-  ShapeId from_block(const BlockFacts& block) override {
-    if (block.record && !block.record->is_private_to_library()) return kNoShape;
+  ShapeId from_block(const RecordedBlock& block) override {
+    if (block.record != nullptr && !block.record->is_private_to_library()) return kNoShape;
     return fitting(by_first_words(block.extent.begin), block.extent);
   }
 

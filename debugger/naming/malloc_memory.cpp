@@ -1,8 +1,29 @@
 #include "debugger/naming/malloc_memory.h"
 
+#include <atomic>
+
+#include "debugger/graph/parallel.h"
 #include "debugger/support/address_ranges.h"
 
 namespace inspector {
+namespace {
+
+// `dynamic` is a copy, since it remembers its last answers and each thread needs its own.
+bool any_points_into(DynamicMemory dynamic, std::span<const BlockSummary> blocks,
+                     const Target& target) {
+  MemoryCache memory(target);
+  bool found = false;
+  for (auto block = blocks.begin(); block != blocks.end() && !found;) {
+    AddressRange run = block->extent;
+    while (++block != blocks.end() && block->extent.begin == run.end) run.end = block->extent.end;
+    memory.for_each_word(run, [&](Address, Address value) {
+      if (dynamic.contains(value)) found = true;
+    });
+  }
+  return found;
+}
+
+}  // namespace
 
 const Chunks& MallocMemory::chunks() {
   if (!malloc_) {
@@ -36,15 +57,20 @@ const MallocWalk& MallocMemory::from_everything(const ShapeOf& shape_of_block) {
 
 bool MallocMemory::blocks_may_own_chunks() {
   if (blocks_may_own_chunks_) return *blocks_may_own_chunks_;
-  DynamicMemory dynamic(sources_.target, sources_.symbols, sources_.heap);
-  MemoryCache memory(sources_.target);
-  bool found = false;
-  for (BlockId block = 0, count = sources_.heap.block_count(); block < count && !found; ++block) {
-    if (block % 16384 == 0)
-      sources_.progress.step("looking for malloc memory", double(block) / count);
-    memory.for_each_word(sources_.heap.extent(block),
-                         [&](Address, Address value) { found |= dynamic.contains(value); });
-  }
+  const Heap& heap = sources_.heap;
+  const DynamicMemory dynamic(sources_.target, sources_.symbols, heap);
+  constexpr std::size_t kBlocksInPiece = 1 << 13;
+  const std::size_t count = heap.block_count();
+  std::atomic<bool> found = false;
+  const auto search = [&](std::size_t piece) {
+    if (found) return;
+    const std::size_t first = piece * kBlocksInPiece;
+    std::vector<BlockSummary> blocks(std::min(kBlocksInPiece, count - first));
+    heap.summarize(static_cast<BlockId>(first), blocks);
+    if (any_points_into(dynamic, blocks, sources_.target)) found = true;
+  };
+  for_each_piece((count + kBlocksInPiece - 1) / kBlocksInPiece, useful_thread_count(heap),
+                 sources_.progress, "looking for malloc memory", search);
   return blocks_may_own_chunks_.emplace(found);
 }
 

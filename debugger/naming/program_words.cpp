@@ -82,6 +82,7 @@ DynamicMemory::DynamicMemory(const Target& target, const Symbols& symbols, const
   for (const AddressRange stack : stacks_of_ended_threads(target)) holes.push_back(stack);
   std::erase_if(holes, [](const AddressRange& hole) { return hole.empty(); });
   ranges_ = subtract_ranges(std::move(writable), std::move(holes));
+  if (!ranges_.empty()) bounds_ = {ranges_.front().begin, ranges_.back().end};
 }
 
 bool DynamicMemory::search(Address value) {

@@ -25,14 +25,17 @@ class DynamicMemory {
   const std::vector<AddressRange>& ranges() const { return ranges_; }  // In order.
   // Most words are numbers or point to blocks, and many in a row fall into the same gap.
   bool contains(Address value) {
-    return last_range_.contains(value) ||
-           (value >= kTargetPageBytes && !last_gap_.contains(value) && search(value));
+    // The two tests are added up, because a branch on either would often be mispredicted.
+    const int passed = static_cast<int>(value - bounds_.begin < bounds_.size()) +
+                       static_cast<int>(value - last_gap_.begin >= last_gap_.size());
+    return passed == 2 && (last_range_.contains(value) || search(value));
   }
 
  private:
   bool search(Address value);
 
   std::vector<AddressRange> ranges_;
+  AddressRange bounds_;  // From the first range to the end of the last.
   AddressRange last_gap_;
   AddressRange last_range_;
 };

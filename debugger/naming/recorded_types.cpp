@@ -18,9 +18,9 @@ class RecordedTypes final : public TypeProvider {
 
   Evidence evidence() const override { return Evidence::kRegistered; }
 
-  ShapeId from_block(const BlockFacts& block) override {
-    const std::optional<RegisteredType>& record = block.record;
-    if (!record || record->is_private_to_library()) return kNoShape;
+  ShapeId from_block(const RecordedBlock& block) override {
+    const RegisteredType* record = block.record;
+    if (record == nullptr || record->is_private_to_library()) return kNoShape;
     ShapeId& shape = known_[record->name][{record->is_array, block.extent.size()}];
     if (shape == kNoShape) shape = shapes_.add(shape_of(*record, block.extent));
     return shape;

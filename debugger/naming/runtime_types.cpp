@@ -15,7 +15,7 @@ class RuntimeTypes final : public TypeProvider {
 
   Evidence evidence() const override { return Evidence::kRegistered; }
 
-  ShapeId from_block(const BlockFacts& block) override {
+  ShapeId from_block(const RecordedBlock& block) override {
     const ObjectLayout* layout = runtimes_.layout_of(runtimes_.heap().find(block.extent.begin));
     if (layout == nullptr) return kNoShape;
     ShapeId& shape = known_[layout];

@@ -36,6 +36,7 @@ Shapes::Shapes(const Target& target, const Heap& heap, Types& types)
       memory_(target, kTargetPageBytes),
       slots_(types, memory_),
       headers_(types, heap),
+      types_of_(kDisputedShape + 1),
       type_names_(1) {
   while (shapes_.size() <= kDisputedShape) shapes_.push_back(std::make_unique<Entry>());
 }
@@ -52,6 +53,7 @@ ShapeId Shapes::add(const Shape& shape) {
                                     shape.element != nullptr && shape.element->is_aggregate();
     shapes_.push_back(
         std::make_unique<Entry>(Entry{shape, is_recorded_struct || shape.layout != nullptr}));
+    types_of_.push_back(kNoType);
   }
   return recent = entry->second;
 }
@@ -284,7 +286,7 @@ ShapeId Shapes::with_layout_of(ShapeId id, ShapeId other) {
 ShapeId Shapes::merge(ShapeId held_id, ShapeId claimed_id) {
   if (held_id == kNoShape) return claimed_id;
   if (claimed_id == kNoShape || claimed_id == held_id || held_id == kDisputedShape) return held_id;
-  ShapeId& result = merged_[std::uint64_t{held_id} << 32 | claimed_id];
+  ShapeId& result = merged_[{held_id, claimed_id}];
   if (result != kNoShape) return result;
 
   const Shape& held = (*this)[held_id];
@@ -376,15 +378,14 @@ TypeName Shapes::describe(const Type& type, Evidence evidence) {
   return name;
 }
 
-TypeId Shapes::type_id(ShapeId id) {
-  Entry& entry = *shapes_[id];
-  const Shape& shape = entry.shape;
-  if (shape.layout != nullptr && entry.type == kNoType) {
-    entry.type = static_cast<TypeId>(type_names_.size());
+TypeId Shapes::find_type_id(ShapeId id) {
+  const Shape& shape = (*this)[id];
+  if (shape.layout != nullptr) {
     type_names_.push_back(describe_layout(*shape.layout));
+    return types_of_[id] = static_cast<TypeId>(type_names_.size() - 1);
   }
   const Type* named = shape.label != nullptr ? shape.label : shape.element;
-  if (entry.type != kNoType || named == nullptr) return entry.type;
+  if (named == nullptr) return kNoType;
   std::string shown = named->name;
   if (shape.count != 0) {
     const std::size_t at = named->kind == TypeKind::kArray ? shown.find('[') : shown.size();
@@ -398,7 +399,7 @@ TypeId Shapes::type_id(ShapeId id) {
     type_names_.back().name = shown;
     type_names_.back().size += shape.header_bytes;
   }
-  return entry.type = known->second;
+  return types_of_[id] = known->second;
 }
 
 }  // namespace inspector

@@ -10,11 +10,11 @@
 #include <memory>
 #include <string>
 #include <tuple>
-#include <unordered_map>
 
 #include "debugger/heap/memory_cache.h"
 #include "debugger/naming/headers.h"
 #include "debugger/naming/slots.h"
+#include "debugger/support/pair_map.h"
 
 namespace inspector {
 
@@ -97,7 +97,7 @@ class Shapes {
   // to `name` if that is how this slot comes to hold `block`.
   void check_vector_end(Link link, Address slot, Address block, SlotName& name);
 
-  TypeId type_id(ShapeId id);
+  TypeId type_id(ShapeId id) { return types_of_[id] != kNoType ? types_of_[id] : find_type_id(id); }
   const TypeName& type(TypeId id) const { return type_names_.at(id); }
   TypeName describe(const Type& type, Evidence evidence);
 
@@ -105,7 +105,6 @@ class Shapes {
   struct Entry {
     Shape shape;
     bool is_final = false;
-    TypeId type = kNoType;
     // A cache by word, of the links that are the same in every block with this shape.
     std::vector<std::optional<Link>> fixed_links;
     // A cache by offset, for a shape that is no array. It has no name that depends on a value.
@@ -121,6 +120,7 @@ class Shapes {
     }
   };
 
+  TypeId find_type_id(ShapeId id);
   Link find_link(ShapeId id, Address start, std::uint64_t offset);
   // The offset in its element, if neither that element's value nor a deque's decides about the
   // slot.
@@ -146,9 +146,10 @@ class Shapes {
   Headers headers_;
   std::function<AddressRange(Address)> find_object_;
   std::vector<std::unique_ptr<Entry>> shapes_;
+  std::vector<TypeId> types_of_;  // By shape; kNoType until it is asked for.
   std::map<Shape, ShapeId> ids_;
-  std::array<ShapeId, 1024> recently_added_{};         // By a hash of the shape.
-  std::unordered_map<std::uint64_t, ShapeId> merged_;  // By the two ids.
+  std::array<ShapeId, 1024> recently_added_{};  // By a hash of the shape.
+  PairMap<ShapeId> merged_;                     // By the two ids.
   std::deque<TypeName> type_names_;
   std::map<std::tuple<std::uint32_t, std::string, Evidence, std::uint64_t>, TypeId> type_ids_;
 };

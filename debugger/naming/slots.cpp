@@ -62,7 +62,7 @@ Slots::Known Slots::search(const Type& type, std::uint64_t offset) {
   return {true, descent.link, descent.choice, descent.link.is_deque() ? descent.core : Decider()};
 }
 
-const Slots::Known& Slots::known(const Type& type, std::uint64_t offset) {
+const Slots::Known& Slots::learn(const Type& type, std::uint64_t offset) {
   const std::uint64_t word = offset / kWordBytes;
   if (offset % kWordBytes != 0 || word >= kMaxCachedWords) return uncached_ = search(type, offset);
   auto*& recent = recent_[type.identity % recent_.size()];

@@ -74,7 +74,16 @@ class Slots {
   };
 
   // The result is valid until the next call.
-  const Known& known(const Type& type, std::uint64_t offset);
+  const Known& known(const Type& type, std::uint64_t offset) {
+    const auto* recent = recent_[type.identity % recent_.size()];
+    const std::uint64_t word = offset / kWordBytes;
+    if (recent != nullptr && recent->first == &type && offset % kWordBytes == 0 &&
+        word < recent->second.size()) {
+      if (const std::optional<Known>& entry = recent->second[word]) return *entry;
+    }
+    return learn(type, offset);
+  }
+  const Known& learn(const Type& type, std::uint64_t offset);
   Known search(const Type& type, std::uint64_t offset);
   // Each returns false if no member is there.
   bool descend(const Type& declared, Position at, Descent& descent);

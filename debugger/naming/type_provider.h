@@ -2,7 +2,6 @@
 // place in the list in type_providers.cpp: paths and whole-heap inference then both use it.
 #pragma once
 
-#include <optional>
 #include <string>
 #include <vector>
 
@@ -11,9 +10,9 @@
 namespace inspector {
 
 // What the collector knows of a block.
-struct BlockFacts {
+struct RecordedBlock {
   AddressRange extent;
-  std::optional<RegisteredType> record;
+  const RegisteredType* record = nullptr;  // Null if it has none.
 };
 
 class TypeProvider {
@@ -23,10 +22,13 @@ class TypeProvider {
   virtual Evidence evidence() const = 0;
 
   // Both return kNoShape if this provider cannot tell.
-  virtual ShapeId from_block(const BlockFacts& /*block*/) { return kNoShape; }
+  virtual ShapeId from_block(const RecordedBlock& /*block*/) { return kNoShape; }
   virtual ShapeId from_pointer(AddressRange /*block*/, const TypedPointer& /*pointer*/) {
     return kNoShape;
   }
+
+  // Unless this is true, from_pointer() is not called.
+  virtual bool reads_pointers() const { return false; }
 
   // As from_block(), for a malloc chunk.
   virtual ShapeId from_chunk(AddressRange /*chunk*/) { return kNoShape; }

@@ -17,6 +17,7 @@ class PointedToTypes final : public TypeProvider {
   explicit PointedToTypes(Shapes& shapes) : shapes_(shapes) {}
 
   Evidence evidence() const override { return Evidence::kInferred; }
+  bool reads_pointers() const override { return true; }
   ShapeId from_pointer(AddressRange block, const TypedPointer& pointer) override {
     return shapes_.implied(pointer.link, pointer.slot, pointer.value, block);
   }
@@ -42,6 +43,9 @@ TypeProviders::TypeProviders(const Target& target, const Symbols& symbols, const
   providers_.push_back(provide_library_objects(target, symbols, types, by_name_, shapes));
   providers_.push_back(provide_vtable_types(target, symbols, types, by_name_, shapes));
   providers_.push_back(std::make_unique<PointedToTypes>(shapes));
+  for (const auto& provider : providers_) {
+    if (provider->reads_pointers()) pointer_readers_.push_back(provider.get());
+  }
   shapes.find_objects_with([this](Address pointer) {
     for (const auto& provider : providers_) {
       if (const AddressRange object = provider->object_at(pointer); !object.empty()) return object;
@@ -50,15 +54,21 @@ TypeProviders::TypeProviders(const Target& target, const Symbols& symbols, const
   });
 }
 
+ShapeId TypeProviders::from_block(BlockId block) {
+  BlockSummary summary;
+  heap_.summarize(block, {&summary, 1});
+  return from_block(block, summary);
+}
+
 // A provider is asked even if a better one has answered. If it names the same type, we take its
 // layout of that type, because only a vtable tells where an object keeps its virtual bases.
-ShapeId TypeProviders::from_block(BlockId block) {
-  const AddressRange extent = heap_.extent(block);
-  const std::uint32_t number = heap_.registered_type_number(block);
-  if (number >= settled_.size()) settled_.resize(number + 1);
-  if (settled_[number].bytes == extent.size()) return settled_[number].shape;
+ShapeId TypeProviders::ask_providers(BlockId block, const BlockSummary& summary) {
+  const std::uint32_t number = summary.type_number;
+  if (number >= by_number_.size()) by_number_.resize(number + 1);
+  Numbered& numbered = by_number_[number];
+  if (number == 0 || !numbered.record) numbered.record = heap_.registered_type(block);
 
-  const BlockFacts facts{extent, heap_.registered_type(block)};
+  const RecordedBlock facts{summary.extent, numbered.record ? &*numbered.record : nullptr};
   ShapeId best = kNoShape;
   bool has_seen_layout = false;
   bool needs_vtable = false;
@@ -72,11 +82,13 @@ ShapeId TypeProviders::from_block(BlockId block) {
       has_seen_layout |= shapes_[best].element == shapes_[shape].element;
     }
   }
-  if (number != 0 && best != kNoShape && !needs_vtable && !facts.record->is_private_to_library()) {
+  const bool is_recorded = facts.record != nullptr && !facts.record->is_private_to_library();
+  if (number != 0 && best != kNoShape && !needs_vtable && is_recorded) {
     // An object that is being constructed may not have its own vtable yet.
     const Type* type = shapes_[best].element;
     if (has_seen_layout || type == nullptr || !types_.is_polymorphic(*type)) {
-      settled_[number] = {extent.size(), best};
+      numbered.bytes = summary.extent.size();
+      numbered.shape = best;
     }
   }
   return best;
@@ -84,7 +96,7 @@ ShapeId TypeProviders::from_block(BlockId block) {
 
 ShapeId TypeProviders::with_pointer(ShapeId believed, BlockId block, const TypedPointer& pointer) {
   const AddressRange extent = heap_.extent(block);
-  for (const auto& provider : providers_) {
+  for (TypeProvider* provider : pointer_readers_) {
     const ShapeId claimed = provider->from_pointer(extent, pointer);
     if (claimed != kNoShape) return shapes_.merge(believed, claimed);
   }

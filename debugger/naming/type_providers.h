@@ -26,6 +26,12 @@ class TypeProviders {
 
   // The best answer that the block gives by itself.
   ShapeId from_block(BlockId block);
+  ShapeId from_block(BlockId block, const BlockSummary& summary) {
+    const std::uint32_t number = summary.type_number;
+    const bool is_settled =
+        number < by_number_.size() && by_number_[number].bytes == summary.extent.size();
+    return is_settled ? by_number_[number].shape : ask_providers(block, summary);
+  }
   // What to believe about a block after seeing one more pointer to it. Shapes::merge() decides
   // whether that adds to what was `believed`, or disputes it.
   ShapeId with_pointer(ShapeId believed, BlockId block, const TypedPointer& pointer);
@@ -42,12 +48,15 @@ class TypeProviders {
   std::vector<TypeName> known_types();
 
  private:
-  // The shape that blocks of one registered type and size have, whatever they hold.
-  struct Settled {
+  // What is known of the blocks that have one type number.
+  struct Numbered {
+    std::optional<RegisteredType> record;
+    // Those of the size that was last seen have this shape, whatever they hold.
     std::uint64_t bytes = 0;
     ShapeId shape = kNoShape;
   };
 
+  ShapeId ask_providers(BlockId block, const BlockSummary& summary);
   const std::map<std::string, TypeName>& own_types();
 
   const Heap& heap_;
@@ -55,7 +64,8 @@ class TypeProviders {
   Shapes& shapes_;
   TypesByName by_name_;
   std::vector<std::unique_ptr<TypeProvider>> providers_;
-  std::vector<Settled> settled_;  // By the type's number, for the size that was last seen.
+  std::vector<TypeProvider*> pointer_readers_;
+  std::vector<Numbered> by_number_;
   std::optional<std::map<std::string, TypeName>> own_types_;  // By normal_type_name().
 };
 

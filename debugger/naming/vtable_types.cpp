@@ -31,14 +31,14 @@ class VtableTypes final : public TypeProvider {
 
   Evidence evidence() const override { return Evidence::kVtable; }
 
-  ShapeId from_block(const BlockFacts& block) override {
+  ShapeId from_block(const RecordedBlock& block) override {
     const AddressRange extent = block.extent;
     const Type* type = class_of_object(extent.begin);
     if (type != nullptr && type->size <= extent.size()) {
       return shapes_.add(one_of(*type, extent, evidence()));
     }
     // In a block that has a recorded type, a vtable further in belongs to a member.
-    return block.record ? kNoShape : behind_header(extent);
+    return block.record != nullptr ? kNoShape : behind_header(extent);
   }
 
   ShapeId from_chunk(AddressRange chunk) override {

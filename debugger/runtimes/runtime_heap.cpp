@@ -74,6 +74,9 @@ class RuntimeHeap final : public Heap {
   void sizes(BlockId first, std::span<std::uint64_t> sizes) const override {
     below_.sizes(first, sizes);
   }
+  void summarize(BlockId first, std::span<BlockSummary> summaries) const override {
+    below_.summarize(first, summaries);
+  }
   bool scans_in_parallel() const override { return below_.scans_in_parallel(); }
   std::vector<WeakSlot> weak_slots() const override { return below_.weak_slots(); }
   std::vector<OrderedFinalizer> ordered_finalizers() const override {
@@ -87,7 +90,7 @@ class RuntimeHeap final : public Heap {
   }
   Registrations registrations() const override { return below_.registrations(); }
   std::vector<std::string> warnings() const override { return below_.warnings(); }
-  std::string freed_by(BlockId id) const override { return below_.freed_by(id); }
+  std::string_view freed_by(BlockId id) const override { return below_.freed_by(id); }
   std::optional<std::string> describe_non_block(Address address) const override {
     return below_.describe_non_block(address);
   }

@@ -14,6 +14,7 @@
 #include <new>
 #include <vector>
 
+#include "debugger/graph/parallel.h"
 #include "debugger/snapshot/encoding.h"
 
 namespace inspector::snapshot {
@@ -21,6 +22,7 @@ namespace {
 
 constexpr char kMagic[12] = {'a', 'u', 't', 'o', 'g', 'c', '-', 's', 'n', 'a', 'p', '\n'};
 constexpr std::size_t kStepBytes = 1 << 20;
+constexpr std::size_t kFewestBytesForThreads = 8 << 20;
 
 struct Header {
   char magic[12];
@@ -66,7 +68,8 @@ bool has_checksum(const ZSTD_inBuffer& frame) {
 
 }  // namespace
 
-void pack(OutputFile& file, std::span<const std::span<const std::byte>> parts, Progress& progress) {
+void pack(OutputFile& file, std::span<const std::span<const std::byte>> parts,
+          unsigned thread_count, Progress& progress) {
   Header header = {.version = kVersion};
   std::memcpy(header.magic, kMagic, sizeof kMagic);
   for (const auto part : parts) header.payload_bytes += part.size();
@@ -79,6 +82,11 @@ void pack(OutputFile& file, std::span<const std::span<const std::byte>> parts, P
                                                                      ZSTD_freeCCtx);
   if (!context) throw std::bad_alloc();
   ZSTD_CCtx_setParameter(context.get(), ZSTD_c_checksumFlag, 1);
+  // The default level takes 70% longer, for a file that is 6% smaller.
+  ZSTD_CCtx_setParameter(context.get(), ZSTD_c_compressionLevel, 1);
+  if (thread_count > 1 && header.payload_bytes >= kFewestBytesForThreads) {
+    ZSTD_CCtx_setParameter(context.get(), ZSTD_c_nbWorkers, static_cast<int>(thread_count));
+  }
   ZSTD_CCtx_setPledgedSrcSize(context.get(), header.payload_bytes);
   std::vector<char> buffer(ZSTD_CStreamOutSize());
   const auto feed = [&](std::span<const std::byte> bytes, ZSTD_EndDirective directive) {
@@ -94,6 +102,10 @@ void pack(OutputFile& file, std::span<const std::span<const std::byte>> parts, P
     } while (directive == ZSTD_e_end ? unflushed != 0 : in.pos < in.size);
   };
 
+  {
+    const SignalsBlocked blocked;  // zstd starts its threads in the first call.
+    feed({}, ZSTD_e_continue);
+  }
   double done = 0;
   for (auto part : parts) {
     while (!part.empty()) {

@@ -12,7 +12,8 @@
 namespace inspector::snapshot {
 
 // The payload is the parts, one after another.
-void pack(OutputFile& file, std::span<const std::span<const std::byte>> parts, Progress& progress);
+void pack(OutputFile& file, std::span<const std::span<const std::byte>> parts,
+          unsigned thread_count, Progress& progress);
 
 // Returns only a payload whose length and checksum are right. Errors do not name the file.
 FlatArray<std::byte> unpack(const std::string& path, Progress& progress);

@@ -36,8 +36,13 @@ void add_table_entries(std::uint64_t& total, std::uint64_t count);
 class Encoder {
  public:
   void number(std::uint64_t value) {
-    for (; value >= 0x80; value >>= 7) bytes_.push_back(static_cast<std::byte>(value | 0x80));
-    bytes_.push_back(static_cast<std::byte>(value));
+    constexpr std::size_t kLongestNumber = 10;
+    bytes_.reserve(bytes_.size() + kLongestNumber);
+    std::byte* const first = bytes_.data();
+    std::byte* next = bytes_.end();
+    for (; value >= 0x80; value >>= 7) *next++ = static_cast<std::byte>(value | 0x80);
+    *next++ = static_cast<std::byte>(value);
+    bytes_.resize(next - first);
   }
   void count(std::string_view what, std::uint64_t value, std::uint64_t limit) {
     if (value > limit) fail_past_limit(what, value, limit);

@@ -193,7 +193,7 @@ std::vector<Reference> SnapshotHeap::references_from(BlockId id) const {
   return references;
 }
 
-std::string SnapshotHeap::freed_by(BlockId id) const {
+std::string_view SnapshotHeap::freed_by(BlockId id) const {
   Decoder in = decoder_at(index_[id].position);
   return tables_.fates[read_record(in).fate];
 }

@@ -31,7 +31,7 @@ class SnapshotHeap final : public Heap {
   std::vector<OrderedFinalizer> ordered_finalizers() const override { return on_cycles_; }
   std::vector<std::string> blind_spots() const override { return tables_.blind_spots; }
   std::vector<std::string> warnings() const override { return tables_.origin.warnings; }
-  std::string freed_by(BlockId id) const override;
+  std::string_view freed_by(BlockId id) const override;
 
   // The names that lie among the records, for SnapshotNames.
   const Tables& tables() const { return tables_; }

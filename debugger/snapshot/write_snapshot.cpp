@@ -2,22 +2,27 @@
 // memory or registers, which is what keeps a program's data out of the file.
 #include <algorithm>
 #include <charconv>
+#include <numeric>
 #include <string>
 #include <tuple>
 #include <unordered_map>
 #include <utility>
 
 #include "debugger/graph/finalization_cycles.h"
+#include "debugger/graph/parallel.h"
+#include "debugger/graph/read_references.h"
 #include "debugger/heap/overlay.h"
 #include "debugger/snapshot/container.h"
 #include "debugger/snapshot/encoding.h"
 #include "debugger/snapshot/snapshot.h"
 #include "debugger/support/output_file.h"
+#include "debugger/support/pair_map.h"
 
 namespace inspector {
 namespace snapshot {
 namespace {
 
+constexpr const char* kPhase = "writing the snapshot";
 // Each slot of a large array without a type is of its own kind.
 constexpr std::size_t kMostKindsKept = 1 << 16;
 
@@ -64,9 +69,7 @@ class Writer {
   }
 
   void write(OutputFile& file, const SnapshotOrigin& origin) {
-    body_.count("blocks", heap_.block_count(), kMaxBlocks);
-    for (BlockId id = 0; id < heap_.block_count(); ++id) put_block(id);
-    if (references_ > kMaxReferences) fail_past_limit("references", references_, kMaxReferences);
+    put_blocks();
     put_roots();
     put_weak_slots();
     // The reader finds these by whether anything is left.
@@ -92,17 +95,36 @@ class Writer {
     Encoder head;
     encode(head, tables_);
     const std::span<const std::byte> parts[] = {head.bytes(), body_.bytes()};
-    pack(file, parts, progress_);
+    pack(file, parts, useful_thread_count(heap_), progress_);
   }
 
  private:
   void tick(BlockId id) {
     if (++ticks_ % 4096 != 0) return;
-    progress_.step("writing the snapshot", static_cast<double>(id) / (heap_.block_count() + 1.0));
+    progress_.step(kPhase, static_cast<double>(id) / (heap_.block_count() + 1.0));
   }
 
-  void put_block(BlockId id) {
-    tick(id);
+  void put_blocks() {
+    body_.count("blocks", heap_.block_count(), kMaxBlocks);
+    FlatArray<BlockId> all(heap_.block_count());
+    std::iota(all.begin(), all.end(), 0);
+    std::uint64_t references = 0;
+    const auto put_batch = [&](std::span<const BlockId> blocks, std::span<Reference> slots) {
+      const auto is_dangling = [](const Reference& each) { return each.to == kNoBlock; };
+      const auto end = std::remove_if(slots.begin(), slots.end(), is_dangling);
+      references += end - slots.begin();
+      auto next = slots.begin();
+      for (const BlockId id : blocks) {
+        const auto first = next;
+        while (next != end && next->from == id) ++next;
+        put_block(id, {first, next});
+      }
+    };
+    read_references(heap_, all, progress_, kPhase, put_batch);
+    if (references > kMaxReferences) fail_past_limit("references", references, kMaxReferences);
+  }
+
+  void put_block(BlockId id, std::span<const Reference> references) {
     const Block block = heap_.block(id);
     if (block.address < previous_end_) {
       throw Error("the heap is damaged: block " + hex(block.address) + " overlaps another");
@@ -126,10 +148,7 @@ class Writer {
     body_.number(site_id(names_.site_of(id)));
     body_.number(fate_id(heap_.freed_by(id)));
 
-    std::vector<Reference> references = heap_.references_from(id);
-    std::erase_if(references, [](const Reference& each) { return each.to == kNoBlock; });
     body_.number(references.size());
-    references_ += references.size();
     for (const Reference& reference : references) put_reference(id, reference);
   }
 
@@ -140,17 +159,19 @@ class Writer {
 
   StoredSlot store_slot(const Reference& reference) {
     const SlotKind kind = names_.slot_kind(reference);
-    if (const auto known = slots_by_kind_.find(kind.id); known != slots_by_kind_.end()) {
-      return {known->second.id, kind.index ? kind.index : known->second.index};
-    }
+    const std::optional<StoredSlot> known = slots_by_kind_.find({kind.id, 0});
+    if (!known) return store_new_slot(reference, kind);
+    return {known->id, kind.index ? kind.index : known->index};
+  }
+
+  [[gnu::noinline]] StoredSlot store_new_slot(const Reference& reference, const SlotKind& kind) {
     SlotPattern pattern;
     if (reference.kind != ReferenceKind::kAssociation) {
       pattern.name = names_.slot(reference.from, reference.offset);
     }
     const std::uint64_t index = take_index(pattern);
     const StoredSlot slot{slot_id(pattern), pattern.index_at ? std::optional(index) : std::nullopt};
-    if (kind.id != 0 && slots_by_kind_.size() < kMostKindsKept)
-      slots_by_kind_.emplace(kind.id, slot);
+    if (kind.id != 0 && slots_by_kind_.size() < kMostKindsKept) slots_by_kind_[{kind.id, 0}] = slot;
     return slot;
   }
 
@@ -301,9 +322,12 @@ class Writer {
 
   std::uint64_t type_id(TypeId type) {
     if (type == kNoType) return 0;
-    const auto [entry, added] = type_ids_.try_emplace(type, tables_.types.size());
-    if (added) tables_.types.push_back(names_.type(type));
-    return entry->second;
+    if (type >= type_ids_.size()) type_ids_.resize(std::size_t{type} + 1);
+    if (type_ids_[type] == 0) {
+      type_ids_[type] = tables_.types.size();
+      tables_.types.push_back(names_.type(type));
+    }
+    return type_ids_[type];
   }
 
   std::uint64_t site_id(SiteId site) {
@@ -313,11 +337,15 @@ class Writer {
     return entry->second;
   }
 
-  std::uint64_t fate_id(const std::string& fate) {
-    if (last_fate_ < tables_.fates.size() && tables_.fates[last_fate_] == fate) return last_fate_;
+  std::uint64_t fate_id(std::string_view fate) {
+    // Neighbouring blocks mostly give the very same text, which saves comparing its letters.
+    if (fate.data() == last_fate_.data() && fate.size() == last_fate_.size() && !fate.empty()) {
+      return last_fate_id_;
+    }
+    last_fate_ = fate;
     const auto [entry, added] = fate_ids_.try_emplace(fate, tables_.fates.size());
-    if (added) tables_.fates.push_back(fate);
-    return last_fate_ = entry->second;
+    if (added) tables_.fates.emplace_back(fate);
+    return last_fate_id_ = entry->second;
   }
 
   std::uint64_t slot_id(const SlotPattern& pattern) {
@@ -342,14 +370,14 @@ class Writer {
   Tables tables_;
   Encoder body_;  // Blocks, roots and weak slots: they fill the tables, which go before them.
   Address previous_end_ = 0;
-  std::uint64_t references_ = 0;
   std::uint64_t ticks_ = 0;
-  std::uint64_t last_fate_ = 0;
-  std::unordered_map<TypeId, std::uint64_t> type_ids_;
+  std::string_view last_fate_;
+  std::uint64_t last_fate_id_ = 0;
+  std::vector<std::uint64_t> type_ids_;  // By TypeId; 0 until it is in the tables.
   std::unordered_map<SiteId, std::uint64_t> site_ids_;
-  std::unordered_map<std::string, std::uint64_t> fate_ids_;
+  std::unordered_map<std::string_view, std::uint64_t> fate_ids_;
   std::unordered_map<std::string, std::uint64_t> slot_ids_;
-  std::unordered_map<std::uint64_t, StoredSlot> slots_by_kind_;
+  PairMap<std::optional<StoredSlot>> slots_by_kind_;
   std::string key_;
 };
 

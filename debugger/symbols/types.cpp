@@ -196,7 +196,8 @@ bool Types::matches(DebugInfo& source, Die die, const std::string& name, Match m
   // In C, `struct node` and a typedef `node` may be different things.
   if ((tag_of(die) == DW_TAG_typedef) != (match == Match::kTypedef)) return false;
   // We check the entry's own name first, because finding its scopes means indexing its whole unit.
-  const std::string own = source.respell(source.own_name(die));
+  std::string& own = own_names_[die.addr];
+  if (own.empty()) own = source.respell(source.own_name(die));
   const auto qualified = [&] { return source.respell(source.qualified_name(die)); };
   if (match == Match::kTag || match == Match::kTypedef) {
     return name.ends_with(own) && qualified() == name;
@@ -253,8 +254,7 @@ std::vector<const Type*> Types::named(std::string_view qualified_name) {
   return found;
 }
 
-const Type& Types::defined(const Type& type) {
-  if (!type.is_declared_only || type.source == nullptr) return type;
+const Type& Types::find_definition(const Type& type) {
   if (type.definition != nullptr) return *type.definition;
   // Clang leaves std::string's definition to libstdc++, whose debug info few machines have.
   if (type.name == "string" && type.source->qualified_name(type.die).starts_with("std::__cxx11")) {

@@ -66,7 +66,9 @@ class Types {
   // Every distinct type with this qualified name, in the first module that has one.
   std::vector<const Type*> named(std::string_view qualified_name);
   // A forward declaration's definition, if the program has exactly one; else the type itself.
-  const Type& defined(const Type& type);
+  const Type& defined(const Type& type) {
+    return type.is_declared_only && type.source != nullptr ? find_definition(type) : type;
+  }
 
   const std::vector<Field>& fields(const Type& type);
   std::vector<const Type*> bases(const Type& type);  // Direct and indirect.
@@ -101,8 +103,9 @@ class Types {
   const Type& read_new(DebugInfo& source, Die die, int depth);
   const Type& read_named(DebugInfo& source, Die die);
   const Type& read_array(DebugInfo& source, Die die, int depth);
+  const Type& find_definition(const Type& type);
   Type& keep(Type type, const std::string& identity);
-  static bool matches(DebugInfo& source, Die die, const std::string& name, Match match);
+  bool matches(DebugInfo& source, Die die, const std::string& name, Match match);
   std::vector<const Type*> named_in(DebugInfo& source, std::string name, Match match);
   std::uint64_t alignment(const Type& type, int depth);
   bool starts_with(const Type& whole, const Type& head, int depth);
@@ -113,6 +116,8 @@ class Types {
   const Type* opaque_;
   std::unordered_map<std::string, std::uint32_t> identities_;
   std::unordered_map<const void*, const Type*> by_die_;
+  // Each look-up of a template's instance compares its name with those of all the others.
+  std::unordered_map<const void*, std::string> own_names_;  // By entry.
   std::unordered_map<const Type*, const Type*> pointers_;
   std::unordered_map<const Type*, std::vector<const Type*>> extensions_;
   std::map<const DebugInfo*, DiesByName> structs_by_head_;

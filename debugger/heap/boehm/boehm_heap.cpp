@@ -170,7 +170,7 @@ class BoehmHeap final : public Heap {
     return {};
   }
 
-  std::string freed_by(BlockId id) const override {
+  std::string_view freed_by(BlockId id) const override {
     if (finalization_.finalizable.contains(id)) return "the first collection after its finalizer";
     return finalization_.finalizable.empty()
                ? "the next collection"

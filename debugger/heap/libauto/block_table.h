@@ -39,6 +39,12 @@ struct Cell {
   std::uint8_t state;
 
   AddressRange range() const { return {address, address + span->cell_bytes}; }
+  // Its number in its span. A large block's size may not fit 32 bits, but its number is 0.
+  std::uint32_t index() const {
+    return span->large ? 0
+                       : static_cast<std::uint32_t>(address - span->address) /
+                             static_cast<std::uint32_t>(span->cell_bytes);
+  }
   std::uint8_t life() const { return state & format::kLifeMask; }
   bool is_local() const { return life() == format::kLocal || life() == format::kLocalTraced; }
   bool is_old() const { return life() == format::kMarkedEven || life() == format::kMarkedOdd; }
@@ -117,7 +123,7 @@ class BlockTable {
     if (count == 0) return;
     const Cell start = cell(first);
     const BlockId end = first + static_cast<BlockId>(count);
-    std::uint64_t index = (start.address - start.span->address) / start.span->cell_bytes;
+    std::uint64_t index = start.index();
     BlockId id = first;
     for (const Span* span = start.span; id < end; ++span, index = 0) {
       const BlockId span_end = std::min(end, span->first_id + span->block_count);

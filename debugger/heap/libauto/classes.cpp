@@ -113,10 +113,6 @@ const ScanRule* Classes::rule(std::uint32_t zone, std::uint32_t type_number) con
   return found == rules_by_zone_[zone].end() ? nullptr : &found->second;
 }
 
-const RegisteredType* Classes::type(std::uint32_t number) const {
-  return number < types_.size() && !types_[number].name.empty() ? &types_[number] : nullptr;
-}
-
 std::vector<std::string> Classes::names() const {
   std::vector<std::string> all;
   for (const RegisteredType& type : types_) {

@@ -40,7 +40,9 @@ class Classes {
   const ScanRule* rule(std::uint32_t zone, std::uint32_t type_number) const;
   // Where the cells' annotations are, which hold their types' numbers.
   Address annotations() const { return annotations_; }
-  const RegisteredType* type(std::uint32_t number) const;
+  const RegisteredType* type(std::uint32_t number) const {
+    return number < types_.size() && !types_[number].name.empty() ? &types_[number] : nullptr;
+  }
   Address finalizer_of_type(std::uint32_t number) const {
     return number < finalizers_.size() ? finalizers_[number] : 0;
   }

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 
 #include "debugger/heap/libauto/find_roots.h"
 #include "debugger/heap/libauto/target_list.h"
@@ -11,6 +12,8 @@
 
 namespace inspector::auto_heap {
 namespace {
+
+using namespace std::string_view_literals;
 
 constexpr std::size_t kUsualReferences = 8;
 
@@ -159,7 +162,7 @@ Scanning LibautoHeap::scanning_of(const Cell& cell) const {
 
 Block LibautoHeap::block(BlockId id) const {
   const Cell cell = blocks_.cell(id);
-  const auto found = notes_.find(id);
+  const auto found = notes_.empty() ? notes_.end() : notes_.find(id);
   const format::BlockNote note = found == notes_.end() ? format::BlockNote{} : found->second;
   const KnownThread* owner = cell.is_local() ? owner_of(*cell.span) : nullptr;
   return {.address = cell.address,
@@ -168,7 +171,7 @@ Block LibautoHeap::block(BlockId id) const {
           .retain_count = (cell.state & format::kRetained) != 0 ? 1 + note.extra_retains : 0,
           .local_to = owner != nullptr ? owner->thread.os_id : 0,
           .scanning = scanning_of(cell),
-          .finalized = (cell.state & format::kObject) != 0 || with_finalizers_.contains(id),
+          .finalized = (cell.state & format::kObject) != 0 || has_finalizer_entry(id),
           .large = cell.span->large,
           .young = cell.is_local() || cell.life() == format::kYoung,
           .tracked = note.tracked != 0,
@@ -212,13 +215,10 @@ void LibautoHeap::scan(BlockId first, std::span<std::uint32_t> counts,
   note_gap_in_scan(words);
 }
 
-std::vector<Reference> LibautoHeap::references_from(BlockId id) const {
-  const Cell cell = blocks_.cell(id);
+template <typename List>
+void LibautoHeap::add_references(const Cell& cell, Scanner& scanner, List& references) const {
   const std::uint32_t zone = 1U << cell.span->zone;
-  std::vector<Reference> references;
-  if ((cell.state & format::kUnscanned) == 0) references.reserve(kUsualReferences);
-  const std::lock_guard lock(memory_mutex_);
-  scanner_.for_each_run(cell, [&](const Run& run) {
+  scanner.for_each_run(cell, [&](const Run& run) {
     for (std::size_t i = 0; i < run.words.size(); ++i) {
       const Address value = run.words[i];
       const BlockId to =
@@ -228,10 +228,40 @@ std::vector<Reference> LibautoHeap::references_from(BlockId id) const {
       references.back().is_to_start = blocks_.is_start_of_small_cell(value);
     }
   });
+  for (const Reference& association : associations_from(cell.id)) references.push_back(association);
+  add_weak_references(weak_slots_, blocks_, cell.id, cell.range(), references);
+}
+
+std::vector<Reference> LibautoHeap::references_from(BlockId id) const {
+  const Cell cell = blocks_.cell(id);
+  std::vector<Reference> references;
+  if ((cell.state & format::kUnscanned) == 0) references.reserve(kUsualReferences);
+  const std::lock_guard lock(memory_mutex_);
+  add_references(cell, scanner_, references);
   note_gap_in_scan(scanner_);
-  for (const Reference& association : associations_from(id)) references.push_back(association);
-  add_weak_references(weak_slots_, blocks_, id, cell.range(), references);
   return references;
+}
+
+void LibautoHeap::append_references(std::span<const BlockId> blocks,
+                                    FlatArray<Reference>& references) const {
+  if (blocks.empty()) return;
+  // Reading far ahead pays only if a fair share of the blocks there are wanted.
+  constexpr std::size_t kFairShare = 64;
+  const bool is_dense = blocks.back() - blocks.front() < kFairShare * blocks.size();
+  const AddressRange all{blocks_.extent(blocks.front()).begin, blocks_.extent(blocks.back()).end};
+  Scanner words = scanner(is_dense ? all.end : Scanner::kInAnyOrder);
+  // A few blocks are found before any is read, so that their cache misses overlap.
+  const std::byte* in_place = collector_.target().view(all);
+  std::array<Cell, 16> cells{};
+  for (std::size_t first = 0; first < blocks.size(); first += cells.size()) {
+    const std::size_t count = std::min(cells.size(), blocks.size() - first);
+    for (std::size_t i = 0; i < count; ++i) {
+      cells[i] = blocks_.cell(blocks[first + i]);
+      if (in_place != nullptr) __builtin_prefetch(in_place + (cells[i].address - all.begin));
+    }
+    for (std::size_t i = 0; i < count; ++i) add_references(cells[i], words, references);
+  }
+  note_gap_in_scan(words);
 }
 
 std::vector<Reference> LibautoHeap::references_along(std::span<const BlockId> path) const {
@@ -340,25 +370,26 @@ std::vector<std::string> LibautoHeap::warnings() const {
   return all;
 }
 
-std::string LibautoHeap::freed_by(BlockId id) const {
+std::string_view LibautoHeap::freed_by(BlockId id) const {
   const Cell cell = blocks_.cell(id);
   const ZoneTables& zone = collector_.zones()[cell.span->zone];
   if (cell.is_condemned()) return "the collection that is now running finalizers";
   if (cell.is_local()) return "its thread's next local collection";
-  if (with_finalizers_.contains(id)) return "the first collection after its finalizer has run";
+  if (has_finalizer_entry(id)) return "the first collection after its finalizer has run";
   const bool is_tracing =
       zone.record.phase == format::Phase::kPaused || zone.record.phase == format::Phase::kMarking;
   if (is_tracing) {
     return cell.life() == zone.record.marked_life ? "the next full collection after this one"
                                                   : "this collection, or the next full one";
   }
-  const char* collection = zone.is_plain() ? "the next collection"
-                           : cell.is_old() || zone.record.marks_are_stale != 0
-                               ? "the next full collection"
-                               : "the next generational collection (a full one, if old garbage "
-                                 "refers to it)";
-  if (zone.record.disable_count == 0) return collection;
-  return fmt::format("{}, once collections are enabled again", collection);
+  const std::string_view collection =
+      zone.is_plain() ? "the next collection, once collections are enabled again"sv
+      : cell.is_old() || zone.record.marks_are_stale != 0
+          ? "the next full collection, once collections are enabled again"sv
+          : "the next generational collection (a full one, if old garbage refers to it), once "
+            "collections are enabled again"sv;
+  if (zone.record.disable_count != 0) return collection;
+  return collection.substr(0, collection.size() - ", once collections are enabled again"sv.size());
 }
 
 std::optional<std::string> LibautoHeap::describe_non_block(Address address) const {
@@ -399,11 +430,15 @@ std::vector<AddressRange> LibautoHeap::collector_memory() const {
   return merge_ranges(std::move(ranges));
 }
 
-std::uint16_t LibautoHeap::annotation(const Cell& cell) const {
+std::uint16_t LibautoHeap::read_annotation(const Cell& cell) const {
   if ((cell.state & format::kAnnotated) == 0) return cell.span->common_type & ~format::kHasSite;
-  const std::uint64_t entry = format::cell_entry(
-      cell.span->first_page, (cell.address - cell.span->address) / cell.span->cell_bytes);
-  return cached<std::uint16_t>(collector_.arena().annotations + entry * 2).value_or(0);
+  const std::uint64_t entry = format::cell_entry(cell.span->first_page, cell.index());
+  return memory_.value<std::uint16_t>(collector_.arena().annotations + entry * 2).value_or(0);
+}
+
+std::uint16_t LibautoHeap::annotation(const Cell& cell) const {
+  const std::lock_guard lock(memory_mutex_);
+  return read_annotation(cell);
 }
 
 std::optional<RegisteredType> LibautoHeap::registered_type(BlockId id) const {
@@ -417,10 +452,15 @@ std::optional<RegisteredType> LibautoHeap::registered_type(BlockId id) const {
   return RegisteredType{known->name};
 }
 
-std::uint32_t LibautoHeap::registered_type_number(BlockId id) const {
-  if (collector_.published().types.count == 0) return 0;
-  const std::uint32_t number = annotation(blocks_.cell(id)) & ~format::kHasSite;
-  return classes_.type(number) != nullptr ? number : 0;
+void LibautoHeap::summarize(BlockId first, std::span<BlockSummary> summaries) const {
+  const bool may_be_typed = collector_.published().types.count != 0;
+  const std::lock_guard lock(memory_mutex_);
+  blocks_.for_each(first, summaries.size(), [&](const Cell& cell) {
+    const std::uint32_t number = may_be_typed ? read_annotation(cell) & ~format::kHasSite : 0;
+    const std::uint8_t scanning = cell.state & (format::kUnscanned | format::kPointersOnly);
+    summaries[cell.id - first] = {cell.range(), classes_.type(number) != nullptr ? number : 0,
+                                  scanning != format::kUnscanned};
+  });
 }
 
 std::uint32_t LibautoHeap::last_site_at(Address address) const {

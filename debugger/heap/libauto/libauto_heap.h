@@ -50,10 +50,13 @@ class LibautoHeap final : public Heap, public PushRecorder {
   AddressRange extent(BlockId id) const override { return blocks_.extent(id); }
   BlockId find(Address address) const override { return blocks_.find(address); }
   void sizes(BlockId first, std::span<std::uint64_t> sizes) const override;
+  void summarize(BlockId first, std::span<BlockSummary> summaries) const override;
   void scan(BlockId first, std::span<std::uint32_t> counts,
             FlatArray<BlockId>& targets) const override;
   bool scans_in_parallel() const override { return collector_.target().reads_in_parallel(); }
   std::vector<Reference> references_from(BlockId id) const override;
+  void append_references(std::span<const BlockId> blocks,
+                         FlatArray<Reference>& references) const override;
   std::vector<Reference> references_along(std::span<const BlockId> path) const override;
   bool is_list(std::span<const BlockId> path, const ListLink& link) const override;
   std::span<const Root> roots() const override { return roots_; }
@@ -67,13 +70,12 @@ class LibautoHeap final : public Heap, public PushRecorder {
   std::vector<std::string> warnings() const override;
   std::vector<MarkingCode> marking_code() const override { return marking_code_; }
   Pushes pushes_of(const MarkingCode& code) const override;
-  std::string freed_by(BlockId id) const override;
+  std::string_view freed_by(BlockId id) const override;
   std::optional<std::string> describe_non_block(Address address) const override;
   std::optional<FormerBlock> former_block(Address address) const override;
   std::vector<AddressRange> collector_memory() const override;
   bool describe_pages(PageUse& found) const override;
   std::optional<RegisteredType> registered_type(BlockId id) const override;
-  std::uint32_t registered_type_number(BlockId id) const override;
   std::vector<std::string> registered_type_names() const override { return classes_.names(); }
   std::vector<Address> allocation_stack(BlockId id) const override;
   bool has_logged_stores() const override {
@@ -94,9 +96,16 @@ class LibautoHeap final : public Heap, public PushRecorder {
   BlockId find_survivor(Address value, std::uint32_t zones) const;
   void note_gap_in_scan(const Scanner& scanner) const;
   std::span<const Reference> associations_from(BlockId id) const;
+  template <typename List>
+  void add_references(const Cell& cell, Scanner& scanner, List& references) const;
+  bool has_finalizer_entry(BlockId id) const {
+    return !with_finalizers_.empty() && with_finalizers_.contains(id);
+  }
   const Class* class_of(const Cell& cell) const;
   Scanning scanning_of(const Cell& cell) const;
   std::uint16_t annotation(const Cell& cell) const;
+  // For a caller that holds memory_mutex_.
+  std::uint16_t read_annotation(const Cell& cell) const;
   const format::QuarantineEntry* quarantine_entry(std::uint32_t zone, Address block) const;
   template <typename T>
   std::optional<T> cached(Address address) const {

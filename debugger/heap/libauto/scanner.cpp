@@ -15,7 +15,7 @@ std::uint16_t Scanner::type_number_of(const Cell& cell) {
     const std::span<std::byte> bytes = std::as_writable_bytes(std::span(annotations_));
     if (target_.read(first, bytes) != bytes.size() && first_gap_ == 0) first_gap_ = first;
   }
-  return annotations_[(cell.address - span.address) / span.cell_bytes] & ~format::kHasSite;
+  return annotations_[cell.index()] & ~format::kHasSite;
 }
 
 void Scanner::move_window(AddressRange wanted) {

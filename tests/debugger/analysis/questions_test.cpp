@@ -70,8 +70,8 @@ TEST_F(Analysis, ATypeRetainsWhatItsBlocksShareInTablesRulesAndReportsAlike) {
   build_window();
   EXPECT_EQ(view().retained(left).bytes, 32U);
 
-  TypeRows rows(view().names());
-  const FlatArray<GroupId> group_of = rows.of_all(*heap, view().progress());
+  TypeRows rows(view().heap(), view().names());
+  const FlatArray<GroupId> group_of = rows.of_all(view().progress());
   const Totals tabs =
       add_up_heap(view(), group_of, {.order = TotalsOrder::kRetainedBytes}).largest.at(1);
   EXPECT_EQ(rows[tabs.group].type, "Tab");

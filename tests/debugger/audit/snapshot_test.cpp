@@ -9,6 +9,7 @@
 #include "debugger/snapshot/container.h"
 #include "debugger/snapshot/encoding.h"
 #include "tests/debugger/audit/scratch.h"
+#include "tests/debugger/fakes/chain_heap.h"
 
 namespace inspector {
 namespace {
@@ -133,6 +134,21 @@ TEST_F(Snapshots, KeepEveryBlockReferenceRootAndName) {
     EXPECT_EQ(copy->zones().at(1).figures.at(0).value, 1U << 20);
     EXPECT_EQ(copy->blind_spots(), heap->blind);
     EXPECT_EQ(copy->freed_by(7), "the next full collection");
+  }
+}
+
+// This one is read in many batches, and is large enough for zstd to use threads.
+TEST_F(Snapshots, AreWholeWhenThreadsWriteThem) {
+  constexpr BlockId kBlocks = 1'000'000;
+  ChainHeap ring(kBlocks, /*is_ring=*/true);
+  ring.parallel = true;
+  Progress progress;
+  write_snapshot("s", ring, *ring.names(), {}, progress);
+  const auto [copy, names] = open_snapshot("s");
+  ASSERT_EQ(copy->block_count(), kBlocks);
+  for (BlockId id = 0; id < kBlocks; ++id) {
+    const std::vector<Reference> found = copy->references_from(id);
+    ASSERT_TRUE(found.size() == 1 && found[0].to == (id + 1) % kBlocks) << id;
   }
 }
 

@@ -74,7 +74,7 @@ class FakeHeap : public Heap {
   std::vector<OrderedFinalizer> ordered_finalizers() const override { return ordered; }
   std::vector<HeapThread> threads() const override { return all_threads; }
   std::vector<std::string> blind_spots() const override { return blind; }
-  std::string freed_by(BlockId /*id*/) const override { return "the next full collection"; }
+  std::string_view freed_by(BlockId /*id*/) const override { return "the next full collection"; }
 };
 
 }  // namespace inspector

@@ -48,31 +48,54 @@ TEST(Dominators, RetainedSizesAreWhatRemovingTheBlockFrees) {
   });
 }
 
-// With more groups than one search has bits for.
-TEST(RetainedByGroup, IsWhatNoRootReachesWithoutTheGroup) {
-  for_random_heaps(100, 150, [](const FakeHeap& heap, const Graph& graph) {
-    std::vector<std::uint32_t> groups(heap.block_count() % 2 == 0 ? 3 : 70);
-    std::iota(groups.rbegin(), groups.rend(), 0);
-    std::vector<std::uint32_t> group_of;
+void expect_right_retained_sizes(const FakeHeap& heap, const Graph& graph,
+                                 std::size_t group_count) {
+  std::vector<std::uint32_t> groups(group_count);
+  std::iota(groups.rbegin(), groups.rend(), 0);
+  std::vector<std::uint32_t> group_of;
+  for (BlockId block = 0; block < heap.block_count(); ++block) {
+    group_of.push_back(block % 11 == 0 ? kInNoGroup : block % (groups.size() + 1));
+  }
+  const std::vector<Retained> retained =
+      retained_by_group(graph, Reachability(graph, quiet), group_of, groups, quiet);
+  const std::vector<int> with = lengths_from(heap, rooted_blocks(heap));
+  for (std::size_t i = 0; i < groups.size(); ++i) {
+    const auto is_member = [&](BlockId block) { return group_of[block] == groups[i]; };
+    std::vector<BlockId> starts = rooted_blocks(heap);
+    std::erase_if(starts, is_member);
+    const std::vector<int> without =
+        lengths_from(heap, starts, [&](const Reference& slot) { return is_member(slot.to); });
+    Retained freed;
     for (BlockId block = 0; block < heap.block_count(); ++block) {
-      group_of.push_back(block % 11 == 0 ? kInNoGroup : block % (groups.size() + 1));
+      if (with[block] != kFar && without[block] == kFar) freed += {heap.block(block).size, 1};
     }
-    const std::vector<Retained> retained = retained_by_group(graph, group_of, groups, quiet);
-    const std::vector<int> with = lengths_from(heap, rooted_blocks(heap));
-    for (std::size_t i = 0; i < groups.size(); ++i) {
-      const auto is_member = [&](BlockId block) { return group_of[block] == groups[i]; };
-      std::vector<BlockId> starts = rooted_blocks(heap);
-      std::erase_if(starts, is_member);
-      const std::vector<int> without =
-          lengths_from(heap, starts, [&](const Reference& slot) { return is_member(slot.to); });
-      Retained freed;
-      for (BlockId block = 0; block < heap.block_count(); ++block) {
-        if (with[block] != kFar && without[block] == kFar) freed += {heap.block(block).size, 1};
-      }
-      EXPECT_EQ(retained[i].bytes, freed.bytes) << "group " << groups[i];
-      EXPECT_EQ(retained[i].blocks, freed.blocks);
-    }
+    EXPECT_EQ(retained[i].bytes, freed.bytes) << "group " << groups[i] << " of " << group_count;
+    EXPECT_EQ(retained[i].blocks, freed.blocks);
+  }
+}
+
+// In these heaps some groups have few suspects, and others need a search.
+TEST(RetainedByGroup, IsWhatNoRootReachesWithoutTheGroup) {
+  for_random_heaps(200, 150, [](const FakeHeap& heap, const Graph& graph) {
+    expect_right_retained_sizes(heap, graph, heap.block_count() % 2 == 0 ? 3 : 70);
   });
+}
+
+// Along a list every group needs a search. The counts lie on either side of what each mask holds.
+TEST(RetainedByGroup, IsRightWhenEveryGroupMayRetainMuch) {
+  std::mt19937 random(1);
+  FakeHeap heap;
+  constexpr BlockId kBlocks = 900;
+  for (BlockId i = 0; i < kBlocks; ++i) heap.add("", 16 * (1 + random() % 9));
+  for (BlockId from = 0; from + 1 < kBlocks; ++from) {
+    heap.link(from, from + 1);
+    if (random() % 8 == 0) heap.link(from, std::min<BlockId>(from + random() % 4, kBlocks - 1));
+  }
+  heap.add_global("g", 0);
+  for (const std::size_t group_count : {15, 16, 63, 64, 200}) {
+    heap.parallel = group_count % 2 == 0;
+    expect_right_retained_sizes(heap, Graph(heap, quiet), group_count);
+  }
 }
 
 // Walks of these go deep, so that the ways up from a referrer cross many batches.

@@ -79,6 +79,14 @@ TEST(Graph, IndexHasEveryStrongSlotBothWaysWithAndWithoutThreads) {
                                      {}, &Reference::to));
       ASSERT_TRUE(std::ranges::equal(graph.reverse(quiet).of(block), referrers[block]));
     }
+    // Ignoring references reads them again, in many batches.
+    const auto is_ignored = [](const Reference& slot) { return slot.to % 3 == 0; };
+    const Graph fewer = graph.without({.ignores_reference = is_ignored}, quiet);
+    for (BlockId block = 0; block < kBlocks; ++block) {
+      std::vector<Reference> kept = heap.entries[block].references;
+      std::erase_if(kept, is_ignored);
+      ASSERT_TRUE(std::ranges::equal(fewer.forward().of(block), kept, {}, {}, &Reference::to));
+    }
   }
 }
 
@@ -94,6 +102,7 @@ TEST(Graph, StartsNoThreadForAHeapThatForbidsIt) {
   const ChainHeap heap(1'000'000, false);
   const Graph graph(heap, during);
   const Dominators dominators(graph, during);
+  graph.without({.ignores_reference = [](const Reference&) { return true; }}, during);
   EXPECT_EQ(during.most, before.most);
 }
 

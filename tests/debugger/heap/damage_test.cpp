@@ -138,6 +138,22 @@ TEST_F(DamagedHeap, WithoutHarmTheQuickAnswersAreThePlainOnes) {
     EXPECT_EQ(heap_->extent(id).end, heap_->Heap::extent(id).end);
     for (const Reference& slot : heap_->references_from(id)) path.insert(path.end(), {id, slot.to});
   }
+  std::vector<BlockSummary> summaries(heap_->block_count());
+  std::vector<BlockSummary> plain_summaries(summaries.size());
+  heap_->summarize(0, summaries);
+  heap_->Heap::summarize(0, plain_summaries);
+  const auto summed_up = [](const BlockSummary& one) {
+    return std::tuple(one.extent.begin, one.extent.end, one.is_scanned);
+  };
+  EXPECT_TRUE(std::ranges::equal(summaries, plain_summaries, {}, summed_up, summed_up));
+  for (const BlockId step : {1, 100}) {
+    std::vector<BlockId> some;
+    for (BlockId id = 0; id < heap_->block_count(); id += step) some.push_back(id);
+    FlatArray<Reference> found[2];
+    heap_->append_references(some, found[0]);
+    heap_->Heap::append_references(some, found[1]);
+    EXPECT_TRUE(std::ranges::equal(found[0], found[1], {}, facts, facts));
+  }
   const Graph graph(*heap_, progress_);
   for (BlockId id = 0; id < heap_->block_count(); ++id) {
     EXPECT_TRUE(std::ranges::equal(graph.forward().of(id), graph.references_from(id), {}, {},

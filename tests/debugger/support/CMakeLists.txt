@@ -1,1 +1,1 @@
-add_unit_tests(support_test SOURCES output_file_test.cpp LIBRARIES inspector_support)
+add_unit_tests(support_test SOURCES output_file_test.cpp pair_map_test.cpp LIBRARIES inspector_support)
