@@ -144,6 +144,8 @@ boolean_t auto_zone_set_write_barrier(auto_zone_t* handle, const void* slot, con
 void auto_store_slowly(void* slot, const void* value) {
   if (traces_stores()) [[unlikely]]
     return store_traced(slot, value, CALLER);
+  // The barrier is about the new value. Looking up the holder would often miss the cache.
+  if (value == nullptr) return write_word(address_of(slot), 0);
   const Zone* zone = zone_numbered(zone_number_at(address_of(slot)));
   if (zone == nullptr || !needs_no_work(*zone, address_of(slot), address_of(value))) {
     return store_anywhere(slot, value);

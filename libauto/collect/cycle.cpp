@@ -4,17 +4,13 @@
 
 #include "libauto/collect/barrier.h"
 #include "libauto/collect/checker.h"
-#include "libauto/collect/exit.h"
 #include "libauto/collect/finalization.h"
 #include "libauto/collect/marker_threads.h"
 #include "libauto/collect/mutators.h"
-#include "libauto/collect/resurrection.h"
 #include "libauto/collect/roots.h"
 #include "libauto/collect/watches.h"
-#include "libauto/heap/cards.h"
 #include "libauto/heap/states.h"
 #include "libauto/os/assertions.h"
-#include "libauto/references/types.h"
 
 namespace libauto {
 namespace {
@@ -220,45 +216,6 @@ bool Cycle::mark_roots(const WorldStopped& world, SharedRoots which, bool has_ea
   return true;
 }
 
-// Any store may have gone into a block without barriers, so the cards of such a block stay dirty.
-void Cycle::clean_cards(Cards action) {
-  const bool may_stay_dirty = peek(zone_.has_unbarriered_blocks);
-  clean_dirty_cards(zone_.number, [&](Range card) {
-    if (action == Cards::kScanAndClean) scan_dirty_card(card);
-    if (!may_stay_dirty || !has_unbarriered_block(card)) return;
-    poke(card_of(card.begin), format::kDirtyCard);
-    root_bytes_ += kCardBytes;
-  });
-}
-
-bool Cycle::has_unbarriered_block(Range card) const {
-  const CellFinder finder(zone_.number);
-  for (Address next = card.begin; next < card.end;) {
-    const Cell cell = finder.at(next);
-    if (format::is_block(cell.life()) && is_of_unbarriered_type(cell)) return true;
-    next = cell.range().end;
-  }
-  return false;
-}
-
-void Cycle::scan_dirty_card(Range card) {
-  ++report_.dirty_cards;
-  const CellFinder finder(zone_.number);
-  Range pending;  // Neighbouring old blocks are scanned as one.
-  for (Address next = card.begin; next < card.end;) {
-    const Cell cell = finder.at(next);
-    next = cell.range().end;
-    if (cell.life() != zone_.marked_life) continue;
-    zone_.classes.for_each_scanned_range(cell, [&](Range range) {
-      range = {std::max(range.begin, card.begin), std::min(range.end, card.end)};
-      if (range.begin >= range.end) return;
-      if (range.begin != pending.end) marker_.scan_later(std::exchange(pending, range));
-      pending.end = range.end;
-    });
-  }
-  marker_.scan_later(pending);
-}
-
 bool Cycle::mark_some(std::size_t blocks) {
   marker_.adopt_phase();
   constexpr std::size_t kStep = 256;
@@ -425,75 +382,6 @@ void Cycle::release_garbage() {
   const DataLock lock(zone_.space.monitor);
   set_phase(Phase::kIdle);
   zone_.space.allow_sweeping();
-}
-
-bool Cycle::finalize() {
-  LIBAUTO_ASSERT(zone_.current_phase() == Phase::kFinalizing);
-  const Nanoseconds start = now();
-  const ProgramCode program_code(zone_);
-  renew_exit_hook();  // These finalizers may use any global that has been constructed so far.
-  // Pairs with stop_finalizers() in exit.cpp. Each side stores its own flag and then loads the
-  // other's, so at least one of them sees the other.
-  __atomic_store_n(&calls_finalizers_, 1, __ATOMIC_SEQ_CST);
-  FinalizerWatch& watch = zone_.finalizer_watch;
-  watch.begin();
-  // No cycle may follow while these run: it could free the callbacks that are still to come.
-  weak_callbacks_.run([&] {
-    watch.note_step();
-    return is_exiting();
-  });
-  const Vector<Address> objects = list_dead_objects(zone_);
-  zone_.backlog.allow();
-  finalize_objects(zone_, objects);
-  const bool is_still_ours = zone_.backlog.forbid();
-  if (!is_still_ours) {
-    zone_.backlog.work_off();
-  } else if (!is_exiting()) {
-    settle_resurrections(zone_,
-                         [](const Cell& block) { return block.life() != format::kCondemned; });
-  }
-  watch.end();
-  // Pairs with the load in wait_for_finalizer(). Either that sees 0, or we see below that the
-  // process is exiting, and wake it.
-  __atomic_store_n(&calls_finalizers_, 0, __ATOMIC_SEQ_CST);
-  if (is_still_ours) report_.finalizing = now() - start;
-  if (is_exiting()) {
-    if (is_still_ours) poke(was_cut_short_, true);
-    futex_wake_all(calls_finalizers_);
-  }
-  return is_still_ours;
-}
-
-bool Cycle::wait_for_finalizer(Patience& patience) const {
-  while (load(calls_finalizers_, __ATOMIC_SEQ_CST) != 0) {
-    const Nanoseconds sleep = patience.next_sleep();
-    if (sleep == 0) return false;
-    futex_wait(calls_finalizers_, 1, sleep);
-  }
-  return true;
-}
-
-bool Cycle::finish() {
-  if (runs_program_code_ && !finalize()) return false;
-  if (was_cut_short_) return true;
-  if (zone_.current_phase() == Phase::kFinalizing) release_garbage();
-  set_watch(Watch::kNothing);
-  if (peek(zone_.references.due_finalizers) == 0) zone_.policy.finalizers_have_run();
-  zone_.statistics.record(report_);
-  return true;
-}
-
-bool Cycle::end_without_finalizers() {
-  if (!zone_.backlog.is_allowed()) return false;
-  bool has_ended = false;
-  with_world_stopped(zone_.thread_mask(), kForever, [&](const WorldStopped& world) {
-    has_ended = zone_.backlog.begin(world);
-    if (!has_ended) return;
-    release_garbage();
-    set_watch(Watch::kNothing);
-  });
-  if (has_ended) zone_.statistics.record(report_);
-  return has_ended;
 }
 
 void Cycle::set_watch(Watch watch) {

@@ -25,7 +25,8 @@
 // the program may not want a thread of ours at all. So a cycle that tracks pages can also be left
 // *open* between turns, for any thread to take its next step.
 //
-// cycle.cpp has the pauses and the phases, and reachability.cpp has step 4's search.
+// cycle.cpp has the pauses and the phases, card_scan.cpp the dirty cards, reachability.cpp step 4's
+// search, and cycle_end.cpp step 5.
 #pragma once
 
 #include "libauto/collect/marker.h"

@@ -30,6 +30,12 @@ constexpr std::size_t kMostHeadroomForProcessBytes = 8 * kMiB;
 // What a registered finalizer counts towards the threshold. By default 512 of them then reach it,
 // which is about when Boehm GC collects for its finalizers' sake.
 constexpr std::size_t kFinalizerThresholdBytes = 4 * kKiB;
+// An object counts at most this much towards the threshold, however slow its destructor is.
+constexpr std::size_t kObjectThresholdBytes = 512;
+// A batch of objects is worth a collection if finalizing it takes this many times as long.
+constexpr double kFinalizingPerCollection = 32;
+// What a collection costs besides its marking: waking the collector thread, and being woken by it.
+constexpr Nanoseconds kHandOverTime = 200 * kMicrosecond;
 // A heap smaller than this is not worth an extra collection to shrink it.
 constexpr std::size_t kSmallestShrunkBytes = 32 * kMiB;
 constexpr unsigned kMostFutileLooks = 2;
@@ -121,6 +127,27 @@ bool Policy::are_finalizers_worth_collecting() const {
          peek(old_bytes_) + new_bytes >= peek(minimum_heap_bytes);
 }
 
+// Where destructors take far longer than marking does, frequent collections cost next to nothing,
+// and little garbage waits for them. So we collect after each batch of objects, whose size follows
+// from those two times. The first batch is the smallest, since nothing has been timed yet.
+double Policy::share_of_object_batch() const {
+  if (!zone_.space.has_object_spans() || heap_bytes() < peek(minimum_heap_bytes)) return 0;
+  const std::size_t least = std::max<std::size_t>(threshold_bytes() / kObjectThresholdBytes, 1);
+  return static_cast<double>(excess(outside.total_owners(), peek(objects_before_batch_))) /
+         static_cast<double>(std::max(peek(object_batch_), least));
+}
+
+void Policy::cycle_ended(Collection collection, Nanoseconds marking, Nanoseconds finalizing) {
+  if (collection != Collection::kGenerational) full_marking_time_ = marking;
+  const auto objects = static_cast<double>(objects_in_last_batch_);
+  const double batch = objects * kFinalizingPerCollection *
+                       static_cast<double>(full_marking_time_ + kHandOverTime) /
+                       static_cast<double>(finalizing + 1);
+  const bool is_bounded =
+      finalizing != 0 && objects != 0 && batch < static_cast<double>(kLastAddress);
+  poke(object_batch_, is_bounded ? static_cast<std::size_t>(batch) : kLastAddress);
+}
+
 // While all new garbage dies young, the heap does not grow, and no full collection would ever find
 // that the old blocks have died. So we make one when the program has recycled a multiple of the
 // heap. Each look that frees little makes the next wait four times as long.
@@ -167,7 +194,7 @@ Collection Policy::due() const {
   const Collection full =
       is_worth_marking_concurrently() ? Collection::kConcurrentFull : Collection::kFull;
   if (outside_growth(headroom) >= 1 || are_finalizers_worth_collecting() ||
-      is_old_heap_worth_another_look()) {
+      share_of_object_batch() >= 1 || is_old_heap_worth_another_look()) {
     return full;
   }
   // Even a generational collection scans all the roots, so it waits until that cost is earned.
@@ -220,7 +247,7 @@ bool Policy::is_ahead_of_finalizers(double progress, std::size_t grace_bytes) co
   const double share = has_room ? (1 + progress) / 2 : 0;
   const double heap_share = static_cast<double>(excess(bytes_since_collection(), grace_bytes)) /
                             static_cast<double>(std::max(headroom, kMiB));
-  return heap_share > share ||
+  return heap_share > share || (grace_bytes == 0 && share_of_object_batch() > share) ||
          (outside.grown_bytes() > grace_bytes && outside_growth(headroom) > share);
 }
 
@@ -242,7 +269,7 @@ bool Policy::has_spare_processor() const { return peek(thread_count) < processor
 
 void Policy::collection_will_begin(Collection collection) {
   LIBAUTO_ASSERT(!has_stopped_world());
-  if (collection != Collection::kGenerational && outside_growth(headroom_bytes()) >= 1) {
+  if (collection != Collection::kGenerational && has_outside_memory_grown()) {
     outside.will_cause_collection();
   }
   // Scanning all modules' data has a cost however small the heap is. So where the heap is a small
@@ -317,6 +344,8 @@ void Policy::marking_ended(Collection collection, bool was_requested, const Mark
     full_marking_ended(collection, was_requested, cost);
   }
   outside.marking_ended(collection != Collection::kGenerational);
+  objects_in_last_batch_ = outside.total_owners() - objects_before_batch_;
+  poke(objects_before_batch_, outside.total_owners());
   poke(new_bytes_, 0);
   poke(new_retained_bytes_, 0);
   poke(freed_bytes_, 0);
@@ -328,6 +357,7 @@ void Policy::collection_failed() {
   poke(not_before_bytes_, bytes_since_collection() + goal_bytes() / 4);
   poke(recycled_bytes_, 0);
   poke(new_finalizers_, 0);
+  poke(object_batch_, kLastAddress);
   outside.start_afresh();
 }
 

@@ -2,8 +2,9 @@
 //
 // The cost is the live blocks, the roots and the tables. Each earns the heap some headroom, and the
 // goal is the live bytes plus that headroom, or less if the process nears its memory limit. What
-// may be freed is the heap's growth, the memory that objects own outside it, and whatever
-// registered finalizers hold. Any one of those can make a collection due.
+// may be freed is the heap's growth, the memory that objects own outside it, whatever registered
+// finalizers hold, and objects whose destructors are slow. Any one of those can make a collection
+// due.
 //
 // Threads report as they go, without a lock. The rest changes only in pauses.
 #pragma once
@@ -77,6 +78,9 @@ class Policy {
   // Whether the collector thread has a processor even while all of the zone's threads run.
   bool has_spare_processor() const;
 
+  // Whether objects own much more memory outside the heap than at the last full collection.
+  bool has_outside_memory_grown() const { return outside_growth(headroom_bytes()) >= 1; }
+
   // Not in a pause.
   void collection_will_begin(Collection collection);
   void concurrent_marking_began();
@@ -84,6 +88,8 @@ class Policy {
   // The entries about the garbage have left the tables. Counting those would let garbage earn room.
   void tables_were_tidied(std::size_t entries) { poke(table_entries_, entries); }
   void finalizers_have_run() { outside.finalizers_have_run(headroom_bytes()); }
+  // `finalizing` is how long the finalizers of this cycle took; 0 if it had none.
+  void cycle_ended(Collection collection, Nanoseconds marking, Nanoseconds finalizing);
   // The world could not be stopped: try again after some more allocation.
   void collection_failed();
 
@@ -101,6 +107,7 @@ class Policy {
   bool is_worth_marking_concurrently() const;
   void note_length_of_pause(Collection collection, const MarkingCost& cost);
   bool are_finalizers_worth_collecting() const;
+  double share_of_object_batch() const;
   bool is_old_heap_worth_another_look() const;
   void generational_marking_ended(bool was_requested, std::size_t marked_bytes);
   void full_marking_ended(Collection collection, bool was_requested, const MarkingCost& cost);
@@ -131,6 +138,12 @@ class Policy {
   // After tracking pages was futile, this many collections stop the world before the next try.
   unsigned fulls_before_tracking_ = 0;
   unsigned futile_trackings_ = 0;
+
+  // See share_of_object_batch(). The counts are those of OutsideMemory::total_owners().
+  std::size_t object_batch_ = 0;
+  std::size_t objects_before_batch_ = 0;
+  std::size_t objects_in_last_batch_ = 0;
+  Nanoseconds full_marking_time_ = 0;
 
   // What local and generational collections have freed since the last full one.
   std::size_t recycled_bytes_ = 0;

@@ -3,18 +3,15 @@
 #include <sched.h>
 
 #include <algorithm>
-#include <cstring>
 
 #include "libauto/collect/marker_threads.h"
 #include "libauto/collect/mutators.h"
 #include "libauto/os/assertions.h"
-#include "libauto/os/log.h"
 
 namespace libauto {
 namespace {
 
 constexpr std::size_t kStackBytes = 2 * kMiB;  // The program's finalizers run on it.
-constexpr Nanoseconds kPollInterval = 10 * kMillisecond;
 constexpr Nanoseconds kLongestSignalDelay = 10 * kMillisecond;
 constexpr Nanoseconds kLongestRest = 10 * kSecond;
 
@@ -24,24 +21,12 @@ constexpr Nanoseconds kLongestRest = 10 * kSecond;
 constexpr Nanoseconds kPatienceToAllocate = 50 * kMillisecond;
 constexpr Nanoseconds kPatienceWithKnownStall = 2 * kMillisecond;
 constexpr Nanoseconds kPatienceToCollect = kSecond;
+constexpr Nanoseconds kPatienceWithFrees = 2 * kMillisecond;
 constexpr Nanoseconds kProgressInterval = kMillisecond;
 constexpr std::size_t kLeastGraceBytes = 16 * kMiB;
 
-// A program that allows no other thread takes turns with the marker, each for this long.
-constexpr Nanoseconds kStepLength = kMillisecond;
-
 // Stands for the collector thread, which may not have a record yet when it is handed the turn.
 const Thread* const kCollectorThread = &no_thread;
-
-// Leaves a monitor for a scope.
-class Unlock {
- public:
-  explicit Unlock(Monitor& monitor) : monitor_(monitor) { monitor_.leave(); }
-  ~Unlock() { monitor_.enter(); }
-
- private:
-  Monitor& monitor_;
-};
 
 }  // namespace
 
@@ -268,44 +253,25 @@ Scheduler::Outcome Scheduler::run_cycle(Collection collection, bool was_requeste
   });
 }
 
-void Scheduler::work_on_open_cycle(Nanoseconds limit) {
-  if (!zone_.cycle.has_work() || !take_turn()) return;
-  is_between_pauses_ = true;
-  {
-    const Unlock unlock(monitor);
-    zone_.cycle.work(limit);
-    if (this_thread == thread_ && !zone_.cycle.is_open()) zone_.statistics.record_sweep();
-  }
-  poke(next_step_, limit != kForever ? now() + kStepLength : 0);
-  end_turn();
+// If outside memory has caused the collection, its finalizers call free() while the program calls
+// malloc(). The two would keep putting each other to sleep on malloc's lock, so the program waits,
+// unless the finalizers turn out to be slow.
+void Scheduler::run_due_cycle(Collection collection) {
+  const bool frees_outside_memory = zone_.policy.has_outside_memory_grown();
+  const std::uint64_t turn = turns_ended_;
+  if (run_cycle(collection, false) != Outcome::kFinalizes || !frees_outside_memory) return;
+  Patience patience(kPatienceWithFrees);
+  wait_for_turn_to_end(turn, patience);
 }
 
-// The caller makes the pauses. The work between them goes to the collector thread, if the program
-// allows one. Returns false if the caller has only asked that thread.
-bool Scheduler::step_open_cycle(Nanoseconds limit) {
-  LIBAUTO_ASSERT(monitor.is_held_by_caller() && turn_ == nullptr);
-  Cycle& cycle = zone_.cycle;
-  const bool pauses = !cycle.has_work();
-  if (pauses && take_turn()) run_cycle([&] { return cycle.take_next_pause(); });
-  if (turn_ != nullptr || !cycle.has_work()) return true;
-  if (cycle.may_use_threads() && this_thread != thread_ && !zone_.backlog.exists() &&
-      start_thread()) {
-    enqueue_once(Request::kWorkOfOpenCycle);
-    return pauses;
-  }
-  if (!pauses) work_on_open_cycle(limit);
-  return true;
-}
-
-void Scheduler::take_next_step() {
-  const Lock lock(monitor);
-  if (turn_ == nullptr && !is_caller_collecting()) step_open_cycle(kStepLength / 16);
+void Scheduler::add_job(const Job& job) {
+  queue_.push_back(job);
+  monitor.notify_all();
 }
 
 void Scheduler::enqueue_once(Request request) {
-  if (is_queued_or_running(request)) return;
-  queue_.push_back({request});
-  monitor.notify_all();
+  const auto is_same = [&](const Job& job) { return job.request == request; };
+  if (running_ != request && std::ranges::none_of(queue_, is_same)) add_job({request});
 }
 
 void Scheduler::report_finalizer_cycles(const Vector<Address>& blocks) {
@@ -372,12 +338,6 @@ void Scheduler::count_survivors() {
   });
 }
 
-// No freed memory is used again while a cycle is open, and a disabled one cannot end. We wait until
-// that matters, because a program may disable collection often, for a moment each time.
-bool Scheduler::must_give_up_open_cycle() const {
-  return !is_enabled() && !is_collecting() && zone_.is_marking() && zone_.policy.is_far_behind();
-}
-
 bool Scheduler::is_due() const {
   if (is_caller_collecting()) return false;
   if (!is_enabled()) return must_give_up_open_cycle();
@@ -407,11 +367,11 @@ void Scheduler::catch_up() {
   const Collection due = turn_ == nullptr ? zone_.policy.due() : Collection::kNone;
   const bool needs_steps = due == Collection::kConcurrentFull && zone_.observer != nullptr;
   if (turn_ == nullptr && (needs_steps || zone_.cycle.is_open())) {
-    if (step_open_cycle(std::max(kStepLength, zone_.policy.delay()))) return;
+    if (step_open_cycle()) return;
   } else if (turn_ == nullptr) {
     const bool is_collector_busy = is_collector || zone_.backlog.exists();
     if (due != Collection::kConcurrentFull || is_collector_busy || !start_thread()) {
-      if (take_turn()) run_cycle(due, false);
+      if (take_turn()) run_due_cycle(due);
       return;
     }
     enqueue_once(Request::kWhateverIsDue);
@@ -468,11 +428,6 @@ void Scheduler::between_collections(FunctionRef<void()> action) {
   });
 }
 
-bool Scheduler::is_queued_or_running(Request request) const {
-  return running_ == request || std::any_of(queue_.begin(), queue_.end(),
-                                            [&](const Job& job) { return job.request == request; });
-}
-
 void Scheduler::enqueue(Request request, bool coalesce) {
   if (!is_enabled()) return;
   if (!start_thread()) {
@@ -480,9 +435,7 @@ void Scheduler::enqueue(Request request, bool coalesce) {
     return;
   }
   const Lock lock(monitor);
-  if (coalesce && is_queued_or_running(request)) return;
-  queue_.push_back({request});
-  monitor.notify_all();
+  coalesce ? enqueue_once(request) : add_job({request});
 }
 
 void Scheduler::enqueue_callback(auto_zone_callback_t callback, void* context) {
@@ -491,45 +444,7 @@ void Scheduler::enqueue_callback(auto_zone_callback_t callback, void* context) {
     return callback(context);
   }
   const Lock lock(monitor);
-  queue_.push_back({Request::kNone, callback, context});
-  monitor.notify_all();
-}
-
-Request Scheduler::poll() {
-  Vector<Tracker> trackers;
-  {
-    const Lock lock(monitor);
-    const Nanoseconds time = now();
-    if (!is_enabled() || time - last_poll_ < kPollInterval) return Request::kNone;
-    last_poll_ = time;
-    if (turn_ == nullptr && time >= rest_until_ &&
-        zone_.policy.bytes_since_collection() > peek(zone_.control.collection_threshold)) {
-      return Request::kRatio;
-    }
-    trackers = trackers_;
-  }
-  const Thawed thawed;
-  for (const Tracker& tracker : trackers) {
-    if (tracker.should_collect(tracker.context) == 0) continue;
-    if (zone_.logs(AUTO_LOG_COLLECTIONS)) {
-      log_line("%s: \"%s\" asks for a collection", zone_.name, tracker.name.data());
-    }
-    return Request::kFull;
-  }
-  return Request::kNone;
-}
-
-void Scheduler::add_tracker(const char* name, boolean_t (*should_collect)(void*), void* context) {
-  const Lock lock(monitor);
-  remove_tracker(name);
-  trackers_.push_back({{name, name + std::strlen(name) + 1}, should_collect, context});
-}
-
-void Scheduler::remove_tracker(const char* name) {
-  const Lock lock(monitor);
-  std::erase_if(trackers_, [&](const Tracker& tracker) {
-    return std::strcmp(tracker.name.data(), name) == 0;
-  });
+  add_job({Request::kNone, callback, context});
 }
 
 void Scheduler::forget_other_threads_in_child() {

@@ -1,6 +1,8 @@
 // Who collects a zone, and when. One thread at a time has the turn to run a Cycle: a thread that is
 // allocating, one that asked to wait, or the zone's collector thread, which serves the queue of
 // requests and runs the finalizers of the others' collections.
+//
+// open_cycles.cpp has the steps of an open cycle, and polling.cpp the resource trackers.
 #pragma once
 
 #include "auto_zone.h"
@@ -91,15 +93,17 @@ class Scheduler {
   enum class Outcome { kNotMarked, kNothingToFinalize, kFinalizes };
   Outcome run_cycle(FunctionRef<bool()> mark);
   Outcome run_cycle(Collection collection, bool was_requested);
-  bool step_open_cycle(Nanoseconds limit);
+  void run_due_cycle(Collection collection);
+  bool step_open_cycle();
+  bool step_open_cycle_for(Nanoseconds limit);
   void work_on_open_cycle(Nanoseconds limit);
   void assist(Nanoseconds deadline);
+  void add_job(const Job& job);
   void enqueue_once(Request request);
   void report_finalizer_cycles(const Vector<Address>& blocks);
   Collection choose_collection(Request request);
   bool run_request(Request request, Nanoseconds patience);
   void count_survivors();
-  bool is_queued_or_running(Request request) const;
 
   Zone& zone_;
   // All under the monitor.

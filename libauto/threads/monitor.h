@@ -70,6 +70,16 @@ class Lock {
   Monitor& monitor_;
 };
 
+// Leaves a monitor for a scope.
+class Unlock {
+ public:
+  explicit Unlock(Monitor& monitor) : monitor_(monitor) { monitor_.leave(); }
+  ~Unlock() { monitor_.enter(); }
+
+ private:
+  Monitor& monitor_;
+};
+
 // Locks a monitor that a pause may need too. The holder is in a Busy section, so it cannot be
 // parked with the monitor held.
 class DataLock {

@@ -45,6 +45,18 @@ inline std::size_t bucket_of(std::size_t spread_hash, std::size_t count) noexcep
   return spread_hash >> (__builtin_clzl(count) + 1);
 }
 
+// The nodes of neighbouring buckets lie far apart. So a walk through the buckets asks early for the
+// first node of one bucket, and for the second node of a nearer one.
+template <class Value>
+void prefetch_after(const HashLink<Value>* buckets, std::size_t count, std::size_t index) noexcept {
+  constexpr std::size_t kAhead = 12;
+  if (index + 2 * kAhead >= count) return;
+  __builtin_prefetch(buckets[index + 2 * kAhead].node.get());
+  if (const HashNode<Value>* first = buckets[index + kAhead].node) {
+    __builtin_prefetch(first->next.node.get());
+  }
+}
+
 // A table has a destructor only if its elements do, so that most holders need no finalizer.
 template <class Value, bool = std::is_trivially_destructible_v<Value>>
 struct HashFields {
@@ -89,7 +101,10 @@ class HashIterator {
   HashIterator& operator++() noexcept {
     std::size_t index = bucket_of(node_->hash, bucket_count_);
     HashNode<Value>* next = node_->next.node;
-    while (next == nullptr && ++index != bucket_count_) next = buckets_[index].node;
+    while (next == nullptr && ++index != bucket_count_) {
+      prefetch_after(buckets_, bucket_count_, index);
+      next = buckets_[index].node;
+    }
     node_ = next;
     return *this;
   }
@@ -299,6 +314,7 @@ class HashTable : private HashFields<Value> {
     auto* const fresh = static_cast<Link*>(
         allocate<Link>(zone, count * sizeof(Link), AUTO_MEMORY_SCANNED, &array_type<Link>));
     for (std::size_t index = 0; index < bucket_count_; ++index) {
+      prefetch_after(buckets_.get(), bucket_count_, index);
       for (Node* next = buckets_[index].node; next != nullptr;) {
         Node* const node = std::exchange(next, next->next.node.get());
         push(node, fresh[bucket_of(node->hash, count)]);

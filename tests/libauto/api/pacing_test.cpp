@@ -59,6 +59,8 @@ TEST_P(Pacing, DeadObjectsReleaseTheirMallocMemoryWithoutBeingAsked) {
 }
 
 TEST_P(Pacing, MallocMemoryThatNoObjectOwnsCausesFewCollections) {
+  // At this threshold the objects' number causes no collection, and malloc's allowance is as usual.
+  auto_collection_parameters(zone)->collection_threshold = 16 * kMiB;
   make_owner_of_malloc(1);
   const std::vector<char> unrelated(64 * kMiB, 1);
   for (int i = 0; i < 20'000; ++i) make_owner_of_malloc(1);
@@ -171,6 +173,20 @@ TEST_P(Pacing, SlowFinalizersHoldAllocationBack) {
     population.add();
   }
   EXPECT_LT(population.most * kBytes, 32 * kMiB);
+}
+
+TEST_P(Pacing, SlowFinalizersRunInSmallBatches) {
+  static auto_type_t type = {"Slow", [](void*) { usleep(1); }};
+  const std::size_t before = statistics().num_collections[0];
+  for (int i = 0; i < 30'000; ++i) make_object(type);  // They take less than the threshold.
+  EXPECT_GE(statistics().num_collections[0] - before, 2U);
+}
+
+TEST_P(Pacing, ObjectsThatStayAliveCauseOneEarlyCollection) {
+  static auto_type_t type = {"Lasting", [](void*) {}};
+  const std::size_t before = statistics().num_collections[0];
+  for (int i = 0; i < 50'000; ++i) auto_zone_retain(zone, make_object(type));
+  EXPECT_EQ(statistics().num_collections[0] - before, 1U);
 }
 
 // The finalizer of the first Handle to die waits until the test releases it.
