@@ -50,8 +50,8 @@ struct OwnerCounter {
   Counter blocks;
   std::map<GroupId, std::uint64_t> malloc_bytes;
 
-  void add(GroupId group, BlockId block, std::uint64_t size, std::uint64_t owned) {
-    blocks.add(group, block, size);
+  void add(GroupId group, std::uint64_t size, std::uint64_t owned) {
+    blocks.add(group, size);
     if (owned != 0) malloc_bytes[group] += owned;
   }
 };
@@ -107,9 +107,8 @@ Census take_census(View& asked, std::span<const BlockId> blocks, const OwnedMall
   view.holders([&] {
     for_each_counted([&](BlockId block, std::uint64_t size, std::uint64_t extra) {
       all_owned += extra;
-      types.add(groups.of_block(block), block, size, extra);
-      if (const SiteId site = names.site_of(block); site != kNoSite)
-        sites.add(site, block, size, extra);
+      types.add(groups.of_block(block), size, extra);
+      if (const SiteId site = names.site_of(block); site != kNoSite) sites.add(site, size, extra);
     });
   });
 
@@ -121,7 +120,7 @@ Census take_census(View& asked, std::span<const BlockId> blocks, const OwnedMall
   });
   OwnerCounter paths;
   for_each_counted([&](BlockId block, std::uint64_t size, std::uint64_t extra) {
-    paths.add(node_of[block], block, size, extra);
+    paths.add(node_of[block], size, extra);
   });
   std::vector<BlockId> first_at(tree.nodes().size());
   for (std::size_t i = blocks.size(); i-- > 0;) first_at[node_of[blocks[i]]] = blocks[i];

@@ -61,10 +61,7 @@ RootlessSurvivors find_rootless_survivors(Session& session) {
 
   TypeRows rows(session.heap(), session.names());
   Counter by_type;
-  for (const BlockId block : blocks) {
-    const std::uint64_t size = heap.extent(block).size();
-    by_type.add(rows.of(block), block, size);
-  }
+  for (const BlockId block : blocks) by_type.add(rows.of(block), heap.extent(block).size());
   std::vector<Found> structures = find_structures(session.graph(), blocks, session.progress());
   RootlessSurvivors survivors{.amount = by_type.all().live,
                               .structure_count = structures.size(),

@@ -321,7 +321,8 @@ Chosen Selector::choose(const Selection& selection, const std::vector<std::strin
     }
   }
 
-  Chosen chosen = {.view = &view(ignored)};
+  Chosen chosen;
+  chosen.view = &view(ignored);
   const auto is_allowed = [&](BlockId block) {
     for (Excuse& excuse : excuses) {
       if (excuse.matcher.match(block) != Match::kYes) continue;

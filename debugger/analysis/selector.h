@@ -15,18 +15,22 @@
 
 namespace inspector {
 
-struct Chosen {
+// Why a count of blocks may be too low or too high.
+struct Doubts {
+  Amount unsure;
+  std::string why_unsure;  // "the type is known only by inference"
+  std::string cure;        // "register the type, or set allow_untyped = true"
+  // Why blocks that are neither sure nor unsure may count too.
+  std::vector<std::string> blind_spots;
+  // Some names could not be read, so a block that is ignored or allowed may have been counted.
+  bool may_count_too_many = false;
+};
+
+struct Chosen : Doubts {
   View* view = nullptr;
   FlatArray<BlockId> blocks;  // Nearest to a root first.
   Amount amount;
   FlatArray<BlockId> unsure_blocks;
-  Amount unsure;
-  std::string why_unsure;  // "the type is known only by inference"
-  std::string cure;        // "register the type, or set allow_untyped = true"
-  // Why blocks that are in neither list may count too.
-  std::vector<std::string> blind_spots;
-  // Some names could not be read, so a block that is ignored or allowed may be among `blocks`.
-  bool may_count_too_many = false;
   std::map<const Allowance*, std::uint64_t> allowed;  // How many blocks each took out.
   // With `held_through`: a way to one of the blocks that passes there.
   std::optional<Path> path_through;

@@ -6,7 +6,7 @@
 #include "debugger/analysis/totals.h"
 #include "debugger/analysis/variable_finder.h"
 #include "debugger/graph/holdings.h"
-#include "debugger/graph/parallel.h"
+#include "debugger/support/parallel.h"
 
 namespace inspector {
 namespace {
@@ -232,7 +232,7 @@ class Finder {
       if (block >= first_chunk || holding_of[block] == kNotListed) return;
       const std::uint32_t candidate = candidate_of_[holding_of[block]];
       if (candidate == kNotListed || candidates_[candidate].rank == kNotListed) return;
-      counters[candidates_[candidate].rank].add(row_of_[block], block, size);
+      counters[candidates_[candidate].rank].add(row_of_[block], size);
     });
   }
 
@@ -255,7 +255,7 @@ class Finder {
       if (row_of_[block] == row_of_[points_[rank]] || is_storage(block)) {
         opened_for[position] = rank + 1;
       } else {
-        counters[rank].add(row_of_[block], block, dominators_.retained_at(position).all_bytes());
+        counters[rank].add(row_of_[block], dominators_.retained_at(position).all_bytes());
       }
     }
     for (std::size_t rank = 0; rank < holders.size(); ++rank) {

@@ -40,8 +40,7 @@ HeapTotals add_up_heap(View& view, std::span<const GroupId> group_of,
       group_in_zone[block] = is_elsewhere ? kInNoGroup : group_of[block];
       if (is_elsewhere) return;
     }
-    counter.add(group_of[block], block, size,
-                reachability == nullptr || reachability->reachable(block));
+    counter.add(group_of[block], size, reachability == nullptr || reachability->reachable(block));
   });
   if (options.zone) group_of = {group_in_zone.data(), group_in_zone.size()};
 

@@ -17,17 +17,15 @@ struct Totals {
   GroupId group = 0;
   Amount live;  // Of the blocks that are reachable, or may be.
   Amount unreachable;
-  BlockId example = kNoBlock;  // The first live block that was counted.
   std::optional<Retained> retained;
 };
 
 // For groups with dense ids.
 class Counter {
  public:
-  void add(GroupId group, BlockId block, std::uint64_t size, bool is_live = true) {
+  void add(GroupId group, std::uint64_t size, bool is_live = true) {
     if (group >= by_group_.size()) make_room(group);
     Totals& row = by_group_[group];
-    if (is_live && row.example == kNoBlock) row.example = block;
     (is_live ? row.live : row.unreachable) += {1, size};
   }
 

@@ -221,12 +221,8 @@ VerifyReport verify_heap(View& view, const VerifyOptions& options) {
   VerifyReport report;
   add_damage(heap->collector().damage().lines(), report);
   std::optional<auto_heap::CardMap> cards;
-  try {
-    cards.emplace(heap->collector());
-  } catch (const Interrupted&) {
-    throw;
-  } catch (const Error& missing) {
-    report.blind_spots.emplace_back(missing.what());
+  if (const auto missing = attempt([&] { cards.emplace(heap->collector()); })) {
+    report.blind_spots.push_back(*missing);
   }
   if (cards) {
     add_damage(auto_heap::check_metadata(*heap, *cards, progress), report);

@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "debugger/graph/overlay_heap.h"
-#include "debugger/graph/parallel.h"
+#include "debugger/support/parallel.h"
 
 namespace inspector {
 

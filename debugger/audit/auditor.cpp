@@ -67,12 +67,8 @@ Auditor::Auditor(RuleFile rules, AuditOptions options, Progress& progress)
   for (std::size_t i = 0; i < states_.size(); ++i) {
     const Rule& rule = file_.rules[i];
     if (rule.baseline.empty()) continue;
-    try {
-      read_baseline(rule, states_[i]);
-    } catch (const Interrupted&) {
-      throw;
-    } catch (const Error& error) {
-      throw Error(fmt::format("{}:{}: {}", file_.path, rule.line, error.what()));
+    if (const auto error = attempt([&] { read_baseline(rule, states_[i]); })) {
+      throw Error(fmt::format("{}:{}: {}", file_.path, rule.line, *error));
     }
   }
 }

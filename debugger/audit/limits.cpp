@@ -42,17 +42,15 @@ struct Bounds {
   }
 };
 
-// `counted` is a Chosen or a Start. `sure` and `unsure` are what its two kinds of block add up to.
-template <typename Counted>
-Bounds bounds_of(const Counted& counted, std::uint64_t sure, std::uint64_t unsure) {
+// `sure` and `unsure` are what the two kinds of block add up to.
+Bounds bounds_of(const Doubts& counted, std::uint64_t sure, std::uint64_t unsure) {
   return {counted.may_count_too_many ? 0 : sure,
           counted.blind_spots.empty() ? sure + unsure : kUnbounded};
 }
 
-// Says why the bounds of a Chosen or a Start differ. It leaves blind spots to the caller, which
+// Says why the bounds differ. It leaves blind spots to the caller, which
 // always reports those.
-template <typename Counted>
-void add_doubts(Verdict& verdict, const Counted& counted, std::string_view when,
+void add_doubts(Verdict& verdict, const Doubts& counted, std::string_view when,
                 std::string_view limit) {
   if (!counted.why_unsure.empty()) {
     add_finding(
@@ -73,8 +71,7 @@ MallocBytes measure_malloc(const Chosen& chosen, const Retained& sure) {
   return bytes;
 }
 
-template <typename Counted>
-Bounds bounds_of(const Counted& counted, const MallocBytes& bytes) {
+Bounds bounds_of(const Doubts& counted, const MallocBytes& bytes) {
   Bounds bounds = bounds_of(counted, bytes.sure, bytes.unsure);
   if (!bytes.why_unknown.empty()) bounds.most = kUnbounded;
   // A reference that was missed may hold the same memory from elsewhere.
@@ -98,12 +95,7 @@ void add_finding(Verdict& verdict, Outcome outcome, std::string finding) {
 }
 
 Start take_start(const Rule& rule, const Chosen& chosen) {
-  return {take_census(*chosen.view, chosen.blocks),
-          chosen.unsure,
-          chosen.why_unsure,
-          chosen.cure,
-          chosen.blind_spots,
-          chosen.may_count_too_many,
+  return {static_cast<const Doubts&>(chosen), take_census(*chosen.view, chosen.blocks),
           rule.max_malloc_bytes_growth ? measure_malloc(chosen, retained_by(chosen, false))
                                        : MallocBytes()};
 }

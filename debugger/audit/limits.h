@@ -22,13 +22,8 @@ struct MallocBytes {
 };
 
 // What growth is measured from.
-struct Start {
-  Census census;  // Of the blocks that certainly counted.
-  Amount unsure;
-  std::string why_unsure;
-  std::string cure;
-  std::vector<std::string> blind_spots;
-  bool may_count_too_many = false;
+struct Start : Doubts {
+  Census census;       // Of the blocks that certainly counted.
   MallocBytes malloc;  // Only for a rule that limits its growth.
 };
 

@@ -35,21 +35,21 @@ Arguments parse_arguments(std::span<const Option> options, std::span<const std::
     }
     const std::string name = word->substr(0, word->find('='));
     const auto option = std::ranges::find(options, name, &Option::name);
-    if (option == options.end()) throw Error("there is no option " + name);
+    if (option == options.end()) throw UsageError("there is no option " + name);
     const bool takes_value = !option->value.empty();
     std::string value;
     if (name.size() < word->size()) {
-      if (!takes_value) throw Error(name + " takes no value");
+      if (!takes_value) throw UsageError(name + " takes no value");
       value = word->substr(name.size() + 1);
     } else if (takes_value) {
       if (++word == words.end() || is_option(*word) || *word == kEndOfOptions) {
-        throw Error(fmt::format("{0} needs a value: {0} {1}", name, option->value));
+        throw UsageError(fmt::format("{0} needs a value: {0} {1}", name, option->value));
       }
       value = *word;
     }
     const auto is_same = [&](const auto& earlier) { return earlier.first == name; };
     if (takes_value && !option->repeats && std::ranges::any_of(arguments.options, is_same)) {
-      throw Error(name + " may be given only once");
+      throw UsageError(name + " may be given only once");
     }
     arguments.options.emplace_back(name, std::move(value));
   }

@@ -7,6 +7,8 @@
 #include <utility>
 #include <vector>
 
+#include "debugger/support/error.h"
+
 namespace inspector {
 
 struct Option {
@@ -21,7 +23,14 @@ struct Arguments {
   std::vector<std::string> operands;
 };
 
-// Throws Error for an unknown option, a missing value, or one given twice that does not repeat.
+// The words do not fit the command. run_command() adds a pointer to --help.
+class UsageError : public Error {
+ public:
+  using Error::Error;
+};
+
+// Throws UsageError for an unknown option, a missing value, or one given twice that does not
+// repeat.
 Arguments parse_arguments(std::span<const Option> options, std::span<const std::string> words);
 
 // Whether --help or -h comes before any "--".

@@ -53,21 +53,6 @@ struct AuditResult : Result {
   }
 };
 
-// Runs `work`, and returns the Error that stopped it, unless that was Ctrl-C or a usage error.
-template <typename Work>
-std::optional<std::string> attempt(Work work) {
-  try {
-    work();
-    return std::nullopt;
-  } catch (const Interrupted&) {
-    throw;
-  } catch (const UsageError&) {
-    throw;
-  } catch (const Error& error) {
-    return error.what();
-  }
-}
-
 Report audit_stop(Request& request, RuleFile rules) {
   Session& session = request.session();
   const SnapshotOrigin* origin = snapshot_origin(session.heap());

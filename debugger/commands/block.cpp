@@ -103,9 +103,7 @@ std::unique_ptr<Result> run(Request& request) {
   } else {
     result->description = describe_address(session, address);
     result->freed = find_freed(session.view(), address, request.has("--json") ? 1000 : 5);
-    for (const std::string& spot : heap.blind_spots()) {
-      result->warnings.push_back("a block may have been missed: " + spot);
-    }
+    result->warn_of_each("a block may have been missed: ", heap.blind_spots());
   }
   for (const Root& root : heap.roots()) {
     if (root.slot != address || root.kind == RootKind::kAssociation) continue;

@@ -65,14 +65,10 @@ Text headline(const Card& card) {
 void write_fields_of(JsonWriter& json, const Card& card) {
   json.field("index", card.index).address("address", card.range.begin);
   json.field("state", kLookNames[card.look]).address("first_cell", card.first_cell);
-  if (card.span) {
-    json.object("span", [&] {
-      json.address("address", card.span->address).field("bytes", card.span->range().size());
-      json.field("cell_bytes", card.span->cell_bytes).field("cell_count", card.span->cell_count);
-    });
-  } else {
-    json.field("span", nullptr);
-  }
+  json.object_or_null("span", card.span.has_value(), [&] {
+    json.address("address", card.span->address).field("bytes", card.span->range().size());
+    json.field("cell_bytes", card.span->cell_bytes).field("cell_count", card.span->cell_count);
+  });
   json.field("blocks", card.blocks);
   json.objects("old_to_young", card.pointers, [&](const CardPointer& pointer) {
     json.address("slot", pointer.holder.address + pointer.slot.offset);

@@ -27,6 +27,10 @@ class Result {
   // With kCouldNotAnswer: the one line that says why.
   virtual std::string error() const { return {}; }
 
+  void warn_of_each(const std::string& lead, const std::vector<std::string>& causes) {
+    for (const std::string& cause : causes) warnings.push_back(lead + cause);
+  }
+
   // Its own. The target's and the heap's are added to every answer.
   std::vector<std::string> warnings;
 };

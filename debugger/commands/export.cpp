@@ -55,9 +55,7 @@ std::unique_ptr<Result> run(Request& request) {
   }
   result->blocks = view.reachability().order().size();
   result->file_bytes = file.commit();
-  for (const std::string& blind_spot : session.heap().blind_spots()) {
-    result->warnings.push_back("the export may lack live blocks: " + blind_spot);
-  }
+  result->warn_of_each("the export may lack live blocks: ", session.heap().blind_spots());
   return result;
 }
 

@@ -18,12 +18,6 @@ class View;
 
 inline constexpr std::uint64_t kNoLimit = ~std::uint64_t{0};
 
-// The words do not fit the command. run_command() adds a pointer to --help.
-class UsageError : public Error {
- public:
-  using Error::Error;
-};
-
 class Request {
  public:
   // Checks every "N" and "BYTES" value.

@@ -128,9 +128,7 @@ void add_warnings(const Request& request, RootsResult& result) {
         "store it through a write barrier, or share it before handing it over",
         found.facts.local_thread));
   }
-  for (const std::string& spot : found.certainty.blind_spots) {
-    result.warnings.push_back("it may have more roots: " + spot);
-  }
+  result.warn_of_each("it may have more roots: ", found.certainty.blind_spots);
 }
 
 std::unique_ptr<Result> run(Request& request) {

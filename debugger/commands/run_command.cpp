@@ -53,12 +53,7 @@ std::unique_ptr<Result> run_on_living_target(const Command& command, Request& re
 CommandOutput answer(const FrontEnd& front_end, const Command& command,
                      std::span<const std::string> words) {
   const std::vector<Option> options = all_options(command);
-  Arguments arguments;
-  try {
-    arguments = parse_arguments(options, words);
-  } catch (const Error& error) {
-    throw UsageError(error.what());
-  }
+  Arguments arguments = parse_arguments(options, words);
   if (command.operands.empty() && !arguments.operands.empty()) {
     throw UsageError(
         fmt::format("{} takes only options, not '{}'", command.name, arguments.operands.front()));

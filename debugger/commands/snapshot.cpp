@@ -41,9 +41,7 @@ std::unique_ptr<Result> run(Request& request) {
   result->blocks = heap.block_count();
   result->file_bytes =
       write_snapshot(result->file, heap, session.names(), origin, session.progress());
-  for (const std::string& blind_spot : heap.blind_spots()) {
-    result->warnings.push_back("the snapshot is incomplete: " + blind_spot);
-  }
+  result->warn_of_each("the snapshot is incomplete: ", heap.blind_spots());
   return result;
 }
 

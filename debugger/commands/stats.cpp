@@ -126,19 +126,15 @@ std::unique_ptr<Result> run(Request& request) {
   for (const Zone& zone : heap.zones()) {
     zones.push_back({static_cast<std::uint32_t>(zones.size()), zone});
   }
-  Counter by_zone;
   for_each_size(heap, session.progress(), [&](BlockId block, std::uint64_t size) {
-    by_zone.add(heap.block(block).zone, block, size);
+    zones.at(heap.block(block).zone).blocks += {1, size};
   });
-  for (const Totals& row : by_zone.groups()) zones.at(row.group).blocks = row.live;
   for (const Root& root : heap.roots()) {
     ++zones.at(heap.block(root.block).zone).roots.at(static_cast<std::size_t>(root.kind));
   }
   if (const auto wanted = request.zone()) zones = {zones[*wanted]};
   for (const ZoneStats& stats : zones) result->total += stats.blocks;
-  for (const std::string& spot : heap.blind_spots()) {
-    result->warnings.push_back("these counts may fall short: " + spot);
-  }
+  result->warn_of_each("these counts may fall short: ", heap.blind_spots());
   return result;
 }
 

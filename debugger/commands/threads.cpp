@@ -79,22 +79,15 @@ void write_fields_of(JsonWriter& json, const ListedThread& thread) {
   json.field("priority", thread.priority).field("state", activity.state);
   json.name("function", thread.function).field("registered", in_heap.scanned);
   json.field("belongs_to_collector", in_heap.belongs_to_collector).field("zones", activity.zones);
-  if (in_heap.stack.empty()) {
-    json.field("stack", nullptr);
-  } else {
-    json.object("stack", [&] {
-      json.address("begin", in_heap.stack.begin).address("end", in_heap.stack.end);
-      json.field("used_bytes", thread.stack_used_bytes);
-    });
-  }
-  if (const auto& wait = activity.wait) {
-    json.object("waiting_for", [&] {
-      json.field("monitor", wait->monitor).field("notification", wait->for_notification);
-      json.field("count", wait->count).field("owner", thread.monitor_owner);
-    });
-  } else {
-    json.field("waiting_for", nullptr);
-  }
+  json.object_or_null("stack", !in_heap.stack.empty(), [&] {
+    json.address("begin", in_heap.stack.begin).address("end", in_heap.stack.end);
+    json.field("used_bytes", thread.stack_used_bytes);
+  });
+  const auto& wait = activity.wait;
+  json.object_or_null("waiting_for", wait.has_value(), [&] {
+    json.field("monitor", wait->monitor).field("notification", wait->for_notification);
+    json.field("count", wait->count).field("owner", thread.monitor_owner);
+  });
   json.field("local_blocks", activity.local.value_or(LocalBlocks{}).count);
   json.field("local_bytes", activity.local.value_or(LocalBlocks{}).bytes);
   json.field("enlivening", activity.is_enlivening).field("heap_pointers", thread.heap_pointers);

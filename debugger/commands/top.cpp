@@ -54,11 +54,7 @@ void write_contents(JsonWriter& json, const std::vector<TypeShare>& contents,
 }
 
 void write_survivors_field(JsonWriter& json, const RootlessSurvivors& survivors) {
-  if (survivors.amount.count == 0) {
-    json.field("survivors", nullptr);
-    return;
-  }
-  json.object("survivors", [&] {
+  json.object_or_null("survivors", survivors.amount.count != 0, [&] {
     json.field("bytes", survivors.amount.bytes).field("blocks", survivors.amount.count);
     json.field("structure_count", survivors.structure_count);
     json.objects("structures", survivors.largest, [&](const auto& structure) {
@@ -168,14 +164,10 @@ struct TopResult : DrawableResult {
       write_retained(json, holder.retained);
       json.field("top_blocks", holder.top_blocks);
       json.field("block", holder.largest);
-      if (holder.is_spread) {
-        json.field("accumulates_in", nullptr);
-      } else {
-        json.object("accumulates_in", [&] {
-          write_fields_of(json, holder.path.target());
-          write_retained(json, holder.accumulated);
-        });
-      }
+      json.object_or_null("accumulates_in", !holder.is_spread, [&] {
+        write_fields_of(json, holder.path.target());
+        write_retained(json, holder.accumulated);
+      });
       json.field("path", holder.path);
       write_contents(json, holder.contents);
       write_contents(json, holder.parts, "parts");

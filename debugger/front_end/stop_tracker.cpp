@@ -67,13 +67,9 @@ std::shared_ptr<Session> StopTracker::session() {
 }
 
 bool StopTracker::memory_is_unchanged(const Session& session) {
-  try {
-    return session_.get() == &session && debuggee_->stop_token() == token_;
-  } catch (const Interrupted&) {
-    throw;
-  } catch (const Error&) {
-    return false;  // The program is running, or has ended.
-  }
+  bool is_same = false;  // There is no token if the program is running, or has ended.
+  attempt([&] { is_same = session_.get() == &session && debuggee_->stop_token() == token_; });
+  return is_same;
 }
 
 bool StopTracker::is_unchanged(const Session& session) {

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <cstring>
 
-#include "debugger/graph/parallel.h"
+#include "debugger/support/parallel.h"
 
 namespace inspector {
 namespace {

@@ -6,7 +6,7 @@
 #include <cmath>
 
 #include "debugger/graph/block_set.h"
-#include "debugger/graph/parallel.h"
+#include "debugger/support/parallel.h"
 
 namespace inspector {
 namespace {

@@ -8,7 +8,6 @@
 
 #include "debugger/graph/finalization_cycles.h"
 #include "debugger/graph/overlay_heap.h"
-#include "debugger/graph/parallel.h"
 #include "debugger/graph/read_references.h"
 
 namespace inspector {

@@ -1,7 +1,6 @@
 #include "debugger/graph/holdings.h"
 
 #include "debugger/graph/block_set.h"
-#include "debugger/graph/parallel.h"
 
 namespace inspector {
 namespace {

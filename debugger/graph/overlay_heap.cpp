@@ -5,9 +5,9 @@
 
 #include "debugger/graph/components.h"
 #include "debugger/graph/finalization_cycles.h"
-#include "debugger/graph/parallel.h"
 #include "debugger/graph/prefetch_rows.h"
 #include "debugger/graph/root_rank.h"
+#include "debugger/support/parallel.h"
 
 namespace inspector {
 namespace {

@@ -298,7 +298,8 @@ Reachability::Reachability(const Graph& graph, Progress& progress, std::span<con
     }
     mark_from(first, graph.forward(), progress);
   }
-  // Ranks matter only to paths, so the index will be needed. This thread may have time to spare.
+  // A caller that gives ranks will ask for paths, which need positions_. We make it now, since this
+  // search often runs beside other work.
   if (!ranks.empty()) index_positions();
 }
 

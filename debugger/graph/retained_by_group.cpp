@@ -6,8 +6,8 @@
 #include <utility>
 
 #include "debugger/graph/block_set.h"
-#include "debugger/graph/parallel.h"
 #include "debugger/graph/retained_near_group.h"
+#include "debugger/support/parallel.h"
 
 namespace inspector {
 namespace {
@@ -39,7 +39,7 @@ FlatArray<Mask> find_avoided_groups(const Reachability& paths, BlockId block_cou
   return avoided;
 }
 
-// For each block, the groups that any path from a root avoids. A block is looked at again whenever
+// For each block, the groups that some path from a root avoids. A block is looked at again whenever
 // its set has grown, which starting from the shortest paths makes rare.
 template <typename Mask, typename BitOf>
 FlatArray<Mask> find_avoidable_groups(const Graph& graph, const Reachability& paths, BitOf bit_of,

@@ -30,8 +30,9 @@ NearbyRetention::NearbyRetention(const Graph& graph, const Reachability& paths,
   }
 }
 
-// A suspect costs about as much as 128 blocks do for each group in a search of the whole graph. The
-// limit on their sum bounds the time and memory that are spent on groups that get too many.
+// Checking one suspect costs about what a search of the whole graph spends on 128 blocks for one
+// group. So with more suspects than a 128th of all blocks, the search is cheaper. The total over
+// all groups has a limit too, which bounds the work that is wasted on those that get too many.
 void NearbyRetention::add_suspect(std::uint32_t index, BlockId block) {
   constexpr std::size_t kAlwaysFew = 8;
   const std::size_t blocks = graph_.block_count();

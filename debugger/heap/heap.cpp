@@ -1,6 +1,8 @@
 // Default answers, built on the basic calls. A reader overrides them where it knows a faster way.
 #include "debugger/heap/heap.h"
 
+#include "debugger/support/parallel.h"
+
 namespace inspector {
 
 AddressRange Heap::extent(BlockId id) const {
@@ -50,6 +52,10 @@ Registrations Heap::registrations() const {
     found.slots.push_back({root, block(root.block).zone});
   }
   return found;
+}
+
+unsigned useful_thread_count(const Heap& heap) {
+  return heap.scans_in_parallel() ? useful_thread_count() : 1;
 }
 
 }  // namespace inspector

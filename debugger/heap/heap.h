@@ -148,9 +148,12 @@ struct RegisteredType {
   std::string name;       // Qualified and demangled.
   bool is_array = false;  // The block holds a run of them.
 
+  // autogc::CollectedFrame records every coroutine's frame under one name.
+  bool is_coroutine_frame() const { return name == "coroutine frame"; }
   // An allocator records a container's nodes as the library's private class. The pointer from the
-  // container gives a better name, "list<Edit*> node", so such a record is passed over.
-  bool is_private_to_library() const { return name.starts_with("std::_"); }
+  // container gives a better name, "list<Edit*> node", and a frame's first words lead to its
+  // coroutine. So such records are passed over.
+  bool is_private_to_library() const { return name.starts_with("std::_") || is_coroutine_frame(); }
 };
 
 // A thread as its collector sees it.
@@ -246,8 +249,8 @@ class Heap {
   // keeps alive to `targets`, one entry a strong reference, and stores how many in `counts`.
   virtual void scan(BlockId first, std::span<std::uint32_t> counts,
                     FlatArray<BlockId>& targets) const = 0;
-  // Whether scan(), sizes(), summarize() and append_references() may run on other threads, beside
-  // any call.
+  // Whether scan(), extent(), sizes(), summarize() and append_references() may run on other
+  // threads, beside any call.
   virtual bool scans_in_parallel() const = 0;
   // The same references as scan() finds, in the same order but with their slots and values,
   // followed by the block's weak references.
@@ -316,6 +319,9 @@ class Heap {
   // False for a collector that reports a block's death by itself.
   virtual bool find_mark(BlockId /*id*/, MarkPlace& /*found*/) const { return false; }
 };
+
+// How many threads are worth using on a heap, the caller included; 1 if it forbids more.
+unsigned useful_thread_count(const Heap& heap);
 
 // How far into its target a reference points.
 inline std::uint64_t offset_in_target(const Heap& heap, const Reference& reference) {

@@ -26,17 +26,13 @@ std::unique_ptr<Heap> open_either_heap(const Target& target, const Symbols& symb
 }  // namespace
 
 std::unique_ptr<Heap> open_heap(const Target& target, const Symbols& symbols, Progress& progress) {
-  try {
-    return open_either_heap(target, symbols, progress);
-  } catch (const Interrupted&) {
-    throw;
-  } catch (const Error& error) {
-    // The usual cause is a cut-off core or a missing library. The target's warnings say so, but a
-    // command that fails prints no warnings, so they go into the error.
-    std::string message = error.what();
-    for (const std::string& warning : target.warnings()) message += "; " + warning;
-    throw Error(message);
-  }
+  std::unique_ptr<Heap> heap;
+  auto error = attempt([&] { heap = open_either_heap(target, symbols, progress); });
+  if (!error) return heap;
+  // The usual cause is a cut-off core or a missing library. The target's warnings say so, but a
+  // command that fails prints no warnings, so they go into the error.
+  for (const std::string& warning : target.warnings()) *error += "; " + warning;
+  throw Error(*error);
 }
 
 }  // namespace inspector

@@ -65,6 +65,13 @@ Choices::Choice Choices::describe_function(const Type& type) {
   return {Kind::kLlvmFunction, pointer.offset, kWordBytes, {pointer}};
 }
 
+Choices::Choice Choices::describe_traced_function(const Type& type) {
+  const auto closure = own_member(types_, type, {"closure_"});
+  const auto caller = own_member(types_, type, {"call_"});
+  if (!closure || !caller) return {};
+  return {Kind::kTracedFunction, caller->offset, kWordBytes, {*closure}};
+}
+
 // libstdc++ has the pointer, the size and then the capacity or a short text. libc++ has the
 // capacity, the size and the pointer, and the lowest bit of the first byte is 0 for a short text.
 Choices::Choice Choices::describe_string(const Type& type) {
@@ -115,6 +122,7 @@ const Choices::Choice& Choices::choice_of(const Type& type) {
   return choices_[&type] = is("std::variant<")        ? describe_variant(type)
                            : is("std::optional<")     ? describe_optional(type)
                            : is("std::function<")     ? describe_function(type)
+                           : is("autogc::Function<")  ? describe_traced_function(type)
                            : is("std::basic_string<") ? describe_string(type)
                                                       : Choice();
 }
@@ -130,6 +138,21 @@ std::optional<Choices::Reading> Choices::read_gnu_function(Address manager) {
                                      "closure*", "closure*");
   }
   return known->second = Reading{part, 0, kOutsideFunction};
+}
+
+Choices::Reading Choices::read_traced_function(const Choice& choice, Address caller) {
+  const Field& untyped = choice.parts[0];
+  Reading reading{untyped.type, untyped.offset, kOutsideFunction};
+  if (const auto known = closures_.find(caller); known != closures_.end()) {
+    return known->second.value_or(reading);
+  }
+  if (const Type* closure = closure_of_caller(types_, caller)) {
+    Link link = Link::to(Link::Kind::kObject, closure, Hold::kPointer);
+    link.is_member = true;
+    reading.part = &containers_.pointer_with({link}, "closure*", "closure*");
+  }
+  closures_[caller] = reading;
+  return reading;
 }
 
 std::optional<Choices::Reading> Choices::read_llvm_function(const Choice& choice, Address object,
@@ -168,6 +191,8 @@ std::optional<Choices::Reading> Choices::read(const Type& type, Address object) 
     case Kind::kLlvmFunction:
       return tag == 0 ? Reading{.doubt = kOutsideFunction}
                       : read_llvm_function(choice, object, tag);
+    case Kind::kTracedFunction:
+      return tag == 0 ? Reading{.doubt = kOutsideFunction} : read_traced_function(choice, tag);
     case Kind::kGnuString:
       return part(tag - object < type.size ? 1 : 0, kOutsideString);
     case Kind::kLlvmString:

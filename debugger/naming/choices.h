@@ -40,6 +40,7 @@ class Choices {
     kOptional,
     kGnuFunction,
     kLlvmFunction,
+    kTracedFunction,  // autogc::Function.
     kGnuString,
     kLlvmString,
   };
@@ -55,8 +56,10 @@ class Choices {
   Choice describe_variant(const Type& type);
   Choice describe_optional(const Type& type);
   Choice describe_function(const Type& type);
+  Choice describe_traced_function(const Type& type);
   Choice describe_string(const Type& type);
   std::optional<Reading> read_gnu_function(Address manager);
+  Reading read_traced_function(const Choice& choice, Address caller);
   std::optional<Reading> read_llvm_function(const Choice& choice, Address object, Address wrapper);
 
   Types& types_;
@@ -64,7 +67,7 @@ class Choices {
   MemoryCache& memory_;
   std::unordered_map<const Type*, Choice> choices_;
   const decltype(choices_)::value_type* last_choice_ = nullptr;
-  std::unordered_map<Address, std::optional<Reading>> closures_;  // By manager or vtable.
+  std::unordered_map<Address, std::optional<Reading>> closures_;  // By function or vtable.
 };
 
 }  // namespace inspector

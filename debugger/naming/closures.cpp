@@ -2,6 +2,7 @@
 
 #include "debugger/naming/containers.h"
 #include "debugger/symbols/loaded_module.h"
+#include "debugger/symbols/source_names.h"
 
 namespace inspector {
 namespace {
@@ -25,16 +26,38 @@ std::optional<bool> is_stored_inside(Types& types, const Type& handler, const Ty
   return *passing == DW_CC_pass_by_value && types.alignment(closure) <= kWordBytes;
 }
 
+struct Code {
+  DebugInfo* source;
+  Die function;
+};
+
+std::optional<Code> code_at(Types& types, Address pc) {
+  LoadedModule* module = types.modules().at(pc);
+  DebugInfo* source = module != nullptr && !module->is_runtime() ? module->debug_info() : nullptr;
+  const std::vector<Die> scopes = source != nullptr ? source->scopes_at(pc) : std::vector<Die>();
+  return scopes.empty() ? std::nullopt : std::optional(Code{source, scopes[0]});
+}
+
 }  // namespace
 
 const Type* class_of_code(Types& types, Address pc) {
-  LoadedModule* module = types.modules().at(pc);
-  DebugInfo* source = module != nullptr && !module->is_runtime() ? module->debug_info() : nullptr;
-  if (source == nullptr) return nullptr;
-  const std::vector<Die> scopes = source->scopes_at(pc);
-  const std::optional<Die> parent = scopes.empty() ? std::nullopt : source->parent_of(scopes[0]);
-  if (!parent || !is_aggregate_tag(tag_of(*parent))) return nullptr;
-  return &types.defined(types.of(*source, *parent));
+  const std::optional<Code> code = code_at(types, pc);
+  const std::optional<Die> parent = code ? code->source->parent_of(code->function) : std::nullopt;
+  if (!code || !parent || !is_aggregate_tag(tag_of(*parent))) return nullptr;
+  return &types.defined(types.of(*code->source, *parent));
+}
+
+const Type* closure_of_caller(Types& types, Address caller) {
+  const std::optional<Code> code = code_at(types, caller);
+  // A linker may have merged the function with one of another name that has the same code.
+  if (!code || bare_name(name_of(code->function)) != "call") return nullptr;
+  const Die described = referred_to(code->function, DW_AT_abstract_origin).value_or(code->function);
+  for (const Die& child : children_of(described)) {
+    if (tag_of(child) != DW_TAG_template_type_parameter) continue;
+    const Type& closure = types.defined(types.declared_for(*code->source, child));
+    return closure.size != 0 ? &closure : nullptr;
+  }
+  return nullptr;
 }
 
 std::optional<ManagedClosure> closure_of_manager(Types& types, Address manager) {

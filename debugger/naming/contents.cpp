@@ -103,9 +103,10 @@ class Contents::Reader {
 
   // The members of an object of this type that starts at address 0.
   const Members& layout_of(const Type& type) {
-    const auto [known, is_new] = layouts_.try_emplace(&type);
-    if (is_new) list_members({&type}, known->second);
-    return known->second;
+    if (const auto known = layouts_.find(&type); known != layouts_.end()) return known->second;
+    Members members;  // It is kept only once it is whole, since the user may interrupt this.
+    list_members({&type}, members);
+    return layouts_[&type] = std::move(members);
   }
 
   Members members_of(const Object& object) {

@@ -91,11 +91,12 @@ void Inference::spread_from(BlockId id, AddressRange range) {
   memory_.for_each_word(range, [&, heap = heap_range_](Address slot, Address value) {
     if (value - heap.begin >= heap.size() || value - range.begin < range.size()) return;
     const Link link = shapes_.link(shape, range.begin, slot - range.begin);
-    // A vector's first word tells all that its other two can.
-    if (link.kind == Link::Kind::kNone || link.kind > Link::Kind::kVectorBegin) return;
+    // A vector's end and capacity imply the same type as its begin does.
+    if (link.kind == Link::Kind::kNone || (link.is_vector() && link.vector_offset() != 0)) return;
     claims_.push_back({{link, slot, value}});
     if (claims_.size() < kClaimsPerBatch) return;
     settle_claims();
+    // The caller reports progress between blocks, which is too seldom in a large array.
     if (slot - range.begin >= kLargeArrayBytes) report_progress();
   });
 }

@@ -33,7 +33,12 @@ class LibraryObjects final : public TypeProvider {
 
   ShapeId from_block(const RecordedBlock& block) override {
     if (block.record != nullptr && !block.record->is_private_to_library()) return kNoShape;
-    return fitting(by_first_words(block.extent.begin), block.extent);
+    const ShapeId shape = fitting(by_first_words(block.extent.begin), block.extent);
+    if (shape != kNoShape || block.record == nullptr || !block.record->is_coroutine_frame()) {
+      return shape;
+    }
+    return shapes_.add(
+        {.label = &by_name_.label(block.record->name), .evidence = Evidence::kRegistered});
   }
 
   ShapeId from_chunk(AddressRange chunk) override {
@@ -56,8 +61,6 @@ class LibraryObjects final : public TypeProvider {
     }
     return shape != kNoShape ? AddressRange{start, start + bytes_of(shape)} : AddressRange();
   }
-
-  bool recognises(const std::string& /*name*/, const Type* /*described*/) override { return false; }
 
  private:
   // What a vtable of the library stands for.

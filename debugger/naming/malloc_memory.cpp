@@ -2,25 +2,30 @@
 
 #include <atomic>
 
-#include "debugger/graph/parallel.h"
 #include "debugger/support/address_ranges.h"
+#include "debugger/support/parallel.h"
 
 namespace inspector {
 namespace {
 
+// Sets `found` if a word of the blocks points into `dynamic`, and stops early once any thread has.
 // `dynamic` is a copy, since it remembers its last answers and each thread needs its own.
-bool any_points_into(DynamicMemory dynamic, std::span<const BlockSummary> blocks,
-                     const Target& target) {
+void look_for_pointers(DynamicMemory dynamic, std::span<const BlockSummary> blocks,
+                       const Target& target, std::atomic<bool>& found) {
+  constexpr std::uint64_t kLongRunBytes = 64 << 10;
   MemoryCache memory(target);
-  bool found = false;
   for (auto block = blocks.begin(); block != blocks.end() && !found;) {
     AddressRange run = block->extent;
-    while (++block != blocks.end() && block->extent.begin == run.end) run.end = block->extent.end;
+    while (++block != blocks.end() && block->extent.begin == run.end &&
+           run.size() < kLongRunBytes) {
+      run.end = block->extent.end;
+    }
+    bool has_one = false;
     memory.for_each_word(run, [&](Address, Address value) {
-      if (dynamic.contains(value)) found = true;
+      if (dynamic.contains(value)) has_one = true;
     });
+    if (has_one) found = true;
   }
-  return found;
 }
 
 }  // namespace
@@ -67,10 +72,12 @@ bool MallocMemory::blocks_may_own_chunks() {
     const std::size_t first = piece * kBlocksInPiece;
     std::vector<BlockSummary> blocks(std::min(kBlocksInPiece, count - first));
     heap.summarize(static_cast<BlockId>(first), blocks);
-    if (any_points_into(dynamic, blocks, sources_.target)) found = true;
+    look_for_pointers(dynamic, blocks, sources_.target, found);
   };
-  for_each_piece((count + kBlocksInPiece - 1) / kBlocksInPiece, useful_thread_count(heap),
-                 sources_.progress, "looking for malloc memory", search);
+  // Where memory is missing, a warning names the first read that failed. That must not be a race.
+  const unsigned threads = heap.blind_spots().empty() ? useful_thread_count(heap) : 1;
+  for_each_piece((count + kBlocksInPiece - 1) / kBlocksInPiece, threads, sources_.progress,
+                 "looking for malloc memory", search);
   return blocks_may_own_chunks_.emplace(found);
 }
 

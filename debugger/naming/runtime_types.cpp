@@ -27,8 +27,6 @@ class RuntimeTypes final : public TypeProvider {
                                 .layout = layout});
   }
 
-  bool recognises(const std::string& /*name*/, const Type* /*described*/) override { return false; }
-
   std::vector<TypeName> own_types() override {
     std::vector<TypeName> types;
     for (const ObjectLayout* layout : runtimes_.known_layouts())

@@ -304,6 +304,8 @@ ShapeId Shapes::merge(ShapeId held_id, ShapeId claimed_id) {
   if (held.evidence == Evidence::kInferred) return result = merged ? add(*merged) : kDisputedShape;
   if (!merged) return result = held_id;
   if (held.label != nullptr) {
+    // The name that a compiler records for a lambda does not tell which one it is.
+    if (merged->element->is_closure) return result = claimed_id;
     // We know the block's name but not its fields. We keep the name, and take the fields from the
     // type that the pointer claims.
     if (!merged->element->is_aggregate()) return result = held_id;

@@ -1,4 +1,4 @@
-// One source of evidence for what type a block has. To add a source, implement this and give it a
+// One way in which a block tells its own type. To add a source, implement this and give it a
 // place in the list in type_providers.cpp: paths and whole-heap inference then both use it.
 #pragma once
 
@@ -21,15 +21,8 @@ class TypeProvider {
 
   virtual Evidence evidence() const = 0;
 
-  // Both return kNoShape if this provider cannot tell.
-  virtual ShapeId from_block(const RecordedBlock& /*block*/) { return kNoShape; }
-  virtual ShapeId from_pointer(AddressRange /*block*/, const TypedPointer& /*pointer*/) {
-    return kNoShape;
-  }
-
-  // Unless this is true, from_pointer() is not called.
-  virtual bool reads_pointers() const { return false; }
-
+  // Returns kNoShape if this provider cannot tell.
+  virtual ShapeId from_block(const RecordedBlock& block) = 0;
   // As from_block(), for a malloc chunk.
   virtual ShapeId from_chunk(AddressRange /*chunk*/) { return kNoShape; }
   // The whole object that a pointer leads to, where no allocator tells its extent; else empty.
@@ -37,7 +30,7 @@ class TypeProvider {
 
   // Whether this provider could recognise a block of the named type, were there one. `described` is
   // the type in the debug info, or null if that does not have it.
-  virtual bool recognises(const std::string& name, const Type* described) = 0;
+  virtual bool recognises(const std::string& /*name*/, const Type* /*described*/) { return false; }
   // The types that this provider knows by name, whether or not the debug info has them.
   virtual std::vector<std::string> type_names() { return {}; }
   // The types that it describes by itself. These go before any that the debug info has.

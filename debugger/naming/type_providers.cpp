@@ -11,24 +11,6 @@
 namespace inspector {
 namespace {
 
-// A block has the type that a pointer to its start is declared to point to.
-class PointedToTypes final : public TypeProvider {
- public:
-  explicit PointedToTypes(Shapes& shapes) : shapes_(shapes) {}
-
-  Evidence evidence() const override { return Evidence::kInferred; }
-  bool reads_pointers() const override { return true; }
-  ShapeId from_pointer(AddressRange block, const TypedPointer& pointer) override {
-    return shapes_.implied(pointer.link, pointer.slot, pointer.value, block);
-  }
-  bool recognises(const std::string& /*name*/, const Type* described) override {
-    return described != nullptr;
-  }
-
- private:
-  Shapes& shapes_;
-};
-
 TypeName without_layout(const std::string& name, Evidence evidence) {
   return {.name = short_type_name(name), .qualified_name = name, .evidence = evidence};
 }
@@ -42,10 +24,6 @@ TypeProviders::TypeProviders(const Target& target, const Symbols& symbols, const
   if (runtimes != nullptr) providers_.push_back(provide_runtime_types(*runtimes, by_name_, shapes));
   providers_.push_back(provide_library_objects(target, symbols, types, by_name_, shapes));
   providers_.push_back(provide_vtable_types(target, symbols, types, by_name_, shapes));
-  providers_.push_back(std::make_unique<PointedToTypes>(shapes));
-  for (const auto& provider : providers_) {
-    if (provider->reads_pointers()) pointer_readers_.push_back(provider.get());
-  }
   shapes.find_objects_with([this](Address pointer) {
     for (const auto& provider : providers_) {
       if (const AddressRange object = provider->object_at(pointer); !object.empty()) return object;
@@ -96,11 +74,8 @@ ShapeId TypeProviders::ask_providers(BlockId block, const BlockSummary& summary)
 
 ShapeId TypeProviders::with_pointer(ShapeId believed, BlockId block, const TypedPointer& pointer) {
   const AddressRange extent = heap_.extent(block);
-  for (TypeProvider* provider : pointer_readers_) {
-    const ShapeId claimed = provider->from_pointer(extent, pointer);
-    if (claimed != kNoShape) return shapes_.merge(believed, claimed);
-  }
-  return believed;
+  return shapes_.merge(believed,
+                       shapes_.implied(pointer.link, pointer.slot, pointer.value, extent));
 }
 
 ShapeId TypeProviders::of_chunk(AddressRange chunk, const TypedPointer& pointer) {

@@ -51,7 +51,7 @@ class TypeProviders {
   // What is known of the blocks that have one type number.
   struct Numbered {
     std::optional<RegisteredType> record;
-    // Those of the size that was last seen have this shape, whatever they hold.
+    // Those of exactly this size have this shape, whatever they hold.
     std::uint64_t bytes = 0;
     ShapeId shape = kNoShape;
   };
@@ -64,7 +64,6 @@ class TypeProviders {
   Shapes& shapes_;
   TypesByName by_name_;
   std::vector<std::unique_ptr<TypeProvider>> providers_;
-  std::vector<TypeProvider*> pointer_readers_;
   std::vector<Numbered> by_number_;
   std::optional<std::map<std::string, TypeName>> own_types_;  // By normal_type_name().
 };

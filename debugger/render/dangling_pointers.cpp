@@ -44,11 +44,7 @@ std::string describe_ending(const NamedEnding& ending) {
 void write_ending_fields(JsonWriter& json, const std::optional<NamedEnding>& ending) {
   json.name("freed_by", ending ? describe_ending(*ending) : "");
   json.name("free_site", ending && !ending->site.empty() ? short_location(ending->site[0]) : "");
-  if (!ending || ending->kind == EndKind::kExplicitFree) {
-    json.field("collection", nullptr);
-    return;
-  }
-  json.object("collection", [&] {
+  json.object_or_null("collection", ending && ending->kind != EndKind::kExplicitFree, [&] {
     json.field("kind", kind_name(ending->kind)).field("number", ending->collection);
     json.field("thread", ending->thread_number);
   });

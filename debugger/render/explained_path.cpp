@@ -190,11 +190,7 @@ void write_fields_of(JsonWriter& json, const ExplainedPath& path) {
 }
 
 void write_owner(JsonWriter& json, const Owner* owner) {
-  if (owner == nullptr) {
-    json.field("owner", nullptr);
-    return;
-  }
-  json.object("owner", [&] {
+  json.object_or_null("owner", owner != nullptr, [&] {
     json.field("kind", owner_kind_name(owner->kind)).field("root", owner->way.root);
     write_hops_field(json, owner->way);
     json.field("on_cycle", owner->is_on_cycle);

@@ -75,6 +75,10 @@ class JsonWriter {
   JsonWriter& object(std::string_view name, Body&& write_fields) {
     return key(name).object(write_fields);
   }
+  template <typename Body>
+  JsonWriter& object_or_null(std::string_view name, bool is_present, Body&& write_fields) {
+    return is_present ? object(name, write_fields) : field(name, nullptr);
+  }
   template <typename Items, typename Body>
   JsonWriter& array(const Items& items, Body&& write_item) {
     open('[');

@@ -14,8 +14,8 @@
 #include <new>
 #include <vector>
 
-#include "debugger/graph/parallel.h"
 #include "debugger/snapshot/encoding.h"
+#include "debugger/support/parallel.h"
 
 namespace inspector::snapshot {
 namespace {
@@ -66,6 +66,17 @@ bool has_checksum(const ZSTD_inBuffer& frame) {
   return frame.size > 4 && (bytes[4] & 4) != 0;
 }
 
+// False if zstd cannot start that many threads, as under a limit on processes.
+bool begin_frame(ZSTD_CCtx& context, const Header& header, unsigned thread_count) {
+  ZSTD_CCtx_reset(&context, ZSTD_reset_session_only);
+  ZSTD_CCtx_setParameter(&context, ZSTD_c_nbWorkers, static_cast<int>(thread_count));
+  ZSTD_CCtx_setPledgedSrcSize(&context, header.payload_bytes);
+  const SignalsBlocked blocked;
+  ZSTD_inBuffer no_input{};
+  ZSTD_outBuffer no_output{};
+  return ZSTD_isError(ZSTD_compressStream2(&context, &no_output, &no_input, ZSTD_e_continue)) == 0;
+}
+
 }  // namespace
 
 void pack(OutputFile& file, std::span<const std::span<const std::byte>> parts,
@@ -84,10 +95,10 @@ void pack(OutputFile& file, std::span<const std::span<const std::byte>> parts,
   ZSTD_CCtx_setParameter(context.get(), ZSTD_c_checksumFlag, 1);
   // The default level takes 70% longer, for a file that is 6% smaller.
   ZSTD_CCtx_setParameter(context.get(), ZSTD_c_compressionLevel, 1);
-  if (thread_count > 1 && header.payload_bytes >= kFewestBytesForThreads) {
-    ZSTD_CCtx_setParameter(context.get(), ZSTD_c_nbWorkers, static_cast<int>(thread_count));
+  const bool is_large = header.payload_bytes >= kFewestBytesForThreads;
+  if (thread_count < 2 || !is_large || !begin_frame(*context, header, thread_count)) {
+    begin_frame(*context, header, 0);
   }
-  ZSTD_CCtx_setPledgedSrcSize(context.get(), header.payload_bytes);
   std::vector<char> buffer(ZSTD_CStreamOutSize());
   const auto feed = [&](std::span<const std::byte> bytes, ZSTD_EndDirective directive) {
     ZSTD_inBuffer in = {bytes.data(), bytes.size(), 0};
@@ -102,10 +113,6 @@ void pack(OutputFile& file, std::span<const std::span<const std::byte>> parts,
     } while (directive == ZSTD_e_end ? unflushed != 0 : in.pos < in.size);
   };
 
-  {
-    const SignalsBlocked blocked;  // zstd starts its threads in the first call.
-    feed({}, ZSTD_e_continue);
-  }
   double done = 0;
   for (auto part : parts) {
     while (!part.empty()) {

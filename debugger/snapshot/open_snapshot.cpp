@@ -175,13 +175,12 @@ Snapshot open_payload(FlatArray<std::byte> payload, Progress& progress) {
 Snapshot open_snapshot(const std::string& path, Progress* progress) {
   Progress silent;
   if (progress == nullptr) progress = &silent;
-  try {
-    return snapshot::open_payload(snapshot::unpack(path, *progress), *progress);
-  } catch (const Interrupted&) {
-    throw;
-  } catch (const Error& error) {
-    throw Error("cannot read " + path + ": " + error.what());
-  }
+  Snapshot opened;
+  const auto read = [&] {
+    opened = snapshot::open_payload(snapshot::unpack(path, *progress), *progress);
+  };
+  if (const auto error = attempt(read)) throw Error("cannot read " + path + ": " + *error);
+  return opened;
 }
 
 Snapshot parse_snapshot_payload(std::span<const std::byte> payload) {

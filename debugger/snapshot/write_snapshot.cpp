@@ -9,7 +9,6 @@
 #include <utility>
 
 #include "debugger/graph/finalization_cycles.h"
-#include "debugger/graph/parallel.h"
 #include "debugger/graph/read_references.h"
 #include "debugger/heap/overlay.h"
 #include "debugger/snapshot/container.h"

@@ -1,7 +1,9 @@
 // The failures that a user can be told about. run_command() turns each into a line and a status.
 #pragma once
 
+#include <optional>
 #include <stdexcept>
+#include <string>
 
 namespace inspector {
 
@@ -16,5 +18,18 @@ class Interrupted : public Error {
  public:
   Interrupted() : Error("interrupted") {}
 };
+
+// Runs `work`, and returns the Error that stopped it, unless that was Ctrl-C.
+template <typename Work>
+std::optional<std::string> attempt(Work work) {
+  try {
+    work();
+    return std::nullopt;
+  } catch (const Interrupted&) {
+    throw;
+  } catch (const Error& error) {
+    return error.what();
+  }
+}
 
 }  // namespace inspector

@@ -7,12 +7,11 @@
 #include <atomic>
 #include <cstdlib>
 #include <cstring>
-#include <future>
 #include <stdexcept>
-#include <thread>
 
 #include "debugger/support/address_ranges.h"
 #include "debugger/support/format.h"
+#include "debugger/support/parallel.h"
 #include "debugger/support/sizes.h"
 #include "debugger/target/attached_process.h"
 #include "debugger/target/available_memory.h"
@@ -26,7 +25,6 @@ namespace {
 
 constexpr std::uint64_t kHugePageBytes = 2 << 20;
 constexpr std::uint64_t kSliceBytes = 4 * kHugePageBytes;
-constexpr unsigned kMostThreads = 8;
 // The index of a heap takes up to twice as much again.
 constexpr std::uint64_t kShareOfAvailable = 3;
 // Reading a mapped page that is not in memory loads it, or makes it exist, and it stays.
@@ -198,28 +196,11 @@ class CopiedProcess final : public ForwardingTarget {
         slices.push_back({next, std::min(next + kSliceBytes, part.end)});
       }
     });
-    std::atomic<std::size_t> next_slice = 0;
-    const auto work = [&](Progress* own) {
-      std::vector<AddressRange> holes;
-      for (std::size_t index = 0; (index = next_slice++) < slices.size();) {
-        if (own != nullptr) own->step("copying the process", double(index) / double(slices.size()));
-        copy_slice(slices[index], holes);
-      }
-      return holes;
-    };
-    std::vector<std::future<std::vector<AddressRange>>> helpers;
-    for (unsigned count = 1; count < std::min(std::thread::hardware_concurrency(), kMostThreads);
-         ++count) {
-      helpers.push_back(std::async(work, nullptr));
-    }
+    std::vector<std::vector<AddressRange>> holes_by_slice(slices.size());
+    for_each_piece(slices.size(), useful_thread_count(), progress, "copying the process",
+                   [&](std::size_t index) { copy_slice(slices[index], holes_by_slice[index]); });
     std::vector<AddressRange> holes;
-    try {
-      holes = work(&progress);
-    } catch (...) {
-      next_slice = slices.size();
-      throw;
-    }
-    for (auto& helper : helpers) std::ranges::copy(helper.get(), std::back_inserter(holes));
+    for (const auto& some : holes_by_slice) holes.insert(holes.end(), some.begin(), some.end());
     return holes;
   }
 

@@ -65,9 +65,7 @@ TotalsOrder read_group_order(const Request& request) {
 GroupTable make_group_table(Request& request, Result& result, std::span<const GroupId> group_of) {
   View& view = request.view();
   const std::vector<std::string> blind_spots = view.certainty().blind_spots;
-  for (const std::string& spot : blind_spots) {
-    result.warnings.push_back("every block counts as live: " + spot);
-  }
+  result.warn_of_each("every block counts as live: ", blind_spots);
   HeapTotals totals = add_up_heap(view, group_of,
                                   {.zone = request.zone(),
                                    .order = read_group_order(request),

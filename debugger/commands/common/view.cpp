@@ -5,9 +5,7 @@
 namespace inspector {
 
 void warn_of(const Certainty& certainty, Result& result) {
-  for (const std::string& spot : certainty.blind_spots) {
-    result.warnings.push_back("some references may have been missed: " + spot);
-  }
+  result.warn_of_each("some references may have been missed: ", certainty.blind_spots);
   if (!certainty.unreadable_registers.empty()) {
     result.warnings.push_back(unreadable_registers_warning(certainty.unreadable_registers));
   }

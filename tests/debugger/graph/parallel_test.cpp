@@ -5,8 +5,8 @@
 #include <string>
 #include <thread>
 
-#include "debugger/graph/parallel.h"
 #include "debugger/support/error.h"
+#include "debugger/support/parallel.h"
 
 namespace inspector {
 namespace {

@@ -254,7 +254,25 @@ static Task poll_socket() {
   co_return nullptr;
 }
 
+struct CollectedTask {
+  struct promise_type : autogc::CollectedFrame {
+    Doc* result = nullptr;
+    CollectedTask get_return_object() { return {}; }
+    std::suspend_never initial_suspend() { return {}; }
+    std::suspend_always final_suspend() noexcept { return {}; }
+    void return_value(Doc* doc) { result = doc; }
+    void unhandled_exception() {}
+  };
+};
+
+static CollectedTask render_page() {
+  const autogc::Member<Doc> page = told("collected_frame");
+  co_await std::suspend_always{};
+  co_return page;
+}
+
 SCENE coroutines() {
+  render_page();
   serve_client();
   compute();
   g_waiting[1].resume();
@@ -300,6 +318,8 @@ struct Model {
   std::weak_ptr<Tab> weak;
   std::string title;
   std::string_view view;
+  autogc::Function<void()> traced;
+  autogc::Function<void()> changing;
 };
 Model* g_model;
 std::string g_text;
@@ -329,6 +349,8 @@ SCENE in_blocks() {
     tell("block_weak", last.get());
   }
   model.callback = [doc = told("block_closure")] { KEEP(doc); };
+  model.traced = [doc = told("block_traced")] { KEEP(doc); };
+  model.changing = [count = 0L, doc = told("block_changing")]() mutable { KEEP(doc + ++count); };
   model.title.assign(1000, 'x');
   model.view = g_text.assign(5000, 'y');
   tell("model", &model);

@@ -77,6 +77,9 @@ IN_BLOCKS = {
     "block_variant": "Model .variant",
     "block_closure": "Model .callback.doc",
     "block_shared": "Model .shared > Tab .doc",
+    "block_traced": f"Model .traced > {closure('model.traced = ')} .doc",
+    "block_changing": f"Model .changing > {closure('model.changing = ')} .doc",
+    "collected_frame": "render_page() frame .page",
 }
 DOUBTS = {
     "block_reset": "Model.optional is left over in an optional",

@@ -1,4 +1,4 @@
-#include "debugger/graph/parallel.h"
+#include "debugger/support/parallel.h"
 
 #include <sched.h>
 
@@ -49,8 +49,7 @@ SignalsBlocked::SignalsBlocked() {
 
 SignalsBlocked::~SignalsBlocked() { pthread_sigmask(SIG_SETMASK, &before_, nullptr); }
 
-unsigned useful_thread_count(const Heap& heap) {
-  if (!heap.scans_in_parallel()) return 1;
+unsigned useful_thread_count() {
   constexpr int kMost = 8;  // The work is bound by memory, not by arithmetic.
   cpu_set_t allowed;
   if (sched_getaffinity(0, sizeof allowed, &allowed) != 0) return 1;

@@ -7,7 +7,6 @@
 #include <functional>
 #include <string_view>
 
-#include "debugger/heap/heap.h"
 #include "debugger/support/progress.h"
 
 namespace inspector {
@@ -24,8 +23,8 @@ class SignalsBlocked {
   sigset_t before_{};
 };
 
-// How many threads are worth using on a heap, the caller included; 1 if it forbids more.
-unsigned useful_thread_count(const Heap& heap);
+// How many threads are worth using, the caller included.
+unsigned useful_thread_count();
 
 // Calls work(piece) for every piece, starting them in order. Only the caller reports progress. The
 // first exception stops the rest, and is rethrown once every thread has ended.
