@@ -1,4 +1,4 @@
-"""Writes a core and a snapshot of subject.c, as this build makes them, into a new folder.
+"""Writes a core and a snapshot of each subject, as this build makes them, into a new folder.
 
 Usage: keep_files.py FOLDER
 """
@@ -14,6 +14,11 @@ from end_to_end.harness import AUTOGC, BUILD_DIR, GDB, SOURCE_DIR, run  # noqa: 
 
 # This path replaces the temporary folder's in the core, so the two must have the same length.
 NOWHERE = "/no/such/path"
+# For each program: the folder of its files within the new one, and its environment.
+SUBJECTS = {
+    "subject.c": (".", ""),
+    "additions.c": ("additions", "AUTO_QUARANTINE=1M AUTO_STORE_LOG=1"),
+}
 PT_LOAD, PF_W, PAGE_BYTES = 1, 2, 4096
 
 
@@ -36,7 +41,7 @@ def without_code(core: bytes):
     return image
 
 
-def keep_files(folder: Path, scratch: Path):
+def keep_files(source: str, environment: str, folder: Path, scratch: Path):
     # Static, so that no library of the machine that reads the core can change its answers.
     flags = [
         "-static",
@@ -48,10 +53,10 @@ def keep_files(folder: Path, scratch: Path):
     ]
     shutil.copy(BUILD_DIR / "lib/libauto.a", scratch)
     check("strip", "--strip-debug", "libauto.a", cwd=scratch)
-    inputs = ["tests/formats/subject.c", scratch / "libauto.a", "-lstdc++", "-lm"]
+    inputs = [f"tests/formats/{source}", scratch / "libauto.a", "-lstdc++", "-lm"]
     check("gcc", *flags, *inputs, "-o", scratch / "subject", cwd=SOURCE_DIR)
 
-    steps = ["handle all nostop noprint pass", "set exec-wrapper env -i"]
+    steps = ["handle all nostop noprint pass", f"set exec-wrapper env -i {environment}"]
     steps += ["break stop_here", "run", "gcore core"]
     check(*GDB, "-batch", *(f"-ex={step}" for step in steps), "subject", cwd=scratch)
     check(AUTOGC, "snapshot", folder / "heap.snapshot", "--core", "core", cwd=scratch)
@@ -65,6 +70,8 @@ def keep_files(folder: Path, scratch: Path):
 if __name__ == "__main__":
     if len(sys.argv) != 2 or Path(sys.argv[1], "core.zst").exists():
         sys.exit(__doc__ + "Files that were kept are never written again.")
-    Path(sys.argv[1]).mkdir(exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix="", dir="/tmp") as scratch:
-        keep_files(Path(sys.argv[1]).resolve(), Path(scratch))
+    for source, (name, environment) in SUBJECTS.items():
+        folder = Path(sys.argv[1], name).resolve()
+        folder.mkdir(exist_ok=True)
+        with tempfile.TemporaryDirectory(prefix="", dir="/tmp") as scratch:
+            keep_files(source, environment, folder, Path(scratch))

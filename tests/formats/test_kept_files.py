@@ -1,22 +1,17 @@
-"""Every later version reads the cores, snapshots and rules of the first, and keeps its JSON keys.
+"""Every later version reads the cores, snapshots and rules of each release, and keeps its keys.
 
 The numbered folders hold files that keep_files.py made from subject.c, and are never changed. The
 answers below follow from that program.
 """
 
-import json
 import os
 import re
 import shutil
 import subprocess
-from pathlib import Path
 
 import pytest
-from end_to_end.harness import autogc, built_program, launch
-
-HERE = Path(__file__).parent
-VERSIONS = sorted(path for path in HERE.iterdir() if path.name.isdigit())
-FILES = {"--core": "core.zst", "--snapshot": "heap.snapshot"}
+from end_to_end.harness import built_program, launch
+from formats.kept_files import FILES, HERE, VERSIONS, Kept
 
 # By type: size, zone, how it is scanned, age, the kind of its root, and the types on the way.
 BLOCKS = {
@@ -36,22 +31,6 @@ BLOCKS = {
     "InData": (16, "plain", "conservative", "young", "global", ""),
     "InStorage": (16, "plain", "conservative", "young", "thread_storage", ""),
 }
-
-
-class Kept:
-    """One kept file, as a heap to ask about."""
-
-    def __init__(self, version, option):
-        self.source = (option, version / FILES[option])
-        self.blocks = {block["type"]: block for block in self.ask("blocks")["blocks"]}
-
-    def ask(self, command, cwd=None):
-        """Runs a command, in which {Type} stands for the address of the block of that type."""
-        words = re.sub(r"\{(\w+)\}", lambda m: self.blocks[m[1]]["address"], command).split()
-        return json.loads(autogc(*words, "--json", *self.source, cwd=cwd).text)
-
-    def having(self, key):
-        return {name: block[key] for name, block in self.blocks.items() if block[key]}
 
 
 @pytest.fixture(scope="module", params=VERSIONS, ids=lambda path: path.name)
@@ -166,8 +145,9 @@ def test_the_rules(version, snapshot):
     assert [(v["rule"], v["status"]) for v in verdicts] == [(n, n.split(":")[0]) for n in names]
 
 
-def test_the_files_are_small_and_name_no_real_folder(version):
-    packed = {name: (version / name).read_bytes() for name in FILES.values()}
+@pytest.mark.parametrize("folder", [core.parent for core in sorted(HERE.rglob("core.zst"))])
+def test_the_files_are_small_and_name_no_real_folder(folder):
+    packed = {name: (folder / name).read_bytes() for name in FILES.values()}
     assert max(map(len, packed.values())) < 64 << 10
     for frame in (packed["core.zst"], packed["heap.snapshot"][24:]):
         unpacked = subprocess.run(["zstd", "-d"], input=frame, capture_output=True, check=True)
@@ -205,6 +185,12 @@ def test_no_json_key_goes_or_changes_its_type(tmp_path):
     on_the_snapshot += ["weak", "snapshot s", "diff heap.snapshot", "export e.folded"]
     on_the_snapshot += ["audit --rules rules.toml --at kept"]
     answers = [core.ask(command) for command in on_the_core]
+    answers += [snapshot.ask(command, cwd=tmp_path) for command in on_the_snapshot]
+    core, snapshot = (Kept(VERSIONS[1] / "additions", option) for option in FILES)
+    freed = core.ask("verify")
+    on_the_core = ["memory", "finalizers", "store-log", f"block {freed['problems'][0]['value']}"]
+    on_the_snapshot = ["roots {Entry} --sizes", "roots {Child}", "top", "report r.html"]
+    answers += [freed, *(core.ask(command) for command in on_the_core)]
     answers += [snapshot.ask(command, cwd=tmp_path) for command in on_the_snapshot]
     # The kept core has no disguised pointer.
     with launch("shell", built_program("graph_disguised")) as live:

@@ -1,0 +1,27 @@
+"""The kept files of each released format, as heaps to ask about."""
+
+import json
+import re
+from pathlib import Path
+
+from end_to_end.harness import autogc
+
+HERE = Path(__file__).parent
+VERSIONS = sorted(path for path in HERE.iterdir() if path.name.isdigit())
+FILES = {"--core": "core.zst", "--snapshot": "heap.snapshot"}
+
+
+class Kept:
+    """One kept file, as a heap to ask about."""
+
+    def __init__(self, version, option):
+        self.source = (option, version / FILES[option])
+        self.blocks = {block["type"]: block for block in self.ask("blocks")["blocks"]}
+
+    def ask(self, command, cwd=None):
+        """Runs a command, in which {Type} stands for the address of the block of that type."""
+        words = re.sub(r"\{(\w+)\}", lambda m: self.blocks[m[1]]["address"], command).split()
+        return json.loads(autogc(*words, "--json", *self.source, cwd=cwd).text)
+
+    def having(self, key):
+        return {name: block[key] for name, block in self.blocks.items() if block[key]}
