@@ -10,7 +10,7 @@ set(interpreter ${PROJECT_SOURCE_DIR}/docs/examples/interpreter)
 set(sources
   collector/main.cpp collector/allocation.cpp collector/binary_trees.cpp collector/cache.cpp
   collector/full_collection.cpp collector/gcbench.cpp collector/interpreter.cpp collector/lists.cpp
-  collector/loads.cpp
+  collector/loads.cpp collector/no_collector.cpp
   ${interpreter}/builtins.cpp ${interpreter}/evaluate.cpp ${interpreter}/read.cpp
   ${interpreter}/values.cpp)
 add_test_program(bench_libauto SOURCES ${sources} LIBRARIES auto OPTIONS -g1)

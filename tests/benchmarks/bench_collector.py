@@ -106,9 +106,10 @@ def large_heap(setup: Setup, name: str) -> Benchmark:
     # A program that allows the collector no thread gets none from either library.
     alone = "drop-in, one marker"
     run_alone = side(setup, "bench_boehm", name, environment={**drop_in(setup), "GC_MARKERS": "1"})
+    idle = side(setup, "bench_libauto", "no-collector")
     return replace(
         benchmark,
-        sides={**benchmark.sides, alone: run_alone},
+        sides={**benchmark.sides, alone: run_alone, "no collector": lambda: Sample(idle().figures)},
         goals=[
             *benchmark.goals,
             *(Goal(alone, figure, most, [BOEHM[1]]) for figure, most in without_barriers.items()),

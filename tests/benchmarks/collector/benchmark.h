@@ -30,6 +30,7 @@ Result run_cache(const Options& options);
 Result run_lists(const Options& options);
 Result run_full_collection(const Options& options);
 Result run_interpreter(const Options& options);
+Result run_no_collector(const Options& options);
 Result run_allocation(const Options& options);
 Result run_owns_malloc(const Options& options);
 Result run_slow_destructors(const Options& options);

@@ -14,7 +14,7 @@ namespace {
 
 constexpr char kUsage[] =
     "usage: PROGRAM gcbench|binary-trees|cache|lists|full-collection|interpreter|allocation\n"
-    "  |owns-malloc|slow-destructors|fibers|root-range|deep-stack|hash-map|weak-map\n"
+    "  |owns-malloc|slow-destructors|fibers|root-range|deep-stack|hash-map|weak-map|no-collector\n"
     "  [--quick] [--tenth] [--two-threads]\n"
     "  on libauto:  [--barriers] [--log-was-on]\n"
     "  on Boehm GC: [--parallel-markers]\n";
@@ -61,6 +61,7 @@ Result (*find_benchmark(std::string_view name))(const Options&) {
   if (name == "full-collection") return run_full_collection;
   if (name == "interpreter") return run_interpreter;
   if (name == "allocation") return run_allocation;
+  if (name == "no-collector") return run_no_collector;
   if (name == "owns-malloc") return run_owns_malloc;
   if (name == "slow-destructors") return run_slow_destructors;
   if (name == "fibers") return run_fibers;
