@@ -38,16 +38,16 @@ std::uint64_t room_in(const std::string& mount, std::string group, const std::st
 
 }  // namespace
 
-std::uint64_t available_memory_bytes() {
-  std::uint64_t bytes = read_number("/proc/meminfo", "MemAvailable:").value_or(0) << 10;
-  std::istringstream groups(read_text_file("/proc/self/cgroup").value_or(""));
+std::uint64_t available_memory_bytes(const std::string& root) {
+  std::uint64_t bytes = read_number(root + "/proc/meminfo", "MemAvailable:").value_or(0) << 10;
+  std::istringstream groups(read_text_file(root + "/proc/self/cgroup").value_or(""));
   for (std::string line; std::getline(groups, line);) {
     const std::string group = line.substr(std::min(line.find('/'), line.size()));
     if (line.starts_with("0::")) {
-      bytes = std::min(bytes, room_in("/sys/fs/cgroup", group, "memory.max", "anon "));
+      bytes = std::min(bytes, room_in(root + "/sys/fs/cgroup", group, "memory.max", "anon "));
     } else if (line.find(":memory:") != std::string::npos) {
-      bytes = std::min(
-          bytes, room_in("/sys/fs/cgroup/memory", group, "memory.limit_in_bytes", "total_rss "));
+      bytes = std::min(bytes, room_in(root + "/sys/fs/cgroup/memory", group,
+                                      "memory.limit_in_bytes", "total_rss "));
     }
   }
   return bytes;

@@ -2,11 +2,12 @@
 #pragma once
 
 #include <cstdint>
+#include <string>
 
 namespace inspector {
 
 // What the system has available, or less if a control group around this process is nearer its
-// limit.
-std::uint64_t available_memory_bytes();
+// limit. `root` is the folder that has /proc and /sys.
+std::uint64_t available_memory_bytes(const std::string& root = "");
 
 }  // namespace inspector

@@ -110,7 +110,9 @@ std::string gcore_with(const std::string& xsave, const std::array<std::uint32_t,
   core.add_note(NT_X86_XSTATE, xsave);
   core.add_note(0xff000000, "<target/>", "GDB");
   const std::uint64_t one_file[] = {1, 4096, 0x8000, 0x8040, 0x30};
-  core.add_note(NT_FILE, bytes_of(one_file) + "/nowhere/ld-linux-x86-64.so.2" + '\0');
+  std::string files = bytes_of(one_file);
+  files.append("/nowhere/ld-linux-x86-64.so.2").push_back('\0');
+  core.add_note(NT_FILE, files);
   core.add_segment(0x8000, 64, std::string(40, '\1') + bytes_of(processor), PF_R);
   return core.image();
 }
