@@ -185,7 +185,8 @@ TEST_P(Pacing, SlowFinalizersRunInSmallBatches) {
 TEST_P(Pacing, ObjectsThatStayAliveCauseOneEarlyCollection) {
   static auto_type_t type = {"Lasting", [](void*) {}};
   const std::size_t before = statistics().num_collections[0];
-  for (int i = 0; i < 50'000; ++i) auto_zone_retain(zone, make_object(type));
+  // Three of the smallest batches. With many more, a sanitizer's own memory would cause another.
+  for (int i = 0; i < 13'000; ++i) auto_zone_retain(zone, make_object(type));
   EXPECT_EQ(statistics().num_collections[0] - before, 1U);
 }
 
