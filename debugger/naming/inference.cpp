@@ -17,9 +17,9 @@ constexpr const char* kPhase = "inferring types";
 // Sorts and drops repeats. If the list has more than a small share of all blocks, going through a
 // bit set is quicker than comparing.
 void sort_blocks(FlatArray<BlockId>& blocks, BlockId block_count) {
+  const bool is_sorted = std::ranges::adjacent_find(blocks, std::greater_equal()) == blocks.end();
+  if (is_sorted) return;
   constexpr BlockId kFairShare = 256;
-  if (std::adjacent_find(blocks.begin(), blocks.end(), std::greater_equal()) == blocks.end())
-    return;
   if (blocks.size() <= block_count / kFairShare + kFairShare) {
     std::sort(blocks.begin(), blocks.end());
     blocks.resize(std::unique(blocks.begin(), blocks.end()) - blocks.begin());
