@@ -44,7 +44,7 @@ class PageTrackingTest : public SteppedZone {
     std::pair<int, int> release;
     uname(&system);
     std::sscanf(system.release, "%d.%d", &release.first, &release.second);
-    if (release < std::pair{6, 7}) GTEST_SKIP() << "tracking pages needs Linux 6.7";
+    ASSERT_GE(release, std::pair(6, 7)) << "tracking pages needs Linux 6.7";
     holder = static_cast<Node**>(make_holder(AUTO_MEMORY_SCANNED));
     program.run([&] {
       moved = make();
