@@ -48,8 +48,7 @@ Bounds bounds_of(const Doubts& counted, std::uint64_t sure, std::uint64_t unsure
           counted.blind_spots.empty() ? sure + unsure : kUnbounded};
 }
 
-// Says why the bounds differ. It leaves blind spots to the caller, which
-// always reports those.
+// Says why the bounds differ. It leaves blind spots to the caller, which always reports those.
 void add_doubts(Verdict& verdict, const Doubts& counted, std::string_view when,
                 std::string_view limit) {
   if (!counted.why_unsure.empty()) {

@@ -40,7 +40,7 @@ FlatArray<Mask> find_avoided_groups(const Reachability& paths, BlockId block_cou
 }
 
 // For each block, the groups that some path from a root avoids. A block is looked at again whenever
-// its set has grown, which starting from the shortest paths makes rare.
+// its set has grown. The sets start as those of the shortest paths, so that fewer of them grow.
 template <typename Mask, typename BitOf>
 FlatArray<Mask> find_avoidable_groups(const Graph& graph, const Reachability& paths, BitOf bit_of,
                                       Progress& progress) {

@@ -337,7 +337,7 @@ class Writer {
   }
 
   std::uint64_t fate_id(std::string_view fate) {
-    // Neighbouring blocks mostly give the very same text, which saves comparing its letters.
+    // Neighbouring blocks mostly have a view of one string, so we first compare where it is.
     if (fate.data() == last_fate_.data() && fate.size() == last_fate_.size() && !fate.empty()) {
       return last_fate_id_;
     }

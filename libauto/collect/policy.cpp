@@ -130,6 +130,7 @@ bool Policy::are_finalizers_worth_collecting() const {
 // Where destructors take far longer than marking does, frequent collections cost next to nothing,
 // and little garbage waits for them. So we collect after each batch of objects, whose size follows
 // from those two times. The first batch is the smallest, since nothing has been timed yet.
+// Returns how much of the present batch has been made: at 1 a collection is due.
 double Policy::share_of_object_batch() const {
   if (!zone_.space.has_object_spans() || heap_bytes() < peek(minimum_heap_bytes)) return 0;
   const std::size_t least = std::max<std::size_t>(threshold_bytes() / kObjectThresholdBytes, 1);
@@ -247,7 +248,10 @@ bool Policy::is_ahead_of_finalizers(double progress, std::size_t grace_bytes) co
   const double share = has_room ? (1 + progress) / 2 : 0;
   const double heap_share = static_cast<double>(excess(bytes_since_collection(), grace_bytes)) /
                             static_cast<double>(std::max(headroom, kMiB));
-  return heap_share > share || (grace_bytes == 0 && share_of_object_batch() > share) ||
+  // A grace means that a finalizer has stalled. Waiting for it after each small batch would be
+  // slow.
+  const bool is_ahead_by_objects = grace_bytes == 0 && share_of_object_batch() > share;
+  return heap_share > share || is_ahead_by_objects ||
          (outside.grown_bytes() > grace_bytes && outside_growth(headroom) > share);
 }
 
