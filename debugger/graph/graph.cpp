@@ -11,6 +11,13 @@
 #include "debugger/graph/read_references.h"
 
 namespace inspector {
+namespace {
+
+bool is_no_edge(const Reference& one, const std::function<bool(const Reference&)>& ignores) {
+  return one.kind == ReferenceKind::kWeak || (ignores && ignores(one));
+}
+
+}  // namespace
 
 Graph::Graph(const Heap& heap, Progress& progress)
     : heap_(&heap), edges_(std::make_shared<Edges>()) {
@@ -102,18 +109,16 @@ std::vector<Reference> Graph::not_ignored(std::vector<Reference> references) con
 
 std::vector<Reference> Graph::references_from(BlockId block) const {
   std::vector<Reference> references = heap_->references_from(block);
-  std::erase_if(references, [](const Reference& one) { return one.kind == ReferenceKind::kWeak; });
-  return not_ignored(std::move(references));
+  std::erase_if(references, [&](const Reference& one) { return is_no_edge(one, edges_->ignores); });
+  return references;
 }
 
 void Graph::for_each_batch_of_references(
     std::span<const BlockId> blocks, Progress& progress, std::string_view phase,
     const std::function<void(std::span<const Reference>)>& visit) const {
-  const auto is_no_edge = [&](const Reference& one) {
-    return one.kind == ReferenceKind::kWeak || (edges_->ignores && edges_->ignores(one));
-  };
+  const auto is_dropped = [&](const Reference& one) { return is_no_edge(one, edges_->ignores); };
   read_references(*heap_, blocks, progress, phase, [&](auto /*batch*/, std::span<Reference> all) {
-    visit({all.begin(), std::remove_if(all.begin(), all.end(), is_no_edge)});
+    visit({all.begin(), std::remove_if(all.begin(), all.end(), is_dropped)});
   });
 }
 

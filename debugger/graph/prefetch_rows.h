@@ -9,8 +9,7 @@ namespace inspector {
 template <typename Entry>
 [[gnu::always_inline]] inline void prefetch_rows(const FlatArray<EdgeIndex>& starts,
                                                  const FlatArray<Entry>& rows,
-                                                 const FlatArray<BlockId>& queue,
-                                                 std::size_t head) {
+                                                 std::span<const BlockId> queue, std::size_t head) {
   constexpr std::size_t kAhead = 16;
   if (head + 2 * kAhead >= queue.size()) return;
   __builtin_prefetch(&starts[queue[head + 2 * kAhead]]);

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "debugger/graph/prefetch_rows.h"
+
 namespace inspector {
 namespace {
 
@@ -80,8 +82,8 @@ void NearbyRetention::find_suspects(Progress& progress) {
   }
 }
 
-// A reachable block that is neither a suspect nor in the group has a path that avoids the group. So
-// have the suspects that it leads to.
+// A reachable block that is neither a suspect nor in the group has a path that avoids the group.
+// The group therefore does not retain the suspects that such a block leads to.
 Retained NearbyRetention::retained_suspects(std::uint32_t index, BlockSet& is_suspect) const {
   const std::vector<BlockId>& suspects = suspects_[index];
   for (const BlockId block : suspects) is_suspect.insert(block);
@@ -90,10 +92,7 @@ Retained NearbyRetention::retained_suspects(std::uint32_t index, BlockSet& is_su
   };
   std::vector<BlockId> cleared;
   for (std::size_t i = 0; i < suspects.size(); ++i) {
-    if (i + 2 * kAhead < suspects.size()) {
-      __builtin_prefetch(&referrers_->starts[suspects[i + 2 * kAhead]]);
-      __builtin_prefetch(referrers_->of(suspects[i + kAhead]).data());
-    }
+    prefetch_rows(referrers_->starts, referrers_->neighbours, suspects, i);
     if (std::ranges::any_of(referrers_->of(suspects[i]), avoids_group)) {
       cleared.push_back(suspects[i]);
     }

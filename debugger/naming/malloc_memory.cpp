@@ -20,11 +20,9 @@ void look_for_pointers(DynamicMemory dynamic, std::span<const BlockSummary> bloc
            run.size() < kLongRunBytes) {
       run.end = block->extent.end;
     }
-    bool has_one = false;
     memory.for_each_word(run, [&](Address, Address value) {
-      if (dynamic.contains(value)) has_one = true;
+      if (dynamic.contains(value)) found = true;
     });
-    if (has_one) found = true;
   }
 }
 

@@ -13,9 +13,13 @@
 namespace inspector::auto_heap {
 namespace {
 
-using namespace std::string_view_literals;
-
 constexpr std::size_t kUsualReferences = 8;
+
+// The name of a coming collection. Both forms are kept, because freed_by() returns a view.
+struct ComingCollection {
+  std::string name;
+  std::string while_disabled = name + ", once collections are enabled again";
+};
 
 Zone describe_zone(const ZoneTables& zone) {
   constexpr const char* kPhases[] = {"idle", "paused", "marking", "finalizing"};
@@ -382,14 +386,13 @@ std::string_view LibautoHeap::freed_by(BlockId id) const {
     return cell.life() == zone.record.marked_life ? "the next full collection after this one"
                                                   : "this collection, or the next full one";
   }
-  const std::string_view collection =
-      zone.is_plain() ? "the next collection, once collections are enabled again"sv
-      : cell.is_old() || zone.record.marks_are_stale != 0
-          ? "the next full collection, once collections are enabled again"sv
-          : "the next generational collection (a full one, if old garbage refers to it), once "
-            "collections are enabled again"sv;
-  if (zone.record.disable_count != 0) return collection;
-  return collection.substr(0, collection.size() - ", once collections are enabled again"sv.size());
+  static const ComingCollection any{"the next collection"};
+  static const ComingCollection full{"the next full collection"};
+  static const ComingCollection generational{
+      "the next generational collection (a full one, if old garbage refers to it)"};
+  const bool needs_full = cell.is_old() || zone.record.marks_are_stale != 0;
+  const ComingCollection& next = zone.is_plain() ? any : needs_full ? full : generational;
+  return zone.record.disable_count == 0 ? next.name : next.while_disabled;
 }
 
 std::optional<std::string> LibautoHeap::describe_non_block(Address address) const {
