@@ -51,9 +51,14 @@ def counts(shares):
 
 
 def path_to_one(stop, type_name):
-    """The shortest path to the first block of a type."""
+    """The path from the best root to the first block of a type.
+
+    JSON lists the shortest path first, and that may start at a stale word. For example, a new
+    thread inherits its parent's vector registers. Asking for one path selects it by its root.
+    """
     block = stop.json(f"blocks --type '{type_name}' --limit 1")["blocks"][0]
-    return stop.json(f"roots {block['address']}")["paths"][0]
+    (path,) = stop.json(f"roots {block['address']} --max-paths 1")["paths"]
+    return path
 
 
 def steps(path):

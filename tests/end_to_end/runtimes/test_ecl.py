@@ -2,7 +2,14 @@
 
 import pytest
 from end_to_end.harness import FRONT_ENDS
-from end_to_end.runtimes.programs import counts, holder, holders_by_root, launch_mail, steps
+from end_to_end.runtimes.programs import (
+    counts,
+    holder,
+    holders_by_root,
+    launch_mail,
+    path_to_one,
+    steps,
+)
 
 
 @pytest.mark.parametrize("front_end", FRONT_ENDS)
@@ -26,13 +33,13 @@ def test_top_names_each_variable_and_binding(front_end, tmp_path):
 
 def test_a_path_names_classes_structures_and_slots(tmp_path):
     with launch_mail("shell", "ecl", tmp_path) as stop:
-        sender = stop.json("blocks --type MAIL::SENDER --limit 10")["blocks"][-1]
-        path = stop.json(f"roots {sender['address']}")["paths"][0]
+        path = path_to_one(stop, "MAIL::SENDER")
         assert (
             stop.json("blocks --type ITEM")["count"] == stop.json("blocks --type MESSAGE")["count"]
         )
         assert (
             stop.json("roots --type SENDER --ignore .SENDER --ignore stacks")["reachable_count"] < 5
         )
+    assert path["root"]["name"] == "*INBOX*"
     assert steps(path)[-3:] == [("MESSAGE", "slots"), ("MESSAGE slots", "SENDER"), ("SENDER", None)]
     assert path["hops"][1]["map_key"].startswith('"m')
