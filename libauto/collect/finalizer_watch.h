@@ -21,6 +21,7 @@ class FinalizerWatch {
   void note_step() { poke(steps_, steps_ + 1); }
   void end();
 
+  std::size_t expected() const { return peek(expected_); }
   // The fraction of the expected objects that it has come to.
   double progress() const;
 

@@ -131,11 +131,11 @@ bool Policy::are_finalizers_worth_collecting() const {
 // and little garbage waits for them. So we collect after each batch of objects, whose size follows
 // from those two times. The first batch is the smallest, since nothing has been timed yet.
 // Returns how much of the present batch has been made: at 1 a collection is due.
-double Policy::share_of_object_batch() const {
+double Policy::share_of_object_batch(std::size_t at_least) const {
   if (!zone_.space.has_object_spans() || heap_bytes() < peek(minimum_heap_bytes)) return 0;
   const std::size_t least = std::max<std::size_t>(threshold_bytes() / kObjectThresholdBytes, 1);
   return static_cast<double>(excess(outside.total_owners(), peek(objects_before_batch_))) /
-         static_cast<double>(std::max(peek(object_batch_), least));
+         static_cast<double>(std::max({peek(object_batch_), least, at_least}));
 }
 
 void Policy::cycle_ended(Collection collection, Nanoseconds marking, Nanoseconds finalizing) {
@@ -242,15 +242,19 @@ Nanoseconds Policy::delay() const {
 // Nothing is swept while finalizers run, so all that is allocated meanwhile is extra. The program
 // may take half of the headroom at once, and the rest as the finalizers get on. It is then slowed
 // evenly, and the next collection finds no more garbage than this one did.
-bool Policy::is_ahead_of_finalizers(double progress, std::size_t grace_bytes) const {
+bool Policy::is_ahead_of_finalizers(std::size_t grace_bytes) const {
+  const FinalizerWatch& finalizers = zone_.finalizer_watch;
   const std::size_t headroom = headroom_bytes();
   const bool has_room = !limit_.exists() || limit_.room_bytes() > 0;
-  const double share = has_room ? (1 + progress) / 2 : 0;
+  const double share = has_room ? (1 + finalizers.progress()) / 2 : 0;
   const double heap_share = static_cast<double>(excess(bytes_since_collection(), grace_bytes)) /
                             static_cast<double>(std::max(headroom, kMiB));
+  // Far more than a batch may have died at once. The program may then make half as many objects as
+  // are being finalized, so it is not held up for all of them, and the batches still shrink.
+  const double object_share = share_of_object_batch(finalizers.expected() / 2);
   // A grace means that a finalizer has stalled. Waiting for it after each small batch would be
   // slow.
-  const bool is_ahead_by_objects = grace_bytes == 0 && share_of_object_batch() > share;
+  const bool is_ahead_by_objects = grace_bytes == 0 && object_share > share;
   return heap_share > share || is_ahead_by_objects ||
          (outside.grown_bytes() > grace_bytes && outside_growth(headroom) > share);
 }

@@ -63,9 +63,9 @@ class Policy {
   Nanoseconds delay() const;
   // Whether the heap is well past the size at which a collection should have ended.
   bool is_far_behind() const;
-  // Whether such a thread should wait for the finalizers, of which this fraction has run. It may
-  // take `grace_bytes` more than it otherwise could.
-  bool is_ahead_of_finalizers(double progress, std::size_t grace_bytes) const;
+  // Whether such a thread should wait for the finalizers that are running. It may take
+  // `grace_bytes` more than it otherwise could.
+  bool is_ahead_of_finalizers(std::size_t grace_bytes) const;
   // How far the heap may grow between full collections.
   std::size_t headroom_bytes() const;
   // How much one thread may keep in local blocks, garbage included.
@@ -107,7 +107,7 @@ class Policy {
   bool is_worth_marking_concurrently() const;
   void note_length_of_pause(Collection collection, const MarkingCost& cost);
   bool are_finalizers_worth_collecting() const;
-  double share_of_object_batch() const;
+  double share_of_object_batch(std::size_t at_least = 0) const;
   bool is_old_heap_worth_another_look() const;
   void generational_marking_ended(bool was_requested, std::size_t marked_bytes);
   void full_marking_ended(Collection collection, bool was_requested, const MarkingCost& cost);

@@ -135,8 +135,7 @@ bool Scheduler::is_ahead_of_finalizers() const {
   const std::size_t grace =
       peek(stalls_) * std::max(zone_.policy.headroom_bytes(), kLeastGraceBytes);
   if (zone_.backlog.is_outrun(grace)) return true;
-  return peek(is_finalizing_) &&
-         zone_.policy.is_ahead_of_finalizers(zone_.finalizer_watch.progress(), grace);
+  return peek(is_finalizing_) && zone_.policy.is_ahead_of_finalizers(grace);
 }
 
 // The patience grows with each stall. So a finalizer that is only slow is waited for in the end,

@@ -1,13 +1,15 @@
 // When collections start, and how far allocation may run ahead of them. These tests count
-// collections and bytes, and never time.
+// collections and bytes. None asserts how long something takes.
 #include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include <atomic>
+#include <chrono>
 #include <cstring>
 #include <filesystem>
 #include <fstream>
+#include <thread>
 
 #include "tests/libauto/api/zone_fixture.h"
 
@@ -176,10 +178,50 @@ TEST_P(Pacing, SlowFinalizersHoldAllocationBack) {
 }
 
 TEST_P(Pacing, SlowFinalizersRunInSmallBatches) {
-  static auto_type_t type = {"Slow", [](void*) { usleep(1); }};
+  using Clock = std::chrono::steady_clock;
+  static const Clock::time_point start = Clock::now();
+  // The first 4,096 take 16 times as long as all that went before, which includes their marking. So
+  // they count as slow however long a busy machine has held up that marking.
+  static auto_type_t type = {"Slow", [](void*) {
+                               static const auto delay = (Clock::now() - start) / 256;
+                               if (heap_collections() == 0) std::this_thread::sleep_for(delay);
+                             }};
   const std::size_t before = statistics().num_collections[0];
   for (int i = 0; i < 30'000; ++i) make_object(type);  // They take less than the threshold.
   EXPECT_GE(statistics().num_collections[0] - before, 2U);
+}
+
+TEST_P(Pacing, TheDeathOfManyObjectsAtOnceDoesNotHoldAllocationToOneBatch) {
+  constexpr std::size_t kMany = 100'000;
+  static std::atomic<bool> are_slow = true;
+  static std::atomic<std::size_t> finalized = 0;
+  static auto_type_t of_many = {"Many", [](void*) {
+                                  if (are_slow) usleep(200);
+                                  ++finalized;
+                                }};
+  static auto_type_t of_few = {"Few", [](void*) {
+                                 if (are_slow) usleep(200);
+                               }};
+  auto_collector_disable(zone);
+  const Hidden many = apart([] {
+    void** objects = allocate_retained(kMany * sizeof(void*));
+    for (std::size_t i = 0; i < kMany; ++i) store(objects + i, make_object(of_many));
+    return objects;
+  });
+  auto_collector_reenable(zone);
+  collect();
+  // This times the finalizers, which makes the batch small.
+  apart([] {
+    for (int i = 0; i < 500; ++i) auto_zone_share(zone, make_object(of_few));
+  });
+  collect();
+
+  apart([&] { auto_zone_release(zone, many.get()); });
+  auto_zone_collect(zone, AUTO_ZONE_COLLECT_FULL_COLLECTION);
+  while (finalized == 0) usleep(100);
+  for (int i = 0; i < 15'000; ++i) make_object(of_few);
+  EXPECT_LT(finalized, kMany);
+  are_slow = false;
 }
 
 TEST_P(Pacing, ObjectsThatStayAliveCauseOneEarlyCollection) {
