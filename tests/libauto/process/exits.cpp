@@ -71,7 +71,10 @@ struct Global {
 void construct_a_late_global() { static const Global global; }
 
 void start_destructors() {
+  // Otherwise most of them would be destroyed in batches while they are still being made.
+  auto_collector_disable(autogc::default_zone());
   drop_sessions(kSessions);
+  auto_collector_reenable(autogc::default_zone());
   scrub_stack();
   auto_zone_collect(autogc::default_zone(), AUTO_ZONE_COLLECT_FULL_COLLECTION);
   while (g_destroyed == 0) usleep(100);
