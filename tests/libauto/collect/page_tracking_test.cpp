@@ -127,6 +127,36 @@ TEST_F(PageTrackingTest, AProgramThatOutrunsTheRescanningIsSlowedUntilTheLastPau
   EXPECT_TRUE(has_moved_survived());
 }
 
+TEST_F(PageTrackingTest, AfterAFutileTryCollectionsStopTheWorldForEverLonger) {
+  constexpr std::size_t kBytes = 40 * kMiB;
+  void* table = nullptr;
+  program.run(
+      [&] { table = auto_zone_allocate_object(handle, kBytes, AUTO_MEMORY_SCANNED, 1, 1); });
+  // The length of a pause is made up, so that the machine's speed does not matter.
+  const auto count_long_pauses_until_tracking = [&] {
+    for (int pauses = 0; pauses < 100; ++pauses) {
+      zone.policy.report(static_cast<std::int64_t>(zone.policy.headroom_bytes()));
+      if (zone.policy.due() == Collection::kConcurrentFull) return pauses;
+      with_world_stopped(zone.thread_mask(), kForever, [&](const WorldStopped&) {
+        zone.policy.marking_ended(Collection::kFull, false,
+                                  {.marked_bytes = kBytes, .tracing_time = 1000 * kMillisecond});
+      });
+    }
+    return -1;
+  };
+  const auto collect_while_writing = [&](std::size_t bytes) {
+    for (begin_marking(); zone.cycle.has_work(); zone.cycle.work(0)) std::memset(table, 0, bytes);
+    end_and_release();
+    return count_long_pauses_until_tracking();
+  };
+  EXPECT_EQ(count_long_pauses_until_tracking(), 1);
+  EXPECT_EQ(collect_while_writing(kMiB), 0);
+  EXPECT_EQ(collect_while_writing(16 * kMiB), 4);
+  EXPECT_EQ(collect_while_writing(16 * kMiB), 8);
+  EXPECT_EQ(collect_while_writing(kMiB), 0);
+  EXPECT_EQ(collect_while_writing(16 * kMiB), 4);
+}
+
 TEST_F(PageTrackingTest, WhatASystemCallWritesCounts) {
   int ends[2];
   ASSERT_EQ(pipe(ends), 0);
