@@ -36,6 +36,8 @@ class PathMerger {
   PathMerger(const PathMerger&) = delete;
   PathMerger& operator=(const PathMerger&) = delete;
 
+  // Reads the paths of several later calls of merge() at once, which is quicker.
+  void prepare(std::span<const std::vector<BlockId>> lists) { placer_.prepare(lists); }
   // The first branch is the top of the tree. The wanted blocks must be reachable.
   std::vector<Branch> merge(std::span<const BlockId> wanted);
 

@@ -44,6 +44,7 @@ void explain_first_types(View& view, const FlatArray<GroupId>& group_of, BlockGr
     if (live.reachable(block)) members_of[group]->push_back(block);
   }
   PathMerger merger(view);
+  merger.prepare(members);
   for (std::size_t i = 0; i < members.size(); ++i) {
     explain_type(view, merger.merge(members[i]), types[i]);
   }
@@ -52,19 +53,20 @@ void explain_first_types(View& view, const FlatArray<GroupId>& group_of, BlockGr
 }  // namespace
 
 Overview take_overview(View& view) {
-  std::optional<MemoryAccount> memory;
-  if (view.session().has_target()) memory = take_memory_account(view.session());
+  Overview overview;
   BlockGroups groups(view.session());
   FlatArray<GroupId> group_of(view.heap().block_count());
-  const Reachability& live = view.reachability();
-  // The retention tree needs the dominators, and they can be found while the blocks are named.
+  HeapTotals totals;
+  // Only the retention tree needs the dominators, so all of this is done while they are found.
   view.for_sizes().ranked_dominators([&] {
+    if (view.session().has_target()) overview.memory = take_memory_account(view.session());
+    const Reachability& live = view.reachability();
     for_each_size(view.heap(), view.progress(), [&](BlockId block, std::uint64_t /*size*/) {
       if (live.reachable(block)) group_of[block] = groups.of_block(block);
     });
+    totals = add_up_heap(view, group_of, {.order = TotalsOrder::kRetainedBytes});
   });
-  const HeapTotals totals = add_up_heap(view, group_of, {.order = TotalsOrder::kRetainedBytes});
-  Overview overview = {.reachable = totals.all.live, .memory = std::move(memory)};
+  overview.reachable = totals.all.live;
   view.for_holders().holders([&] { overview.tree = retention_tree(view); });
   for (const Totals& row : totals.largest) {
     if (row.live.count == 0) continue;

@@ -37,7 +37,7 @@ FlatArray<std::uint32_t> PathPlacer::find_positions(const BlockSet& is_wanted) {
     }
   });
   FlatArray<std::uint32_t> positions;
-  is_needed.for_each([&](std::uint32_t position) { positions.push_back(position); });
+  is_needed.copy_to(positions);
   return positions;
 }
 
@@ -68,7 +68,7 @@ void PathPlacer::find_arrivals(std::span<const std::uint32_t> positions) {
     is_holder.insert(order[above]);
   }
   FlatArray<BlockId> holders;
-  is_holder.for_each([&](BlockId holder) { holders.push_back(holder); });
+  is_holder.copy_to(holders);
 
   FlatArray<const Reference*> candidates;
   const auto note_arrivals = [&](std::span<const Reference> slots) {
@@ -94,6 +94,14 @@ void PathPlacer::find_arrivals(std::span<const std::uint32_t> positions) {
     }
     arrivals_[block].group = group_of_(block);
   });
+}
+
+void PathPlacer::prepare(std::span<const std::vector<BlockId>> lists) {
+  BlockSet is_wanted(block_count_);  // By position.
+  for (const std::vector<BlockId>& wanted : lists) {
+    for (const BlockId block : wanted) is_wanted.insert(paths_.position(block));
+  }
+  find_arrivals(find_positions(is_wanted));
 }
 
 void PathPlacer::place(std::span<const BlockId> wanted, const PathSteps& steps,

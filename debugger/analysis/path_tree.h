@@ -4,6 +4,7 @@
 
 #include <functional>
 #include <span>
+#include <vector>
 
 #include "debugger/analysis/block_groups.h"
 #include "debugger/analysis/view.h"
@@ -33,6 +34,8 @@ class PathPlacer {
  public:
   PathPlacer(View& view, std::function<GroupId(BlockId)> group_of);
 
+  // Reads the paths of several later calls of place() at once, which is quicker.
+  void prepare(std::span<const std::vector<BlockId>> lists);
   // Finds a node for each block on the best path to any of `wanted`, which must be reachable. Calls
   // visit(block, node) for each wanted block. Both happen nearest to a root first.
   void place(std::span<const BlockId> wanted, const PathSteps& steps,

@@ -351,9 +351,13 @@ Chosen Selector::choose(const Selection& selection, const std::vector<std::strin
     through.emplace(*this, chosen.view->for_holders(), selection.held_through, allow_untyped);
     chosen.saw_holder = through->saw_holder();
   }
-  // The first question about a type infers them all, which can go on beside the search.
+  // Asking about a block with no recorded type infers the types of all, which can go on beside the
+  // search. A sample from all over the heap is likely to have such a block if there are many.
   const Reachability& live = chosen.view->reachability([&] {
-    if (!selection.type.empty() && heap_.block_count() != 0) names_.type_of(0);
+    if (selection.type.empty()) return;
+    for (BlockId block = 0; block < heap_.block_count(); block += kBlocksPerStep) {
+      names_.type_of(block);
+    }
   });
   // Blocks are far quicker to read in the order of their addresses than in that of the search.
   BlockSet may_match(heap_.block_count());

@@ -32,6 +32,11 @@ class BlockSet {
       }
     }
   }
+  // Fills `list` with all, in ascending order.
+  void copy_to(FlatArray<BlockId>& list) const {
+    list.clear();
+    for_each([&](BlockId block) { list.push_back(block); });
+  }
 
  private:
   FlatArray<std::uint64_t> words_;

@@ -16,7 +16,8 @@ namespace inspector {
 class Dominators {
  public:
   // The search keeps one processor waiting on memory for seconds. If there is a `meanwhile`, the
-  // search runs on another thread while the caller runs that. It must not use the graph.
+  // search runs on another thread while the caller runs that. It may read the graph too, since the
+  // reverse edges are built first.
   //
   // With `ranks`, one for each of graph.roots(), a block is judged by the paths from the roots of
   // its own rank alone. A stale word that points into the middle of a structure then no longer

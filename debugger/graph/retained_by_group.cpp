@@ -66,10 +66,7 @@ FlatArray<Mask> find_avoidable_groups(const Graph& graph, const Reachability& pa
     std::swap(level, next_level);
     next_level.clear();
     // In the order of their ids, all but the targets are read from front to back.
-    if (level.size() > graph.block_count() / 512) {
-      level.clear();
-      is_queued.for_each([&](BlockId block) { level.push_back(block); });
-    }
+    if (level.size() > graph.block_count() / 512) is_queued.copy_to(level);
     for (std::size_t i = 0; i < level.size(); ++i) {
       if (visits++ % 16384 == 0) {
         progress.step(kPhase, std::min(1.0, double(visits) / graph.block_count()));

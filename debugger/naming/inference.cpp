@@ -27,8 +27,7 @@ void sort_blocks(FlatArray<BlockId>& blocks, BlockId block_count) {
   }
   BlockSet set(block_count);
   for (const BlockId block : blocks) set.insert(block);
-  blocks.clear();
-  set.for_each([&](BlockId block) { blocks.push_back(block); });
+  set.copy_to(blocks);
 }
 
 // Whether the pointer's container also knows how much of the block is in use.
