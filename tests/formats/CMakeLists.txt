@@ -2,4 +2,5 @@
 # a new format needs new files.
 add_test_program(formats_subject SOURCES subject.c LIBRARIES auto)
 add_test_program(formats_additions SOURCES additions.c LIBRARIES auto)
+add_test_program(formats_runtime SOURCES runtime.cpp LIBRARIES auto)
 add_python_tests()

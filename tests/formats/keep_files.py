@@ -1,6 +1,8 @@
-"""Writes a core and a snapshot of each subject, as this build makes them, into a new folder.
+"""Writes a core and a snapshot of each subject, as this build makes them, into a folder.
 
 Usage: keep_files.py FOLDER
+
+It skips a subject whose files are there already, since kept files are never written again.
 """
 
 import shutil
@@ -18,6 +20,7 @@ NOWHERE = "/no/such/path"
 SUBJECTS = {
     "subject.c": (".", ""),
     "additions.c": ("additions", "AUTO_QUARANTINE=1M AUTO_STORE_LOG=1"),
+    "runtime.cpp": ("runtime", ""),
 }
 PT_LOAD, PF_W, PAGE_BYTES = 1, 2, 4096
 
@@ -51,6 +54,7 @@ def keep_files(source: str, environment: str, folder: Path, scratch: Path):
         "-I.",
         "-Ilibauto/include",
     ]
+    flags += ["-std=c++20"] if source.endswith(".cpp") else []
     shutil.copy(BUILD_DIR / "lib/libauto.a", scratch)
     check("strip", "--strip-debug", "libauto.a", cwd=scratch)
     inputs = [f"tests/formats/{source}", scratch / "libauto.a", "-lstdc++", "-lm"]
@@ -68,10 +72,12 @@ def keep_files(source: str, environment: str, folder: Path, scratch: Path):
 
 
 if __name__ == "__main__":
-    if len(sys.argv) != 2 or Path(sys.argv[1], "core.zst").exists():
-        sys.exit(__doc__ + "Files that were kept are never written again.")
+    if len(sys.argv) != 2:
+        sys.exit(__doc__)
     for source, (name, environment) in SUBJECTS.items():
         folder = Path(sys.argv[1], name).resolve()
+        if (folder / "core.zst").exists():
+            continue
         folder.mkdir(exist_ok=True)
         with tempfile.TemporaryDirectory(prefix="", dir="/tmp") as scratch:
             keep_files(source, environment, folder, Path(scratch))

@@ -163,7 +163,8 @@ def keys_of(value, place):
     found = set()
     for key, item in value.items():
         found |= {f"{place}.{key} {type(item).__name__}"} if item is not None else set()
-        found |= keys_of(item, place if key == "children" else f"{place}.{key}")
+        is_same_shape = key == "children" or (place, key) == ("print.value", "parts")
+        found |= keys_of(item, place if is_same_shape else f"{place}.{key}")
     return found
 
 
@@ -197,6 +198,11 @@ def test_no_json_key_goes_or_changes_its_type(tmp_path):
         answers += [
             live.json(f"roots {{{name}}}") for name in ("tagged_in_block", "inside_by_chance")
         ]
+    # These need a debugger, and the program's debug info.
+    with launch("gdb", built_program("reference_editor")) as live:
+        printed = live.json("print g_editor --depth 1")
+        del printed["fields"]  # Its keys are the program's own.
+        answers += [printed, live.json("watch g_closed"), live.json("unwatch")]
     found = set().union(*(keys_of(answer, answer["command"]) for answer in answers))
 
     listing = HERE / "json-keys.txt"
