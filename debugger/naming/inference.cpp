@@ -153,16 +153,17 @@ void Inference::read_own_types() {
   }
 }
 
-void Inference::run_pass() {
-  tier_ = Tier::kStrong;
-  queue_.clear();
-  claims_.clear();
-  spread_count_ = 0;
-  read_own_types();
+void Inference::apply_corrections() {
   for (const Correction& correction : corrections_) {
     beliefs_[correction.block] = correction.belief;
     queue_.push_back(correction.block);
   }
+}
+
+void Inference::pass_from_roots() {
+  tier_ = Tier::kStrong;
+  read_own_types();
+  apply_corrections();
 
   std::vector<std::pair<const Root*, Link>> locals;
   std::size_t seen = 0;
@@ -181,11 +182,28 @@ void Inference::run_pass() {
   spread();
 }
 
-void Inference::infer_from_roots() {
+void Inference::pass_from_unscanned_memory() {
+  const MallocWalk& walk = malloc_.from_variables();
+  tier_ = Tier::kUnscanned;
+  // This tier never changes what a stronger one believes, so forgetting its own beliefs undoes it.
+  for (Belief& belief : beliefs_) {
+    if (belief.tier == static_cast<unsigned>(tier_)) belief = {};
+  }
+  apply_corrections();
+  for (const TypedPointer& pointer : walk.heap_pointers()) {
+    claim(pointer, heap_.find(pointer.value));
+  }
+  spread();
+}
+
+void Inference::repeat_until_settled(void (Inference::*run_pass)()) {
   corrections_.clear();
   for (int pass = 0; pass < kMaxPasses; ++pass) {
     const std::size_t known = corrections_.size();
-    run_pass();
+    queue_.clear();
+    claims_.clear();
+    spread_count_ = 0;
+    (this->*run_pass)();
     if (corrections_.size() == known) break;
     // A dispute may have been caused by a type that this pass has since corrected. So we forget the
     // new disputes: a real one will arise again in the next pass.
@@ -198,17 +216,7 @@ void Inference::infer_from_roots() {
                          corrections_.end());
     }
   }
-  stage_ = Tier::kLocal;
-}
-
-void Inference::infer_from_unscanned_memory() {
-  const MallocWalk& walk = malloc_.from_variables();
-  tier_ = Tier::kUnscanned;
-  for (const TypedPointer& pointer : walk.heap_pointers()) {
-    claim(pointer, heap_.find(pointer.value));
-  }
-  spread();
-  stage_ = Tier::kUnscanned;
+  stage_ = tier_;
 }
 
 }  // namespace inspector

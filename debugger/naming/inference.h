@@ -29,9 +29,9 @@ class Inference {
         memory_(target, kChunkBytes) {}
 
   ShapeId shape_of(BlockId block) {
-    if (stage_ < Tier::kLocal) infer_from_roots();
+    if (stage_ < Tier::kLocal) repeat_until_settled(&Inference::pass_from_roots);
     if (beliefs_[block].shape == kNoShape && stage_ < Tier::kUnscanned)
-      infer_from_unscanned_memory();
+      repeat_until_settled(&Inference::pass_from_unscanned_memory);
     return beliefs_[block].shape;
   }
 
@@ -53,9 +53,10 @@ class Inference {
     Belief belief;
   };
 
-  void infer_from_roots();
-  void infer_from_unscanned_memory();
-  void run_pass();
+  void repeat_until_settled(void (Inference::*run_pass)());
+  void pass_from_roots();
+  void pass_from_unscanned_memory();
+  void apply_corrections();
   void read_own_types();
   void claim(const TypedPointer& pointer, BlockId block);
   void settle_claims();

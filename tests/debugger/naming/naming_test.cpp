@@ -49,10 +49,18 @@ struct Parcel {
   long weight = 0;
   Gift gift;
 };
+struct Shelf {
+  Customer* browsing;
+};
+struct Cart {
+  Taxed* goods;
+  Shelf* shelf;
+};
 using Receipt = Price;
 
 Order* g_order;
 Parcel* g_parcel;
+Cart* g_cart;
 Price* g_price;
 Customer* g_customer;
 Receipt g_receipt;
@@ -119,6 +127,7 @@ class Naming : public testing::Test {
   ~Naming() override {
     shop::g_order = nullptr;
     shop::g_parcel = nullptr;
+    shop::g_cart = nullptr;
     shop::g_price = nullptr;
     shop::g_customer = nullptr;
   }
@@ -246,6 +255,19 @@ TEST_F(Naming, PointersThatDisagreeGiveNoType) {
 
   EXPECT_EQ(type_of(disputed), "_");
   EXPECT_EQ(type_of(order->paid), "_");
+}
+
+TEST_F(Naming, ALateDisputeTakesBackTheTypesThatCameFromMallocMemory) {
+  const auto cart = std::make_unique<shop::Cart>();
+  shop::g_cart = cart.get();
+  cart->goods = heap_.make<shop::Taxed>();
+  cart->goods->tax = heap_.make<shop::Price>();
+  cart->shelf = heap_.make<shop::Shelf>();
+  cart->shelf->browsing = reinterpret_cast<shop::Customer*>(cart->goods);
+
+  EXPECT_EQ(type_of(cart->shelf), "Shelf?");
+  EXPECT_EQ(type_of(cart->goods), "_");
+  EXPECT_EQ(type_of(cart->goods->tax), "_");
 }
 
 TEST_F(Naming, ASlotTellsItsFieldAndWhetherItIsAPointer) {
