@@ -41,6 +41,14 @@ struct RootsResult : DrawableResult {
     write_paths(text, std::span(found.paths).first(found.paths_shown));
     text.omitted(found.root_count - found.paths_shown, "root", "--max-paths");
     write_tally(text, found.other_roots, 4);
+    const auto is_for_finalizer = [](const ExplainedPath& path) {
+      return path.root->kind == RootKind::kFinalizer;
+    };
+    if (found.paths.size() == found.root_count &&
+        std::ranges::all_of(found.paths, is_for_finalizer)) {
+      text.gap();
+      text.line("It is kept only for finalizers. `gc finalizers` says why they have not run.");
+    }
     if (!found.only_doubtful) return;
     text.gap();
     text.line({"Only doubtful references hold it: nothing else does.", Style::kWarning});

@@ -34,6 +34,7 @@ def test_each_reason_and_a_stuck_thread(front_end, on_drop_in):
             assert (name, found[name]["state"]) == (name, state)
             assert reason in found[name]["reason"], name
             assert found[name]["function"] == ("flush_for_ever" if name == "due" else "close_file")
+        assert "`gc finalizers` says why" in stop.text("roots {own_data}")
         text = stop.text("finalizers")
         assert "waits for GC_invoke_finalizers()" in text
         assert "global g_open" in text
