@@ -15,7 +15,8 @@ std::optional<NamedHop> Namer::along_path(BlockId id, const Reference* onward) {
   if (blocks <= kSmallHeapBlocks || id >= blocks || !session_.has_target()) return std::nullopt;
   // A registered type is known without inference, so it needs no path.
   const std::optional<RegisteredType> registered = session_.heap().registered_type(id);
-  const bool is_known = registered && !registered->is_array && !registered->is_private_to_library();
+  const bool is_known =
+      registered && !registered->is_array && !registered->has_better_name_elsewhere();
   if (is_known || paths_taken_++ >= kMostPaths) return std::nullopt;
   const Graph& graph = session_.graph();
   Path path =

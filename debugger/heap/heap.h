@@ -153,7 +153,9 @@ struct RegisteredType {
   // An allocator records a container's nodes as the library's private class. The pointer from the
   // container gives a better name, "list<Edit*> node", and a frame's first words lead to its
   // coroutine. So such records are passed over.
-  bool is_private_to_library() const { return name.starts_with("std::_") || is_coroutine_frame(); }
+  bool has_better_name_elsewhere() const {
+    return name.starts_with("std::_") || is_coroutine_frame();
+  }
 };
 
 // A thread as its collector sees it.

@@ -32,7 +32,7 @@ class LibraryObjects final : public TypeProvider {
   Evidence evidence() const override { return Evidence::kVtable; }
 
   ShapeId from_block(const RecordedBlock& block) override {
-    if (block.record != nullptr && !block.record->is_private_to_library()) return kNoShape;
+    if (block.record != nullptr && !block.record->has_better_name_elsewhere()) return kNoShape;
     const ShapeId shape = fitting(by_first_words(block.extent.begin), block.extent);
     if (shape != kNoShape || block.record == nullptr || !block.record->is_coroutine_frame()) {
       return shape;

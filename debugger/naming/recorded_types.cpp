@@ -20,7 +20,7 @@ class RecordedTypes final : public TypeProvider {
 
   ShapeId from_block(const RecordedBlock& block) override {
     const RegisteredType* record = block.record;
-    if (record == nullptr || record->is_private_to_library()) return kNoShape;
+    if (record == nullptr || record->has_better_name_elsewhere()) return kNoShape;
     ShapeId& shape = known_[record->name][{record->is_array, block.extent.size()}];
     if (shape == kNoShape) shape = shapes_.add(shape_of(*record, block.extent));
     return shape;

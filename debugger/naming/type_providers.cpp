@@ -60,7 +60,7 @@ ShapeId TypeProviders::ask_providers(BlockId block, const BlockSummary& summary)
       has_seen_layout |= shapes_[best].element == shapes_[shape].element;
     }
   }
-  const bool is_recorded = facts.record != nullptr && !facts.record->is_private_to_library();
+  const bool is_recorded = facts.record != nullptr && !facts.record->has_better_name_elsewhere();
   if (number != 0 && best != kNoShape && !needs_vtable && is_recorded) {
     // An object that is being constructed may not have its own vtable yet.
     const Type* type = shapes_[best].element;
