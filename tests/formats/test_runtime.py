@@ -1,4 +1,4 @@
-"""Every later version reads a runtime's own ways of marking. The answers follow from runtime.cpp."""
+"""Every later version reads how a runtime marks. The answers follow from runtime.cpp."""
 
 import pytest
 from formats.kept_files import FILES, VERSIONS, Kept
