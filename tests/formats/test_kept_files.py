@@ -11,7 +11,7 @@ import subprocess
 
 import pytest
 from end_to_end.harness import built_program, launch
-from formats.kept_files import FILES, HERE, VERSIONS, Kept
+from formats.kept_files import FILES, HERE, VERSIONS, Kept, expected_verdicts
 
 # By type: size, zone, how it is scanned, age, the kind of its root, and the types on the way.
 BLOCKS = {
@@ -141,8 +141,7 @@ def test_the_rules(version, snapshot):
     report = snapshot.ask("audit --rules rules.toml --at kept", cwd=version)
     assert (report["errors"], report["warnings"]) == ([], [])
     verdicts = [v for v in report["verdicts"] if v["checkpoint"] == "kept" or "since" in v["rule"]]
-    names = re.findall(r'(?m)^name = "(.*)"', (version / "rules.toml").read_text())
-    assert [(v["rule"], v["status"]) for v in verdicts] == [(n, n.split(":")[0]) for n in names]
+    assert [(v["rule"], v["status"]) for v in verdicts] == expected_verdicts(version)
 
 
 @pytest.mark.parametrize("folder", [core.parent for core in sorted(HERE.rglob("core.zst"))])

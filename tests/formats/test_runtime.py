@@ -15,17 +15,16 @@ def heap(folder, request):
 
 
 def test_a_map_repeats(heap):
-    (path,) = heap.ask("roots {Mapped}")["paths"]
+    path = heap.only_path_to("Mapped")
     assert (path["length"], path["hops"][0]["offset"]) == (2, 56)
 
 
 def test_what_was_pushed_is_held(heap):
-    answers = [heap.ask(f"roots {{{name}}}") for name in ("Pushed", "Marked")]
-    assert [[path["length"] for path in answer["paths"]] for answer in answers] == [[1], [2]]
+    assert [heap.only_path_to(name)["length"] for name in ("Pushed", "Marked")] == [1, 2]
 
 
 def test_no_word_counts_that_a_map_a_procedure_or_an_exclusion_leaves_out(heap):
-    (path,) = heap.ask("roots {HeldOnce}")["paths"]
-    (first,) = heap.ask("roots {Mapped}")["paths"]
+    path = heap.only_path_to("HeldOnce")
+    first = heap.only_path_to("Mapped")
     assert path["length"] == 1
     assert int(path["root"]["slot"], 16) - int(first["root"]["slot"], 16) == 3 * 8
