@@ -351,8 +351,8 @@ Chosen Selector::choose(const Selection& selection, const std::vector<std::strin
     through.emplace(*this, chosen.view->for_holders(), selection.held_through, allow_untyped);
     chosen.saw_holder = through->saw_holder();
   }
-  // Asking about a block with no recorded type infers the types of all, which can go on beside the
-  // search. A sample from all over the heap is likely to have such a block if there are many.
+  // Inferring every block's type is slow, so we want it to run beside the search. It starts at the
+  // first question about a block with no recorded type, so we ask about a sample of the heap.
   const Reachability& live = chosen.view->reachability([&] {
     if (selection.type.empty()) return;
     for (BlockId block = 0; block < heap_.block_count(); block += kBlocksPerStep) {

@@ -32,7 +32,7 @@ class BlockSet {
       }
     }
   }
-  // Fills `list` with all, in ascending order.
+  // Replaces what `list` holds with the set's blocks, in ascending order.
   void copy_to(FlatArray<BlockId>& list) const {
     list.clear();
     for_each([&](BlockId block) { list.push_back(block); });

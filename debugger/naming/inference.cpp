@@ -185,7 +185,8 @@ void Inference::pass_from_roots() {
 void Inference::pass_from_unscanned_memory() {
   const MallocWalk& walk = malloc_.from_variables();
   tier_ = Tier::kUnscanned;
-  // This tier never changes what a stronger one believes, so forgetting its own beliefs undoes it.
+  // An earlier pass of this tier may have spread a wrong type. The tier never changes a belief of a
+  // stronger one, so forgetting its own beliefs is enough to start again.
   for (Belief& belief : beliefs_) {
     if (belief.tier == static_cast<unsigned>(tier_)) belief = {};
   }

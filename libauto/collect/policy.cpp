@@ -130,7 +130,8 @@ bool Policy::are_finalizers_worth_collecting() const {
 // Where destructors take far longer than marking does, frequent collections cost next to nothing,
 // and little garbage waits for them. So we collect after each batch of objects, whose size follows
 // from those two times. The first batch is the smallest, since nothing has been timed yet.
-// Returns how much of the present batch has been made: at 1 a collection is due.
+// Returns how much of the present batch has been made: at 1 a collection is due. The batch counts
+// as no fewer than `at_least` objects.
 double Policy::share_of_object_batch(std::size_t at_least) const {
   if (!zone_.space.has_object_spans() || heap_bytes() < peek(minimum_heap_bytes)) return 0;
   const std::size_t least = std::max<std::size_t>(threshold_bytes() / kObjectThresholdBytes, 1);

@@ -180,8 +180,8 @@ TEST_P(Pacing, SlowFinalizersHoldAllocationBack) {
 TEST_P(Pacing, SlowFinalizersRunInSmallBatches) {
   using Clock = std::chrono::steady_clock;
   static const Clock::time_point start = Clock::now();
-  // The first 4,096 take 16 times as long as all that went before, which includes their marking. So
-  // they count as slow however long a busy machine has held up that marking.
+  // Finalizers are slow only in comparison with marking, which a busy machine may hold up. So the
+  // first collection's 4,096 finalizers together take 16 times as long as the test has run by then.
   static auto_type_t type = {"Slow", [](void*) {
                                static const auto delay = (Clock::now() - start) / 256;
                                if (heap_collections() == 0) std::this_thread::sleep_for(delay);

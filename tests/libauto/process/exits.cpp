@@ -71,7 +71,7 @@ struct Global {
 void construct_a_late_global() { static const Global global; }
 
 void start_destructors() {
-  // Otherwise most of them would be destroyed in batches while they are still being made.
+  // Otherwise most sessions would be destroyed in batches before the last one is made.
   auto_collector_disable(autogc::default_zone());
   drop_sessions(kSessions);
   auto_collector_reenable(autogc::default_zone());
