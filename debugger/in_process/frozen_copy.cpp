@@ -1,14 +1,11 @@
 #include "debugger/in_process/frozen_copy.h"
 
 #include <fmt/core.h>
-#include <linux/futex.h>
 #include <sched.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
-#include <sys/time.h>
 #include <sys/wait.h>
-#include <ucontext.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -19,10 +16,10 @@
 #include <exception>
 #include <thread>
 
+#include "debugger/in_process/held_locks.h"
 #include "debugger/support/write_all.h"
 #include "debugger/target/elf_image.h"
 #include "debugger/target/local_process.h"
-#include "debugger/target/x86_64/signal_context.h"
 #include "libauto/api/inspection.h"
 #include "libauto/format/published_heap.h"
 
@@ -135,32 +132,10 @@ class FrozenCopy final : private SleepingClone, public CloneTarget {
   explicit FrozenCopy(const Caller& caller) : SleepingClone(caller), CloneTarget(id(), getpid()) {}
 };
 
-// The clone has one thread, so a wait for a lock there never ends. SA_RESTART has wound the
-// registers back to the system call that this signal interrupted.
-void leave_if_waiting_for_a_lock(int /*signal*/, siginfo_t* /*cause*/, void* context) {
-  const auto call = system_call_to_restart(*static_cast<const ucontext_t*>(context));
-  if (!call || call->number != SYS_futex) return;
-  const std::int64_t operation = call->second_argument & FUTEX_CMD_MASK;
-  if (operation == FUTEX_WAIT || operation == FUTEX_WAIT_BITSET) {
-    syscall(SYS_exit_group, kNeedsHeldLock);
-  }
-}
-
-void watch_for_held_locks() {
-  struct sigaction action {};
-  action.sa_sigaction = leave_if_waiting_for_a_lock;
-  action.sa_flags = SA_SIGINFO | SA_RESTART;
-  sigaction(SIGALRM, &action, nullptr);
-  sigaddset(&action.sa_mask, SIGALRM);
-  pthread_sigmask(SIG_UNBLOCK, &action.sa_mask, nullptr);
-  const itimerval every_two_milliseconds{{0, 2000}, {0, 2000}};
-  setitimer(ITIMER_REAL, &every_two_milliseconds, nullptr);
-}
-
 // Writes the description, or with kFailed the reason.
 CloneOutcome describe_in_clone(const std::function<std::vector<std::byte>(Session&)>& describe,
                                const FileDescriptor& output) {
-  watch_for_held_locks();
+  exit_on_waiting_for_a_lock(kNeedsHeldLock);
   try {
     Session session(std::make_unique<CloneTarget>(getpid(), getppid()));
     const std::vector<std::byte> bytes = describe(session);
@@ -186,19 +161,30 @@ void describe_while_stopped(const Caller& caller,
     if (!output) fail_to_clone(errno);
     pid_t clone = 0;
     int outcome = kCrashed;
+    int mapping_error = 0;
     std::exception_ptr failure;
+    // Even to throw would call malloc, so failures wait until the other threads run again.
     with_world_stopped(caller, [&] {
       clone = clone_quietly();
       if (clone == 0) syscall(SYS_exit_group, describe_in_clone(describe, output));
       if (clone > 0) outcome = wait_for_clone(clone);
+      if (outcome != kDescribed) return;
+      const std::optional<MappedFile> description = MappedFile::try_to_map(output);
+      if (!description) {
+        mapping_error = errno;
+        return;
+      }
       try {
-        if (outcome == kDescribed) use(MappedFile(output, name).bytes());
+        use(description->bytes());
       } catch (...) {
-        failure = std::current_exception();  // The world must be resumed first.
+        failure = std::current_exception();  // It comes from the program's own callback.
       }
     });
     if (failure) std::rethrow_exception(failure);
     if (clone < 0) fail_to_clone(-clone);
+    if (mapping_error != 0) {
+      throw Error(fmt::format("cannot read {}: {}", name, std::strerror(mapping_error)));
+    }
     if (outcome == kDescribed) return;
     if (outcome == kFailed) throw Error(std::string(as_text(MappedFile(output, name).bytes())));
     if (outcome != kNeedsHeldLock) throw Error("the copy of this process ended before it was read");

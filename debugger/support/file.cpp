@@ -41,15 +41,23 @@ FileDescriptor::~FileDescriptor() {
 MappedFile::MappedFile(const std::string& path) : MappedFile(open_regular_file(path), path) {}
 
 MappedFile::MappedFile(const FileDescriptor& file, const std::string& name) {
-  struct stat status {};
-  if (fstat(file.get(), &status) != 0) fail_to_read(name, std::strerror(errno));
-  const auto size = static_cast<std::size_t>(status.st_size);
-  if (size == 0) return;
-  const void* data = mmap(nullptr, size, PROT_READ, MAP_PRIVATE, file.get(), 0);
-  if (data == MAP_FAILED) {
+  std::optional<MappedFile> mapped = try_to_map(file);
+  if (!mapped) {
     fail_to_read(name, errno == ENOMEM ? "out of memory to map it in" : std::strerror(errno));
   }
-  bytes_ = {static_cast<const std::byte*>(data), size};
+  *this = std::move(*mapped);
+}
+
+std::optional<MappedFile> MappedFile::try_to_map(const FileDescriptor& file) {
+  struct stat status {};
+  if (fstat(file.get(), &status) != 0) return std::nullopt;
+  const auto size = static_cast<std::size_t>(status.st_size);
+  MappedFile mapped;
+  if (size == 0) return mapped;
+  const void* data = mmap(nullptr, size, PROT_READ, MAP_PRIVATE, file.get(), 0);
+  if (data == MAP_FAILED) return std::nullopt;
+  mapped.bytes_ = {static_cast<const std::byte*>(data), size};
+  return mapped;
 }
 
 MappedFile::~MappedFile() {

@@ -42,9 +42,13 @@ std::vector<Register> read_signal_context(const Target& target, Address address)
   return registers;
 }
 
+Address interrupted_instruction(const ucontext_t& context) {
+  return static_cast<Address>(context.uc_mcontext.gregs[REG_RIP]);
+}
+
 std::optional<SystemCall> system_call_to_restart(const ucontext_t& context) {
   const greg_t* registers = context.uc_mcontext.gregs;
-  const auto* code = reinterpret_cast<const unsigned char*>(registers[REG_RIP]);
+  const auto* code = reinterpret_cast<const unsigned char*>(interrupted_instruction(context));
   const bool is_at_syscall = code[0] == 0x0f && code[1] == 0x05;
   if (!is_at_syscall) return std::nullopt;
   return SystemCall{registers[REG_RAX], registers[REG_RSI]};

@@ -32,6 +32,9 @@ struct SignalContext {
 // The registers in the ucontext_t at `address`; none if any cannot be read.
 std::vector<Register> read_signal_context(const Target& target, Address address);
 
+// For a signal handler in this process: where its thread will go on.
+Address interrupted_instruction(const ucontext_t& context);
+
 struct SystemCall {
   std::int64_t number = 0;
   std::int64_t second_argument = 0;
