@@ -10,6 +10,11 @@ set_target_properties(auto_objects PROPERTIES CXX_VISIBILITY_PRESET hidden
 target_compile_options(auto_objects PRIVATE -O2 -fno-plt -fno-tree-slp-vectorize)
 # LLDB cannot unwind through a function that GCC has split into a hot and a cold part.
 target_compile_options(auto_objects PRIVATE $<$<CXX_COMPILER_ID:GNU>:-fno-reorder-blocks-and-partition>)
+# A thread's roots must stay fixed while it collects, so the collector's frames must lie below the
+# stack pointer that it saved. On ASan's fake stack, a stale word could make one of them a root.
+if(LIBAUTO_SANITIZE STREQUAL address)
+  target_compile_options(auto_objects PRIVATE -fsanitize-address-use-after-return=never)
+endif()
 
 option(LIBAUTO_ASSERTIONS "Check the collector's preconditions, as the sanitizer builds do" OFF)
 if(LIBAUTO_ASSERTIONS OR LIBAUTO_SANITIZE)
