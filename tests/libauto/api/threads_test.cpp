@@ -63,7 +63,7 @@ TEST_P(Threads, OneThatUnregisteredCanRegisterAgain) {
   auto_zone_register_thread(zone);
   EXPECT_FALSE(is_local(held));
   EXPECT_TRUE(survives(Hidden(held)));
-  EXPECT_FALSE(survives(unreferenced()));
+  EXPECT_TRUE(frees_garbage());
 }
 
 TEST_P(Threads, OneThatExitsLeavesItsBlocksToTheHeap) {

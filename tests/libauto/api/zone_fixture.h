@@ -102,6 +102,12 @@ inline bool survives(Hidden block, auto_collection_mode_t mode = AUTO_COLLECT_FU
   collect(mode);
   return is_alive(block);
 }
+// Whether a collection frees a new block, while other threads run. Their stacks are not scrubbed,
+// and a stale word there may be the end of their cells, which is the first cell of our next span.
+inline bool frees_garbage() {
+  unreferenced();
+  return !survives(unreferenced());
+}
 inline bool is_local(void* block) {
   return (auto_zone_probe_unlocked(zone, block) & auto_is_local) != 0;
 }

@@ -104,7 +104,7 @@ void expect_cancellation_to_wait_for_the_pause(const std::function<void()>& body
     EXPECT_TRUE(victim.ends_by_cancellation());
     EXPECT_TRUE(victim.has_cleaned_up);
   }
-  EXPECT_FALSE(survives(unreferenced()));
+  EXPECT_TRUE(frees_garbage());
 }
 
 using Interruptions = EitherZone;
@@ -153,7 +153,7 @@ TEST_P(Interruptions, NoCallIsACancellationPoint) {
   });
   EXPECT_TRUE(victim.ends_by_cancellation());
   EXPECT_TRUE(has_returned);
-  EXPECT_FALSE(survives(unreferenced()));
+  EXPECT_TRUE(frees_garbage());
 }
 
 // glibc has every thread make the change, in the handler of a signal of its own.
@@ -182,7 +182,7 @@ void jump_out_of(int signal) {
   void** volatile list = make_list(10);
   std::thread([] {
     auto_zone_register_thread(zone);
-    EXPECT_FALSE(survives(unreferenced()));
+    EXPECT_TRUE(frees_garbage());
   }).join();
   EXPECT_TRUE(is_whole_list(list, 10));
   int cancel_state = -1;
@@ -232,7 +232,7 @@ TEST(Interruption, AThreadThatJumpedOutOfABarrierIsNamedAndNothingIsFreed) {
     spin();
   }).detach();
   while (!has_jumped) std::this_thread::yield();
-  const std::string log = log_of([] { EXPECT_TRUE(survives(unreferenced())); });
+  const std::string log = log_of([] { EXPECT_FALSE(frees_garbage()); });
   EXPECT_NE(log.find("has not returned"), std::string::npos) << log;
 }
 
@@ -313,7 +313,7 @@ TEST_P(Interruptions, DisablingWaitsForTheCollectionThatIsUnderWay) {
     EXPECT_FALSE(has_returned);
   });
   disabler.join();
-  EXPECT_TRUE(survives(unreferenced()));
+  EXPECT_FALSE(frees_garbage());
 }
 
 TEST_P(Interruptions, DisablingDoesNotWaitForFinalizers) {

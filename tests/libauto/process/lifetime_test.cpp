@@ -92,7 +92,7 @@ TEST_P(Lifetimes, AThousandThreadsKeepTheirBlocks) {
   }
   meeting.arrive_and_wait();
   collect(AUTO_COLLECT_GENERATIONAL_COLLECTION);
-  EXPECT_FALSE(survives(unreferenced()));
+  EXPECT_TRUE(frees_garbage());
   meeting.arrive_and_wait();
   for (std::thread& thread : threads) thread.join();
   EXPECT_EQ(intact, kThreads);

@@ -45,7 +45,7 @@ TEST_P(Signals, ARestartableSystemCallGoesOnAndErrnoIsKept) {
   });
   for (int i = 0; i < 10; ++i) {
     wait_until_asleep(id);
-    EXPECT_FALSE(survives(unreferenced()));
+    EXPECT_TRUE(frees_garbage());
   }
   EXPECT_EQ(write(ends[1], "x", 1), 1);
   reader.join();
@@ -99,7 +99,7 @@ TEST_P(Signals, AnUnregisteredThreadIsNeverInterruptedAndOursTakeNoSignals) {
 
 TEST_P(Signals, AStrayStopSignalDoesNothing) {
   raise(kDefaultStopSignal);
-  EXPECT_FALSE(survives(unreferenced()));
+  EXPECT_TRUE(frees_garbage());
 }
 
 TEST_P(Signals, AThreadThatStartsWithAllBlockedStillStops) {
@@ -112,7 +112,7 @@ TEST_P(Signals, AThreadThatStartsWithAllBlockedStillStops) {
     done.await();
   });
   registered.await();
-  EXPECT_EQ(log_of([] { EXPECT_FALSE(survives(unreferenced())); }), "");
+  EXPECT_EQ(log_of([] { EXPECT_TRUE(frees_garbage()); }), "");
   done.raise();
   thread.join();
 }
@@ -132,7 +132,7 @@ TEST_P(Signals, ACollectionWaitsForAThreadThatBlocksThemBriefly) {
     EXPECT_TRUE(is_whole_list(list, 10));
   });
   blocked.await();
-  EXPECT_EQ(log_of([] { EXPECT_FALSE(survives(unreferenced())); }), "");
+  EXPECT_EQ(log_of([] { EXPECT_TRUE(frees_garbage()); }), "");
   thread.join();
 }
 
@@ -157,7 +157,7 @@ TEST_P(Signals, AThreadThatBlocksThemForGoodIsNamedAndLosesNothing) {
   EXPECT_NE(log.find("\"deaf\""), std::string::npos) << log;
   done.raise();
   thread.join();
-  EXPECT_FALSE(survives(unreferenced()));
+  EXPECT_TRUE(frees_garbage());
 }
 
 // Runs `obstruct` on a registered thread, which must sleep in it until `release` is called.
@@ -176,7 +176,7 @@ void expect_to_be_named(const char* reason, const std::function<void()>& obstruc
   EXPECT_NE(log.find(reason), std::string::npos) << log;
   release(thread);
   thread.join();
-  EXPECT_FALSE(survives(unreferenced()));
+  EXPECT_TRUE(frees_garbage());
 }
 
 TEST(StopSignal, AThreadThatTakesItWithSigwaitIsNamed) {

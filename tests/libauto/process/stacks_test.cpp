@@ -242,7 +242,7 @@ TEST_P(Stacks, BothAreScannedWhenAThreadIsStoppedOnItsAlternateStack) {
   });
   for (int i = 0; i < 2; ++i) {
     in_handler.await();
-    EXPECT_FALSE(survives(unreferenced()));
+    EXPECT_TRUE(frees_garbage());
     collected.raise();
   }
   thread.join();
@@ -253,7 +253,7 @@ TEST_P(Stacks, BothAreScannedWhenAThreadCollectsOnItsAlternateStack) {
     void** volatile list = make_list(10);
     scrub_stack();
     collect_locally();
-    EXPECT_FALSE(survives(unreferenced()));
+    EXPECT_TRUE(frees_garbage());
     EXPECT_TRUE(is_whole_list(list, 10));
   });
 }
@@ -298,7 +298,7 @@ TEST_P(RaisedStackLimit, TheStackBeyondTheOldLimitIsTheThreadsOwn) {
   const std::string log = log_of([] {
     deeper_by(2 * kFirstLimit, [] {
       void** volatile list = make_list(10);
-      EXPECT_FALSE(survives(unreferenced()));
+      EXPECT_TRUE(frees_garbage());
       EXPECT_TRUE(is_whole_list(list, 10));
     });
     deeper_by(3 * kFirstLimit, [] {
