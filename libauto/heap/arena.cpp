@@ -232,10 +232,10 @@ void trim_arena(std::uint32_t zone_number, std::size_t bytes_to_keep) {
 std::size_t spare_bytes() { return peek(spare_page_count) * kPageBytes; }
 
 bool commit_block_sites() {
-  if (load(arena.block_sites) != 0) return true;
   const DataLock lock(arena_monitor);
+  if (arena.block_sites != 0) return true;
   if (!commit_memory(kBlockSites.slice(0, committed_pages))) return false;
-  // Pairs with the loads above and in current_site(): the table is committed by then.
+  // Pairs with the load in current_site(): the table is committed by then.
   publish(arena.block_sites, block_sites_start);
   return true;
 }
