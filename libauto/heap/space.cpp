@@ -113,7 +113,7 @@ void Space::make_free(const Cell& block) {
     return;
   }
   const DataLock lock(monitor);
-  // A release store, since the span's owner may find the cell free in next_free_cell() and zero it.
+  // Pairs with acquire_states(), since the span's owner may find the cell free and zero it.
   publish(*block.state, 0);
   set_flags(span, kTouched | kHasHoles);
   // If the span has an owner or is still to be swept, the free cell is counted when it is given

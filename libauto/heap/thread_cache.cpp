@@ -67,6 +67,7 @@ void ThreadCache::begin_run(unsigned bin, std::size_t index, bool is_zeroed) {
   std::uint8_t* states = span_states(span);
   const std::size_t count = size_class_of_bin(bin).cell_count;
   const std::size_t end = one_cell_at_a_time_ ? index + 1 : next_used_cell(states, index, count);
+  acquire_states(states, index, end);
   run.state = states + index;
   run.cursor = page_address(span) + index * run.cell_bytes;
   const Address run_end = run_ends_[bin] = page_address(span) + end * run.cell_bytes;

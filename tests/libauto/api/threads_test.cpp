@@ -355,6 +355,29 @@ TEST_F(BarrieredZone, APauseLeavesAThreadsSignalsAndCancellationAsTheyWere) {
   entering.join();
 }
 
+// The flags are relaxed, so that only the collector orders the writes of the two threads.
+TEST_F(BarrieredZone, AThreadReusesACellThatAnotherHasFreedInItsSpan) {
+  void** const hole = allocate_retained();
+  allocate_retained();
+  void** const freed = allocate_retained();
+  auto_zone_free(zone, hole);
+  collect();
+  ASSERT_EQ(allocate_retained(), hole) << "this thread owns the span again";
+
+  std::atomic<bool> is_freed = false;
+  std::thread other([&] {
+    auto_zone_register_thread(zone);
+    freed[1] = freed;
+    auto_zone_free(zone, freed);
+    is_freed.store(true, std::memory_order_relaxed);
+  });
+  while (!is_freed.load(std::memory_order_relaxed)) std::this_thread::yield();
+  void** const reused = allocate_retained();
+  EXPECT_EQ(reused, freed);
+  EXPECT_EQ(reused[1], nullptr);
+  other.join();
+}
+
 TEST_P(Threads, OneThatWaitsForAMonitorDoesNotHoldUpACollection) {
   auto_monitor_t* monitor = auto_monitor_create("held");
   Hidden block;
