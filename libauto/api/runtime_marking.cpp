@@ -10,8 +10,9 @@ namespace {
 // While a collection marks concurrently, or if it was given up, the last one's marks still count.
 bool counts_as_marked(const Zone& zone, const Cell& block) {
   const Life life = block.life();
-  return life == zone.marked_life ||
-         ((zone.is_marking() || peek(zone.marks_are_stale) != 0) && life == (zone.marked_life ^ 1));
+  const std::uint32_t marked = peek(zone.marked_life);
+  return life == marked ||
+         ((zone.is_marking() || peek(zone.marks_are_stale) != 0) && life == (marked ^ 1));
 }
 
 }  // namespace

@@ -349,7 +349,7 @@ void Cycle::end_marking(const WorldStopped& world) {
   report_.marked_bytes = zone_.mark_pool.marked_bytes;
   report_.marking = now() - report_.start;
   const bool generational = report_.collection == Collection::kGenerational;
-  zone_.marked_bytes = report_.marked_bytes + (generational ? zone_.marked_bytes : 0);
+  poke(zone_.marked_bytes, report_.marked_bytes + (generational ? zone_.marked_bytes : 0));
   zone_.policy.marking_ended(report_.collection, was_requested_,
                              {.marked_bytes = report_.marked_bytes,
                               .unscanned_bytes = zone_.mark_pool.unscanned_bytes,

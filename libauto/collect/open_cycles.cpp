@@ -18,7 +18,7 @@ void Scheduler::work_on_open_cycle(Nanoseconds limit) {
   {
     const Unlock unlock(monitor);
     zone_.cycle.work(limit);
-    if (this_thread == thread_ && !zone_.cycle.is_open()) zone_.statistics.record_sweep();
+    if (this_thread == peek(thread_) && !zone_.cycle.is_open()) zone_.statistics.record_sweep();
   }
   poke(next_step_, limit != kForever ? now() + kStepLength : 0);
   end_turn();

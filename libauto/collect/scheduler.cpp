@@ -112,7 +112,7 @@ void Scheduler::finish_cycle() {
     const Unlock unlock(monitor);
     still_has_turn = zone_.cycle.finish();
     // A zone with an observer releases its pages in steps, unless this is our own thread.
-    if (still_has_turn && (zone_.observer == nullptr || this_thread == thread_)) {
+    if (still_has_turn && (zone_.observer == nullptr || this_thread == peek(thread_))) {
       zone_.cycle.work(kForever);
     }
     // After a concurrent collection we finish the sweep now. Otherwise the next cycle would have to
