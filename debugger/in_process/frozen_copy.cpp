@@ -157,6 +157,7 @@ void describe_while_stopped(const Caller& caller,
   const std::string name = "the description of the heap";
   const auto deadline = std::chrono::steady_clock::now() + 5s;
   for (int attempt = 0; attempt < 20 || std::chrono::steady_clock::now() < deadline; ++attempt) {
+    const auto start = std::chrono::steady_clock::now();
     const FileDescriptor output(memfd_create("libauto-inspect", MFD_CLOEXEC));
     if (!output) fail_to_clone(errno);
     pid_t clone = 0;
@@ -188,7 +189,8 @@ void describe_while_stopped(const Caller& caller,
     if (outcome == kDescribed) return;
     if (outcome == kFailed) throw Error(std::string(as_text(MappedFile(output, name).bytes())));
     if (outcome != kNeedsHeldLock) throw Error("the copy of this process ended before it was read");
-    std::this_thread::sleep_for(1ms);
+    // The holder needs time to run on a busy machine, and slow attempts are too few to waste.
+    std::this_thread::sleep_for(1ms + (std::chrono::steady_clock::now() - start) / 4);
   }
   throw Error("at every stop another thread held malloc's lock, or another that reading needs");
 }

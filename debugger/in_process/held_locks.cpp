@@ -16,9 +16,11 @@ namespace inspector {
 namespace {
 
 constexpr timeval kTick = {.tv_sec = 0, .tv_usec = 2000};
-// We count ticks and not time. A long system call, or a long wait for a processor, is one tick.
+// A stall lasts at least 100 ms. We count ticks and not time, so that a long system call, or a long
+// wait for a processor, counts only once.
 constexpr int kTicksOfAStall = 50;
-// A stall has a few page faults too, if a sanitizer gives each call of our handler a new frame.
+// Fewer page faults than this in those ticks mean a stall. A stall can have a few, because ASan's
+// fake stack puts each call of our handler in fresh memory.
 constexpr long kFewestFaultsOfWork = 25;
 
 int status_to_exit_with = 0;

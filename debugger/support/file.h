@@ -32,7 +32,7 @@ class MappedFile {
   // Both throw Error, naming the file. Only a regular file is opened: a core can name anything.
   explicit MappedFile(const std::string& path);
   MappedFile(const FileDescriptor& file, const std::string& name);
-  // Allocates nothing, even on failure, when it sets errno.
+  // Never allocates. On failure errno is set.
   static std::optional<MappedFile> try_to_map(const FileDescriptor& file);
   MappedFile(MappedFile&& other) noexcept { *this = std::move(other); }
   MappedFile& operator=(MappedFile&& other) noexcept {

@@ -61,8 +61,8 @@ inline std::size_t next_used_cell(const std::uint8_t* states, std::size_t index,
 }
 
 // Called for cells that the two searches above have found free. Pairs with the stores in
-// Space::make_free(): the thread that freed a cell has then finished with it. The searches' vector
-// loads have given that order already, but TSan does not know it.
+// Space::make_free() and FreedCells::give_back(): the thread that freed a cell has then finished
+// with it. The searches' vector loads have given that order already, but TSan does not know it.
 inline void acquire_states([[maybe_unused]] const std::uint8_t* states,
                            [[maybe_unused]] std::size_t index, [[maybe_unused]] std::size_t end) {
 #ifdef LIBAUTO_UNDER_TSAN

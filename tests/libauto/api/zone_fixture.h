@@ -104,6 +104,7 @@ inline bool survives(Hidden block, auto_collection_mode_t mode = AUTO_COLLECT_FU
 }
 // Whether a collection frees a new block, while other threads run. Their stacks are not scrubbed,
 // and a stale word there may be the end of their cells, which is the first cell of our next span.
+// So we discard one block, and test the next.
 inline bool frees_garbage() {
   unreferenced();
   return !survives(unreferenced());
