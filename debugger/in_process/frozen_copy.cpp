@@ -164,7 +164,8 @@ void describe_while_stopped(const Caller& caller,
     int outcome = kCrashed;
     int mapping_error = 0;
     std::exception_ptr failure;
-    // Even to throw would call malloc, so failures wait until the other threads run again.
+    // A stopped thread may hold malloc's lock, and throwing an exception calls malloc. So we only
+    // note a failure here, and throw once the other threads run again.
     with_world_stopped(caller, [&] {
       clone = clone_quietly();
       if (clone == 0) syscall(SYS_exit_group, describe_in_clone(describe, output));
@@ -189,7 +190,8 @@ void describe_while_stopped(const Caller& caller,
     if (outcome == kDescribed) return;
     if (outcome == kFailed) throw Error(std::string(as_text(MappedFile(output, name).bytes())));
     if (outcome != kNeedsHeldLock) throw Error("the copy of this process ended before it was read");
-    // The holder needs time to run on a busy machine, and slow attempts are too few to waste.
+    // The thread that holds the lock must run before we try again, which on a busy machine can take
+    // a while. Only a few slow attempts fit before the deadline, so we wait longer after those.
     std::this_thread::sleep_for(1ms + (std::chrono::steady_clock::now() - start) / 4);
   }
   throw Error("at every stop another thread held malloc's lock, or another that reading needs");

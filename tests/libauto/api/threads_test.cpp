@@ -355,7 +355,8 @@ TEST_F(BarrieredZone, APauseLeavesAThreadsSignalsAndCancellationAsTheyWere) {
   entering.join();
 }
 
-// The flags are relaxed, so that only the collector orders the writes of the two threads.
+// Both threads write to the same cell. `is_freed` is relaxed and orders nothing, so TSan reports a
+// race unless the collector itself orders the two writes.
 TEST_F(BarrieredZone, AThreadReusesACellThatAnotherHasFreedInItsSpan) {
   void** const hole = allocate_retained();
   allocate_retained();

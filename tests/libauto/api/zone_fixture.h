@@ -102,9 +102,9 @@ inline bool survives(Hidden block, auto_collection_mode_t mode = AUTO_COLLECT_FU
   collect(mode);
   return is_alive(block);
 }
-// Whether a collection frees a new block, while other threads run. Their stacks are not scrubbed,
-// and a stale word there may be the end of their cells, which is the first cell of our next span.
-// So we discard one block, and test the next.
+// Whether a collection frees a new, unreferenced block. Another thread's stack may have a stale
+// pointer to the end of that thread's span. The same address is the first cell of the next span,
+// so it keeps a block there alive. We therefore discard one block, and test the next.
 inline bool frees_garbage() {
   unreferenced();
   return !survives(unreferenced());
